@@ -1,0 +1,1 @@
+"""Arguments, printing and exit codes. Nothing else in the package prints or exits."""

@@ -1,0 +1,1 @@
+"""Stage: from documents to Kubernetes objects."""

@@ -1,0 +1,1 @@
+"""The evaluators that gpuplane drives: CUE, Jsonnet and OPA."""

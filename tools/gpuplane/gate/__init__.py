@@ -1,0 +1,1 @@
+"""Stage: judging rendered objects."""

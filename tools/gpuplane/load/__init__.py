@@ -1,0 +1,1 @@
+"""Stage: from a source tree to checked documents."""

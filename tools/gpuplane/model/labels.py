@@ -1,0 +1,20 @@
+"""The labels and annotations that are part of gpuplane's public interface."""
+
+PROJECT = "cost/project"
+COST_CENTER = "cost/center"
+ENVIRONMENT = "cost/environment"
+COMPONENT = "cost/component"
+MANAGED_BY = "app.kubernetes.io/managed-by"
+NAME = "gpuplane.dev/name"
+TYPE = "gpuplane.dev/type"
+HARDWARE = "gpuplane.dev/hardware"
+TRAITS = "gpuplane.dev/traits"
+QUEUE = "kueue.x-k8s.io/queue-name"
+PRIORITY = "kueue.x-k8s.io/priority-class"
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
+
+KEEP = {
+    "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+    "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+}
+"""Annotations with which an object outlives its source, and leaves its Application Synced when it does."""

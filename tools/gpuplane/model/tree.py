@@ -1,0 +1,29 @@
+"""The interface through which every stage reads sources, whether they are a folder or git commits."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, Protocol
+
+EntryKind = Literal["file", "folder", "link"]
+
+
+class SourceTree(Protocol):
+    """Paths are relative to the repository and use forward slashes."""
+
+    def entries(self, folder: str) -> Mapping[str, EntryKind]:
+        """What a folder holds, by name; nothing if there is no such folder.
+
+        Whatever is neither a plain file nor a folder, such as a symbolic link or a submodule, is a "link".
+        """
+
+    def read(self, path: str) -> bytes:
+        """The content of an entry whose kind is "file"."""
+
+
+def walk(tree: SourceTree, folder: str) -> Iterator[tuple[str, EntryKind]]:
+    """Every file and link below a folder, in order of name. Links are never followed."""
+    for name, kind in sorted(tree.entries(folder).items()):
+        path = f"{folder}/{name}"
+        if kind == "folder":
+            yield from walk(tree, path)
+        else:
+            yield path, kind

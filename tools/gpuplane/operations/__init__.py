@@ -1,0 +1,1 @@
+"""What the commands do: each operation composes the stages."""

@@ -1,0 +1,1 @@
+"""Stage: results as text for people and for machines."""

@@ -1,0 +1,1 @@
+"""Stage: from approved objects to files."""
