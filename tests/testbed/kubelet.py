@@ -1,0 +1,69 @@
+"""What kubelets would report, since no container runs: a bound pod is ready, and a deleted one dies."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from tests.testbed.client import ApiError
+
+KILLED_BY_SIGTERM = 143
+
+
+@contextmanager
+def kubelet(client):
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        tending = pool.submit(_tend_pods, client, stop)
+        try:
+            yield
+        finally:
+            stop.set()
+        tending.result()
+
+
+def end_pod(client, pod, exit_code):
+    """Report that the pod's containers exited with that code."""
+    phase = "Failed" if exit_code else "Succeeded"
+    _report(client, pod, phase, {"terminated": {"exitCode": exit_code}})
+
+
+def _tend_pods(client, stop):
+    version = None
+    while not stop.is_set():
+        # Watches are short so that `stop` is seen; each goes on where the last one ended.
+        options = {"watch": True, "timeoutSeconds": 1, "resourceVersion": version}
+        with client.request("GET", "/api/v1/pods", stream=True, **options) as response:
+            for event in map(json.loads, response.iter_lines(chunk_size=None)):
+                version = event["object"]["metadata"].get("resourceVersion")
+                if event["type"] in ("ADDED", "MODIFIED") and event["object"]["spec"].get("nodeName"):
+                    try:
+                        _tend(client, event["object"])
+                    except ApiError as error:
+                        if error.status not in (404, 409):  # gone or changed: a newer event follows
+                            raise
+
+
+def _tend(client, pod):
+    metadata, phase = pod["metadata"], pod["status"]["phase"]
+    if "deletionTimestamp" not in metadata:
+        if phase == "Pending":
+            _report(client, pod, "Running", {"running": {}})
+    elif phase in ("Pending", "Running"):
+        end_pod(client, pod, KILLED_BY_SIGTERM)
+    elif metadata["deletionGracePeriodSeconds"]:
+        client.delete(pod, gracePeriodSeconds=0, preconditions={"uid": metadata["uid"]})
+
+
+def _report(client, pod, phase, state):
+    ready = phase == "Running"
+    containers = [
+        {"name": c["name"], "image": c["image"], "ready": ready, "restartCount": 0, "state": state}
+        for c in pod["spec"]["containers"]
+    ]
+    conditions = [{"type": kind, "status": str(ready)} for kind in ("Ready", "ContainersReady")]
+    changes = {
+        "metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]},
+        "status": {"phase": phase, "conditions": conditions, "containerStatuses": containers},
+    }
+    client.patch(pod, changes, subresource="status", manager="kubelet", style="strategic-merge")
