@@ -1,0 +1,57 @@
+# METADATA
+# description: Every pod template and container of the object, wherever its kind keeps them.
+package lib.pods
+
+kind := {"pods": [{"template": []}], "queued": []} if {
+	input.kind == "Pod"
+} else := data.gpuplane.kinds[input.apiVersion][input.kind]
+
+templates := [template |
+	some place in kind.pods
+	some holder in _holders(place)
+	is_object(holder)
+	template := object.get(holder, place.template, null)
+	is_object(template)
+]
+
+specs := [template.spec | some template in templates]
+
+# Each container as {"container", "pod", "list"}: with its pod's spec, and the name of the list that holds it.
+members := [{"container": container, "pod": pod, "list": list} |
+	some pod in specs
+	some list in ["containers", "initContainers", "ephemeralContainers"]
+	some container in pod[list]
+]
+
+containers := [member.container | some member in members]
+
+template_labels := [object.get(template, ["metadata", "labels"], {}) | some template in templates]
+
+# The labels by which Kueue queues the object.
+queued_labels := object.get(input, array.concat(kind.queued, ["metadata", "labels"]), {})
+
+# A security setting as it takes effect: the container's, else the pod's, else null.
+setting(member, key) := value if {
+	value := member.container.securityContext[key]
+	value != null
+} else := member.pod.securityContext[key] if {
+	member.pod.securityContext[key] != null
+} else := null
+
+may_be_root if {
+	some member in members
+	_may_be_root(setting(member, "runAsUser"), setting(member, "runAsNonRoot"))
+}
+
+added_capabilities contains capability if {
+	some container in containers
+	some capability in container.securityContext.capabilities.add
+}
+
+_may_be_root(0, _)
+
+_may_be_root(null, non_root) if non_root != true
+
+_holders(place) := object.get(input, place.each, []) if {
+	place.each
+} else := [input]

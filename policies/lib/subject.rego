@@ -1,0 +1,30 @@
+# METADATA
+# description: Whose the object is, and what to call it.
+package lib.subject
+
+default labels := {}
+
+labels := input.metadata.labels
+
+namespace := input.metadata.name if {
+	input.kind == "Namespace"
+} else := input.metadata.namespace
+
+# Ownership follows from where an object is, never from its labels, which could be forged.
+tenant_name := owner if {
+	input.kind == "ClusterQueue"
+	owner := trim_suffix(input.metadata.name, concat("", ["-", data.gpuplane.environment.name]))
+	owner != input.metadata.name
+	data.gpuplane.tenants[owner]
+} else := data.gpuplane.namespaces[namespace]
+
+tenant := data.gpuplane.tenants[tenant_name]
+
+tenant_file := sprintf("tenants/%s/tenant.yaml", [tenant_name])
+
+# The component's name is the same for all its objects in all environments, so one fault reads the same everywhere.
+name := labels["cost/component"] if {
+	labels["cost/component"]
+} else := sprintf("%v %v", [input.kind, object.get(input, ["metadata", "name"], "without a name")])
+
+hardware := data.gpuplane.hardware[labels["gpuplane.dev/hardware"]]

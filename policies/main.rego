@@ -1,0 +1,24 @@
+# METADATA
+# description: What conftest and the gate evaluate. Ordinary conftest policies join this package.
+package main
+
+import data.lib.verdicts
+
+# METADATA
+# entrypoint: true
+deny_gpuplane contains verdict if {
+	some verdict in verdicts.standing
+	not verdicts.published
+}
+
+deny_gpuplane contains {
+	"rule": "policy-data",
+	"msg": "data.gpuplane is missing, so nothing can be judged: add -d DIR/ENV/policy-data.json",
+} if {
+	not data.gpuplane.environment.name
+}
+
+warn_gpuplane contains verdict if {
+	some verdict in verdicts.standing
+	verdicts.published
+}

@@ -1,0 +1,50 @@
+# METADATA
+# title: Costs are attributed
+# description: >-
+#   Every object of a tenant, and every pod template, carries the tenant, cost center and environment of its
+#   namespace. Pods also carry their component.
+package rules.objects.cost_labels
+
+import data.lib.pods
+import data.lib.subject
+
+findings contains {
+	"msg": _message(key, object.get(labels, key, null)),
+	"help": "gpuplane sets the cost labels; nothing else may set or remove them",
+	"value": key,
+} if {
+	some [key, labels] in _wrong
+}
+
+_expected := {
+	"cost/project": subject.tenant_name,
+	"cost/center": subject.tenant.costCenter,
+	"cost/environment": data.gpuplane.environment.name,
+}
+
+_wrong contains [key, subject.labels] if {
+	not object.subset(subject.labels, _expected)
+	some key, value in _expected
+	not subject.labels[key] == value
+}
+
+_wrong contains [key, labels] if {
+	pods.kind.pods[0]
+	some labels in pods.template_labels
+	not object.subset(labels, _expected)
+	some key, value in _expected
+	not labels[key] == value
+}
+
+_wrong contains ["cost/component", labels] if {
+	pods.kind.pods[0]
+	subject.tenant_name
+	some labels in pods.template_labels
+	not labels["cost/component"] == object.get(subject.labels, "cost/component", false)
+}
+
+_message(key, null) := sprintf("%s lacks the label %s", [subject.name, key])
+
+_message(key, value) := sprintf("%s is labelled %s: %v, which is not its own", [subject.name, key, value]) if {
+	value != null
+}

@@ -1,0 +1,17 @@
+# METADATA
+# title: Namespaces enforce Pod Security
+# description: >-
+#   A tenant's Namespace enforces the Pod Security level that its tenant.yaml gives.
+package rules.objects.namespace_security
+
+import data.lib.subject
+
+findings contains {
+	"msg": sprintf("%s does not enforce the Pod Security level %s", [subject.name, level]),
+	"help": sprintf("pod-security.kubernetes.io/enforce must equal podSecurity in %s", [subject.tenant_file]),
+	"field": "podSecurity",
+} if {
+	input.kind == "Namespace"
+	level := subject.tenant.podSecurity
+	not subject.labels["pod-security.kubernetes.io/enforce"] == level
+}

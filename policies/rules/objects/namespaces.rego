@@ -1,0 +1,41 @@
+# METADATA
+# title: Objects stay in tenants' namespaces
+# description: >-
+#   Every object is in a tenant's namespace, but for Kueue's cluster-wide objects and Argo CD's own configuration.
+package rules.objects.namespaces
+
+import data.lib.subject
+
+findings contains {
+	"msg": _message,
+	"help": "gpuplane puts each object into its tenant's namespace; nothing else may set one",
+	"value": "namespace",
+} if {
+	not subject.tenant_name
+	not input.kind in _cluster_wide
+	not _configures_argocd
+}
+
+# The last three are judged by the rules on queues and RBAC.
+_cluster_wide := {
+	"ResourceFlavor", "Cohort", "WorkloadPriorityClass",
+	"ClusterQueue", "ClusterRole", "ClusterRoleBinding",
+}
+
+_message := sprintf("%s uses the namespace %v, which is no tenant's", [subject.name, subject.namespace]) if {
+	subject.namespace
+} else := sprintf("%s has no namespace", [subject.name])
+
+_configures_argocd if {
+	input.metadata.namespace == data.gpuplane.argocd.namespace
+	not subject.labels["cost/project"]
+	not subject.labels["cost/component"]
+	_argocd_object
+}
+
+_argocd_object if input.kind in {"Application", "AppProject"}
+
+_argocd_object if {
+	input.kind == "ConfigMap"
+	input.metadata.name == "argocd-cm"
+}

@@ -1,0 +1,36 @@
+# METADATA
+# title: Nothing makes a run repeat
+# description: >-
+#   No object has a TTL, is an Argo CD hook, or is synced with Force or Replace. Argo CD starts again whatever it
+#   finds missing.
+package rules.objects.no_reruns
+
+import data.lib.pods
+import data.lib.subject
+
+findings contains {
+	"msg": sprintf("%s sets ttlSecondsAfterFinished, so it would be deleted and then run again", [subject.name]),
+	"help": "remove it; `stopped: true` retires a finished run",
+	"value": "ttlSecondsAfterFinished",
+} if {
+	path := array.concat(pods.kind.queued, ["spec"])
+	some below in [[], ["runPolicy"]]
+	object.get(input, array.concat(array.concat(path, below), ["ttlSecondsAfterFinished"]), null) != null
+}
+
+findings contains {
+	"msg": sprintf("%s is a hook, so every sync would run it again", [subject.name]),
+	"help": sprintf("remove the annotation %s", [key]),
+	"value": key,
+} if {
+	some key, _ in input.metadata.annotations
+	key in {"argocd.argoproj.io/hook", "helm.sh/hook"}
+}
+
+findings contains {
+	"msg": sprintf("%s is synced with Force or Replace, which deletes it and creates it again", [subject.name]),
+	"help": "remove them from the annotation argocd.argoproj.io/sync-options",
+	"value": "argocd.argoproj.io/sync-options",
+} if {
+	regex.match(`(^|,)\s*(Force|Replace)=true\s*(,|$)`, input.metadata.annotations["argocd.argoproj.io/sync-options"])
+}

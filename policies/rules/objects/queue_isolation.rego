@@ -1,0 +1,34 @@
+# METADATA
+# title: A queue serves one tenant
+# description: >-
+#   A ClusterQueue is a tenant's and admits from that tenant's namespace alone. A LocalQueue feeds its own
+#   tenant's ClusterQueue.
+package rules.objects.queue_isolation
+
+import data.lib.subject
+
+findings contains {
+	"msg": sprintf("%s is no tenant's", [subject.name]),
+	"help": "a ClusterQueue is called TENANT-ENVIRONMENT",
+} if {
+	input.kind == "ClusterQueue"
+	not subject.tenant_name
+}
+
+findings contains {
+	"msg": sprintf("%s is not open to the namespace %s alone", [subject.name, namespace]),
+	"help": "its namespaceSelector must match kubernetes.io/metadata.name and nothing else",
+} if {
+	input.kind == "ClusterQueue"
+	namespace := subject.tenant.namespace
+	object.get(input, ["spec", "namespaceSelector"], null) != {"matchLabels": {"kubernetes.io/metadata.name": namespace}}
+}
+
+findings contains {
+	"msg": sprintf("%s does not feed %s's own ClusterQueue", [subject.name, subject.tenant_name]),
+	"help": sprintf("set clusterQueue to %s", [own]),
+} if {
+	input.kind == "LocalQueue"
+	own := concat("-", [subject.tenant_name, data.gpuplane.environment.name])
+	object.get(input, ["spec", "clusterQueue"], null) != own
+}

@@ -1,0 +1,59 @@
+# METADATA
+# title: A container sees only its own GPUs
+# description: >-
+#   A container without GPUs has NVIDIA_VISIBLE_DEVICES=void, and one with GPUs leaves that variable to the
+#   device plugin. Nothing is mounted where the NVIDIA runtime reads its list of devices.
+package rules.pods.gpu_visibility
+
+import data.lib.pods
+import data.lib.subject
+
+findings contains {
+	"msg": sprintf("%s could see GPUs that it was not given, through NVIDIA_VISIBLE_DEVICES", [subject.name]),
+	"help": "gpuplane sets that variable: leave it out of envVars, and give any envFrom a prefix",
+	"field": "envVars",
+	"value": "NVIDIA_VISIBLE_DEVICES",
+} if {
+	some container in pods.containers
+	settings := {object.get(variable, "value", null) |
+		some variable in container.env
+		variable.name == "NVIDIA_VISIBLE_DEVICES"
+	}
+	not _confined(container, settings)
+}
+
+findings contains {
+	"msg": sprintf("%s mounts %s, where the NVIDIA runtime reads which GPUs to expose", [subject.name, mount.mountPath]),
+	"help": "mount it somewhere else",
+	"value": mount.mountPath,
+} if {
+	some container in pods.containers
+	some mount in container.volumeMounts
+
+	# /var/run is usually a link to /run, so the folder has more than one path.
+	contains(mount.mountPath, "/nvidia-container-devices")
+	"nvidia-container-devices" in split(mount.mountPath, "/")
+}
+
+_confined(container, settings) if {
+	count(settings) == 0
+	_has_gpus(container)
+	not _imports_variable(container)
+}
+
+_confined(container, settings) if {
+	settings == {"void"}
+	not _has_gpus(container)
+}
+
+_has_gpus(container) if {
+	some side in ["limits", "requests"]
+	amount := container.resources[side][subject.hardware.resource]
+	regex.match(`^\+?[0.]*[1-9]`, sprintf("%v", [amount]))
+}
+
+# Members write their own Secrets, so one that is imported whole could hold the variable.
+_imports_variable(container) if {
+	some source in container.envFrom
+	startswith("NVIDIA_VISIBLE_DEVICES", object.get(source, "prefix", ""))
+}

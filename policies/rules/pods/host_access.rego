@@ -1,0 +1,34 @@
+# METADATA
+# title: Pods do not reach their node
+# description: >-
+#   No pod uses hostPath, hostNetwork, hostPID, hostIPC or a hostPort.
+package rules.pods.host_access
+
+import data.lib.pods
+import data.lib.subject
+
+findings contains {
+	"msg": sprintf("%s uses %s, which reaches into its node", [subject.name, key]),
+	"help": "remove it: nodes are shared with other tenants, so no grant or waiver allows this",
+	"value": key,
+} if {
+	some key in _used
+}
+
+_used contains key if {
+	some pod in pods.specs
+	some key in ["hostNetwork", "hostPID", "hostIPC"]
+	pod[key] == true
+}
+
+_used contains "hostPath" if {
+	some pod in pods.specs
+	some volume in pod.volumes
+	volume.hostPath
+}
+
+_used contains "hostPort" if {
+	some container in pods.containers
+	some port in container.ports
+	port.hostPort > 0
+}

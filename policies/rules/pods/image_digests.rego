@@ -1,0 +1,19 @@
+# METADATA
+# title: Images are pinned where required
+# description: >-
+#   In an environment with requireDigests, every image has a digest.
+package rules.pods.image_digests
+
+import data.lib.images
+import data.lib.subject
+
+findings contains {
+	"msg": sprintf("%s uses the image %s, and its environment requires a digest", [subject.name, image]),
+	"help": "append @sha256: and the image's digest",
+	"field": "image",
+	"value": image,
+} if {
+	data.gpuplane.environment.requireDigests
+	some image in images.used
+	not images.pinned(image)
+}

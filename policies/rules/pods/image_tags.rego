@@ -1,0 +1,27 @@
+# METADATA
+# title: Images name a version
+# description: >-
+#   Every image has a digest, or a tag other than latest.
+package rules.pods.image_tags
+
+import data.lib.images
+import data.lib.subject
+
+waivable := true
+
+# Where digests are required, image-digests has the better advice.
+findings contains {
+	"msg": sprintf("%s uses the image %s, which names no fixed version", [subject.name, image]),
+	"help": "give a tag other than latest, or a digest",
+	"field": "image",
+	"value": image,
+} if {
+	not data.gpuplane.environment.requireDigests
+	some image in images.used
+	_floats(image)
+	not images.pinned(image)
+}
+
+_floats(image) if endswith(image, ":latest")
+
+_floats(image) if not regex.match(`^[^@]*:[^:/@]+$`, image)

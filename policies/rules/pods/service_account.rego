@@ -1,0 +1,34 @@
+# METADATA
+# title: Pods hold no cluster credentials
+# description: >-
+#   Pods run as the service account workload, and mount no token.
+package rules.pods.service_account
+
+import data.lib.pods
+import data.lib.subject
+
+findings contains {
+	"msg": sprintf("%s runs as the service account %v, and only workload is allowed", [subject.name, account]),
+	"help": "gpuplane sets serviceAccountName; for cloud identity, use serviceAccountAnnotations in tenant.yaml",
+	"value": account,
+} if {
+	some pod in pods.specs
+	account := object.get(pod, "serviceAccountName", "default")
+	account != "workload"
+}
+
+findings contains {
+	"msg": sprintf("%s mounts a service account token", [subject.name]),
+	"help": "automountServiceAccountToken must be false, and no volume may project a token",
+} if {
+	some pod in pods.specs
+	_mounts_token(pod)
+}
+
+_mounts_token(pod) if not pod.automountServiceAccountToken == false
+
+_mounts_token(pod) if {
+	some volume in pod.volumes
+	some source in volume.projected.sources
+	source.serviceAccountToken
+}

@@ -1,0 +1,16 @@
+# METADATA
+# title: Runs wait for admission
+# description: >-
+#   An object of a kind that can be suspended is created suspended, and only Kueue starts it.
+package rules.pods.suspension
+
+import data.lib.pods
+import data.lib.subject
+
+findings contains {
+	"msg": sprintf("%s is not suspended, so it would start before Kueue admits it", [subject.name]),
+	"help": sprintf("%s must be true", [concat(".", pods.kind.suspend)]),
+	"value": "suspend",
+} if {
+	object.get(input, pods.kind.suspend, false) != true
+}

@@ -1,0 +1,81 @@
+"""Compiling and evaluating Rego with the `opa` program."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from gpuplane.engines.process import run_program, scratch_folder
+from gpuplane.engines.programs import engine
+from gpuplane.model.errors import OutsideError
+
+WITHHELD_BUILTINS = frozenset({"http.send", "net.lookup_ip_addr", "opa.runtime"})
+"""Policies run on pull requests, so they get neither the network nor the process's environment."""
+
+# The process is short-lived and its input stays live throughout, so frequent collection only costs time.
+_GO_SETTINGS = {"GOGC": "400"}
+
+
+@dataclass(frozen=True, slots=True)
+class RegoProblem:
+    message: str
+    file: str = ""
+    line: int = 1
+    column: int = 1
+
+
+class RegoError(Exception):
+    """The modules do not compile, or a rule erred."""
+
+    def __init__(self, problems: Sequence[RegoProblem]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+
+def problems_in(errors: Sequence[Mapping[str, Any]]) -> list[RegoProblem]:
+    """Reads the list of errors that both the program and the server give."""
+    problems = []
+    for error in errors:
+        place = error.get("location") or {}
+        line, column = place.get("row") or 1, place.get("col") or 1
+        problems.append(RegoProblem(error["message"], place.get("file", ""), line, column))
+    return problems
+
+
+def query(modules: Mapping[str, str], expression: str, document: object = None) -> Any:
+    """The value of `expression`, with `document` as input. An error in a built-in function is raised."""
+    files = {f"modules/{path}": text.encode() for path, text in modules.items()}
+    arguments = ["eval", "--strict-builtin-errors", "--capabilities=../capabilities.json", "--data=."]
+    with scratch_folder({**files, "capabilities.json": _capabilities()}) as folder:
+        result = run_program(
+            engine("opa"),
+            [*arguments, "--stdin-input", expression],
+            cwd=folder / "modules",
+            stdin=orjson.dumps(document),
+            env=_GO_SETTINGS,
+        )
+    try:
+        answer = orjson.loads(result.stdout)
+        if "errors" in answer:
+            raise RegoError(problems_in(answer["errors"]))
+        return answer["result"][0]["expressions"][0]["value"]
+    except (ValueError, LookupError, TypeError):
+        raise OutsideError(f"opa gave no result: {_said(result.stderr or result.stdout)}") from None
+
+
+@cache
+def _capabilities() -> bytes:
+    result = run_program(engine("opa"), ["capabilities", "--current"], cwd=Path("/"))
+    try:
+        offered = orjson.loads(result.stdout)
+        builtins = [builtin for builtin in offered["builtins"] if builtin["name"] not in WITHHELD_BUILTINS]
+    except (ValueError, LookupError, TypeError):
+        raise OutsideError(f"opa does not list its capabilities: {_said(result.stderr)}") from None
+    return orjson.dumps({**offered, "builtins": builtins, "allow_net": []})
+
+
+def _said(output: bytes) -> str:
+    return output.decode(errors="replace").strip()[:500] or "it printed nothing"

@@ -1,0 +1,138 @@
+"""The outline of a Rego module: its package, rule heads and references to `data`, each with its place.
+
+OPA's own syntax tree would cost a process for each file, or come without positions. Whether a module is valid
+remains OPA's to say: this reads anything without failing.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from gpuplane.model.findings import Span
+
+RefPath = tuple[str | None, ...]
+"""Keys below `data`. None stands for a key that is computed."""
+
+_INERT = re.compile(r'#[^\n]*|\$?"(?:[^"\\\n]|\\.)*"|\$?`[^`]*`')
+_INTERPOLATION = re.compile(r"(?<!\\)\{[^{}]*\}")
+_PACKAGE = re.compile(r"^[ \t]*package\s+(\w+)", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*import\s+(data)\b", re.MULTILINE)
+_ALIAS = re.compile(r"[ \t]+as[ \t]+(\w+)")
+_HEAD_OR_BRACKET = re.compile(r"[{\[(]|[}\])]|^[ \t]*(?:default[ \t]+)?([A-Za-z_]\w*)", re.MULTILINE)
+_DATA = re.compile(r"(?<![\w.])data\b")
+_DOTTED = re.compile(r"\.(\w+)")
+_QUOTED = re.compile(r'\["([^"\\]*)"\]')
+_KEYWORDS = frozenset({"package", "import", "else", "if", "contains", "not", "some", "every", "with"})
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    name: str
+    rest: str
+    """The code that follows the name, which tells a set from a function or a single value."""
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    path: RefPath
+    span: Span
+
+
+class Module:
+    def __init__(self, file: str, text: str) -> None:
+        self.file = file
+        self.text = text
+        self._code = _INERT.sub(_blanked, text)
+        self.package: RefPath = ()
+        self.package_span = Span()
+        self._package_at: int | None = None
+        if match := _PACKAGE.search(self._code):
+            keys, end = self._keys(match.end())
+            self.package = (match[1], *keys)
+            self.package_span = self._span(match.start(1), end)
+            self._package_at = match.start(1)
+
+    @cached_property
+    def heads(self) -> list[Head]:
+        heads, depth = [], 0
+        for match in _HEAD_OR_BRACKET.finditer(self._code):
+            if not match[1]:
+                depth += 1 if match[0] in "{[(" else -1
+            elif depth == 0 and match[1] not in _KEYWORDS:
+                rest = self._code[match.end() : match.end() + 80].lstrip()
+                heads.append(Head(match[1], rest, self._span(*match.span(1))))
+        return heads
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every name in the code, wherever it stands."""
+        return frozenset(re.findall(r"\w+", self._code))
+
+    def mentions(self, name: str) -> int:
+        return len(re.findall(rf"\b{re.escape(name)}\b", self._code))
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        """Also those that go through an import."""
+        return list(self._references())
+
+    def _references(self) -> Iterator[Reference]:
+        roots: dict[str, RefPath] = {"data": ()}
+        for match in _IMPORT.finditer(self._code):
+            path, end = self._keys(match.end())
+            alias = _ALIAS.match(self._code, end)
+            if path and (name := alias[1] if alias else path[-1]):
+                roots[name] = path
+        names = "|".join(map(re.escape, roots))
+        for match in re.finditer(rf"(?<![\w.])({names})(?=[.\[])", self._code):
+            if match.start() != self._package_at:
+                path, end = self._keys(match.end())
+                yield Reference(roots[match[1]] + path, self._span(match.start(), end))
+
+    def moved_under(self, root: str) -> str:
+        """The same module, line for line, with its package and all that it reads below `data.ROOT`."""
+        edits = [(match.end(), f".{root}") for match in _DATA.finditer(self._code)]
+        if self._package_at is not None:
+            edits = [edit for edit in edits if edit[0] != self._package_at + len("data")]
+            edits.append((self._package_at, f"{root}."))
+        text = self.text
+        for offset, addition in sorted(edits, reverse=True):
+            text = text[:offset] + addition + text[offset:]
+        return text
+
+    def _keys(self, offset: int) -> tuple[RefPath, int]:
+        keys: list[str | None] = []
+        while True:
+            if match := _DOTTED.match(self._code, offset) or _QUOTED.match(self.text, offset):
+                keys.append(match[1])
+                offset = match.end()
+            elif self._code.startswith("[", offset):
+                keys.append(None)
+                offset = self._after_bracket(offset)
+            else:
+                return tuple(keys), offset
+
+    def _after_bracket(self, start: int) -> int:
+        depth = 0
+        for offset in range(start, len(self._code)):
+            depth += {"[": 1, "]": -1}.get(self._code[offset], 0)
+            if depth == 0:
+                return offset + 1
+        return len(self._code)
+
+    def _span(self, start: int, end: int) -> Span:
+        column = start - self.text.rfind("\n", 0, start)
+        width = len(self.text[start:end].partition("\n")[0])
+        return Span(self.text.count("\n", 0, start) + 1, column, width)
+
+
+def _blanked(match: re.Match[str]) -> str:
+    """Comments and strings become spaces, but for the code inside a template string."""
+    text = match[0]
+    blank = re.sub(r"[^\n]", " ", text) if "\n" in text else " " * len(text)
+    if text.startswith("$"):
+        for code in _INTERPOLATION.finditer(text):
+            blank = blank[: code.start()] + _INERT.sub(_blanked, code[0]) + blank[code.end() :]
+    return blank

@@ -1,0 +1,30 @@
+"""The shape of the data that policies may read, against which their references are checked."""
+
+from typing import TypeAlias
+
+Shape: TypeAlias = "dict[str, Shape] | None"
+"""Known keys and what is below each. "*" stands for any key or index, and None for anything at all."""
+
+
+def _keys(*names: str) -> dict[str, Shape]:
+    return dict.fromkeys(names)
+
+
+CONTEXT: dict[str, Shape] = {
+    **_keys("registries", "priorities", "defaultPriority", "namespaces", "egress", "dns", "published"),
+    "environment": _keys("name", "requireDigests"),
+    "argocd": _keys("namespace"),
+    "kinds": {"*": {"*": _keys("resource", "pods", "suspend", "queued")}},
+    "types": {"*": _keys("lifecycle", "priority")},
+    "traits": {"*": _keys("grant", "permits")},
+    "hardware": {"*": _keys("resource", "tolerations", "nodeLabels")},
+    "tenants": {
+        "*": {
+            **_keys("namespace", "queue", "costCenter", "groups", "podSecurity"),
+            **_keys("traits", "priorities", "egress", "hardware"),
+        }
+    },
+    "waivers": {"*": _keys("rule", "tenant", "component")},
+}
+
+DATA: dict[str, Shape] = {"gpuplane": CONTEXT, "conftest": {"file": _keys("name", "dir")}}
