@@ -1,5 +1,8 @@
 """The labels and annotations that are part of gpuplane's public interface."""
 
+from gpuplane.model.platform import Tenant
+from gpuplane.model.values import Json, dig
+
 PROJECT = "cost/project"
 COST_CENTER = "cost/center"
 ENVIRONMENT = "cost/environment"
@@ -18,3 +21,15 @@ KEEP = {
     "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
 }
 """Annotations with which an object outlives its source, and leaves its Application Synced when it does."""
+
+
+def of(body: Json, key: str) -> str:
+    return str(dig(body, ("metadata", "labels", key), ""))
+
+
+def for_environment(env: str) -> dict[str, str]:
+    return {MANAGED_BY: "gpuplane", ENVIRONMENT: env}
+
+
+def for_tenant(tenant: Tenant, env: str) -> dict[str, str]:
+    return {**for_environment(env), PROJECT: tenant.name, COST_CENTER: tenant.cost_center}

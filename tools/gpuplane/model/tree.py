@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, Protocol
 
 EntryKind = Literal["file", "folder", "link"]
+TENANT_FILE = "tenant.yaml"
 
 
 class SourceTree(Protocol):
@@ -27,3 +28,7 @@ def walk(tree: SourceTree, folder: str) -> Iterator[tuple[str, EntryKind]]:
             yield from walk(tree, path)
         else:
             yield path, kind
+
+
+def tenant_folders(tree: SourceTree) -> list[str]:
+    return sorted(name for name, kind in tree.entries("tenants").items() if kind == "folder")

@@ -1,0 +1,73 @@
+// Shapes that several types and traits share.
+package lib
+
+#Bytes: =~"^[0-9]{1,12}(\\.[0-9]{1,6})?([KMGTP]i|[kMGTP])$" & =~"[1-9]" |
+	error("must be a size above zero with its unit and no space, such as 512Mi, 64Gi or 2Ti")
+
+#Cores: =~"^([0-9]{1,9}(\\.[0-9]{1,3})?|[0-9]{1,12}m)$" & =~"[1-9]" |
+	error("must be a number of cores above zero, such as 8, 0.5 or 500m")
+
+#Duration: =~"^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?$" & =~"[1-9]" |
+	error("must be a duration above zero with its unit, such as 90s, 30m, 1h30m or 7d")
+
+#Name: =~"^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$" |
+	error("must be a Kubernetes name, of lower-case letters, digits, hyphens and dots")
+
+#Image: =~"^[A-Za-z0-9][-.A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9]+([-_.]+[a-z0-9]+)*)*(:\\w[-.\\w]{0,127})?(@sha256:[a-f0-9]{64})?$" |
+	error("must be an image in lower case with its tag or digest, such as ghcr.io/acme/train:v1")
+
+#MountPath: =~"^/[^:\\n]*[^:/\\n][^:\\n]*$" & !~"(^|/)\\.\\.(/|$)"
+
+#Path: #MountPath | error("must be a folder's absolute path, such as /data")
+
+#Port: int & >=1 & <=65535
+
+#SecretKey: {
+	// The name of a Secret in the tenant's namespace.
+	secret!: #Name
+	// The key within it.
+	key!: =~"^[-._A-Za-z0-9]{1,253}$"
+}
+
+#Mount: {
+	// Where it appears in the container.
+	path!: #Path
+	// Whether writing is refused.
+	readOnly?: bool
+	// A folder within the volume to mount instead of all of it.
+	subPath?: =~"^[^/]" & !~"(^|/)\\.\\.(/|$)"
+}
+
+// What every type that runs pods takes.
+#Pod: {
+	// The container image, from one of the platform's registries.
+	image!: #Image
+	// Replaces the image's entrypoint.
+	command?: [string, ...string]
+	// Arguments, one to an item.
+	args?: [...string]
+	// How many GPUs: for a run the total, for a service those of one replica. 0 runs on hardware without GPUs.
+	gpus!: int & >=0 & <=100000
+	// The Hardware to run on. Default: the tenant's only one in the environment, or the one marked default.
+	hardware?: string
+	// Cores for each pod. Default: its GPUs' share of the node, or 1 without GPUs.
+	cpu?: #Cores
+	// Memory for each pod, /dev/shm included. Default: its share of the node.
+	memory?: #Bytes
+	// One of the platform's priorities. Those above the default need a grant.
+	priority?: string
+	// Variables, each a name of letters, digits and underscores with its text, or with {secret, key}.
+	envVars?: [=~"^[A-Za-z_][-._A-Za-z0-9]*$"]: string | #SecretKey
+	// Secrets to mount, each a Secret's name with a folder.
+	secrets?: [=~"^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$"]: #Path
+	// Volumes to mount, each a volume component's name with a path, or with {path, readOnly, subPath}.
+	volumes?: [string]: #MountPath | #Mount
+}
+
+// What every type of run takes.
+#Run: {
+	#Pod
+
+	// Raise it to run the same thing again.
+	attempt?: int & >=1
+}

@@ -1,0 +1,127 @@
+// Pieces that several types and traits share.
+local has = std.objectHas;
+local get(object, field, default) = if has(object, field) then object[field] else default;
+local units = { d: 86400, h: 3600, m: 60, s: 1 };
+
+{
+  get:: get,
+
+  // '1h30m' as 5400.
+  seconds(duration)::
+    std.foldl(
+      function(sum, char)
+        if has(units, char) then { total: sum.total + sum.number * units[char], number: 0 }
+        else { total: sum.total, number: sum.number * 10 + std.parseInt(char) },
+      std.stringChars(duration),
+      { total: 0, number: 0 },
+    ).total,
+
+  // Kubernetes expands $(NAME) and turns $$ into $ in a variable's value. This keeps the value as it was written.
+  literal(text)::
+    if std.findSubstr('$(', text) == [] && std.findSubstr('$$', text) == [] then text else std.strReplace(text, '$', '$$'),
+
+  variable(name, value)::
+    if std.isString(value) then { name: name, value: $.literal(value) }
+    else if has(value, 'secret') then { name: name, valueFrom: { secretKeyRef: { name: value.secret, key: value.key } } }
+    else { name: name, valueFrom: value },
+
+  // The author's volumes and Secrets, then the scratch space that they have not mounted over.
+  mounts(params, ctx)::
+    local volumes = get(params, 'volumes', {});
+    local secrets = get(params, 'secrets', {});
+    local secretNames = std.objectFields(secrets);
+    local own = [
+      local mount = if std.isString(volumes[name]) then { path: volumes[name] } else volumes[name];
+      {
+        volume: { name: name, persistentVolumeClaim: { claimName: get(ctx.volumes[name], 'existingClaim', name) } },
+        mount: { name: name, mountPath: mount.path } + { [field]: mount[field] for field in ['readOnly', 'subPath'] if has(mount, field) },
+      }
+      for name in std.objectFields(volumes)
+    ] + [
+      {
+        volume: { name: '0-secret-%d' % index, secret: { secretName: secretNames[index] } },
+        mount: { name: '0-secret-%d' % index, mountPath: secrets[secretNames[index]], readOnly: true },
+      }
+      for index in std.range(0, std.length(secretNames) - 1)
+    ];
+    local taken = [std.rstripChars(each.mount.mountPath, '/') for each in own];
+    // A component's name starts with a letter, so none of these names can be a volume's.
+    own + [each for each in $.scratch if !std.member(taken, each.mount.mountPath)],
+
+  scratch:: [
+    // PyTorch's loaders and NCCL need far more than the 64 MB that a container gets. It counts as the pod's memory.
+    { volume: { name: '0-shm', emptyDir: { medium: 'Memory' } }, mount: { name: '0-shm', mountPath: '/dev/shm' } },
+    { volume: { name: '0-tmp', emptyDir: {} }, mount: { name: '0-tmp', mountPath: '/tmp' } },
+    { volume: { name: '0-home', emptyDir: {} }, mount: { name: '0-home', mountPath: '/home/workload' } },
+  ],
+
+  // A pod template with one container, `main`. The author's variables win over `variables`.
+  pod(params, ctx, container={}, spec={}, variables={})::
+    local mounts = $.mounts(params, ctx);
+    // An image built for root has no home or name for the user that it is run as.
+    local env = { HOME: '/home/workload', USER: 'workload' } + variables + get(params, 'envVars', {});
+    {
+      spec: {
+        containers: [
+          {
+            name: 'main',
+            image: params.image,
+            [if has(params, 'command') then 'command']: params.command,
+            [if has(params, 'args') then 'args']: params.args,
+            env: [$.variable(name, env[name]) for name in std.objectFields(env)],
+            resources: ctx.placement.resources,
+            volumeMounts: [each.mount for each in mounts],
+          } + container,
+        ],
+        volumes: [each.volume for each in mounts],
+        // A Service named vllm would otherwise set VLLM_PORT.
+        enableServiceLinks: false,
+        terminationGracePeriodSeconds: 30,
+      } + spec,
+    },
+
+  // A Job whose pods may be preempted or drained without using up a retry.
+  job(template, spec={}, timeLimit=null):: {
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    // The Job's own deadline starts afresh after each preemption, and Kueue's does not. Kueue's comes a minute
+    // later, so that a run that was never preempted ends as Failed rather than suspended.
+    [if timeLimit != null then 'metadata']: {
+      labels: { 'kueue.x-k8s.io/max-exec-time-seconds': std.toString($.seconds(timeLimit) + 60) },
+    },
+    spec: {
+      [if timeLimit != null then 'activeDeadlineSeconds']: $.seconds(timeLimit),
+      podFailurePolicy: { rules: [{ action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] }] },
+      template: template { spec+: { restartPolicy: 'Never' } },
+    } + spec,
+  },
+
+  spreadOverNodes(ctx):: [{
+    maxSkew: 1,
+    topologyKey: 'kubernetes.io/hostname',
+    whenUnsatisfiable: 'ScheduleAnyway',
+    labelSelector: { matchLabels: ctx.selector },
+  }],
+
+  // For traits: the objects with `change(template)` applied to every pod template, wherever kinds.yaml says they are.
+  mapPods(ctx, objects, change)::
+    local at(value, path, f) =
+      if path == [] then f(value)
+      else if std.isObject(value) && has(value, path[0]) then value { [path[0]]: at(value[path[0]], path[1:], f) }
+      else value;
+    local each(holders, f) =
+      if std.isArray(holders) then std.map(f, holders) else std.mapWithKey(function(_, holder) f(holder), holders);
+    local inObject(object, pods) =
+      local inHolder(holder) = at(holder, pods.template, change);
+      if has(pods, 'each') then at(object, pods.each, function(holders) each(holders, inHolder)) else inHolder(object);
+    std.mapWithKey(
+      function(_, object) std.foldl(inObject, get(get(ctx.kinds, object.apiVersion, {}), object.kind, { pods: [] }).pods, object),
+      objects,
+    ),
+
+  // The same for every container, init containers included.
+  mapContainers(ctx, objects, change)::
+    $.mapPods(ctx, objects, function(pod) pod {
+      spec+: { [field]: std.map(change, pod.spec[field]) for field in ['initContainers', 'containers'] if has(pod.spec, field) },
+    }),
+}

@@ -1,0 +1,3 @@
+description: Runs an image to its end, on one node or on several that are admitted together.
+lifecycle: run
+spansNodes: true

@@ -1,0 +1,36 @@
+"""What every command needs from its surroundings: the repository, the date and the terminal."""
+
+import logging
+import os
+import sys
+from argparse import Namespace
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from gpuplane.model.errors import UsageError
+
+
+def repository(arguments: Namespace) -> Path:
+    if arguments.repo is not None:
+        if not (Path(arguments.repo) / "platform").is_dir():
+            raise UsageError(f"{arguments.repo} holds no platform/ folder")
+        return Path(arguments.repo).resolve()
+    # A tenant may be called platform, and its parent is then no repository.
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / "platform").is_dir() and not (folder / "platform" / "tenant.yaml").exists():
+            return folder
+    raise UsageError("no folder from here upwards holds platform/. Run this in a repository, or give --repo.")
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def use_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def show_progress() -> None:
+    logger = logging.getLogger("gpuplane")
+    logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger.setLevel(logging.INFO)

@@ -1,0 +1,60 @@
+"""The `gpuplane` command: dispatch, and the exit code for whatever goes wrong."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from gpuplane.cli.arguments import parser
+from gpuplane.model.errors import GpuplaneError, OutsideError
+
+_INTERRUPTED = 130
+
+
+def run() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # A build makes millions of small objects and almost no cycles.
+    gc.set_threshold(200_000, 50, 50)
+    sys.exit(main(sys.argv[1:]))
+
+
+def main(argv: Sequence[str]) -> int:
+    arguments = parser().parse_args(argv)
+    try:
+        # Each command's module is imported only when it runs, which keeps --help quick.
+        from gpuplane.cli.console import show_progress
+
+        show_progress()
+        module, _, function = arguments.handler.partition(":")
+        code: int = getattr(import_module(f"gpuplane.cli.{module}"), function)(arguments)
+        sys.stdout.flush()
+    except GpuplaneError as error:
+        return _fail(str(error), error.exit_code)
+    except KeyboardInterrupt:
+        return _fail("interrupted", _INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return OutsideError.exit_code
+    except OSError as error:
+        return _fail(
+            f"{error.filename}: {error.strerror}" if error.filename else str(error), OutsideError.exit_code
+        )
+    except Exception as error:
+        if os.environ.get("GPUPLANE_DEBUG"):
+            raise
+        message = f"this is a fault in gpuplane: {error!r}\nSet GPUPLANE_DEBUG=1 for the details to report."
+        return _fail(message, OutsideError.exit_code)
+    return code
+
+
+def _fail(message: str, code: int) -> int:
+    from gpuplane.reports.terminal import one_line
+
+    print("error:", "\n  | ".join(map(one_line, message.split("\n"))), file=sys.stderr)
+    return code

@@ -1,0 +1,128 @@
+"""Holding components to the contracts of their types and traits, all in one batch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gpuplane.compile.diagnosis import diagnose
+from gpuplane.engines import cue
+from gpuplane.model.catalogue import Catalogue, ComponentType, Definition
+from gpuplane.model.components import Component, Contracted
+from gpuplane.model.findings import Finding, Origin, has_errors, listing, suggestion
+from gpuplane.model.values import Json
+from gpuplane.model.violations import Violation
+
+_PLATFORM_FIELDS = {
+    "namespace": "it follows from the tenant and the environment",
+    "labels": "cost labels follow from the tenant's folder",
+    "annotations": "ask the platform team for a trait",
+    "tolerations": "choose `hardware`, or a trait that the tenant is granted",
+    "nodeSelector": "choose `hardware`",
+    "affinity": "choose `hardware`",
+    "nodeName": "choose `hardware`",
+    "serviceAccountName": "pods run as the tenant's service account, workload",
+    "securityContext": "ask the platform team for a trait",
+    "hostNetwork": "pods have no access to their host",
+    "queue": "all of a tenant's work goes through its own queue",
+    "queueName": "all of a tenant's work goes through its own queue",
+    "suspend": "Kueue starts a run; `stopped: true` ends it",
+}
+
+
+def apply_contracts(
+    components: Sequence[Component], catalogue: Catalogue
+) -> tuple[list[Contracted], list[Finding]]:
+    findings: list[Finding] = []
+    parts: list[tuple[Component, Definition, Json]] = []
+    refused = set()
+    for component in components:
+        own = list(_catalogue_findings(component, catalogue))
+        findings += own
+        traits = [trait for name, trait in catalogue.traits.items() if name in component.traits]
+        if has_errors(own) or component.type not in catalogue.types or len(traits) < len(component.traits):
+            refused.add(id(component))
+        if component.type in catalogue.types:
+            parts.append((component, catalogue.types[component.type], component.parameters))
+        parts += [(component, trait, component.traits[trait.name]) for trait in traits]
+    if not parts:
+        return [], findings
+
+    with cue.contracts(catalogue.files) as contracts:
+        results = contracts.complete([(definition.folder, value) for _, definition, value in parts])
+        failed = [part for part, result in zip(parts, results, strict=True) if result is None]
+        refused |= {id(component) for component, _, _ in failed}
+        failed = [part for part in failed if part[1].folder not in contracts.broken]
+        diagnoses = diagnose(contracts, [(part[1].folder, part[2]) for part in failed]) if failed else []
+        for broken in contracts.broken.values():
+            message = f"this contract does not compile: {broken.message}"
+            findings.append(Finding("catalogue", message, Origin(broken.file), span=broken.span))
+    for (component, definition, _), violations in zip(failed, diagnoses, strict=True):
+        findings += [_finding(component, definition, violation) for violation in violations]
+
+    completed = {
+        (id(part[0]), part[1].folder): result or {} for part, result in zip(parts, results, strict=True)
+    }
+    contracted = []
+    for component in components:
+        if id(component) not in refused:
+            kind = catalogue.types[component.type]
+            traits = [trait for name, trait in catalogue.traits.items() if name in component.traits]
+            with_parameters = [(trait, completed[id(component), trait.folder]) for trait in traits]
+            contracted.append(
+                Contracted(component, kind, completed[id(component), kind.folder], with_parameters)
+            )
+    return contracted, findings
+
+
+def _catalogue_findings(component: Component, catalogue: Catalogue) -> Iterator[Finding]:
+    kind = catalogue.types.get(component.type)
+    if kind:
+        yield from _deprecation(component, kind, component.at("type"))
+    elif f"components/{component.type}" not in catalogue.broken:
+        help = suggestion(component.type, catalogue.types, "the types are")
+        yield component.finding(
+            "unknown-type", f"there is no type {component.type}", component.at("type"), help
+        )
+    names = list(component.traits)
+    for index, name in enumerate(names):
+        place = component.at_trait(name)
+        if not (trait := catalogue.traits.get(name)):
+            if f"traits/{name}" not in catalogue.broken:
+                help = suggestion(name, catalogue.traits, "the traits are")
+                yield component.finding("unknown-trait", f"there is no trait {name}", place, help)
+            continue
+        yield from _deprecation(component, trait, place)
+        if kind and not trait.applies(kind):
+            fitting = listing(other.name for other in catalogue.types.values() if trait.applies(other))
+            message = f"trait {name} does not apply to type {kind.name}"
+            yield component.finding("trait-mismatch", message, place, f"it applies to {fitting}")
+        for other in filter(None, map(catalogue.traits.get, names[:index])):
+            if name in other.conflicts_with or other.name in trait.conflicts_with:
+                message = f"traits {other.name} and {name} cannot be used together"
+                yield component.finding("trait-conflict", message, place, "remove one of them")
+
+
+def _deprecation(component: Component, definition: Definition, place: Origin) -> Iterator[Finding]:
+    if definition.deprecated:
+        message = f"{definition.name} is deprecated"
+        yield component.finding("deprecated", message, place, definition.deprecated, "warning")
+
+
+def _finding(component: Component, definition: Definition, violation: Violation) -> Finding:
+    if not isinstance(definition, ComponentType):
+        place = component.at_trait(definition.name, *violation.path, on_key=violation.on_key)
+        return component.finding(
+            violation.rule, f"{definition.name}: {violation.message}", place, violation.help
+        )
+    if violation.rule == "unknown-field" and len(violation.path) == 1:
+        field = str(violation.path[0])
+        if field in _PLATFORM_FIELDS:
+            message = f"the platform sets {field}, and a component cannot"
+            violation = replace(
+                violation, rule="platform-field", message=message, help=_PLATFORM_FIELDS[field]
+            )
+        elif field == "resources":
+            violation = replace(violation, help="write gpus, cpu and memory directly under spec")
+        elif (own := suggestion(field, ("traits", "perEnv", "stopped"), "")).startswith("did"):
+            violation = replace(violation, help=own)
+    place = component.at(*violation.path, on_key=violation.on_key)
+    return component.finding(violation.rule, violation.message, place, violation.help)

@@ -1,0 +1,124 @@
+"""Why parameters do not meet a contract, field by field, in an author's words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from gpuplane.engines.cue import Contracts, Request
+from gpuplane.model.findings import KeyPath, listing
+from gpuplane.model.openapi import description_at, fields_at
+from gpuplane.model.values import Json, describe, dig, dotted
+from gpuplane.model.violations import (
+    Violation,
+    invalid_value,
+    missing_field,
+    unknown_field,
+    without_misspelt,
+    wrong_type,
+)
+
+Errors = list[tuple[KeyPath, str]]
+
+_MISSING = ("field is required but not present", "incomplete value")
+_TYPES = {"int": "integer", "float": "number", "bool": "boolean", "struct": "object", "list": "array"}
+_BOUNDS = {">=": "at least", ">": "more than", "<=": "at most", "<": "less than", "!=": "other than"}
+
+
+def diagnose(contracts: Contracts, requests: Sequence[Request]) -> list[list[Violation]]:
+    """Every request gets at least one violation."""
+    errors = _errors(contracts, requests)
+    schemas = cache(contracts.describe)
+    return [
+        without_misspelt(list(_worded(found, value, schemas(folder))))
+        or [Violation("invalid-value", (), f"these parameters do not meet {folder}/schema.cue")]
+        for (folder, value), found in zip(requests, errors, strict=True)
+    ]
+
+
+def _errors(contracts: Contracts, requests: Sequence[Request]) -> list[Errors]:
+    """CUE hides some problems behind others. So each field is first tried alone, and then the rest together,
+    taking out what is found until nothing more is."""
+    found: list[Errors] = [[] for _ in requests]
+    fields = [(index, key) for index, (_, value) in enumerate(requests) for key in value]
+    alone = contracts.errors([(requests[index][0], {key: requests[index][1][key]}) for index, key in fields])
+    for (index, key), errors in zip(fields, alone, strict=True):
+        found[index] += [
+            error for error in errors if error[0][:1] == (key,) and not error[1].startswith(_MISSING)
+        ]
+    pending = list(range(len(requests)))
+    while pending:
+        faulty = {index: {path[:1] for path, _ in found[index]} for index in pending}
+        rest = [
+            (requests[index][0], {k: v for k, v in requests[index][1].items() if (k,) not in faulty[index]})
+            for index in pending
+        ]
+        results = contracts.errors(rest)
+        if not any(results):
+            break
+        still_hidden = []
+        for index, errors in zip(pending, results, strict=True):
+            new = [error for error in errors if error[0][:1] not in faulty[index]]
+            found[index] += new
+            if not errors or any(not message.startswith(_MISSING) for _, message in new):
+                still_hidden.append(index)
+        pending = still_hidden
+    return found
+
+
+def _worded(errors: Errors, value: Json, schemas: Json) -> Iterator[Violation]:
+    by_path: dict[KeyPath, list[str]] = {}
+    for path, message in errors:
+        if "errors in empty disjunction" not in message:
+            by_path.setdefault(path, []).append(message)
+    for path, messages in by_path.items():
+        # Of the choices that a field offers, the one that the author came closest to has the deepest error.
+        if not any(other != path and other[: len(path)] == path for other in by_path):
+            yield _word(path, messages, dig(value, path), schemas)
+
+
+def _word(path: KeyPath, messages: list[str], value: Any, schemas: Json) -> Violation:
+    about = description_at(schemas, path)
+    text = "\n".join(messages)
+    if "field not allowed" in messages:
+        if (known := fields_at(schemas, path[:-1])) or len(path) == 1:
+            return unknown_field(path, known)
+        message = f"{describe(path[-1])} cannot be a key of {dotted(path[:-1])}"
+        return Violation("invalid-value", path, message, about, on_key=True)
+    if any(message.startswith(_MISSING) for message in messages):
+        return missing_field(path, about)
+    own = [
+        m for m in messages if not m.startswith(("conflicting values", "invalid value", "incompatible list"))
+    ]
+    if own and own[0].startswith("must be "):
+        return invalid_value(path, own[0].removeprefix("must be "), value)
+    if own:
+        return Violation("invalid-value", path, f"{dotted(path)}: {own[0]}" if path else own[0])
+    if bound := re.search(r"out of bound (>=|<=|!=|>|<)(\S+)\)$", text, re.MULTILINE):
+        return invalid_value(path, f"{_BOUNDS[bound[1]]} {bound[2]}", value, about)
+    mismatches = re.findall(r"mismatched types (\S+) and (\S+)\)$", text, re.MULTILINE)
+    if len(mismatches) == len(messages):
+        seen = {
+            _TYPES.get(name, name)
+            for pair in mismatches
+            for side in pair
+            for name in side.strip("()").split("|")
+        }
+        if wanted := seen - _types_of(value):
+            return wrong_type(path, wanted, value, about)
+    sides = (
+        side
+        for pair in re.findall(r'^conflicting values ("[^"]*") and ("[^"]*")$', text, re.M)
+        for side in pair
+    )
+    if options := sorted({side.strip('"') for side in sides} - {value if isinstance(value, str) else None}):
+        return invalid_value(path, f"one of {listing(options)}", value, about)
+    violation = invalid_value(path, "", value, about or messages[-1])
+    return replace(violation, message=f"{dotted(path)} cannot be {describe(value)}")
+
+
+def _types_of(value: Any) -> set[str]:
+    typed = getattr(value, "typed", value)
+    names = {bool: "boolean", int: "integer", float: "number", dict: "object", list: "array", str: "string"}
+    return {names.get(type(typed), "null")} | ({"string"} if isinstance(value, str) else set())

@@ -1,0 +1,148 @@
+"""Rendering placed components through their type's template and their traits' patches."""
+
+from collections.abc import Iterator, Sequence
+
+from gpuplane.compile.stamp import Stamper
+from gpuplane.engines import jsonnet
+from gpuplane.model import labels
+from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.components import Placed, Placement
+from gpuplane.model.findings import Finding, listing
+from gpuplane.model.manifests import Manifest, workloads_folder
+from gpuplane.model.platform import Platform
+from gpuplane.model.pods import workloads
+from gpuplane.model.quantities import UNIT, spelled
+from gpuplane.model.values import Json
+
+
+def render_components(
+    placed: Sequence[Placed], catalogue: Catalogue, platform: Platform
+) -> tuple[list[Manifest], list[Finding]]:
+    results = jsonnet.render(
+        catalogue.files, list(map(call_for, placed)), {"kinds": catalogue.kinds_as_data()}
+    )
+    stamper = Stamper(catalogue, platform)
+    manifests, findings = [], []
+    for each, result in zip(placed, results, strict=True):
+        item, component = each.contracted, each.contracted.component
+        if isinstance(result, jsonnet.Failure):
+            findings.append(_failed(each, result))
+            continue
+        try:
+            own = list(_unknown_kinds(each, result.objects, catalogue))
+            if own:
+                findings += own
+                continue
+            findings += _changed_gpus(each, result, catalogue)
+            objects = [result.objects[role] for role in sorted(result.objects)]
+            findings += stamper.stamp(each, objects)
+            found = workloads(objects, catalogue)
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            detail = f"{error} is missing" if isinstance(error, KeyError) else error
+            message = f"{item.type.name} renders a malformed object for {component.name}: {detail}"
+            findings.append(component.finding("template", message, component.at("type"), _blame(each)))
+            continue
+        path = f"{workloads_folder(each.cluster.name, component.tenant)}/{item.name}.yaml"
+        manifests.append(
+            Manifest(
+                component.env,
+                each.cluster.name,
+                path,
+                objects,
+                component.at(),
+                component.tenant,
+                component,
+                item.type.lifecycle,
+                found,
+            )
+        )
+    return manifests, findings
+
+
+def call_for(placed: Placed) -> Json:
+    item, component = placed.contracted, placed.contracted.component
+    return {
+        "template": f"{item.type.folder}/template.jsonnet",
+        "params": item.parameters,
+        "patches": [
+            {"patch": f"{trait.folder}/patch.jsonnet", "params": parameters, "permits": trait.permits}
+            for trait, parameters in item.traits
+        ],
+        "ctx": {
+            "name": item.name,
+            "component": component.name,
+            "tenant": component.tenant,
+            "environment": component.env,
+            "namespace": placed.tenant.namespace(component.env),
+            "cluster": placed.cluster.name,
+            "addons": placed.cluster.addons,
+            "storageClasses": placed.cluster.storage_classes,
+            "selector": {labels.NAME: item.name},
+            "volumes": placed.volumes,
+            "placement": placed.placement and _placement(placed.placement),
+        },
+    }
+
+
+def _placement(placement: Placement) -> Json:
+    hardware, requests = placement.hardware, spelled(placement.budget)
+    # A limit on CPU only throttles, and one on ephemeral storage evicts while the disk has room.
+    limits = {name: amount for name, amount in requests.items() if name not in ("cpu", "ephemeral-storage")}
+    return {
+        "hardware": hardware.name,
+        "resource": hardware.resource,
+        "node": spelled(hardware.node),
+        "pods": placement.pods,
+        "gpus": placement.budget.get(hardware.resource or "", 0) // UNIT,
+        "resources": {"requests": requests, "limits": limits},
+    }
+
+
+def _blame(placed: Placed) -> str:
+    item = placed.contracted
+    return f"tell the platform team: see {listing([item.type.folder, *(trait.folder for trait, _ in item.traits)])}"
+
+
+def _failed(placed: Placed, failure: jsonnet.Failure) -> Finding:
+    """A template that raises "FIELD: message" is reported at that field, or at that trait."""
+    component = placed.contracted.component
+    field, colon, message = failure.message.partition(": ")
+    if failure.deliberate and colon and " " not in field:
+        place = component.at_trait(field) if field in component.traits else component.at(*field.split("."))
+        return component.finding("invalid-value", message, place)
+    message = f"{component.name} cannot be rendered: {failure.message}"
+    help = f"raised at {failure.place}" if failure.place else _blame(placed)
+    return component.finding("template", message, component.at("type"), help)
+
+
+def _unknown_kinds(placed: Placed, objects: Json, catalogue: Catalogue) -> Iterator[Finding]:
+    component = placed.contracted.component
+    for body in objects.values():
+        kind = catalogue.kind_of(body)
+        if kind is None:
+            message = (
+                f"{component.name} renders a {body['apiVersion']} {body['kind']}, which the gate cannot judge"
+            )
+            help = "the platform team describes each kind in components/kinds.yaml"
+            yield component.finding("unknown-kind", message, component.find(body["kind"], "type"), help)
+        elif kind.pods and placed.placement is None:
+            message = f"{component.type} renders a {kind.kind}, but its contract has no gpus to place it by"
+            yield component.finding("template", message, component.at("type"), _blame(placed))
+
+
+def _changed_gpus(placed: Placed, result: jsonnet.Rendered, catalogue: Catalogue) -> Iterator[Finding]:
+    if result.before_traits is result.objects or not (
+        resource := placed.placement and placed.placement.hardware.resource
+    ):
+        return
+
+    def gpus(objects: Json) -> list[int]:
+        bodies = [
+            objects[role] | {"metadata": {"name": role}} for role in result.before_traits if role in objects
+        ]
+        return [workload.replica.get(resource, 0) for workload in workloads(bodies, catalogue)]
+
+    if gpus(result.before_traits) != gpus(result.objects):
+        component = placed.contracted.component
+        message = f"a trait changes how many GPUs {component.name} asks for"
+        yield component.finding("template", message, component.at("traits"), _blame(placed))

@@ -1,0 +1,38 @@
+"""Resolving the volumes that components mount."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from gpuplane.model.components import Placed
+from gpuplane.model.findings import Finding, suggestion
+
+
+def with_volumes(
+    placed: Sequence[Placed], is_faulty: Callable[[str], bool]
+) -> tuple[list[Placed], list[Finding]]:
+    """For one tenant in one environment. What mounts a volume that has findings of its own is left out."""
+    data = {each.contracted.name: each for each in placed if each.contracted.type.lifecycle == "data"}
+    resolved, findings = [], []
+    for each in placed:
+        component, wanted = each.contracted.component, each.contracted.parameters.get("volumes", {})
+        volumes = {}
+        for name in wanted:
+            place = component.at("volumes", name, on_key=True)
+            if name in data and data[name].cluster is each.cluster:
+                volumes[name] = data[name].contracted.parameters
+            elif name in data:
+                message = (
+                    f"volume {name} is in cluster {data[name].cluster.name}, "
+                    f"and {component.name} runs in {each.cluster.name}"
+                )
+                findings.append(
+                    component.finding("wrong-cluster", message, place, "hardware decides the cluster")
+                )
+            elif not is_faulty(name):
+                message = f"{component.tenant} has no volume {name} in {component.env}"
+                findings.append(
+                    component.finding("unknown-volume", message, place, suggestion(name, data, "it has"))
+                )
+        if len(volumes) == len(wanted):
+            resolved.append(replace(each, volumes=volumes) if volumes else each)
+    return resolved, findings

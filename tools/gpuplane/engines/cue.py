@@ -1,0 +1,137 @@
+"""Checking values against the catalogue's contracts, in batches, with the `cue` program."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from gpuplane.engines.process import run_program, scratch_folder
+from gpuplane.engines.programs import engine
+from gpuplane.model.errors import OutsideError
+from gpuplane.model.findings import KeyPath, Span
+from gpuplane.model.values import Json, Plain
+
+MODULE = "gpuplane.dev/catalogue"
+_LIBRARY = "components/_lib/"
+_ERROR = re.compile(r'v(\d+)((?:\.(?:"(?:[^"\\]|\\.)*"|[^.:"]+))*): (.*?):?')
+_STEP = re.compile(r'\.("(?:[^"\\]|\\.)*"|[^."]+)')
+_POSITION = re.compile(r"\./((?:components|traits|lib)/\S+\.cue):(\d+):(\d+)")
+
+Request = tuple[str, Json]
+"""The folder of a type or trait, and parameters for it."""
+
+
+@dataclass(frozen=True)
+class BrokenSchema:
+    file: str
+    span: Span
+    message: str
+
+
+def literal(value: Any) -> str:
+    """An unquoted scalar is offered both typed and as text, and the contract takes the one that it allows."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{literal(key)}:{literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(literal, value)) + "]"
+    text = orjson.dumps(value).decode().replace("\ufeff", "\\ufeff")
+    return f"*{orjson.dumps(value.typed).decode()}|{text}" if isinstance(value, Plain) else text
+
+
+@contextmanager
+def contracts(files: Mapping[str, bytes]) -> Iterator["Contracts"]:
+    module = {
+        "lib/" + path.removeprefix(_LIBRARY) if path.startswith(_LIBRARY) else path: content
+        for path, content in files.items()
+        if path.endswith(".cue")
+    }
+    for path in [path for path in module if path.endswith("/schema.cue")]:
+        module[path.removesuffix("schema.cue") + "no_checks.cue"] = b"package schema\n#Checks: {...}\n"
+    module["cue.mod/module.cue"] = f'module: "{MODULE}"\nlanguage: version: "v0.16.0"\n'.encode()
+    with scratch_folder(module) as folder:
+        yield Contracts(folder)
+
+
+class Contracts:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.broken: dict[str, BrokenSchema] = {}
+        """By folder. Requests to these count as not met."""
+
+    def complete(self, requests: Sequence[Request]) -> list[Json | None]:
+        """Each request's parameters with their defaults, or None where they do not meet the contract.
+
+        One bad value would suppress the whole export, so each is made the default of a choice with null.
+        """
+        keys = [(folder, literal(value)) for folder, value in requests]
+        distinct = [key for key in dict.fromkeys(keys) if key[0] not in self.broken]
+        if not distinct:
+            return [None] * len(keys)
+        header, names = _header([folder for folder, _ in distinct])
+        items = "".join(f"*json.Marshal({names[folder]} & {text}) | null,\n" for folder, text in distinct)
+        output, errors = self._run(f'import "encoding/json"\n{header}[\n{items}]', "export")
+        if errors:
+            self._find_broken(list(names), errors)
+            return self.complete(requests)
+        results = dict(zip(distinct, orjson.loads(output), strict=True))
+        return [orjson.loads(text) if (text := results.get(key)) else None for key in keys]
+
+    def errors(self, requests: Sequence[Request]) -> list[list[tuple[KeyPath, str]]]:
+        """CUE's own messages for each request. It names missing fields only if no request has a conflict."""
+        header, names = _header([folder for folder, _ in requests])
+        fields = (f"v{i}: {names[folder]} & {literal(value)}\n" for i, (folder, value) in enumerate(requests))
+        found: list[list[tuple[KeyPath, str]]] = [[] for _ in requests]
+        for line in self._run(header + "".join(fields), "export", "--all-errors")[1].split("\n"):
+            if match := _ERROR.fullmatch(line):
+                found[int(match[1])].append((tuple(map(_step, _STEP.findall(match[2]))), match[3]))
+        return found
+
+    def describe(self, folder: str) -> Json:
+        """The contract's OpenAPI schemas, with its own as `Parameters`; empty if CUE cannot express them.
+
+        They keep comments and defaults but lose constraints, so they serve help and docs, never the gate.
+        """
+        source = f'import c "{MODULE}/{folder}:schema"\n#Parameters: c.#Parameters\n'
+        output, errors = self._run(source, "def", "--out", "openapi")
+        return {} if errors else dict(orjson.loads(output)["components"]["schemas"])
+
+    def _find_broken(self, folders: Sequence[str], batch_errors: str) -> None:
+        before = len(self.broken)
+        for folder in folders:
+            header, names = _header([folder])
+            if errors := self._run(f"{header}#v: {names[folder]}\n", "vet", "-c=false")[1]:
+                position = _POSITION.search(errors)
+                file = re.sub("^lib/", _LIBRARY, position[1]) if position else f"{folder}/schema.cue"
+                span = Span(int(position[2]), int(position[3])) if position else Span()
+                self.broken[folder] = BrokenSchema(file, span, errors.partition("\n")[0].rstrip(":"))
+        if len(self.broken) == before:
+            raise OutsideError(f"cue failed: {batch_errors[:500]}")
+
+    def _run(self, source: str, *arguments: str) -> tuple[bytes, str]:
+        (self._folder / "batch.cue").write_text(source, "utf-8")
+        # Contracts may import nothing from outside the repository. Collecting less often saves a third of the time.
+        env = {"CUE_REGISTRY": "none", "CUE_CACHE_DIR": str(self._folder / ".cache"), "GOGC": "400"}
+        result = run_program(engine("cue"), [*arguments, "batch.cue"], cwd=self._folder, env=env)
+        failure = result.stderr.decode("utf-8", "replace") or f"exit status {result.returncode}"
+        return result.stdout, failure if result.returncode else ""
+
+
+def _header(folders: Sequence[str]) -> tuple[str, dict[str, str]]:
+    numbered = list(enumerate(dict.fromkeys(folders)))
+    imports = "".join(f"import c{i} {json.dumps(f'{MODULE}/{folder}:schema')}\n" for i, folder in numbered)
+    definitions = "".join(f"let C{i} = c{i}.#Parameters & c{i}.#Checks\n" for i, _ in numbered)
+    return imports + definitions, {folder: f"C{i}" for i, folder in numbered}
+
+
+def _step(text: str) -> str | int:
+    if text.startswith('"'):
+        try:
+            return str(json.loads(text))
+        except ValueError:
+            return text[1:-1]
+    return int(text) if text.isdigit() else text

@@ -1,0 +1,62 @@
+"""JSON Schema validation, with each error put into an author's words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jsonschema_rs
+
+from gpuplane.model.findings import listing, suggestion
+from gpuplane.model.values import Json, describe, dig, dotted
+from gpuplane.model.violations import Violation, invalid_value, missing_field, unknown_field, wrong_type
+
+
+class Schema:
+    """One of the `$defs` of a schema document. References must stay within it."""
+
+    def __init__(self, definitions: Json, name: str) -> None:
+        self._document = {"$defs": definitions, "$ref": f"#/$defs/{name}"}
+        self._validator = jsonschema_rs.Draft202012Validator(self._document, validate_formats=True)
+
+    def violations(self, value: Any) -> list[Violation]:
+        if self._validator.is_valid(value):
+            return []
+        found: dict[object, Violation] = {}
+        for error in self._validator.iter_errors(value):
+            for violation in self._word(error):
+                found.setdefault((violation.path, violation.on_key), violation)
+        return list(found.values())
+
+    def _word(self, error: jsonschema_rs.ValidationError) -> Iterator[Violation]:
+        path, value, keyword = tuple(error.instance_path), error.instance, error.kind.name
+        details: Json = error.kind.as_dict()
+        schema = dig(self._document, error.schema_path[:-1], {})
+        if keyword == "additionalProperties":
+            for key in details["unexpected"]:
+                yield unknown_field((*path, key), schema.get("properties", ()))
+        elif keyword == "required":
+            about = dig(schema, ("properties", details["property"], "description"), "")
+            yield missing_field((*path, details["property"]), about.partition("\n")[0])
+        elif keyword == "propertyNames":
+            key = details["error"].instance
+            message = f"a key of {dotted(path)} must be {schema.get('expected')}, not {describe(key)}"
+            yield Violation("invalid-value", (*path, key), message, on_key=True)
+        elif "expected" in schema:
+            yield invalid_value(path, schema["expected"], value)
+        elif keyword == "type":
+            yield wrong_type(path, details["types"], value)
+        elif keyword == "enum":
+            options = [str(option) for option in details["options"]]
+            help = suggestion(str(value), options, "choose from")
+            yield invalid_value(path, f"one of {listing(options)}", value, help)
+        elif keyword in ("minimum", "maximum"):
+            yield invalid_value(
+                path, f"at {'least' if keyword == 'minimum' else 'most'} {details['limit']}", value
+            )
+        elif keyword in ("minItems", "minProperties", "maxItems", "maxProperties"):
+            bound = "least" if keyword.startswith("min") else "most"
+            message = f"{dotted(path)} must hold at {bound} {details['limit']}, and holds {len(value)}"  # type: ignore[arg-type]
+            yield Violation("invalid-value", path, message)
+        elif keyword == "uniqueItems":
+            yield Violation("invalid-value", path, f"{dotted(path)} lists the same thing twice")
+        else:
+            yield Violation("invalid-value", path, f"{dotted(path)}: {error.message[:200]}")

@@ -1,0 +1,114 @@
+"""What the API server checks in code, beyond its published schemas, and authors or templates get wrong."""
+
+import re
+from collections.abc import Iterator
+
+from gpuplane.model.findings import KeyPath
+from gpuplane.model.manifests import Manifest
+from gpuplane.model.pods import containers
+from gpuplane.model.quantities import UNIT, parse
+from gpuplane.model.values import Json, descend, dig
+from gpuplane.model.violations import Violation, invalid_value
+
+_SUBDOMAIN = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
+_WORD = r"[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?"
+_NAME = re.compile(_SUBDOMAIN)
+_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_SERVICE_NAME = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")
+_KEY = re.compile(rf"({_SUBDOMAIN}/)?{_WORD}")
+_VALUE = re.compile(rf"({_WORD})?")
+_RESTART_POLICIES = {"Job": ("Never", "OnFailure"), "Deployment": ("Always",), "StatefulSet": ("Always",)}
+
+
+def api_violations(body: Json, manifest: Manifest) -> list[Violation]:
+    """Tenancy objects are made from fields whose shapes are already checked."""
+    if not manifest.lifecycle:
+        return []
+    found = list(_metadata(body))
+    name = body["metadata"]["name"]
+    if not (_SERVICE_NAME if body["kind"] == "Service" else _NAME).fullmatch(name):
+        found.append(invalid_value(("metadata", "name"), "lower-case letters, digits and hyphens", name))
+    for index, port in enumerate(dig(body, ("spec", "ports"), ()) if body["kind"] == "Service" else ()):
+        if not 0 < port["port"] < 2**16:
+            found.append(invalid_value(("spec", "ports", index, "port"), "from 1 to 65535", port["port"]))
+    for workload in manifest.workloads:
+        for pods in workload.pod_sets if workload.body is body else ():
+            if own := [
+                *_metadata(pods.template),
+                *_pod(pods.template["spec"], body["kind"]),
+                *_selector(body, pods.template),
+            ]:
+                path = next(path for path, value in descend(body) if value is pods.template)
+                found += [
+                    Violation(each.rule, (*path, *each.path), each.message, on_key=each.on_key)
+                    for each in own
+                ]
+        if workload.body is body and not 0 <= workload.min_replicas <= workload.max_replicas:
+            found.append(
+                _refused((), f"replicas cannot range from {workload.min_replicas} to {workload.max_replicas}")
+            )
+    return found
+
+
+def _refused(path: KeyPath, message: str, on_key: bool = False) -> Violation:
+    return Violation("invalid-value", path, message, on_key=on_key)
+
+
+def _metadata(body: Json) -> Iterator[Violation]:
+    for field in ("labels", "annotations"):
+        for key, value in dig(body, ("metadata", field), {}).items():
+            if not _KEY.fullmatch(key):
+                yield _refused(("metadata", field, key), f"{key} cannot be the key of {field}", on_key=True)
+            elif field == "labels" and not (isinstance(value, str) and _VALUE.fullmatch(value)):
+                yield invalid_value(("metadata", field, key), "up to 63 letters, digits, -, _ and .", value)
+
+
+def _selector(body: Json, template: Json) -> Iterator[Violation]:
+    if (
+        not dig(body, ("spec", "selector", "matchLabels"), {}).items()
+        <= template["metadata"]["labels"].items()
+    ):
+        yield _refused((), "its selector does not match its pods' labels")
+
+
+def _pod(pod: Json, kind: str) -> Iterator[Violation]:
+    if (policy := pod.get("restartPolicy", "Always")) not in _RESTART_POLICIES.get(kind, (policy,)):
+        yield invalid_value(("spec", "restartPolicy"), " or ".join(_RESTART_POLICIES[kind]), policy)
+    if not pod.get("containers"):
+        yield _refused(("spec",), "a pod needs a container")
+    volumes = [volume["name"] for volume in pod.get("volumes") or ()]
+    for what, names in (("volume", volumes), ("container", [each["name"] for each in containers(pod)])):
+        for name in sorted({name for name in names if names.count(name) > 1 or not _LABEL.fullmatch(name)}):
+            yield _refused(("spec",), f"{name} cannot name a {what}: it is not a DNS label, or is used twice")
+    for field in ("initContainers", "containers"):
+        for index, container in enumerate(pod.get(field) or ()):
+            yield from _container(container, volumes, ("spec", field, index))
+
+
+def _container(container: Json, volumes: list[str], path: KeyPath) -> Iterator[Violation]:
+    if not container.get("image"):
+        yield _refused(path, f"container {container['name']} has no image")
+    mounted = set()
+    for index, mount in enumerate(container.get("volumeMounts") or ()):
+        if mount["name"] not in volumes:
+            yield _refused((*path, "volumeMounts", index, "name"), f"its pod has no volume {mount['name']}")
+        if (folder := mount["mountPath"].rstrip("/")) in mounted:
+            yield _refused((*path, "volumeMounts", index, "mountPath"), f"two things are mounted at {folder}")
+        mounted.add(folder)
+    names = [variable["name"] for variable in container.get("env") or ()]
+    if len(set(names)) < len(names):
+        index = next(index for index, name in enumerate(names) if name in names[:index])
+        yield _refused((*path, "env", index, "name"), f"the variable {names[index]} is set twice")
+    for index, port in enumerate(container.get("ports") or ()):
+        if not 0 < port["containerPort"] < 2**16:
+            yield invalid_value(
+                (*path, "ports", index, "containerPort"), "from 1 to 65535", port["containerPort"]
+            )
+    limits = dig(container, ("resources", "limits"), {})
+    for name, request in dig(container, ("resources", "requests"), {}).items():
+        place = (*path, "resources", "requests", name)
+        if "/" in name or name.startswith("hugepages-"):
+            if limits.get(name) != request or parse(request) % UNIT:
+                yield _refused(place, f"{name} needs a whole request with an equal limit")
+        elif name in limits and parse(request) > parse(limits[name]):
+            yield _refused(place, f"it requests {request} of {name}, above its limit of {limits[name]}")

@@ -1,0 +1,63 @@
+"""What policies know beyond the object in hand: `data.gpuplane`."""
+
+from datetime import date
+
+from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.network import dns_rule, egress_rule
+from gpuplane.model.platform import Environment, Platform, Settings
+from gpuplane.model.values import Json
+
+
+def policy_context(
+    env: Environment, platform: Platform, settings: Settings, catalogue: Catalogue, today: date
+) -> Json:
+    """Without the published runs, which `published` lists by namespace once they are known."""
+    tenants = [tenant for tenant in platform.tenants.values() if tenant.quota.get(env.name)]
+    hardware = [platform.hardware[name] for cluster in env.clusters for name in cluster.nodes]
+    return {
+        "environment": {"name": env.name, "requireDigests": env.require_digests},
+        "registries": settings.registries,
+        "priorities": settings.priorities,
+        "defaultPriority": settings.default_priority,
+        "argocd": {"namespace": settings.argocd_namespace},
+        "kinds": catalogue.kinds_as_data(),
+        "types": {
+            name: {"lifecycle": each.lifecycle, "priority": each.default_priority(settings)}
+            for name, each in catalogue.types.items()
+        },
+        "traits": {
+            name: {"grant": each.needs_grant, "permits": each.permits}
+            for name, each in catalogue.traits.items()
+        },
+        "hardware": {
+            each.name: {
+                "resource": each.resource,
+                "tolerations": each.tolerations,
+                "nodeLabels": each.node_labels,
+            }
+            for each in hardware
+        },
+        "namespaces": {tenant.namespace(env.name): tenant.name for tenant in tenants},
+        "tenants": {
+            tenant.name: {
+                "namespace": tenant.namespace(env.name),
+                "queue": tenant.local_queue,
+                "costCenter": tenant.cost_center,
+                "groups": tenant.groups,
+                "traits": tenant.traits,
+                "priorities": tenant.priorities,
+                "egress": tenant.egress,
+                "hardware": list(tenant.quota[env.name]),
+                "podSecurity": tenant.pod_security,
+            }
+            for tenant in tenants
+        },
+        "egress": {name: egress_rule(target) for name, target in settings.egress.items()},
+        "dns": [dns_rule(cluster) for cluster in env.clusters],
+        "waivers": [
+            {"rule": waiver.rule, "tenant": waiver.tenant, "component": waiver.component}
+            for waiver in platform.waivers
+            if waiver.expires >= today
+        ],
+        "published": {},
+    }

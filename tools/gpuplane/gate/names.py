@@ -1,0 +1,88 @@
+"""Names that collide, belong to the system, or leave no room for what Kubernetes derives from them."""
+
+from collections.abc import Iterator, Sequence
+
+from gpuplane.model import labels
+from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.findings import Finding
+from gpuplane.model.manifests import Manifest
+from gpuplane.model.platform import Platform
+
+MAX_NAMESPACE = 63
+_SYSTEM_NAMESPACES = ("default", "kueue-system", "gpu-operator", "cert-manager", "openshift")
+_SYSTEM_PREFIXES = ("kube-", "openshift-")
+
+
+def check_namespaces(platform: Platform) -> Iterator[Finding]:
+    owners: dict[tuple[str, str, str], str] = {}
+    argocd = platform.settings and platform.settings.argocd_namespace
+    for tenant in platform.tenants.values():
+        for env in filter(None, map(platform.environments.get, sorted(tenant.quota))):
+            namespace, queue, who = (
+                tenant.namespace(env.name),
+                tenant.cluster_queue(env.name),
+                f"{tenant.name} in {env.name}",
+            )
+            adopted = env.name in tenant.adopted_namespaces
+            place = tenant.origin.at(*(("spec", "namespaces", env.name) if adopted else ("metadata", "name")))
+            servers = [cluster.server for cluster in tenant.clusters(env)]
+            claims = [("namespace", scope, namespace) for scope in (env.name, *servers)]
+            claims += [("ClusterQueue", server, queue) for server in servers]
+            if not servers:
+                continue
+            if namespace in (*_SYSTEM_NAMESPACES, argocd) or namespace.startswith(_SYSTEM_PREFIXES):
+                yield Finding(
+                    "reserved-name", f"namespace {namespace} belongs to the system", place, envs=(env.name,)
+                )
+            elif len(queue) > MAX_NAMESPACE:
+                message = (
+                    f"{queue} has {len(queue)} characters, and a namespace or queue may have {MAX_NAMESPACE}"
+                )
+                help = f"shorten the tenant's name to {MAX_NAMESPACE - len(env.name) - 1}"
+                yield Finding(
+                    "name-too-long", message, tenant.origin.at("metadata", "name"), help, envs=(env.name,)
+                )
+            elif taken := [claim for claim in claims if owners.setdefault(claim, who) != who]:
+                message = f"{taken[0][0]} {taken[0][2]} would belong to both {owners[taken[0]]} and {who}"
+                yield Finding("name-collision", message, place, "rename one of them")
+    servers_seen: dict[str, str] = {}
+    for cluster in platform.clusters.values():
+        if (first := servers_seen.setdefault(cluster.server, cluster.name)) != cluster.name:
+            message, help = (
+                f"{first} and {cluster.name} have the same server",
+                "environments can share one Cluster",
+            )
+            yield Finding("name-collision", message, cluster.origin.at("spec", "server"), help)
+
+
+def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> Iterator[Finding]:
+    """For one tenant in one environment."""
+    owners: dict[object, Manifest] = {}
+    for manifest in sorted(manifests, key=lambda each: (each.lifecycle is not None, each.published is None)):
+        who, excess, own = manifest.component_name if manifest.objects else "", 0, set()
+        keys = [(manifest.cluster, body["kind"], body["metadata"]["name"]) for body in manifest.objects]
+        for key in [*keys, (manifest.cluster, "file", manifest.path)]:
+            first = owners.setdefault(key, manifest)
+            if first is not manifest or key in own:
+                other = first.component_name if first.lifecycle else "the platform"
+                message = f"{other} and {who} both render the {key[1]} {key[2]}"
+                yield manifest.finding("name-collision", message, manifest.origin, "rename one of them")
+                break
+            own.add(key)
+        for body in manifest.objects if manifest.lifecycle else ():
+            name, prefix = body["metadata"]["name"], labels.of(body, labels.NAME)
+            kind = catalogue.kind_of(body)
+            excess = max(
+                excess, len(name) - (kind.name_limit if kind else len(name)), len(prefix) - MAX_NAMESPACE
+            )
+            if manifest.lifecycle == "run" and prefix not in name:
+                message = f"{who} renders a {body['kind']} named {name}, without the run's own name in it"
+                yield manifest.finding(
+                    "template", message, manifest.find(None, "type"), "build names from ctx.name"
+                )
+        if excess > 0:
+            message = (
+                f"the name {who} has {len(who)} characters, and this type leaves room for {len(who) - excess}"
+            )
+            help = "Kubernetes derives the names of pods and labels from it, which may have 63"
+            yield manifest.finding("name-too-long", message, manifest.origin, help)

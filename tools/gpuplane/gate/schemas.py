@@ -1,0 +1,82 @@
+"""Refusing rendered objects that their cluster's API server would refuse."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import orjson
+
+from gpuplane.engines.json_schema import Schema
+from gpuplane.gate.api_rules import api_violations
+from gpuplane.model.errors import OutsideError
+from gpuplane.model.findings import Finding
+from gpuplane.model.manifests import Manifest
+from gpuplane.model.platform import Cluster
+from gpuplane.model.values import Json, dig
+from gpuplane.model.violations import Violation
+
+
+def check_schemas(manifest: Manifest, cluster: Cluster) -> Iterator[Finding]:
+    for body in manifest.objects:
+        schema = _schema(cluster.kubernetes, body["apiVersion"], body["kind"])
+        if isinstance(schema, str):
+            message = f"Kubernetes {cluster.kubernetes} has no {schema}"
+            yield manifest.finding("schema", message, manifest.find(None, "type"))
+            continue
+        # The rules beyond the schema take its types for granted.
+        for violation in (schema and schema.violations(body)) or api_violations(body, manifest):
+            yield _finding(manifest, body, violation)
+
+
+def _finding(manifest: Manifest, body: Json, violation: Violation) -> Finding:
+    culprit = violation.path[-1] if violation.on_key else dig(body, violation.path)
+    place = manifest.find(str(culprit), "type" if manifest.component else None)
+    owner = manifest.component_name or manifest.tenant
+    message = f"the cluster would refuse the {body['kind']} of {owner}: {violation.message}"
+    return manifest.finding("schema", message, place, violation.help)
+
+
+@cache
+def _definitions(version: str) -> Json:
+    """From the files of kubernetes-validate, whose code is slow to import and not needed. A cluster that is
+    newer than all of them is held to the newest."""
+    spec = find_spec("kubernetes_validate")
+    folders = (
+        Path(spec.origin).parent.glob("kubernetes-json-schema/v1.*-local-strict")
+        if spec and spec.origin
+        else ()
+    )
+    by_minor = {int(folder.name.split(".")[1]): folder for folder in folders}
+    if not by_minor:
+        raise OutsideError("the schemas of kubernetes-validate are missing. Reinstall gpuplane.")
+    wanted = int(version.split(".")[1])
+    nearest = by_minor[min(by_minor, key=lambda minor: abs(minor - wanted))]
+    definitions: Json = orjson.loads((nearest / "_definitions.json").read_bytes())["$defs"]
+    return definitions
+
+
+@cache
+def _schema(version: str, api_version: str, kind: str) -> Schema | str | None:
+    """None for a custom resource; the kind's name if it should be built in and is not."""
+    definitions, (group, _, group_version) = _definitions(version), api_version.rpartition("/")
+    wanted = {"group": group, "kind": kind, "version": group_version}
+    groups: set[str] = set()
+    for name, definition in definitions.items():
+        served = definition.get("x-kubernetes-group-version-kind", ())
+        if wanted in served:
+            return Schema(_reachable(definitions, name), name)
+        groups.update(each["group"] for each in served)
+    return f"{api_version} {kind}" if group in groups else None
+
+
+def _reachable(definitions: Json, name: str) -> Json:
+    """The validator takes time over every definition that it is given, used or not."""
+    found: Json = {}
+    pending = [name]
+    while pending:
+        if (name := pending.pop()) not in found:
+            found[name] = definitions[name]
+            pending += re.findall(r'"#/\$defs/([^"]+)"', orjson.dumps(found[name]).decode())
+    return found

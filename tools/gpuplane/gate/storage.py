@@ -1,0 +1,46 @@
+"""Volumes that the tenant's storage could not hold, or that its pods could not all mount."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from gpuplane.model.findings import Finding
+from gpuplane.model.manifests import Manifest
+from gpuplane.model.platform import Tenant
+from gpuplane.model.quantities import parse, readable
+from gpuplane.model.values import dig
+
+
+def check_storage(manifests: Sequence[Manifest], tenant: Tenant) -> Iterator[Finding]:
+    """For one tenant in one environment."""
+    used = 0
+    sized = [(size, manifest) for manifest in manifests if (size := _size(manifest))]
+    for size, manifest in sorted(sized, key=lambda each: each[0]):
+        if used + size <= tenant.storage:
+            used += size
+            continue
+        cap, left = (readable("storage", amount) for amount in (tenant.storage, tenant.storage - used))
+        message = (
+            f"{manifest.component_name} needs {readable('storage', size)} of storage in {manifest.env}, "
+            f"and {tenant.name} has {left} left"
+        )
+        help = f"its storage is {cap} in each environment; ask for more in {tenant.origin.file}"
+        yield manifest.finding("storage-exceeded", message, manifest.at("size"), help)
+
+    exclusive = {name for manifest in manifests for name in manifest.single_node_claims}
+    for manifest in manifests if exclusive else ():
+        for workload in manifest.workloads:
+            pods = workload.max_replicas * sum(pod_set.count for pod_set in workload.pod_sets)
+            for name in sorted(workload.claims & exclusive) if pods > 1 else ():
+                message = f"volume {name} attaches to one node at a time, and {manifest.component_name} has {pods} pods"
+                help = "use a storage class whose accessMode is ReadWriteMany"
+                yield manifest.finding("volume-not-shared", message, manifest.find(name, "volumes"), help)
+
+
+def _size(manifest: Manifest) -> int:
+    """What its claims ask for. An existing claim renders none, and counts as its author says."""
+    if manifest.lifecycle == "data" and manifest.component and not manifest.objects:
+        with suppress(ValueError):
+            return parse(str(manifest.component.parameters.get("size", 0)))
+    return sum(
+        parse(dig(claim, ("spec", "resources", "requests", "storage"), 0)) for claim in manifest.claims
+    )

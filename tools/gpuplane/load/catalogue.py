@@ -1,0 +1,142 @@
+"""Reading the folders of component types and traits, and `components/kinds.yaml`."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from gpuplane.load.documents import Reader
+from gpuplane.model.catalogue import Catalogue, ComponentType, FieldPath, Kind, PodPaths, ScalePaths, Trait
+from gpuplane.model.findings import Finding, Origin
+from gpuplane.model.tree import SourceTree, walk
+from gpuplane.model.values import Json
+
+KINDS_FILE = "components/kinds.yaml"
+
+
+def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:
+    reader = Reader(tree)
+    files = {
+        path: tree.read(path)
+        for folder in ("components", "traits")
+        for path, kind in walk(tree, folder)
+        if kind == "file" and "/examples/" not in path
+    }
+    broken: set[str] = set()
+
+    def read(path: str, shape: str, owner: str) -> Any:
+        before = len(reader.findings)
+        value = None
+        if path not in files:
+            reader.report("catalogue", f"{path} is missing", Origin(path))
+        elif (values := reader.values(path)) or len(reader.findings) == before:
+            value, _ = reader.conformed(values[0] if values else None, shape, Origin(path))
+        if len(reader.findings) > before:
+            broken.add(owner)
+            return None
+        return value
+
+    def definitions(parent: str, shape: str, program: str) -> dict[str, Json]:
+        found = {}
+        for name in sorted(
+            {path.split("/")[1] for path in files if path.startswith(f"{parent}/") and path.count("/") > 1}
+        ):
+            folder = f"{parent}/{name}"
+            if name.startswith(("_", ".")):
+                continue
+            definition = read(f"{folder}/definition.yaml", shape, folder)
+            for path in (f"{folder}/schema.cue", f"{folder}/{program}"):
+                if path not in files:
+                    reader.report("catalogue", f"{path} is missing", Origin(path))
+                    broken.add(folder)
+            if folder not in broken:
+                found[name] = definition
+        return found
+
+    types = {
+        name: _type(name, definition)
+        for name, definition in definitions("components", "typeDefinition", "template.jsonnet").items()
+    }
+    traits = {
+        name: _trait(name, definition)
+        for name, definition in definitions("traits", "traitDefinition", "patch.jsonnet").items()
+    }
+    kinds = {
+        (entry["apiVersion"], entry["kind"]): _kind(entry)
+        for entry in read(KINDS_FILE, "kinds", KINDS_FILE) or ()
+    }
+    return Catalogue(types, _in_order(traits, reader), kinds, files, frozenset(broken)), reader.findings
+
+
+def _common(folder: str, name: str, definition: Json) -> Json:
+    return {
+        "name": name,
+        "folder": f"{folder}/{name}",
+        "description": definition["description"],
+        "addons": definition.get("addons", []),
+        "deprecated": definition.get("deprecated"),
+    }
+
+
+def _type(name: str, definition: Json) -> ComponentType:
+    return ComponentType(
+        **_common("components", name, definition),
+        lifecycle=definition["lifecycle"],
+        priority=definition.get("priority"),
+        spans_nodes=definition.get("spansNodes", False),
+    )
+
+
+def _trait(name: str, definition: Json) -> Trait:
+    return Trait(
+        **_common("traits", name, definition),
+        applies_to=definition["appliesTo"],
+        conflicts_with=definition.get("conflictsWith", []),
+        after=definition.get("after", []),
+        # What lifts a restriction needs a grant unless its definition says otherwise.
+        needs_grant=definition.get("grant", "permits" in definition),
+        permits=definition.get("permits", {}),
+    )
+
+
+def _in_order(traits: dict[str, Trait], reader: Reader) -> dict[str, Trait]:
+    """A trait that `after` names need not exist, so that a platform can delete those it does not offer."""
+    graph = {name: [other for other in trait.after if other in traits] for name, trait in traits.items()}
+    try:
+        return {name: traits[name] for name in TopologicalSorter(graph).static_order()}
+    except CycleError as error:
+        cycle = error.args[1]
+        origin = Origin(f"traits/{cycle[0]}/definition.yaml").at("after")
+        reader.report("catalogue", f"traits come after each other in a circle: {', '.join(cycle)}", origin)
+        return traits
+
+
+def _path(text: str) -> FieldPath:
+    return tuple(text.split("."))
+
+
+def _optional_path(entry: Json, field: str) -> FieldPath | None:
+    return _path(entry[field]) if field in entry else None
+
+
+def _kind(entry: Json) -> Kind:
+    scales = entry.get("scales")
+    return Kind(
+        api_version=entry["apiVersion"],
+        kind=entry["kind"],
+        resource=entry["resource"],
+        name_limit=entry.get("nameLimit", 253),
+        pods=[
+            PodPaths(
+                template=_path(pods["template"]),
+                each=_optional_path(pods, "each"),
+                count=[_path(text) for text in pods.get("count", ())],
+                at_most=_optional_path(pods, "atMost"),
+            )
+            for pods in entry.get("pods", ())
+        ],
+        suspend=_optional_path(entry, "suspend"),
+        replicas=_optional_path(entry, "replicas"),
+        rollout=_optional_path(entry, "rollout"),
+        scales=ScalePaths(**{field: _path(text) for field, text in scales.items()}) if scales else None,
+        immutable=[_path(text) for text in entry.get("immutable", ())],
+        grows_only=[_path(text) for text in entry.get("growsOnly", ())],
+    )

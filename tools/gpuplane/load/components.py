@@ -1,0 +1,125 @@
+"""Reading one tenant's Components, each as it stands in each of its environments."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gpuplane.load.documents import Document, Reader
+from gpuplane.model.components import Component
+from gpuplane.model.findings import Finding, KeyPath, Origin, has_errors, listing, suggestion
+from gpuplane.model.tree import TENANT_FILE, SourceTree
+from gpuplane.model.values import Json, overlay
+
+_NOT_PER_ENV = ("type", "env", "perEnv")
+
+
+@dataclass(frozen=True)
+class TenantSources:
+    components: list[Component]
+    """Without those that are stopped."""
+    findings: list[Finding]
+    faulty: frozenset[str] | None
+    """The names of components that were left out for their findings. None if not even those are known."""
+
+    def may_hide(self, name: str) -> bool:
+        return self.faulty is None or name in self.faulty
+
+
+def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] | None) -> TenantSources:
+    reader = Reader(tree, tenant)
+    components: list[Component] = []
+    faulty = set()
+    declared: dict[tuple[str, str], Origin] = {}
+    for path in _component_files(reader, f"tenants/{tenant}"):
+        for document in reader.documents(path, ("Component",)):
+            before = len(reader.findings)
+            envs = _checked_environments(reader, document, environments) if document.sound else []
+            for env in envs:
+                first = declared.setdefault((document.name, env), document.origin)
+                if first is not document.origin:
+                    message = f"{tenant} already has a component {document.name}, in {first.file}"
+                    reader.report("duplicate-name", message, document.origin.at("metadata", "name"))
+            if not document.sound or has_errors(reader.findings[before:]):
+                faulty.add(document.name)
+            else:
+                components += filter(None, (_in_environment(document, tenant, env) for env in envs))
+    components.sort(key=lambda component: (component.env, component.name))
+    return TenantSources(components, reader.findings, None if reader.incomplete else frozenset(faulty))
+
+
+def _component_files(reader: Reader, folder: str) -> Iterator[str]:
+    has_tenant = reader.tree.entries(folder).get(TENANT_FILE, "folder") != "folder"
+    paths = list(reader.yaml_files(folder, but=f"{folder}/{TENANT_FILE}"))
+    # Where letter case does not count, such a file would stand in for the one that the platform team reviews.
+    lookalikes = [
+        path
+        for path in paths
+        if path.lower() in (f"{folder}/tenant.{end}".lower() for end in ("yaml", "yml"))
+    ]
+    for path in lookalikes:
+        help = "a component needs another file name" if has_tenant else f"rename it to {TENANT_FILE}"
+        reader.report(
+            "wrong-place", f"a Tenant is read only from {TENANT_FILE}, spelt so", Origin(path), help
+        )
+    if paths and not has_tenant and not lookalikes:
+        help = "the platform team adds it, with the tenant's quota"
+        reader.report("missing-document", f"{folder}/ has no {TENANT_FILE}", Origin(paths[0]), help)
+    return (path for path in paths if path not in lookalikes)
+
+
+def _checked_environments(reader: Reader, document: Document, known: Sequence[str] | None) -> list[str]:
+    spec, origin = document.spec, document.origin.at("spec")
+    if document.metadata.get("project", reader.tenant) != reader.tenant:
+        message = f"this says project {document.metadata['project']}, and is in the folder of {reader.tenant}"
+        help = "its folder decides its tenant, and who pays"
+        reader.report("wrong-place", message, document.origin.at("metadata", "project"), help)
+    single = isinstance(spec["env"], str)
+    envs: list[str] = [spec["env"]] if single else spec["env"]
+    for index, env in enumerate(envs):
+        if known is not None and env not in known:
+            place = origin.at("env") if single else origin.at("env", index)
+            help = suggestion(env, known, "there are")
+            reader.report("unknown-environment", f"there is no environment {env}", place, help)
+    _check_traits(reader, spec, origin, ())
+    for env, changes in spec.get("perEnv", {}).items():
+        if env not in envs:
+            message, help = f"perEnv has {env}, which env does not list", f"env lists {listing(envs)}"
+            reader.report("unknown-environment", message, origin.at("perEnv", env, on_key=True), help)
+        for field in _NOT_PER_ENV:
+            if field in changes:
+                place = origin.at("perEnv", env, field, on_key=True)
+                reader.report("unknown-field", f"{field} cannot differ by environment", place)
+        _check_traits(reader, changes, origin, ("perEnv", env))
+    return envs
+
+
+def _check_traits(reader: Reader, spec: Json, origin: Origin, path: KeyPath) -> None:
+    names = [name for name, _ in _traits(spec)]
+    for index, name in enumerate(names):
+        if names.index(name) != index:
+            reader.report(
+                "duplicate-name", f"trait {name} is listed twice", origin.at(*path, "traits", index)
+            )
+
+
+def _traits(spec: Json) -> list[tuple[str, Json]]:
+    entries = ({entry: None} if isinstance(entry, str) else entry for entry in spec.get("traits", ()))
+    return [(name, parameters or {}) for entry in entries for name, parameters in entry.items()]
+
+
+def _in_environment(document: Document, tenant: str, env: str) -> Component | None:
+    spec = overlay(document.spec, document.spec.get("perEnv", {}).get(env, {}))
+    if spec.get("stopped"):
+        return None
+    parameters = {
+        key: value for key, value in spec.items() if key not in (*_NOT_PER_ENV, "stopped", "traits")
+    }
+    return Component(
+        document.name,
+        tenant,
+        env,
+        document.origin,
+        document.spec,
+        spec["type"],
+        parameters,
+        dict(_traits(spec)),
+    )

@@ -1,0 +1,57 @@
+"""The platform's documents by kind and name, for resolving the names that they use."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
+
+from gpuplane.load.documents import Document, Reader
+from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.findings import Origin, has_errors, suggestion
+from gpuplane.model.platform import Cluster, Environment, Hardware, Settings
+
+T = TypeVar("T")
+
+
+class Declarations:
+    """Each kind is built after those that it names. A document that names a faulty one is dropped in
+    silence, so that one mistake is one finding."""
+
+    def __init__(self, reader: Reader, catalogue: Catalogue) -> None:
+        self.findings = reader.findings
+        self.report = reader.report
+        self.catalogue = catalogue
+        self.declared: dict[str, dict[str, Document]] = {}
+        self.unreadable_kinds: set[str] = set()
+        """Kinds of which a document may be in a file that could not be read."""
+        self.settings: Settings | None = None
+        self.hardware: dict[str, Hardware] = {}
+        self.clusters: dict[str, Cluster] = {}
+        self.environments: dict[str, Environment] = {}
+
+    def declare(self, documents: Iterable[Document]) -> None:
+        for document in documents:
+            first = self.declared.setdefault(document.kind, {}).setdefault(document.name, document)
+            if first is not document:
+                message = f"{document.kind} {document.name} is already declared in {first.origin.file}"
+                self.report("duplicate-name", message, document.origin.at("metadata", "name"))
+
+    def build(self, kind: str, read: Callable[["Declarations", Document], T | None]) -> dict[str, T]:
+        result = {}
+        for name, document in sorted(self.declared.get(kind, {}).items()):
+            before = len(self.findings)
+            value = read(self, document) if document.sound else None
+            if value is not None and not has_errors(self.findings[before:]):
+                result[name] = value
+        return result
+
+    def refers(self, kind: str, name: str, origin: Origin) -> bool:
+        """Whether a document of that name is declared."""
+        names = self.declared.get(kind, ())
+        if kind in self.unreadable_kinds:
+            return name in names
+        return self.among(kind.lower(), name, names, origin)
+
+    def among(self, what: str, name: str, names: Collection[str], origin: Origin) -> bool:
+        if name not in names:
+            help = suggestion(name, names, "there are")
+            self.report(f"unknown-{what.split()[0]}", f"there is no {what} {name}", origin, help)
+        return name in names

@@ -1,0 +1,71 @@
+"""Reading everything that the platform team declares."""
+
+from collections.abc import Iterator
+
+from gpuplane.load import platform_kinds
+from gpuplane.load.declarations import Declarations
+from gpuplane.load.documents import Document, Reader
+from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.findings import Finding, Origin
+from gpuplane.model.platform import Platform
+from gpuplane.model.tree import TENANT_FILE, SourceTree
+
+_FOLDERS = {"platform": ("Platform", "Hardware", "Cluster", "Waiver"), "environments": ("Environment",)}
+
+
+def load_platform(tree: SourceTree, catalogue: Catalogue) -> tuple[Platform, list[Finding]]:
+    reader = Reader(tree)
+    known = Declarations(reader, catalogue)
+    for folder, kinds in _FOLDERS.items():
+        for path in reader.yaml_files(folder):
+            known.declare(reader.documents(path, kinds))
+        if reader.incomplete:
+            known.unreadable_kinds.update(kinds)
+        elif kinds[0] not in known.declared:
+            reader.report("missing-document", f"there is no {kinds[0]} document in {folder}/", Origin(folder))
+        reader.incomplete = False
+    known.declare(_tenant_documents(reader))
+    if reader.incomplete:
+        known.unreadable_kinds.add("Tenant")
+    for extra in list(known.declared.get("Platform", {}).values())[1:]:
+        reader.report("duplicate-name", "there can be only one Platform", extra.origin.at("kind"))
+
+    known.settings = next(iter(known.build("Platform", platform_kinds.read_settings).values()), None)
+    known.hardware = known.build("Hardware", platform_kinds.read_hardware)
+    known.clusters = known.build("Cluster", platform_kinds.read_cluster)
+    known.environments = known.build("Environment", platform_kinds.read_environment)
+    names = sorted(known.declared.get("Environment", ()))
+    platform = Platform(
+        settings=known.settings,
+        hardware=known.hardware,
+        clusters=known.clusters,
+        environments=known.environments,
+        tenants=known.build("Tenant", platform_kinds.read_tenant),
+        waivers=list(known.build("Waiver", platform_kinds.read_waiver).values()),
+        environment_names=names if names and "Environment" not in known.unreadable_kinds else None,
+    )
+    return platform, reader.findings
+
+
+def _tenant_documents(reader: Reader) -> Iterator[Document]:
+    for name, kind in sorted(reader.tree.entries("tenants").items()):
+        folder = f"tenants/{name}"
+        if kind != "folder":
+            if reader.is_source(folder, kind):
+                help = "move it to tenants/NAME/"
+                reader.report("wrong-place", "this file is in no tenant's folder", Origin(folder), help)
+            continue
+        path, found = f"{folder}/{TENANT_FILE}", reader.tree.entries(folder).get(TENANT_FILE)
+        if found is None or found == "folder" or not reader.is_source(path, found):
+            continue
+        before = len(reader.findings)
+        documents = list(reader.documents(path, ("Tenant",)))
+        if not documents and len(reader.findings) == before:
+            reader.report("missing-document", "this file declares no Tenant", Origin(path))
+        for document in documents:
+            if document.name == name:
+                yield document
+            else:
+                reader.incomplete = True
+                message, help = f"Tenant {document.name} is in the folder {name}", "name the two alike"
+                reader.report("wrong-place", message, document.origin.at("metadata", "name"), help)

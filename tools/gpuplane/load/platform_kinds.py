@@ -1,0 +1,200 @@
+"""One reader for each kind of platform document: what its shape alone cannot check, and its model."""
+
+import ipaddress
+from datetime import date
+
+from gpuplane.load.declarations import Declarations
+from gpuplane.load.documents import Document
+from gpuplane.load.quotas import read_quotas
+from gpuplane.model import quantities
+from gpuplane.model.findings import Origin
+from gpuplane.model.network import is_inside
+from gpuplane.model.platform import Cluster, Environment, Hardware, Settings, Tenant, Waiver
+from gpuplane.model.values import Json, dig
+
+
+def read_settings(known: Declarations, document: Document) -> Settings:
+    spec, origin = document.spec, document.origin.at("spec")
+    known.among("priority", spec["defaultPriority"], spec["priorities"], origin.at("defaultPriority"))
+    for name, target in spec.get("egress", {}).items():
+        if ("cidrs" in target) == ("namespace" in target):
+            message = f"egress target {name} must have either cidrs or a namespace"
+            known.report("invalid-value", message, origin.at("egress", name, on_key=True))
+        _addresses(known, target, origin.at("egress", name))
+    if settings_from := dig(spec, ("argocd", "settingsFrom")):
+        known.refers("Environment", settings_from, origin.at("argocd", "settingsFrom"))
+    return Settings(
+        name=document.name,
+        origin=document.origin,
+        repository=spec["repository"],
+        owners=spec["owners"],
+        registries=[registry.rstrip("/") for registry in spec["registries"]],
+        priorities=spec["priorities"],
+        default_priority=spec["defaultPriority"],
+        egress=spec.get("egress", {}),
+        argocd_namespace=dig(spec, ("argocd", "namespace"), "argocd"),
+        argocd_settings_from=settings_from,
+    )
+
+
+def read_hardware(known: Declarations, document: Document) -> Hardware | None:
+    spec, origin = document.spec, document.origin.at("spec")
+    resource, node = spec.get("resource"), spec["node"]
+    if ("gpus" in node) != (resource is not None):
+        help = "give both, as in resource: nvidia.com/gpu, or neither for nodes without GPUs"
+        place = origin.at("resource") if resource else origin.at("node", "gpus")
+        known.report("missing-field", "resource and node.gpus go together", place, help)
+        return None
+    if resource and resource in node.get("resources", ()):
+        place = origin.at("node", "resources", resource, on_key=True)
+        known.report("invalid-value", f"{resource} is already counted by node.gpus", place)
+    written = {
+        "cpu": node["cpu"],
+        "memory": node["memory"],
+        **dict(sorted(node.get("resources", {}).items())),
+    }
+    resources = {name: quantities.parse(text) for name, text in written.items()}
+    for name in ("cpu", "memory"):
+        if not resources[name]:
+            known.report("invalid-value", f"a node needs some {name}", origin.at("node", name))
+    return Hardware(
+        name=document.name,
+        origin=document.origin,
+        resource=resource,
+        node=({resource: node["gpus"] * quantities.UNIT} if resource else {}) | resources,
+        node_labels=spec["nodeLabels"],
+        taints=spec.get("taints", []),
+        requires_traits=_traits(known, document, "requiresTraits"),
+        price_per_hour=spec.get("pricePerHour"),
+    )
+
+
+def read_cluster(known: Declarations, document: Document) -> Cluster | None:
+    spec, origin = document.spec, document.origin.at("spec")
+    for name in spec["nodes"]:
+        known.refers("Hardware", name, origin.at("nodes", name, on_key=True))
+    for name, count in spec.get("unavailable", {}).items():
+        if count > spec["nodes"].get(name, -1):
+            message = f"{count} {name} nodes are unavailable, of {spec['nodes'].get(name, 0)}"
+            known.report("invalid-value", message, origin.at("unavailable", name))
+    _addresses(known, spec.get("dns", {}), origin.at("dns"))
+    if not spec["nodes"].keys() <= known.hardware.keys():
+        return None
+    return Cluster(
+        name=document.name,
+        origin=document.origin,
+        server=spec["server"],
+        kubernetes=".".join(spec["kubernetes"].lstrip("v").split(".")[:2]),
+        nodes=dict(sorted(spec["nodes"].items())),
+        unavailable=spec.get("unavailable", {}),
+        addons=spec.get("addons", []),
+        storage_classes=spec.get("storageClasses", {}),
+        distribution=spec.get("distribution", "kubernetes"),
+        dns=spec.get("dns", {}),
+    )
+
+
+def read_environment(known: Declarations, document: Document) -> Environment | None:
+    spec, origin = document.spec, document.origin.at("spec")
+    homes: dict[str, str] = {}
+    for index, name in enumerate(spec["clusters"]):
+        known.refers("Cluster", name, origin.at("clusters", index))
+        for hardware in known.clusters[name].nodes if name in known.clusters else ():
+            if homes.setdefault(hardware, name) != name:
+                message = f"{hardware} is in both {homes[hardware]} and {name}"
+                help = "hardware decides the cluster, so give it another name in one of them"
+                known.report("ambiguous-hardware", message, origin.at("clusters", index), help)
+    chain = [document.name]
+    if "promotesFrom" in spec and known.refers(
+        "Environment", spec["promotesFrom"], origin.at("promotesFrom")
+    ):
+        while before := known.declared["Environment"].get(chain[-1]):
+            if (name := dig(before.spec, ("promotesFrom",))) in chain or not before.sound:
+                break
+            chain.append(name)
+        if name == document.name == min(chain):
+            message = f"promotion goes in a circle: {' from '.join([*chain, name])}"
+            known.report("promotion-cycle", message, origin.at("promotesFrom"))
+    if not known.clusters.keys() >= set(spec["clusters"]):
+        return None
+    clusters = [known.clusters[name] for name in sorted(spec["clusters"])]
+    spare = read_quotas(known, spec.get("spare", {}), document.name, clusters, origin.at("spare"))
+    return Environment(
+        name=document.name,
+        origin=document.origin,
+        clusters=clusters,
+        promotes_from=spec.get("promotesFrom"),
+        needs_approval=spec.get("approval") == "pull-request",
+        spare={name: quota.guarantee for name, quota in spare.items()},
+        require_digests=spec.get("requireDigests", False),
+    )
+
+
+def read_tenant(known: Declarations, document: Document) -> Tenant:
+    spec, origin = document.spec, document.origin.at("spec")
+    for field in ("quota", "namespaces", "serviceAccountAnnotations"):
+        for env in spec.get(field, ()):
+            known.refers("Environment", env, origin.at(field, env, on_key=True))
+    if known.settings:
+        for field, what, offered in (
+            ("priorities", "priority", known.settings.priorities),
+            ("egress", "egress target", known.settings.egress),
+        ):
+            for index, name in enumerate(spec.get(field, ())):
+                known.among(what, name, offered, origin.at(field, index))
+    return Tenant(
+        name=document.name,
+        origin=document.origin,
+        owners=spec["owners"],
+        groups=sorted(spec["groups"]),
+        cost_center=spec["costCenter"],
+        quota={
+            env: read_quotas(known, written, env, known.environments[env].clusters, origin.at("quota", env))
+            for env, written in spec["quota"].items()
+            if env in known.environments
+        },
+        traits=sorted(_traits(known, document, "traits")),
+        priorities=sorted(spec.get("priorities", ())),
+        egress=sorted(spec.get("egress", ())),
+        storage=quantities.parse(spec.get("storage", 0)),
+        adopted_namespaces=spec.get("namespaces", {}),
+        pod_security=spec.get("podSecurity", "restricted"),
+        image_pull_secrets=spec.get("imagePullSecrets", []),
+        service_account_annotations=spec.get("serviceAccountAnnotations", {}),
+        held=spec.get("state") == "held",
+    )
+
+
+def read_waiver(known: Declarations, document: Document) -> Waiver:
+    spec = document.spec
+    known.refers("Tenant", spec["tenant"], document.origin.at("spec", "tenant"))
+    expires = date.fromisoformat(spec["expires"])
+    return Waiver(
+        document.name, document.origin, spec["rule"], spec["tenant"], spec.get("component"), expires
+    )
+
+
+def _traits(known: Declarations, document: Document, field: str) -> list[str]:
+    names: list[str] = document.spec.get(field, [])
+    for index, name in enumerate(names):
+        if f"traits/{name}" not in known.catalogue.broken:
+            known.among("trait", name, known.catalogue.traits, document.origin.at("spec", field, index))
+    return names
+
+
+def _addresses(known: Declarations, target: Json, origin: Origin) -> None:
+    networks = {}
+    for field in ("cidrs", "except"):
+        for index, text in enumerate(target.get(field, ())):
+            try:
+                network = networks[field, index] = ipaddress.ip_network(text)
+            except ValueError as error:
+                help = "write a network with its prefix length, such as 192.0.2.0/24"
+                known.report("invalid-value", str(error), origin.at(field, index), help)
+            else:
+                target[field][index] = str(network)
+    if len(networks) == len(target.get("cidrs", ())) + len(target.get("except", ())):
+        for index, text in enumerate(target.get("except", ())):
+            if not any(is_inside(text, cidr) for cidr in target.get("cidrs", ())):
+                message = f"{text} is not a smaller part of any of these cidrs"
+                known.report("invalid-value", message, origin.at("except", index))

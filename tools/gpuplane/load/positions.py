@@ -1,0 +1,46 @@
+"""Turning the origins of findings into lines, columns and excerpts."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+
+from gpuplane.load.yaml_text import Spans, YamlError, lines_of, parse
+from gpuplane.model.findings import Finding, Origin, Span
+from gpuplane.model.tree import SourceTree
+
+
+def located(tree: SourceTree, findings: Iterable[Finding]) -> list[Finding]:
+    """The findings in the order of their places."""
+    result = []
+    for file, group in groupby(sorted(findings, key=_file), key=_file):
+        folder, _, name = file.rpartition("/")
+        content = tree.read(file) if tree.entries(folder).get(name) == "file" else b""
+        documents: list[Spans] = []
+        with suppress(YamlError):
+            documents = parse(content, with_spans=True).spans
+        lines = lines_of(content)
+        for finding in group:
+            span = finding.span or _span_of(finding.origin, documents)
+            excerpt = "".join(lines[span.line - 1 : span.line]) if span else ""
+            result.append(replace(finding, span=span or Span(), excerpt=excerpt))
+    return sorted(result, key=lambda found: (_file(found), found.span, found.rule, found.message))
+
+
+def _file(finding: Finding) -> str:
+    return finding.origin.file
+
+
+def _span_of(origin: Origin, documents: list[Spans]) -> Span | None:
+    """A field that is not there is reported at the nearest that is."""
+    if origin.document >= len(documents):
+        return None
+    spans = documents[origin.document]
+    for length in range(len(origin.path), -1, -1):
+        path = origin.path[:length]
+        key, value = spans.get((path, True)), spans.get((path, False))
+        if key and value and (origin.on_key or length < len(origin.path) or key.line != value.line):
+            return key
+        if value:
+            return value
+    return None

@@ -1,0 +1,87 @@
+"""The shapes of gpuplane's own documents: typing their scalars, and checking them."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gpuplane.engines.json_schema import Schema
+from gpuplane.model.findings import Finding, Origin
+from gpuplane.model.values import Json, Plain
+from gpuplane.model.violations import Violation, without_misspelt
+
+API_VERSION = "gpuplane.dev/v1"
+_NAME_SHAPES = {"Tenant": "tenantName", "Component": "name", "Waiver": "objectName"}
+
+
+@cache
+def definitions() -> Json:
+    shapes: Json = yaml.load(Path(__file__).with_name("shapes.yaml").read_bytes(), yaml.CSafeLoader)["$defs"]
+    return shapes
+
+
+def _envelope(kind: str) -> Json:
+    metadata = {"name": {"$ref": f"#/$defs/{_NAME_SHAPES.get(kind, 'shortName')}"}}
+    if kind == "Component":
+        metadata["project"] = {"type": "string"}
+    return {
+        "type": "object",
+        "additionalProperties": False,
+        "required": ["apiVersion", "kind", "metadata", "spec"],
+        "properties": {
+            "apiVersion": {"const": API_VERSION, "expected": API_VERSION},
+            "kind": {"const": kind},
+            "metadata": {
+                "type": "object",
+                "additionalProperties": False,
+                "required": ["name"],
+                "properties": metadata,
+            },
+            "spec": {"$ref": f"#/$defs/{kind}"},
+        },
+    }
+
+
+@cache
+def _shape(name: str) -> tuple[Json, Schema]:
+    """A capital marks a kind of document; other shapes are whole files of the catalogue."""
+    root = _envelope(name) if name[0].isupper() else definitions()[name]
+    return root, Schema({**definitions(), "root": root}, "root")
+
+
+def conform(value: Any, shape: str) -> tuple[Any, list[Violation]]:
+    """The value with its unquoted scalars typed as the shape asks, and what is wrong with it."""
+    root, schema = _shape(shape)
+    typed = _typed(value, root)
+    return typed, without_misspelt(schema.violations(_plain_text(typed)))
+
+
+def as_finding(violation: Violation, origin: Origin, tenant: str | None = None) -> Finding:
+    place = origin.at(*violation.path, on_key=violation.on_key)
+    message = violation.message.replace("spec.", "", 1).replace(" in spec", "")
+    return Finding(violation.rule, message, place, violation.help, tenant=tenant)
+
+
+def _typed(value: Any, schema: Json) -> Any:
+    if "$ref" in schema:
+        schema = definitions()[schema["$ref"].rpartition("/")[2]]
+    if not schema:
+        return value
+    if isinstance(value, Plain):
+        return str(value) if "string" in schema.get("type", "string") else value.typed
+    if isinstance(value, list):
+        return [_typed(item, schema.get("items", {})) for item in value]
+    if isinstance(value, dict):
+        fields, others = schema.get("properties", {}), schema.get("additionalProperties")
+        return {key: _typed(item, fields.get(key) or others or {}) for key, item in value.items()}
+    return value
+
+
+def _plain_text(value: Any) -> Any:
+    """The validator takes no subclass of str."""
+    if isinstance(value, dict):
+        return {key: _plain_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain_text(item) for item in value]
+    return str(value) if isinstance(value, Plain) else value

@@ -1,0 +1,381 @@
+# The JSON Schemas of gpuplane's own documents. `expected` completes the sentence "FIELD must be …".
+# Unquoted scalars take their type from here, so alternatives are written as a list of types, not as anyOf.
+
+$defs:
+  name:
+    type: string
+    pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
+    expected: a name of up to 63 lower-case letters, digits and hyphens that starts with a letter
+  shortName:
+    type: string
+    pattern: ^[a-z0-9]([-a-z0-9]{0,28}[a-z0-9])?$
+    expected: a name of up to 30 lower-case letters, digits and hyphens
+  tenantName:
+    type: string
+    pattern: ^[a-z0-9]([-a-z0-9]{0,55}[a-z0-9])?$
+    expected: a name of up to 57 lower-case letters, digits and hyphens
+  namespace:
+    type: string
+    pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+    expected: a namespace's name, of up to 63 lower-case letters, digits and hyphens
+  objectName:
+    type: string
+    pattern: ^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$
+    expected: a Kubernetes name, of lower-case letters, digits, hyphens and dots
+  labelKey:
+    type: string
+    pattern: ^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
+    expected: a Kubernetes key, such as example.com/pool
+  labelValue:
+    type: string
+    pattern: ^[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
+    expected: a label's value, of up to 63 letters, digits, hyphens, underscores and dots
+  names: {type: array, uniqueItems: true, items: {type: string}}
+  text: {type: string, pattern: '\S', expected: some text}
+  url: {type: string, pattern: '^[!-~]+$', expected: a URL}
+  count: {type: integer, minimum: 0, maximum: 1000000}
+  cpu:
+    type: string
+    pattern: ^([0-9]{1,9}(\.[0-9]{1,3})?|[0-9]{1,12}m)$
+    expected: a number of cores, such as 8, 0.5 or 500m
+  bytes:
+    type: string
+    pattern: ^(0|[0-9]{1,12}(\.[0-9]{1,6})?([KMGTP]i|[kMGTP]))$
+    expected: a size with its unit and no space, such as 512Mi, 64Gi or 2Ti
+  owners:
+    type: array
+    minItems: 1
+    items:
+      type: string
+      pattern: ^(@[A-Za-z0-9][-_A-Za-z0-9]*(/[-_.A-Za-z0-9]+)?|[-+_.A-Za-z0-9]+@[-.A-Za-z0-9]+)$
+      expected: '"@user", "@organisation/team" or an email address'
+  ports: {type: array, minItems: 1, items: {type: integer, minimum: 1, maximum: 65535}}
+  cidrs: {type: array, minItems: 1, items: {type: string}}
+  nodeCounts: {type: object, additionalProperties: {$ref: "#/$defs/count"}}
+  path:
+    type: string
+    pattern: ^[A-Za-z]\w*(\.\w+)*$
+    expected: a dotted path, such as spec.template
+  paths: {type: array, items: {$ref: "#/$defs/path"}}
+
+  Platform:
+    type: object
+    additionalProperties: false
+    required: [repository, owners, registries, priorities, defaultPriority]
+    properties:
+      repository: {$ref: "#/$defs/url", description: "The git URL from which Argo CD reads this repository."}
+      owners: {$ref: "#/$defs/owners", description: "Who reviews everything but the tenants' components."}
+      registries:
+        description: Where images may come from. Whole path segments match.
+        type: array
+        items:
+          type: string
+          pattern: ^[a-z0-9][-.a-z0-9]*(:[0-9]+)?(/[a-z0-9][-_.a-z0-9]*)*/?$
+          expected: a registry with an optional path, such as ghcr.io/acme
+      priorities:
+        description: Each priority's name and value. Higher values are admitted first and preempted last.
+        type: object
+        minProperties: 1
+        propertyNames: {$ref: "#/$defs/shortName"}
+        additionalProperties: {type: integer, minimum: -2147483648, maximum: 2147483647}
+      defaultPriority: {type: string, description: "The priority of runs that name none. Higher ones need a grant."}
+      egress:
+        description: Named places that tenants can be granted access to.
+        type: object
+        propertyNames: {$ref: "#/$defs/name"}
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          properties:
+            cidrs: {$ref: "#/$defs/cidrs", description: "Address ranges. Give these or `namespace`."}
+            except: {$ref: "#/$defs/cidrs", description: "Parts of `cidrs` that stay closed."}
+            namespace: {$ref: "#/$defs/namespace", description: "A namespace of the same cluster."}
+            ports: {$ref: "#/$defs/ports", description: "TCP ports. Absent, all ports and protocols."}
+      argocd:
+        description: Where Argo CD runs.
+        type: object
+        additionalProperties: false
+        properties:
+          namespace: {$ref: "#/$defs/namespace", description: "Its namespace. Default: `argocd`."}
+          settingsFrom:
+            type: string
+            description: "The environment that carries its health checks. Default: the last to be promoted."
+
+  Hardware:
+    type: object
+    additionalProperties: false
+    required: [node, nodeLabels]
+    properties:
+      resource:
+        description: The resource under which its nodes offer GPUs. Absent, it has none.
+        type: string
+        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?/[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
+        expected: an extended resource's name, such as nvidia.com/gpu
+      gpuMemory: {$ref: "#/$defs/bytes", description: "The memory of one GPU."}
+      node:
+        description: What pods can have of one node, after the system and DaemonSets have had theirs.
+        type: object
+        additionalProperties: false
+        required: [cpu, memory]
+        properties:
+          gpus: {type: integer, minimum: 1, maximum: 10000, description: "Needed with `resource`."}
+          cpu: {$ref: "#/$defs/cpu", description: "Cores."}
+          memory: {$ref: "#/$defs/bytes", description: "Memory."}
+          resources:
+            description: Others, such as `ephemeral-storage` or RDMA devices. They come with each GPU in proportion.
+            type: object
+            propertyNames:
+              type: string
+              pattern: ^(ephemeral-storage|hugepages-\w+|[a-z0-9][-.a-z0-9]*/[A-Za-z0-9][-_.A-Za-z0-9]*)$
+              expected: ephemeral-storage, hugepages-SIZE or an extended resource such as rdma/hca
+            additionalProperties:
+              type: string
+              pattern: ^[0-9]{1,12}(\.[0-9]{1,6})?([KMGTP]i|[kMGTP])?$
+              expected: a count, or a size such as 500Gi
+      nodeLabels:
+        description: Labels that its nodes have and no others do.
+        type: object
+        minProperties: 1
+        maxProperties: 8
+        propertyNames: {$ref: "#/$defs/labelKey"}
+        additionalProperties: {$ref: "#/$defs/labelValue"}
+      taints:
+        description: Its nodes' taints. Workloads placed on it tolerate them.
+        type: array
+        maxItems: 8
+        items:
+          type: object
+          additionalProperties: false
+          required: [key, effect]
+          properties:
+            key: {$ref: "#/$defs/labelKey"}
+            value: {$ref: "#/$defs/labelValue"}
+            effect: {enum: [NoSchedule, PreferNoSchedule, NoExecute]}
+      requiresTraits: {$ref: "#/$defs/names", description: "Traits that a component must list to run here."}
+      pricePerHour: {type: number, minimum: 0, description: "The price of one GPU for an hour."}
+
+  Cluster:
+    type: object
+    additionalProperties: false
+    required: [server, kubernetes, nodes]
+    properties:
+      server: {$ref: "#/$defs/url", description: "Its API server, as Argo CD knows it."}
+      kubernetes:
+        description: Its version. Rendered objects are checked against that version's schemas.
+        type: string
+        pattern: ^v?1\.(29|[3-9][0-9])(\.[0-9]+)?$
+        expected: a version from 1.29 on, such as "1.34"
+      nodes: {$ref: "#/$defs/nodeCounts", description: "How many nodes it has of each Hardware."}
+      unavailable: {$ref: "#/$defs/nodeCounts", description: "Nodes under repair. A shortfall only warns."}
+      addons: {$ref: "#/$defs/names", description: "Operators that it has beyond Kueue."}
+      storageClasses:
+        description: The kinds of volume that tenants may ask for, by the name that they use.
+        type: object
+        propertyNames: {$ref: "#/$defs/name"}
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          required: [className, accessMode]
+          properties:
+            className: {$ref: "#/$defs/objectName", description: "The StorageClass in the cluster."}
+            accessMode: {enum: [ReadWriteOnce, ReadWriteOncePod, ReadWriteMany, ReadOnlyMany]}
+      distribution:
+        description: "`openshift` moves DNS to `openshift-dns` on port 5353, and leaves user ids to the cluster."
+        enum: [kubernetes, openshift]
+      dns:
+        description: Where pods reach DNS, over UDP and TCP.
+        type: object
+        additionalProperties: false
+        properties:
+          namespace: {$ref: "#/$defs/namespace", description: "Default: `kube-system`."}
+          ports: {$ref: "#/$defs/ports", description: "Default: 53."}
+          cidrs: {$ref: "#/$defs/cidrs", description: "More addresses, such as a node-local cache's."}
+
+  Environment:
+    type: object
+    additionalProperties: false
+    required: [clusters]
+    properties:
+      clusters: {$ref: "#/$defs/names", minItems: 1, description: "Each Hardware may be in only one of them."}
+      promotesFrom: {type: string, description: "The environment before it. Absent, it follows the main branch."}
+      approval:
+        description: With `pull-request`, releases go to a proposal branch for a person to merge.
+        enum: [none, pull-request]
+      spare:
+        description: "Capacity that all may borrow, by Hardware: a number of GPUs, or `{cpu, memory}`."
+        type: object
+        additionalProperties:
+          type: [integer, object]
+          minimum: 0
+          maximum: 1000000
+          additionalProperties: false
+          properties:
+            gpus: {$ref: "#/$defs/count"}
+            cpu: {$ref: "#/$defs/cpu"}
+            memory: {$ref: "#/$defs/bytes"}
+      requireDigests: {type: boolean, description: "Refuse images that are named by a tag alone."}
+
+  Tenant:
+    type: object
+    additionalProperties: false
+    required: [owners, groups, costCenter, quota]
+    properties:
+      owners: {$ref: "#/$defs/owners", description: "Who reviews its components."}
+      groups:
+        description: The groups of cluster users who are its members.
+        type: array
+        uniqueItems: true
+        items: {type: string, pattern: '^\S([^\x00-\x1f]*\S)?$', expected: "a group's name, on one line"}
+      costCenter: {$ref: "#/$defs/labelValue", description: "Stamped on its objects as `cost/center`."}
+      quota:
+        description: "By environment, then Hardware: a number of GPUs, or the fields below."
+        type: object
+        additionalProperties:
+          type: object
+          additionalProperties:
+            type: [integer, object]
+            minimum: 0
+            maximum: 1000000
+            additionalProperties: false
+            properties:
+              gpus: {$ref: "#/$defs/count", description: "Guaranteed GPUs. What is lent is reclaimed."}
+              borrow: {$ref: "#/$defs/count", description: "The most that it may borrow. Absent, unlimited."}
+              lend: {$ref: "#/$defs/count", description: "The most that others may borrow of it. Absent, all."}
+              default: {type: boolean, description: "Used by components that name no hardware."}
+              cpu: {$ref: "#/$defs/cpu", description: "Guaranteed cores, on hardware without GPUs."}
+              memory: {$ref: "#/$defs/bytes", description: "Guaranteed memory, on hardware without GPUs."}
+      traits: {$ref: "#/$defs/names", description: "The traits that it is granted."}
+      priorities: {$ref: "#/$defs/names", description: "The priorities above the default that it is granted."}
+      egress: {$ref: "#/$defs/names", description: "The Platform's egress targets that its pods may reach."}
+      storage: {$ref: "#/$defs/bytes", description: "The cap on its volumes in each environment. Absent, none."}
+      namespaces:
+        description: "Existing namespaces to adopt, by environment. Default: `TENANT-ENV`."
+        type: object
+        additionalProperties: {$ref: "#/$defs/namespace"}
+      podSecurity:
+        description: "Its namespaces' Pod Security level. Default: `restricted`."
+        enum: [restricted, baseline, privileged]
+      imagePullSecrets:
+        description: Secrets in its namespaces with which images are pulled.
+        type: array
+        uniqueItems: true
+        items: {$ref: "#/$defs/objectName"}
+      serviceAccountAnnotations:
+        description: Annotations for its service account, by environment, as cloud identity needs.
+        type: object
+        additionalProperties:
+          type: object
+          propertyNames: {$ref: "#/$defs/labelKey"}
+          additionalProperties: {type: string}
+      state: {enum: [active, held], description: "`held` admits nothing new, and leaves running work alone."}
+
+  Waiver:
+    type: object
+    additionalProperties: false
+    required: [rule, tenant, reason, expires]
+    properties:
+      rule: {type: string, description: "The policy rule to lift. It must declare itself waivable."}
+      tenant: {type: string, description: "For whom."}
+      component: {$ref: "#/$defs/name", description: "Narrows it to one component."}
+      reason: {$ref: "#/$defs/text", description: "Why, for reviewers."}
+      expires:
+        description: The last day on which it holds, in UTC.
+        type: string
+        format: date
+        expected: a date written as YYYY-MM-DD
+
+  # Only what the compiler itself reads. The rest of a Component is its type's contract.
+  Component:
+    type: object
+    required: [type, env]
+    properties:
+      type: {type: string}
+      env: {type: [string, array], minItems: 1, uniqueItems: true, items: {type: string}}
+      stopped: {type: boolean}
+      traits: {$ref: "#/$defs/traits"}
+      perEnv:
+        type: object
+        additionalProperties:
+          type: object
+          properties:
+            stopped: {type: boolean}
+            traits: {$ref: "#/$defs/traits"}
+  traits:
+    type: array
+    items:
+      type: [string, object]
+      minProperties: 1
+      maxProperties: 1
+      additionalProperties: {type: [object, "null"]}
+      expected: "a trait's name, or one name with its parameters indented below it"
+
+  typeDefinition:
+    type: object
+    additionalProperties: false
+    required: [description, lifecycle]
+    properties:
+      description: {$ref: "#/$defs/text"}
+      lifecycle: {enum: [run, service, data]}
+      addons: {$ref: "#/$defs/names"}
+      priority: {type: string}
+      spansNodes: {type: boolean}
+      deprecated: {$ref: "#/$defs/text"}
+
+  traitDefinition:
+    type: object
+    additionalProperties: false
+    required: [description, appliesTo]
+    properties:
+      description: {$ref: "#/$defs/text"}
+      appliesTo: {$ref: "#/$defs/names"}
+      conflictsWith: {$ref: "#/$defs/names"}
+      after: {$ref: "#/$defs/names"}
+      grant: {type: boolean}
+      addons: {$ref: "#/$defs/names"}
+      deprecated: {$ref: "#/$defs/text"}
+      permits:
+        type: object
+        additionalProperties: false
+        properties:
+          borrow: {type: boolean}
+          root: {type: boolean}
+          capabilities: {$ref: "#/$defs/names"}
+          tolerations:
+            type: array
+            items: {type: object, required: [key], additionalProperties: {type: string}}
+
+  kinds:
+    type: array
+    items:
+      type: object
+      additionalProperties: false
+      required: [apiVersion, kind, resource]
+      properties:
+        apiVersion: {type: string}
+        kind: {type: string}
+        resource: {$ref: "#/$defs/name"}
+        nameLimit: {type: integer, minimum: 1, maximum: 253}
+        suspend: {$ref: "#/$defs/path"}
+        replicas: {$ref: "#/$defs/path"}
+        rollout: {$ref: "#/$defs/path"}
+        immutable: {$ref: "#/$defs/paths"}
+        growsOnly: {$ref: "#/$defs/paths"}
+        pods:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [template]
+            properties:
+              each: {$ref: "#/$defs/path"}
+              template: {$ref: "#/$defs/path"}
+              count: {$ref: "#/$defs/paths"}
+              atMost: {$ref: "#/$defs/path"}
+        scales:
+          type: object
+          additionalProperties: false
+          required: [target, min, max]
+          properties:
+            target: {$ref: "#/$defs/path"}
+            min: {$ref: "#/$defs/path"}
+            max: {$ref: "#/$defs/path"}

@@ -1,0 +1,111 @@
+"""What teams declare, and what one declaration becomes in one environment."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gpuplane.model.catalogue import ComponentType, Trait
+from gpuplane.model.findings import Finding, Origin, Severity
+from gpuplane.model.platform import Cluster, Environment, Hardware, Tenant
+from gpuplane.model.quantities import Resources
+from gpuplane.model.values import Json, descend, dig
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Component:
+    """A Component document as it stands for one environment."""
+
+    name: str
+    tenant: str
+    env: str
+    document: Origin
+    written: Json
+    """`spec` as in the file."""
+    type: str
+    parameters: Json
+    """As typed, with `perEnv` merged in."""
+    traits: dict[str, Json]
+    """Parameters by trait, in the author's order."""
+
+    @property
+    def run_name(self) -> str:
+        """Stored on environment branches: a change to this hash would start every published run again."""
+        written = {**self.parameters, "type": self.type, "traits": self.traits}
+        text = json.dumps(written, sort_keys=True, separators=(",", ":"))
+        return f"{self.name}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+    def at(self, *path: str | int, on_key: bool = False) -> Origin:
+        """Where the author wrote a field, in `perEnv` or not. Where they did not, the component's name."""
+        for length in range(len(path), 0, -1):
+            for prefix in (("perEnv", self.env), ()):
+                if dig(self.written, (*prefix, *path[:length]), _ABSENT) is not _ABSENT:
+                    return self.document.at("spec", *prefix, *path, on_key=on_key)
+        return self.document.at("metadata", "name")
+
+    def at_first(self, *fields: str) -> Origin:
+        return self.at(*[name for name in fields if name in self.parameters][:1])
+
+    def at_trait(self, name: str, *path: str | int, on_key: bool = False) -> Origin:
+        entry = self.at("traits", list(self.traits).index(name))
+        return entry.at(name, *path, on_key=on_key or not path)
+
+    def find(self, text: str | None, field: str | None = None) -> Origin:
+        """Where the author typed a key or value that turned up in a rendered object."""
+        if text in self.traits and field in (None, "traits"):
+            return self.at_trait(text)
+        places = [
+            self.at(*path, on_key=path[-1] == text)
+            for path, value in sorted(descend(self.parameters), key=lambda item: item[0][0] != field)
+            if text is not None and text in (path[-1], value)
+        ]
+        places += [
+            self.at_trait(str(path[0]), *path[1:])
+            for path, value in descend(self.traits)
+            if text is not None and text in (path[-1], value)
+        ]
+        return places[0] if places else self.at(field) if field else self.at()
+
+    def finding(
+        self, rule: str, message: str, origin: Origin, help: str = "", severity: Severity = "error"
+    ) -> Finding:
+        return Finding(rule, message, origin, help, severity, (self.env,), self.tenant)
+
+
+@dataclass(frozen=True)
+class Contracted:
+    """A component that meets the contracts of its type and traits, with their defaults filled in."""
+
+    component: Component
+    type: ComponentType
+    parameters: Json
+    traits: Sequence[tuple[Trait, Json]]
+    """In the order in which they apply."""
+
+    @property
+    def name(self) -> str:
+        return self.component.run_name if self.type.lifecycle == "run" else self.component.name
+
+
+@dataclass(frozen=True)
+class Placement:
+    hardware: Hardware
+    pods: int
+    budget: Resources
+    """What each pod requests."""
+    priority: str
+
+
+@dataclass(frozen=True)
+class Placed:
+    contracted: Contracted
+    tenant: Tenant
+    env: Environment
+    cluster: Cluster
+    placement: Placement | None
+    """None for a type that runs no pods."""
+    volumes: dict[str, Any] = field(default_factory=dict)
+    """The parameters of the volumes that it mounts."""

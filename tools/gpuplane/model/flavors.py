@@ -1,0 +1,71 @@
+"""Keeping a pod to the one flavor that it was placed on.
+
+Kueue compares a pod's node selection only on the label keys that a flavor has. So a pod that selects
+`pool: a` also matches a flavor whose only label is `model: b`, and may be charged to it.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from gpuplane.model.platform import Hardware
+from gpuplane.model.values import Json, dig
+
+AFFINITY = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+MAX_TERMS = 32
+
+
+def exclusions(hardware: Hardware, others: Iterable[Hardware]) -> list[list[Json]] | Hardware:
+    """Alternative lists of expressions, any of which rules out every other flavor; or the hardware that
+    cannot be ruled out. A node is of another hardware only if it has all of its labels, so lacking any will do."""
+    own = hardware.node_labels
+    terms: set[frozenset[tuple[str, str]]] = {frozenset()}
+    for other in others:
+        if other is hardware or any(own.get(key, value) != value for key, value in other.node_labels.items()):
+            continue
+        extra = {(key, value) for key, value in other.node_labels.items() if key not in own}
+        terms = {term if term & extra else term | {label} for term in terms for label in extra}
+        terms = {term for term in terms if not any(smaller < term for smaller in terms)}
+        if not 0 < len(terms) <= MAX_TERMS:
+            return other
+    return [
+        [{"key": key, "operator": "NotIn", "values": [value]} for key, value in term]
+        for term in sorted(map(sorted, terms))
+        if term
+    ]
+
+
+def can_assign(pod: Json, hardware: Hardware) -> bool:
+    """Whether Kueue could give this pod the hardware's flavor, quota aside."""
+    labels = hardware.node_labels
+    selector = pod.get("nodeSelector") or {}
+    terms = dig(pod, (*AFFINITY, "nodeSelectorTerms")) or [{}]
+    return (
+        all(selector.get(key, value) == value for key, value in labels.items())
+        and any(all(_holds(each, labels) for each in term.get("matchExpressions") or ()) for term in terms)
+        and all(
+            any(_tolerates(toleration, taint) for toleration in pod.get("tolerations") or ())
+            for taint in hardware.taints
+            if taint["effect"] != "PreferNoSchedule"
+        )
+    )
+
+
+def _holds(expression: Json, labels: Mapping[str, str]) -> bool:
+    if expression["key"] not in labels:
+        return True
+    value, values, operator = (
+        labels[expression["key"]],
+        expression.get("values") or [],
+        expression["operator"],
+    )
+    if operator in ("Gt", "Lt"):
+        numeric = value.isdigit() and len(values) == 1 and values[0].isdigit()
+        return numeric and (int(value) > int(values[0]) if operator == "Gt" else int(value) < int(values[0]))
+    return {"In": value in values, "NotIn": value not in values, "Exists": True}.get(operator, False)
+
+
+def _tolerates(toleration: Json, taint: Json) -> bool:
+    return (
+        toleration.get("key") in (None, "", taint["key"])
+        and toleration.get("effect") in (None, "", taint["effect"])
+        and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
+    )

@@ -1,0 +1,108 @@
+"""Finding the pods in rendered objects, and counting what they request as Kueue does."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gpuplane.model import labels
+from gpuplane.model.catalogue import Catalogue, Kind
+from gpuplane.model.quantities import Resources, parse, times, total
+from gpuplane.model.values import Json, dig
+
+
+@dataclass(frozen=True)
+class PodSet:
+    template: Json
+    count: int
+    requests: Resources
+    """Of one pod."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    """An object that runs pods. Kueue admits the pod sets of one replica together."""
+
+    body: Json
+    kind: Kind
+    pod_sets: Sequence[PodSet]
+    min_replicas: int
+    max_replicas: int
+
+    @property
+    def hardware(self) -> str:
+        return labels.of(self.body, labels.HARDWARE)
+
+    @property
+    def replica(self) -> Resources:
+        return total(times(pod_set.requests, pod_set.count) for pod_set in self.pod_sets)
+
+    @property
+    def least(self) -> Resources:
+        return times(self.replica, self.min_replicas)
+
+    @property
+    def most(self) -> Resources:
+        return times(self.replica, self.max_replicas)
+
+    @property
+    def claims(self) -> set[str]:
+        volumes = (volume for pods in self.pod_sets for volume in dig(pods.template, ("spec", "volumes"), ()))
+        return {name for volume in volumes if (name := dig(volume, ("persistentVolumeClaim", "claimName")))}
+
+
+def pod_templates(body: Json, kind: Kind) -> Iterator[tuple[Json, int]]:
+    """Each pod template, with the number of its pods that run at once in one replica."""
+    for paths in kind.pods:
+        holders = [body] if paths.each is None else dig(body, paths.each, ())
+        for holder in holders.values() if isinstance(holders, dict) else holders:
+            if (template := dig(holder, paths.template)) is not None:
+                count = math.prod(dig(holder, path, 1) for path in paths.count)
+                yield template, min(count, dig(holder, paths.at_most, count)) if paths.at_most else count
+
+
+def containers(pod: Json) -> list[Json]:
+    return [*(pod.get("initContainers") or ()), *(pod.get("containers") or ())]
+
+
+def container_requests(container: Json) -> Resources:
+    """A limit stands in for a missing request."""
+    stated = {**dig(container, ("resources", "limits"), {}), **dig(container, ("resources", "requests"), {})}
+    return {name: amount for name, quantity in stated.items() if (amount := parse(quantity))}
+
+
+def pod_requests(pod: Json) -> Resources:
+    """The peak over a pod's life. Init containers run one by one, beside the sidecars before them."""
+    sidecars: Resources = {}
+    phases = []
+    for container in pod.get("initContainers") or ():
+        phases.append(total((sidecars, container_requests(container))))
+        if container.get("restartPolicy") == "Always":
+            sidecars = phases[-1]
+    peak = total((sidecars, *map(container_requests, pod.get("containers") or ())))
+    for phase in (*phases, container_requests(pod)):
+        peak |= {name: amount for name, amount in phase.items() if amount > peak.get(name, 0)}
+    return peak
+
+
+def workloads(objects: Sequence[Json], catalogue: Catalogue) -> list[Workload]:
+    """Those among one component's objects that run pods, with the range that its autoscalers give them."""
+    known = [(body, kind) for body in objects if (kind := catalogue.kind_of(body))]
+    ranges = {
+        (dig(body, (*paths.target, "kind"), "Deployment"), dig(body, (*paths.target, "name"))): (
+            dig(body, paths.min, 1),
+            dig(body, paths.max, 1),
+        )
+        for body, kind in known
+        if (paths := kind.scales)
+    }
+    found = []
+    for body, kind in known:
+        if kind.pods:
+            fixed = dig(body, kind.replicas, 1) if kind.replicas else 1
+            least, most = ranges.get((kind.kind, body["metadata"]["name"]), (fixed, fixed))
+            pod_sets = [
+                PodSet(template, count, pod_requests(template["spec"]))
+                for template, count in pod_templates(body, kind)
+            ]
+            found.append(Workload(body, kind, pod_sets, least, most))
+    return found

@@ -1,0 +1,76 @@
+"""JSON-like values as authors type them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from gpuplane.model.findings import KeyPath
+
+Json = dict[str, Any]
+
+
+class Plain(str):
+    """Unquoted text that could also be a number or a boolean.
+
+    It stays as typed until a schema says which it is, so `0.10` is never turned into `0.1` on its way
+    into a container's arguments.
+    """
+
+    __slots__ = ()
+
+    @property
+    def typed(self) -> bool | int | float:
+        if self[0] in "tTfF":
+            return self[0] in "tT"
+        return int(self) if self.lstrip("-").isdigit() else float(self)
+
+
+def dig(value: Any, path: Sequence[str | int], default: Any = None) -> Any:
+    """What is at a path, or the default where the path leads nowhere."""
+    for step in path:
+        try:
+            value = value[step]
+        except (KeyError, IndexError, TypeError):
+            return default
+    return default if value is None else value
+
+
+def ensure(value: Json, *path: str) -> Json:
+    """The map at a path, made where it is missing."""
+    for step in path:
+        if value.get(step) is None:
+            value[step] = {}
+        value = value[step]
+    return value
+
+
+def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Json:
+    """Maps merge; everything else is replaced."""
+    result = dict(base)
+    for key, value in changes.items():
+        both_maps = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = overlay(base[key], value) if both_maps else value
+    return result
+
+
+def descend(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Everything below a value, with its path, parents first."""
+    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for key, child in items:
+        yield (*path, key), child
+        yield from descend(child, (*path, key))
+
+
+def dotted(path: KeyPath) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def describe(value: Any) -> str:
+    """A value, for the end of a sentence such as "must be a list, not …"."""
+    if value is None:
+        return "empty"
+    if isinstance(value, dict | list):
+        return "a map" if isinstance(value, dict) else "a list"
+    if isinstance(value, bool):
+        return str(value).lower()
+    text = str(value) if len(str(value)) <= 60 else f"{str(value)[:60]}…"
+    return f'"{text}"' if type(value) is str else text

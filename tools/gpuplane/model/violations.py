@@ -1,0 +1,63 @@
+"""A value that does not meet a schema, worded the same whether JSON Schema or CUE found it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from gpuplane.model.findings import KeyPath, suggestion
+from gpuplane.model.values import describe, dotted
+
+_TYPE_WORDS = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "object": "a map",
+    "array": "a list",
+}
+
+
+@dataclass(frozen=True)
+class Violation:
+    rule: str
+    path: KeyPath
+    message: str
+    help: str = ""
+    on_key: bool = False
+
+
+def unknown_field(path: KeyPath, known: Iterable[str]) -> Violation:
+    names = list(known)
+    within = f" in {dotted(path[:-1])}" if path[:-1] else ""
+    help = suggestion(str(path[-1]), names, "the fields are") if names else ""
+    return Violation("unknown-field", path, f"there is no field {path[-1]}{within}", help, on_key=True)
+
+
+def missing_field(path: KeyPath, help: str = "") -> Violation:
+    return Violation("missing-field", path, f"{dotted(path)} is missing", help)
+
+
+def invalid_value(path: KeyPath, expected: str, value: Any, help: str = "") -> Violation:
+    message = f"{dotted(path) or 'this'} must be {expected}, not {describe(value)}"
+    return Violation("invalid-value", path, message, help)
+
+
+def wrong_type(path: KeyPath, types: Iterable[str], value: Any, help: str = "") -> Violation:
+    wanted = [name for name in _TYPE_WORDS if name in set(types)]
+    if type(value) is str and value.isdigit() and "integer" in wanted:
+        help = "write it without quotes or leading zeros"
+    elif "string" in wanted and (value is None or isinstance(value, dict)) and "object" not in wanted:
+        help = 'if it is meant as text, quote it: "" is empty text'
+    elif isinstance(value, str) and wanted == ["array"]:
+        help = "put each item in the list separately, as in [a, b]"
+    return invalid_value(path, " or ".join(_TYPE_WORDS[name] for name in wanted), value, help)
+
+
+def without_misspelt(violations: list[Violation]) -> list[Violation]:
+    """A misspelt field is one problem, although it is both unknown and missing."""
+    guessed = {(each.path[:-1], each.help) for each in violations if each.rule == "unknown-field"}
+    return [
+        each
+        for each in violations
+        if each.rule != "missing-field" or (each.path[:-1], f"did you mean {each.path[-1]}?") not in guessed
+    ]

@@ -1,0 +1,36 @@
+"""`check` and `render`: the pipeline on a working folder."""
+
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+from gpuplane.load.folder import FolderTree
+from gpuplane.model.errors import UsageError
+from gpuplane.operations.build import Build, build, read_sources
+from gpuplane.write.folder import write_environments
+from gpuplane.write.manifests import POLICY_DATA, policy_data
+
+_SOURCE_FOLDERS = ("platform", "environments", "tenants", "components", "traits", "policies", ".git")
+
+
+def check(
+    root: Path, envs: Sequence[str], today: date, *, opa_url: str | None = None, with_files: bool = False
+) -> Build:
+    sources = read_sources(FolderTree(root))
+    return build(
+        sources, dict.fromkeys(sources.environments(envs)), today, with_files=with_files, opa_url=opa_url
+    )
+
+
+def render(root: Path, out: Path, envs: Sequence[str], today: date, *, opa_url: str | None = None) -> Build:
+    """Writes nothing unless the gate passes."""
+    for folder in _SOURCE_FOLDERS:
+        if out.resolve().is_relative_to((root / folder).resolve()):
+            raise UsageError(f"{out} is inside {folder}/. Render somewhere else, such as rendered/.")
+    result = check(root, envs, today, opa_url=opa_url, with_files=True)
+    if result.passed:
+        files = {
+            env: {**own, POLICY_DATA: policy_data(result.contexts[env])} for env, own in result.files.items()
+        }
+        write_environments(out, files, remove_others=not envs)
+    return result

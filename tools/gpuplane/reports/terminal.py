@@ -1,0 +1,19 @@
+"""Text that is safe to print: what authors typed cannot move the cursor, or start a line of its own."""
+
+import re
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_STYLES = {"error": "1;31", "warning": "1;33", "good": "32", "frame": "34", "strong": "1"}
+
+
+def one_line(text: str) -> str:
+    """GitHub's runner also obeys `##[command]` anywhere in a line."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text).replace("##[", "##\\[")
+
+
+def styled(text: str, style: str, colour: bool) -> str:
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour else text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,78 @@
+"""Objects as block YAML that means the same to Go and to Python, and is the same to the byte everywhere.
+
+The two disagree on which bare words are numbers, dates or booleans, so only text that is plainly none of
+these is left bare. PyYAML's emitter does not hold to that, and takes several times as long.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+_FIRST = {
+    key: rank for rank, key in enumerate(("apiVersion", "kind", "name", "namespace", "metadata", "image"))
+}
+_BARE = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)(--?)?[A-Za-z/][-A-Za-z0-9_./@=:]*(?<!:)")
+_BLOCK = re.compile(r"[!-~]([ -~]*[!-~])?(\n([ -~]*[!-~])?)*\n[ -~]*[!-~]\n?")
+_UNPRINTABLE = re.compile("[\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+def documents(objects: Iterable[Mapping[str, Any]], header: str = "") -> bytes:
+    parts = [header]
+    for index, body in enumerate(objects):
+        if index:
+            parts.append("---\n")
+        _mapping(body, "", "", parts)
+    return "".join(parts).encode()
+
+
+@lru_cache(maxsize=2**16)
+def _text(text: str) -> str:
+    if _BARE.fullmatch(text):
+        return text
+    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
+
+
+@lru_cache(maxsize=2**12)
+def _ordered(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [
+        (key, f"{_text(key)}:") for key in sorted(keys, key=lambda key: (_FIRST.get(key, len(_FIRST)), key))
+    ]
+
+
+def _inline(value: Any, indent: str) -> str:
+    if isinstance(value, str):
+        if "\n" in value and _BLOCK.fullmatch(value):
+            lines = (f"\n{indent}  {line}" if line else "\n" for line in value.removesuffix("\n").split("\n"))
+            return ("|" if value.endswith("\n") else "|-") + "".join(lines)
+        return _text(value)
+    if isinstance(value, float):
+        # YAML 1.1 reads 1e-05 as text.
+        return repr(value) if "." in repr(value) else repr(value).replace("e", ".0e")
+    return json.dumps(value)
+
+
+def _mapping(body: Mapping[str, Any], first: str, indent: str, parts: list[str]) -> None:
+    for key, spelled in _ordered(tuple(body)):
+        value = body[key]
+        if value and isinstance(value, dict):
+            parts.append(f"{first}{spelled}\n")
+            _mapping(value, indent + "  ", indent + "  ", parts)
+        elif value and isinstance(value, list | tuple):
+            parts.append(f"{first}{spelled}\n")
+            _sequence(value, indent + "  ", indent + "  ", parts)
+        else:
+            parts.append(f"{first}{spelled} {_inline(value, indent)}\n")
+        first = indent
+
+
+def _sequence(items: Iterable[Any], first: str, indent: str, parts: list[str]) -> None:
+    for item in items:
+        if item and isinstance(item, dict):
+            _mapping(item, first + "- ", indent + "  ", parts)
+        elif item and isinstance(item, list | tuple):
+            _sequence(item, first + "- ", indent + "  ", parts)
+        else:
+            parts.append(f"{first}- {_inline(item, indent)}\n")
+        first = indent

@@ -1,0 +1,2 @@
+// Kueue lets any workload borrow. This trait changes only what the gate accepts.
+function(params, ctx, objects) objects
