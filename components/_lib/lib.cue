@@ -60,7 +60,7 @@ package lib
 	envVars?: [=~"^[A-Za-z_][-._A-Za-z0-9]*$"]: string | #SecretKey
 	// Secrets to mount, each a Secret's name with a folder.
 	secrets?: [=~"^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$"]: #Path
-	// Volumes to mount, each a volume component's name with a path, or with {path, readOnly, subPath}.
+	// Volumes to mount, each a volume component's name with an absolute path, or with {path, readOnly, subPath}.
 	volumes?: [string]: #MountPath | #Mount
 }
 

@@ -51,7 +51,11 @@ def apply_contracts(
         failed = [part for part, result in zip(parts, results, strict=True) if result is None]
         refused |= {id(component) for component, _, _ in failed}
         failed = [part for part in failed if part[1].folder not in contracts.broken]
-        diagnoses = diagnose(contracts, [(part[1].folder, part[2]) for part in failed]) if failed else []
+        diagnoses = (
+            diagnose(contracts, catalogue.files, [(part[1].folder, part[2]) for part in failed])
+            if failed
+            else []
+        )
         for broken in contracts.broken.values():
             message = f"this contract does not compile: {broken.message}"
             findings.append(Finding("catalogue", message, Origin(broken.file), span=broken.span))

@@ -1,15 +1,15 @@
 """Why parameters do not meet a contract, field by field, in an author's words."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from gpuplane.engines.cue import Contracts, Request
 from gpuplane.model.findings import KeyPath, listing
-from gpuplane.model.openapi import description_at, fields_at
-from gpuplane.model.values import Json, describe, dig, dotted
+from gpuplane.model.outline import Outline
+from gpuplane.model.values import Json, describe, dig, dotted, map_scalars
 from gpuplane.model.violations import (
     Violation,
     invalid_value,
@@ -26,12 +26,14 @@ _TYPES = {"int": "integer", "float": "number", "bool": "boolean", "struct": "obj
 _BOUNDS = {">=": "at least", ">": "more than", "<=": "at most", "<": "less than", "!=": "other than"}
 
 
-def diagnose(contracts: Contracts, requests: Sequence[Request]) -> list[list[Violation]]:
+def diagnose(
+    contracts: Contracts, files: Mapping[str, bytes], requests: Sequence[Request]
+) -> list[list[Violation]]:
     """Every request gets at least one violation."""
     errors = _errors(contracts, requests)
-    schemas = cache(contracts.describe)
+    outlines = cache(lambda folder: Outline(files, folder))
     return [
-        without_misspelt(list(_worded(found, value, schemas(folder))))
+        without_misspelt(list(_worded(found, value, outlines(folder))))
         or [Violation("invalid-value", (), f"these parameters do not meet {folder}/schema.cue")]
         for (folder, value), found in zip(requests, errors, strict=True)
     ]
@@ -42,8 +44,15 @@ def _errors(contracts: Contracts, requests: Sequence[Request]) -> list[Errors]:
     taking out what is found until nothing more is."""
     found: list[Errors] = [[] for _ in requests]
     fields = [(index, key) for index, (_, value) in enumerate(requests) for key in value]
-    alone = contracts.errors([(requests[index][0], {key: requests[index][1][key]}) for index, key in fields])
-    for (index, key), errors in zip(fields, alone, strict=True):
+    singles = [(requests[index][0], {key: requests[index][1][key]}) for index, key in fields]
+    # Of a scalar that is offered both typed and as text, CUE reports only why the text fails.
+    typed = [(folder, map_scalars(value, lambda text: text.typed)) for folder, value in singles]
+    alone = contracts.errors(singles + typed)
+    for (index, key), offered, as_typed in zip(
+        fields, alone[: len(fields)], alone[len(fields) :], strict=True
+    ):
+        paths = {path for path, _ in offered}
+        errors = offered + [error for error in as_typed if error[0] in paths and "out of bound" in error[1]]
         found[index] += [
             error for error in errors if error[0][:1] == (key,) and not error[1].startswith(_MISSING)
         ]
@@ -67,7 +76,7 @@ def _errors(contracts: Contracts, requests: Sequence[Request]) -> list[Errors]:
     return found
 
 
-def _worded(errors: Errors, value: Json, schemas: Json) -> Iterator[Violation]:
+def _worded(errors: Errors, value: Json, outline: Outline) -> Iterator[Violation]:
     by_path: dict[KeyPath, list[str]] = {}
     for path, message in errors:
         if "errors in empty disjunction" not in message:
@@ -75,14 +84,14 @@ def _worded(errors: Errors, value: Json, schemas: Json) -> Iterator[Violation]:
     for path, messages in by_path.items():
         # Of the choices that a field offers, the one that the author came closest to has the deepest error.
         if not any(other != path and other[: len(path)] == path for other in by_path):
-            yield _word(path, messages, dig(value, path), schemas)
+            yield _word(path, messages, dig(value, path), outline)
 
 
-def _word(path: KeyPath, messages: list[str], value: Any, schemas: Json) -> Violation:
-    about = description_at(schemas, path)
+def _word(path: KeyPath, messages: list[str], value: Any, outline: Outline) -> Violation:
+    about = outline.description_at(path)
     text = "\n".join(messages)
     if "field not allowed" in messages:
-        if (known := fields_at(schemas, path[:-1])) or len(path) == 1:
+        if (known := outline.names_at(path[:-1])) or len(path) == 1:
             return unknown_field(path, known)
         message = f"{describe(path[-1])} cannot be a key of {dotted(path[:-1])}"
         return Violation("invalid-value", path, message, about, on_key=True)

@@ -91,15 +91,6 @@ class Contracts:
                 found[int(match[1])].append((tuple(map(_step, _STEP.findall(match[2]))), match[3]))
         return found
 
-    def describe(self, folder: str) -> Json:
-        """The contract's OpenAPI schemas, with its own as `Parameters`; empty if CUE cannot express them.
-
-        They keep comments and defaults but lose constraints, so they serve help and docs, never the gate.
-        """
-        source = f'import c "{MODULE}/{folder}:schema"\n#Parameters: c.#Parameters\n'
-        output, errors = self._run(source, "def", "--out", "openapi")
-        return {} if errors else dict(orjson.loads(output)["components"]["schemas"])
-
     def _find_broken(self, folders: Sequence[str], batch_errors: str) -> None:
         before = len(self.broken)
         for folder in folders:

@@ -9,6 +9,9 @@ from gpuplane.load.yaml_text import Spans, YamlError, lines_of, parse
 from gpuplane.model.findings import Finding, Origin, Span
 from gpuplane.model.tree import SourceTree
 
+_SECRET_RULE = "plain-secrets"
+"""Its lines are not quoted, since logs are read more widely than the repository, and kept longer."""
+
 
 def located(tree: SourceTree, findings: Iterable[Finding]) -> list[Finding]:
     """The findings in the order of their places."""
@@ -20,9 +23,10 @@ def located(tree: SourceTree, findings: Iterable[Finding]) -> list[Finding]:
         with suppress(YamlError):
             documents = parse(content, with_spans=True).spans
         lines = lines_of(content)
-        for finding in group:
-            span = finding.span or _span_of(finding.origin, documents)
-            excerpt = "".join(lines[span.line - 1 : span.line]) if span else ""
+        placed = [(finding, finding.span or _span_of(finding.origin, documents)) for finding in group]
+        hidden = {span.line for finding, span in placed if span and finding.rule == _SECRET_RULE}
+        for finding, span in placed:
+            excerpt = "".join(lines[span.line - 1 : span.line]) if span and span.line not in hidden else ""
             result.append(replace(finding, span=span or Span(), excerpt=excerpt))
     return sorted(result, key=lambda found: (_file(found), found.span, found.rule, found.message))
 

@@ -8,7 +8,7 @@ import yaml
 
 from gpuplane.engines.json_schema import Schema
 from gpuplane.model.findings import Finding, Origin
-from gpuplane.model.values import Json, Plain
+from gpuplane.model.values import Json, Plain, map_scalars
 from gpuplane.model.violations import Violation, without_misspelt
 
 API_VERSION = "gpuplane.dev/v1"
@@ -54,7 +54,8 @@ def conform(value: Any, shape: str) -> tuple[Any, list[Violation]]:
     """The value with its unquoted scalars typed as the shape asks, and what is wrong with it."""
     root, schema = _shape(shape)
     typed = _typed(value, root)
-    return typed, without_misspelt(schema.violations(_plain_text(typed)))
+    # The validator takes no subclass of str.
+    return typed, without_misspelt(schema.violations(map_scalars(typed, str)))
 
 
 def as_finding(violation: Violation, origin: Origin, tenant: str | None = None) -> Finding:
@@ -76,12 +77,3 @@ def _typed(value: Any, schema: Json) -> Any:
         fields, others = schema.get("properties", {}), schema.get("additionalProperties")
         return {key: _typed(item, fields.get(key) or others or {}) for key, item in value.items()}
     return value
-
-
-def _plain_text(value: Any) -> Any:
-    """The validator takes no subclass of str."""
-    if isinstance(value, dict):
-        return {key: _plain_text(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain_text(item) for item in value]
-    return str(value) if isinstance(value, Plain) else value

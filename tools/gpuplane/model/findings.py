@@ -68,6 +68,7 @@ def listing(names: Iterable[object], most: int = 12) -> str:
 def suggestion(word: str, known: Iterable[str], what: str) -> str:
     """Help for a name that is not known: the nearest one, or else the choice."""
     by_lower = {name.lower(): name for name in sorted(known)}
-    if close := get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7):
+    close = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    if close := close or [name for name in by_lower if len(word) > 2 and name.startswith(word.lower())]:
         return f"did you mean {by_lower[close[0]]}?"
     return f"{what}: {listing(by_lower.values(), 24)}"

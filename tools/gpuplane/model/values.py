@@ -1,6 +1,6 @@
 """JSON-like values as authors type them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gpuplane.model.findings import KeyPath
@@ -22,6 +22,15 @@ class Plain(str):
         if self[0] in "tTfF":
             return self[0] in "tT"
         return int(self) if self.lstrip("-").isdigit() else float(self)
+
+
+def map_scalars(value: Any, convert: Callable[[Plain], Any]) -> Any:
+    """A copy in which each Plain is converted."""
+    if isinstance(value, dict):
+        return {key: map_scalars(item, convert) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_scalars(item, convert) for item in value]
+    return convert(value) if isinstance(value, Plain) else value
 
 
 def dig(value: Any, path: Sequence[str | int], default: Any = None) -> Any:
