@@ -1,0 +1,6 @@
+apiVersion: gpuplane.dev/v1
+kind: Environment
+metadata: {name: prod}
+spec:
+  clusters: [main]
+  spare: {h100: 32}
