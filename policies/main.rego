@@ -7,8 +7,9 @@ import data.lib.verdicts
 # METADATA
 # entrypoint: true
 deny_gpuplane contains verdict if {
-	some verdict in verdicts.standing
+	count(verdicts.standing) > 0
 	not verdicts.published
+	some verdict in verdicts.standing
 }
 
 deny_gpuplane contains {
@@ -19,6 +20,7 @@ deny_gpuplane contains {
 }
 
 warn_gpuplane contains verdict if {
-	some verdict in verdicts.standing
+	count(verdicts.standing) > 0
 	verdicts.published
+	some verdict in verdicts.standing
 }

@@ -14,18 +14,19 @@ templates := [template |
 	is_object(template)
 ]
 
-specs := [template.spec | some template in templates]
+specs := [template.spec | some template in templates; is_object(template.spec)]
 
 # Each container as {"container", "pod", "list"}: with its pod's spec, and the name of the list that holds it.
 members := [{"container": container, "pod": pod, "list": list} |
 	some pod in specs
 	some list in ["containers", "initContainers", "ephemeralContainers"]
 	some container in pod[list]
+	is_object(container)
 ]
 
 containers := [member.container | some member in members]
 
-template_labels := [object.get(template, ["metadata", "labels"], {}) | some template in templates]
+template_labels := [_labels(template) | some template in templates]
 
 # The labels by which Kueue queues the object.
 queued_labels := object.get(input, array.concat(kind.queued, ["metadata", "labels"]), {})
@@ -34,8 +35,8 @@ queued_labels := object.get(input, array.concat(kind.queued, ["metadata", "label
 setting(member, key) := value if {
 	value := member.container.securityContext[key]
 	value != null
-} else := member.pod.securityContext[key] if {
-	member.pod.securityContext[key] != null
+} else := value if {
+	value := member.pod.securityContext[key]
 } else := null
 
 may_be_root if {
@@ -47,6 +48,10 @@ added_capabilities contains capability if {
 	some container in containers
 	some capability in container.securityContext.capabilities.add
 }
+
+_labels(holder) := holder.metadata.labels if {
+	is_object(holder.metadata.labels)
+} else := {}
 
 _may_be_root(0, _)
 

@@ -4,7 +4,7 @@ package lib.subject
 
 default labels := {}
 
-labels := input.metadata.labels
+labels := input.metadata.labels if is_object(input.metadata.labels)
 
 namespace := input.metadata.name if {
 	input.kind == "Namespace"
@@ -23,8 +23,10 @@ tenant := data.gpuplane.tenants[tenant_name]
 tenant_file := sprintf("tenants/%s/tenant.yaml", [tenant_name])
 
 # The component's name is the same for all its objects in all environments, so one fault reads the same everywhere.
-name := labels["cost/component"] if {
-	labels["cost/component"]
+name := component if {
+	component := labels["cost/component"]
 } else := sprintf("%v %v", [input.kind, object.get(input, ["metadata", "name"], "without a name")])
 
 hardware := data.gpuplane.hardware[labels["gpuplane.dev/hardware"]]
+
+type := data.gpuplane.types[labels["gpuplane.dev/type"]]

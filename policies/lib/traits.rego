@@ -5,7 +5,9 @@ package lib.traits
 import data.lib.subject
 
 listed contains name if {
-	some name in split(input.metadata.annotations["gpuplane.dev/traits"], ",")
+	names := input.metadata.annotations["gpuplane.dev/traits"]
+	is_string(names)
+	some name in split(names, ",")
 	name != ""
 }
 

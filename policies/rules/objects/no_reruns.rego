@@ -13,9 +13,9 @@ findings contains {
 	"help": "remove it; `stopped: true` retires a finished run",
 	"value": "ttlSecondsAfterFinished",
 } if {
-	path := array.concat(pods.kind.queued, ["spec"])
-	some below in [[], ["runPolicy"]]
-	object.get(input, array.concat(array.concat(path, below), ["ttlSecondsAfterFinished"]), null) != null
+	pods.kind.pods[0]
+	spec := object.get(input, pods.kind.queued, {}).spec
+	_expires(spec)
 }
 
 findings contains {
@@ -32,5 +32,12 @@ findings contains {
 	"help": "remove them from the annotation argocd.argoproj.io/sync-options",
 	"value": "argocd.argoproj.io/sync-options",
 } if {
-	regex.match(`(^|,)\s*(Force|Replace)=true\s*(,|$)`, input.metadata.annotations["argocd.argoproj.io/sync-options"])
+	options := input.metadata.annotations["argocd.argoproj.io/sync-options"]
+	is_string(options)
+	regex.match(`(^|,)\s*(Force|Replace)=true\s*(,|$)`, options)
 }
+
+_expires(spec) if spec.ttlSecondsAfterFinished != null
+
+# Where Kubeflow's jobs keep it.
+_expires(spec) if spec.runPolicy.ttlSecondsAfterFinished != null

@@ -23,16 +23,16 @@ findings contains {
 }
 
 findings contains {
-	"msg": sprintf("%s mounts %s, where the NVIDIA runtime reads which GPUs to expose", [subject.name, mount.mountPath]),
+	"msg": sprintf("%s mounts %s, where the NVIDIA runtime reads which GPUs to expose", [subject.name, path]),
 	"help": "mount it somewhere else",
-	"value": mount.mountPath,
+	"value": path,
 } if {
 	some container in pods.containers
-	some mount in container.volumeMounts
+	path := container.volumeMounts[_].mountPath
+	is_string(path)
 
 	# /var/run is usually a link to /run, so the folder has more than one path.
-	contains(mount.mountPath, "/nvidia-container-devices")
-	"nvidia-container-devices" in split(mount.mountPath, "/")
+	"nvidia-container-devices" in split(path, "/")
 }
 
 _confined(container, settings) if {
@@ -55,5 +55,8 @@ _has_gpus(container) if {
 # Members write their own Secrets, so one that is imported whole could hold the variable.
 _imports_variable(container) if {
 	some source in container.envFrom
-	startswith("NVIDIA_VISIBLE_DEVICES", object.get(source, "prefix", ""))
+	is_object(source)
+	prefix := object.get(source, "prefix", "")
+	is_string(prefix)
+	startswith("NVIDIA_VISIBLE_DEVICES", prefix)
 }

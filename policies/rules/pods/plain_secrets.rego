@@ -12,15 +12,12 @@ waivable := true
 
 # No finding repeats the value: findings end up in logs and in comments on pull requests.
 findings contains {
-	"msg": sprintf("%s has what looks like a secret in the plain variable %s", [subject.name, variable.name]),
-	"help": sprintf("keep it in a Secret and write `%s: {secret: NAME, key: KEY}`; revoke it if pushed", [variable.name]),
+	"msg": sprintf("%s has what looks like a secret in the plain variable %s", [subject.name, name]),
+	"help": sprintf("keep it in a Secret and write `%s: {secret: NAME, key: KEY}`; revoke it if pushed", [name]),
 	"field": "envVars",
-	"value": variable.name,
+	"value": name,
 } if {
-	some container in pods.containers
-	some variable in container.env
-	is_string(variable.value)
-	_secret(upper(variable.name), variable.value)
+	some name in _exposed
 }
 
 findings contains {
@@ -30,20 +27,32 @@ findings contains {
 } if {
 	some container in pods.containers
 	some field in ["command", "args"]
-	regex.match(_shapes, concat(" ", container[field]))
+	words := container[field]
+	regex.match(_shapes, concat(" ", [word | some word in words; is_string(word)]))
 }
 
-_secret(_, value) if {
+_plain := [[name, value] |
+	some container in pods.containers
+	some variable in container.env
+	value := variable.value
+	name := variable.name
+	is_string(value)
+	is_string(name)
+]
+
+_exposed contains name if {
+	some [name, value] in _plain
 	count(value) > 10
 	regex.match(_shapes, value)
 }
 
-_secret(name, value) if {
-	strings.any_suffix_match(name, [
+_exposed contains name if {
+	some [name, value] in _plain
+	strings.any_suffix_match(upper(name), [
 		"TOKEN", "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "APIKEY",
 		"API_KEY", "ACCESS_KEY", "SECRET_KEY", "PRIVATE_KEY", "ACCOUNT_KEY",
 	])
-	not _harmless(name, value)
+	not _harmless(upper(name), value)
 }
 
 _harmless(name, _) if {

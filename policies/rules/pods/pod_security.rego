@@ -24,16 +24,21 @@ _breaches("baseline") := _beyond_baseline
 
 _breaches("restricted") := _beyond_baseline | _beyond_restricted
 
-_needed := "privileged" if {
-	count(_beyond_baseline) > 0
-} else := "baseline"
+default _needed := "baseline"
+
+_needed := "privileged" if count(_beyond_baseline) > 0
+
+default _blame := {}
 
 _blame := {"field": "traits", "value": min(names)} if {
 	names := {name | some name, permits in _granted; some key in ["root", "capabilities"]; permits[key]}
 	count(names) > 0
-} else := {}
+}
 
-_granted := object.remove(traits.permits, traits.ungranted)
+_granted[name] := permits if {
+	some name, permits in traits.permits
+	not name in traits.ungranted
+}
 
 _permitted_capabilities contains name if {
 	some name in pods.added_capabilities
@@ -53,6 +58,7 @@ _beyond_baseline contains sprintf("capability %s", [name]) if {
 
 _beyond_baseline contains key if {
 	some context in _contexts
+	is_object(context)
 	some key in (object.keys(context) & _limited_settings)
 	_unsafe(key, context[key])
 }
@@ -61,6 +67,7 @@ _beyond_baseline contains "appArmorProfile" if {
 	some template in pods.templates
 	some key, profile in template.metadata.annotations
 	startswith(key, "container.apparmor.security.beta.kubernetes.io/")
+	is_string(profile)
 	not regex.match(`^(runtime/default$|localhost/|$)`, profile)
 }
 
@@ -72,32 +79,32 @@ _beyond_baseline contains "a probe or hook with a host" if {
 	handler[action].host != ""
 }
 
-_handlers("lifecycle", hooks) := hooks
+_handlers("lifecycle", value) := value
 
-_handlers(key, probe) := [probe] if key != "lifecycle"
+_handlers(key, value) := [value] if key != "lifecycle"
 
 _limited_settings := {"seccompProfile", "appArmorProfile", "procMount", "windowsOptions", "seLinuxOptions", "sysctls"}
 
-_unsafe("seccompProfile", profile) if profile.type == "Unconfined"
+_unsafe("seccompProfile", value) if value.type == "Unconfined"
 
-_unsafe("appArmorProfile", profile) if profile.type == "Unconfined"
+_unsafe("appArmorProfile", value) if value.type == "Unconfined"
 
-_unsafe("procMount", mount) if mount != "Default"
+_unsafe("procMount", value) if value != "Default"
 
-_unsafe("windowsOptions", options) if options.hostProcess == true
+_unsafe("windowsOptions", value) if value.hostProcess == true
 
-_unsafe("seLinuxOptions", options) if {
+_unsafe("seLinuxOptions", value) if {
 	some key in ["user", "role"]
-	options[key] != ""
+	value[key] != ""
 }
 
-_unsafe("seLinuxOptions", options) if {
-	label := options.type
+_unsafe("seLinuxOptions", value) if {
+	label := value.type
 	not label in {"", "container_t", "container_init_t", "container_kvm_t", "container_engine_t"}
 }
 
-_unsafe("sysctls", sysctls) if {
-	some sysctl in sysctls
+_unsafe("sysctls", value) if {
+	some sysctl in value
 	not sysctl.name in {
 		"kernel.shm_rmid_forced", "net.ipv4.ip_local_port_range", "net.ipv4.ip_local_reserved_ports",
 		"net.ipv4.ip_unprivileged_port_start", "net.ipv4.ping_group_range", "net.ipv4.tcp_syncookies",
@@ -107,8 +114,7 @@ _unsafe("sysctls", sysctls) if {
 }
 
 _beyond_restricted contains "root" if {
-	some permits in _granted
-	permits.root == true
+	_granted[_].root == true
 	pods.may_be_root
 }
 
@@ -125,7 +131,7 @@ _beyond_restricted contains sprintf("capability %s", [name]) if {
 
 _beyond_restricted contains "capabilities do not drop ALL" if {
 	some container in pods.containers
-	not "ALL" in object.get(container, ["securityContext", "capabilities", "drop"], [])
+	not _drops_all(container)
 }
 
 _beyond_restricted contains "no seccompProfile" if {
@@ -137,11 +143,14 @@ _beyond_restricted contains "no seccompProfile" if {
 _beyond_restricted contains sprintf("a volume of type %s", [source]) if {
 	some pod in pods.specs
 	some volume in pod.volumes
+	is_object(volume)
 	some source in (object.keys(volume) - {
 		"name", "configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image",
 		"persistentVolumeClaim", "projected", "secret", "hostPath",
 	})
 }
+
+_drops_all(container) if "ALL" in container.securityContext.capabilities.drop
 
 _lacks_non_root(member) if pods.setting(member, "runAsNonRoot") != true
 

@@ -36,15 +36,14 @@ _classes contains labels["kueue.x-k8s.io/priority-class"] if {
 }
 
 _priority(class) := name if {
+	is_string(class)
 	name := trim_suffix(class, concat("", [".", data.gpuplane.environment.name]))
 	name != class
 	data.gpuplane.priorities[name]
 }
 
-_allowed(name) if {
-	data.gpuplane.priorities[name] <= data.gpuplane.priorities[data.gpuplane.defaultPriority]
-} else if {
-	name == data.gpuplane.types[subject.labels["gpuplane.dev/type"]].priority
-} else if {
-	name in subject.tenant.priorities
-}
+_allowed(name) if data.gpuplane.priorities[name] <= data.gpuplane.priorities[data.gpuplane.defaultPriority]
+
+_allowed(name) if name == subject.type.priority
+
+_allowed(name) if name in subject.tenant.priorities

@@ -20,9 +20,12 @@ findings contains {
 	not _allowed(image)
 }
 
-_allowed(image) if {
-	not contains(image, "/../")
-	path := concat("", [images.repository(image), "/"])
-	some registry in data.gpuplane.registries
-	startswith(path, concat("", [trim_suffix(registry, "/"), "/"]))
+_prefixes := [concat("", [trim_suffix(registry, "/"), "/"]) | some registry in data.gpuplane.registries]
+
+_allowed(image) := false if {
+	contains(image, "/../")
+} else if {
+	strings.any_prefix_match(image, _prefixes)
+} else if {
+	strings.any_prefix_match(concat("", [images.repository(image), "/"]), _prefixes)
 }

@@ -16,6 +16,7 @@ findings contains {
 } if {
 	some pod in pods.specs
 	some toleration in pod.tolerations
+	is_object(toleration)
 	not _permitted(toleration)
 	key := object.get(toleration, "key", "")
 }

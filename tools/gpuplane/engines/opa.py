@@ -16,7 +16,8 @@ WITHHELD_BUILTINS = frozenset({"http.send", "net.lookup_ip_addr", "opa.runtime"}
 """Policies run on pull requests, so they get neither the network nor the process's environment."""
 
 # The process is short-lived and its input stays live throughout, so frequent collection only costs time.
-_GO_SETTINGS = {"GOGC": "400"}
+# Evaluation uses one thread, and callers run one process for each core.
+_GO_SETTINGS = {"GOGC": "200", "GOMAXPROCS": "1"}
 
 
 @dataclass(frozen=True, slots=True)

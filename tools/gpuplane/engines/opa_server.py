@@ -30,7 +30,7 @@ _REFUSALS: tuple[type[Exception], ...] = tuple(
     for value in vars(client_errors).values()
     if isinstance(value, type) and issubclass(value, Exception)
 )
-_FAILURES = (requests.RequestException, *_REFUSALS)
+_FAILURES: tuple[type[Exception], ...] = (requests.RequestException, *_REFUSALS)
 
 
 def query_server(url: str, modules: Mapping[str, str], package: str, rule: str, document: object) -> Any:

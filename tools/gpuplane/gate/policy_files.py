@@ -54,7 +54,7 @@ def faults_of(problems: Iterable[RegoProblem], policies: Policies) -> list[Findi
     """One finding for each line that OPA complains of."""
     findings: dict[tuple[str, int], Finding] = {}
     for problem in problems:
-        message = problem.message.partition("\n")[0]
+        message = " ".join(problem.message.split())
         ours = problem.file in policies.files
         file, span = (problem.file, Span(problem.line, problem.column)) if ours else (FOLDER, Span())
         finding = fault(file, f"this policy cannot be evaluated: {message}", _help(message), span)

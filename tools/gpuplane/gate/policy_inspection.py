@@ -20,7 +20,7 @@ from gpuplane.gate.policy_outline import is_rule, outline_faults
 from gpuplane.model.findings import Finding
 
 _WAIVABLE = "[[group, name] | data.rules[group][name].waivable == true]"
-_METADATA = re.compile(r"^# METADATA\s*\n((?:#.*\n)+)\s*package\b", re.MULTILINE)
+_METADATA = re.compile(r"^# METADATA[ \t\r]*\n((?:#.*\n)+)\s*package\b", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ def _described(module: Module, waivable: bool) -> RuleInfo:
     block = _METADATA.search(module.text)
     try:
         metadata = yaml.load(re.sub(r"(?m)^#", "", block[1]), yaml.CSafeLoader) if block else None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError):  # OPA reports a block that is not valid
         metadata = None
     fields = metadata if isinstance(metadata, dict) else {}
     return RuleInfo(str(fields.get("title", "")), str(fields.get("description", "")), waivable, module.file)

@@ -1,0 +1,38 @@
+package rules.objects.namespaces_test
+
+import data.lib.fixtures
+
+test_own_namespace if _found(fixtures.job) == set()
+
+test_shared_object if _found(fixtures.cluster_wide("ResourceFlavor", "h100", {})) == set()
+
+test_foreign_namespace if {
+	found := _found(object.union(fixtures.job, {"metadata": {"namespace": "kube-system"}}))
+	found == {_finding("sft uses the namespace kube-system, which is no tenant's")}
+}
+
+test_no_namespace if _found(fixtures.without("metadata/namespace")) == {_finding("sft has no namespace")}
+
+test_argocd_objects if {
+	every kind in ["Application", "AppProject", "ConfigMap"] {
+		_found({"kind": kind, "metadata": {"name": "argocd-cm", "namespace": "argocd"}}) == set()
+	}
+}
+
+test_other_argocd_settings if {
+	found := _found({"kind": "ConfigMap", "metadata": {"name": "rbac", "namespace": "argocd"}})
+	found == {_finding("ConfigMap rbac uses the namespace argocd, which is no tenant's")}
+}
+
+test_tenant_posing_as_argocd if {
+	found := _found(fixtures.tenancy("Application", "a", {"metadata": {"namespace": "argocd"}}))
+	found == {_finding("Application a uses the namespace argocd, which is no tenant's")}
+}
+
+_finding(msg) := {
+	"msg": msg,
+	"help": "gpuplane puts each object into its tenant's namespace; nothing else may set one",
+	"value": "namespace",
+}
+
+_found(item) := fixtures.findings("namespaces", item)

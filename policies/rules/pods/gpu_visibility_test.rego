@@ -1,0 +1,46 @@
+package rules.pods.gpu_visibility_test
+
+import data.lib.fixtures
+
+test_with_gpus if _found(fixtures.job) == set()
+
+test_void_without_gpus if _found(_sidecar([_visible("void")])) == set()
+
+test_import_with_a_prefix if {
+	_found(fixtures.with_container({"envFrom": [{"prefix": "APP_", "secretRef": {"name": "s"}}]})) == set()
+}
+
+test_exposed if {
+	every job in [
+		fixtures.with_container({"env": [_visible("all")]}),
+		fixtures.with_container({"envFrom": [{"secretRef": {"name": "s"}}]}),
+		fixtures.with_container({"resources": {"limits": {"nvidia.com/gpu": "0"}}}),
+		fixtures.with_labels({"gpuplane.dev/hardware": "cpu"}),
+		_sidecar([]),
+		_sidecar([_visible("void"), _visible("all")]),
+		_sidecar([{"name": "NVIDIA_VISIBLE_DEVICES", "valueFrom": {}}]),
+	] {
+		_found(job) == {{
+			"msg": "sft could see GPUs that it was not given, through NVIDIA_VISIBLE_DEVICES",
+			"help": "gpuplane sets that variable: leave it out of envVars, and give any envFrom a prefix",
+			"field": "envVars",
+			"value": "NVIDIA_VISIBLE_DEVICES",
+		}}
+	}
+}
+
+test_device_list if {
+	every path in ["/var/run/nvidia-container-devices/all", "/run/nvidia-container-devices"] {
+		_found(fixtures.with_container({"volumeMounts": [{"mountPath": path}]})) == {{
+			"msg": sprintf("sft mounts %s, where the NVIDIA runtime reads which GPUs to expose", [path]),
+			"help": "mount it somewhere else",
+			"value": path,
+		}}
+	}
+}
+
+_visible(value) := {"name": "NVIDIA_VISIBLE_DEVICES", "value": value}
+
+_sidecar(env) := fixtures.with_pod({"initContainers": [{"name": "side", "env": env}]})
+
+_found(item) := fixtures.findings("gpu_visibility", item)
