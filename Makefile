@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+OUT ?= rendered
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: render test lint docs benchmark
+.NOTPARALLEL:
+
+render: $(VENV)/.runtime
+	$(BIN)/gpuplane render --out $(OUT)
+
+# A file's tests stay on one worker, so that the servers they share start once.
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.runtime
+	$(BIN)/python -m tests.docs.generate
+
+benchmark: $(VENV)/.runtime
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	  echo "gpuplane needs Python 3.11 or newer, and $(PYTHON) is $$($(PYTHON) -V 2>&1 || true)." >&2; \
+	  echo "Name another, such as: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
+	  exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+# pip's isolated builds ignore --constraint, so the build backend is installed first.
+$(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --quiet hatchling editables
+	$(INSTALL) --quiet --no-build-isolation --editable .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.runtime
+	$(INSTALL) --quiet --no-build-isolation --editable '.[dev]'
+	@touch $@
