@@ -17,6 +17,7 @@ CONTROLLERS = [
     "cronjob",
     "deployment",
     "garbagecollector",
+    "horizontalpodautoscaling",
     "job",
     "namespace",
     "persistentvolume-binder",
@@ -39,6 +40,12 @@ class ControlPlane:
     """Holds each server's log."""
 
 
+def install_servers():
+    """`control_plane` does this by itself, but cannot once it is cut off from the network."""
+    for name in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"):
+        program(name)
+
+
 @contextmanager
 def control_plane(folder, crds=()):
     """etcd, the API server with `crds`, the controllers, the scheduler and a stand-in for kubelets."""
@@ -55,7 +62,12 @@ def control_plane(folder, crds=()):
             client.wait(definition, "to be established", lambda live: holds(live, "Established"))
         common = [f"--kubeconfig={kubeconfig}", "--secure-port=0", "--leader-elect=false", *_UNTHROTTLED]
         start("kube-scheduler", *common)
-        manager = start("kube-controller-manager", *common, f"--controllers={','.join(CONTROLLERS)}")
+        manager = start(
+            "kube-controller-manager",
+            *common,
+            f"--controllers={','.join(CONTROLLERS)}",
+            "--horizontal-pod-autoscaler-sync-period=1s",
+        )
         account = ref("v1", "ServiceAccount", "default", "default")
         manager.wait_for("the controllers start", lambda: client.get(account))
         stack.enter_context(kubelet(client.for_thread()))
@@ -91,6 +103,8 @@ def _start_api_server(start, folder, etcd):
         f"--cert-dir={certificates}",
         f"--token-auth-file={tokens}",
         "--authorization-mode=RBAC",
+        # As in real clusters, where it is Pod Security that refuses such pods.
+        "--allow-privileged",
         "--endpoint-reconciler-type=none",
         "--service-cluster-ip-range=10.96.0.0/16",
         f"--service-account-issuer=https://{LOOPBACK}",

@@ -1,0 +1,45 @@
+"""The Nodes and volumes that a cluster would have if it were as its documents say."""
+
+from tests.testbed.client import ref
+
+
+def node(name, labels, allocatable, taints=()):
+    resources = {"pods": "110"} | {resource: str(amount) for resource, amount in allocatable.items()}
+    obj = ref("v1", "Node", name)
+    obj["metadata"]["labels"] = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", **labels}
+    status = {
+        "capacity": resources,
+        "allocatable": resources,
+        "conditions": [{"type": "Ready", "status": "True"}],
+    }
+    return obj | {"spec": {"taints": list(taints)}, "status": status}
+
+
+def nodes(repository, cluster):
+    """A cluster's Node objects, by hardware."""
+    hardware = repository.specs("Hardware")
+    return {
+        name: [_node_of(f"{name}-{index}", hardware[name]) for index in range(count)]
+        for name, count in repository.specs("Cluster")[cluster]["nodes"].items()
+    }
+
+
+def _node_of(name, hardware):
+    size = hardware["node"]
+    allocatable = {"cpu": size["cpu"], "memory": size["memory"], **size.get("resources", {})}
+    if "resource" in hardware:
+        allocatable[hardware["resource"]] = size["gpus"]
+    return node(name, hardware["nodeLabels"], allocatable, hardware.get("taints", ()))
+
+
+def volume_for(claim):
+    """What a provisioner would make for a claim. The scheduler holds back a pod whose claim is unbound."""
+    namespace, name = claim["metadata"]["namespace"], claim["metadata"]["name"]
+    spec = {
+        "storageClassName": claim["spec"]["storageClassName"],
+        "accessModes": claim["spec"]["accessModes"],
+        "capacity": claim["spec"]["resources"]["requests"],
+        "claimRef": {"namespace": namespace, "name": name},
+        "csi": {"driver": "testbed.example.com", "volumeHandle": f"{namespace}.{name}"},
+    }
+    return ref("v1", "PersistentVolume", f"{namespace}.{name}") | {"spec": spec}
