@@ -41,7 +41,7 @@ setting(member, key) := value if {
 
 may_be_root if {
 	some member in members
-	_may_be_root(setting(member, "runAsUser"), setting(member, "runAsNonRoot"))
+	_may_be_root(setting(member, "runAsUser"), member)
 }
 
 added_capabilities contains capability if {
@@ -55,7 +55,7 @@ _labels(holder) := holder.metadata.labels if {
 
 _may_be_root(0, _)
 
-_may_be_root(null, non_root) if non_root != true
+_may_be_root(null, member) if setting(member, "runAsNonRoot") != true
 
 _holders(place) := object.get(input, place.each, []) if {
 	place.each

@@ -23,7 +23,6 @@ _expected := {
 }
 
 _wrong contains [key, subject.labels] if {
-	not _attributed(subject.labels)
 	some key, value in _expected
 	not subject.labels[key] == value
 }
@@ -31,7 +30,6 @@ _wrong contains [key, subject.labels] if {
 _wrong contains [key, labels] if {
 	pods.kind.pods[0]
 	some labels in pods.template_labels
-	not _attributed(labels)
 	some key, value in _expected
 	not labels[key] == value
 }
@@ -42,8 +40,6 @@ _wrong contains ["cost/component", labels] if {
 	some labels in pods.template_labels
 	not labels["cost/component"] == object.get(subject.labels, "cost/component", false)
 }
-
-_attributed(labels) if object.filter(labels, _expected) == _expected
 
 _message(key, null) := sprintf("%s lacks the label %s", [subject.name, key])
 
