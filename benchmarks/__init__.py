@@ -1,0 +1,1 @@
+"""gpuplane timed beside Helm and conftest. docs/performance.md describes the method."""

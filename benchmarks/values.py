@@ -1,0 +1,47 @@
+"""A fleet as values for the Helm chart, in files that can be rendered side by side."""
+
+from pathlib import Path
+
+import yaml
+
+from benchmarks.fleet import ENVIRONMENTS, PLATFORM, SPARE, STORAGE_CLASSES, Fleet
+from benchmarks.tenants import HARDWARE
+from gpuplane.model.values import Json
+from gpuplane.operations.workers import cores
+
+# With fewer tenants than this, another start of helm and conftest costs more than it saves.
+_SMALLEST_SHARD = 20
+
+
+def write_values(fleet: Fleet, folder: Path) -> None:
+    """Writes ENV.N.yaml: for each environment, up to one file for each core."""
+    folder.mkdir(parents=True)
+    for env in ENVIRONMENTS:
+        tenants = [tenant for tenant in fleet.tenants if env in tenant.spec["quota"]]
+        shards = max(1, min(cores(), len(tenants) // _SMALLEST_SHARD))
+        for shard in range(shards):
+            values = {
+                "environment": env,
+                "shared": shard == 0,
+                "spare": {name: {"gpus": gpus} for name, gpus in SPARE.items()},
+                "repository": PLATFORM["repository"],
+                "priorities": PLATFORM["priorities"],
+                "egress": PLATFORM["egress"],
+                "storageClass": STORAGE_CLASSES["shared"],
+                "hardware": {name: _hardware(spec) for name, spec in HARDWARE.items()},
+                "tenants": {
+                    tenant.name: tenant.spec
+                    | {"quota": tenant.spec["quota"][env], "components": tenant.components_in(env)}
+                    for tenant in tenants[shard::shards]
+                },
+            }
+            (folder / f"{env}.{shard}.yaml").write_text(yaml.dump(values, Dumper=yaml.CSafeDumper), "utf-8")
+
+
+def _hardware(spec: Json) -> Json:
+    """Helm has no arithmetic on quantities, so it is given one GPU's share as numbers."""
+    node = spec["node"]
+    if "gpus" not in node:
+        return spec
+    gibibytes = int(node["memory"].removesuffix("Gi"))
+    return spec | {"perGpu": {"cpu": node["cpu"] // node["gpus"], "memoryGi": gibibytes // node["gpus"]}}
