@@ -1,0 +1,28 @@
+"""Reading the project's Markdown."""
+
+import re
+from pathlib import Path
+
+PROJECT = Path(__file__).parents[2]
+PAGES = sorted(
+    path.relative_to(PROJECT).as_posix() for path in (*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md"))
+)
+_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+_PATH_COMMENT = re.compile(r"(?:#|//) ([-\w/]+\.\w+)\n")
+
+
+def read(page):
+    return (PROJECT / page).read_text("utf-8")
+
+
+def prose(page):
+    return _BLOCK.sub("", read(page))
+
+
+def blocks(page, language):
+    return [text for found, text in _BLOCK.findall(read(page)) if found == language]
+
+
+def files(page):
+    """The code blocks that begin with a comment naming their path, by that path."""
+    return {match[1]: text for _, text in _BLOCK.findall(read(page)) if (match := _PATH_COMMENT.match(text))}
