@@ -1,11 +1,13 @@
 """The commands and their flags."""
 
-from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
+import re
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
 from gpuplane import __version__
 
 FINDING_FORMATS = ("text", "json", "github", "sarif", "junit")
+_PLAN_FORMATS = ("text", "json", "markdown")
 
 
 def parser() -> ArgumentParser:
@@ -42,11 +44,64 @@ def parser() -> ArgumentParser:
         "check", "gate:check", "run the whole gate", ("", "--env prod --format json"), FINDING_FORMATS
     )
     _gate_options(check)
+    check.add_argument("--base", metavar="REF", help="fail only on what the change since this commit brings")
 
     summary = "run the gate, then write each environment's manifests"
     render = command("render", "gate:render", summary, ("--out rendered",), FINDING_FORMATS)
     render.add_argument("--out", metavar="DIR", required=True, help="writes DIR/ENV/; on a refusal, nothing")
     _gate_options(render)
+
+    summary = "say what a change does, in consequences and then as a diff"
+    plan = command("plan", "releases:plan", summary, ("--base origin/main",), _PLAN_FORMATS)
+    plan.add_argument("--base", metavar="REF", required=True, help="the branch that the change is for")
+    _env_option(plan)
+    plan.add_argument("--no-diff", dest="diff", action="store_false", help="only the consequences")
+
+    summary = "release the main branch to an environment that follows it"
+    publish = command("publish", "releases:publish", summary, ("dev --dry-run", "dev --push"), _PLAN_FORMATS)
+    _release_options(publish)
+    publish.add_argument("--ref", default="HEAD", help="the commit of the main branch; default: HEAD")
+    publish.add_argument("--resume", action="store_true", help="end the hold that a rollback began")
+    publish.add_argument(
+        "--rewritten", action="store_true", help="accept a main branch whose history was rewritten"
+    )
+
+    summary = "release what the environment before it runs"
+    promote = command(
+        "promote",
+        "releases:promote",
+        summary,
+        ("staging --push", "prod --tenant nlp --dry-run"),
+        _PLAN_FORMATS,
+    )
+    _release_options(promote)
+    part = promote.add_mutually_exclusive_group()
+    part.add_argument("--tenant", type=_name, help="only this tenant's components")
+    part.add_argument("--platform", action="store_true", help="only what the platform team reviews")
+
+    summary = "go back to the release before, leaving runs and volumes as they are"
+    rollback = command(
+        "rollback", "releases:rollback", summary, ("dev --push", "prod --tenant nlp"), _PLAN_FORMATS
+    )
+    _release_options(rollback)
+    rollback.add_argument("--tenant", type=_name, help="only this tenant's components")
+
+    history = command(
+        "history", "releases:history", "show what environments run, and what waits", ("", "prod")
+    )
+    history.add_argument("environment", metavar="ENV", nargs="?", type=_name, help="default: all")
+    history.add_argument(
+        "--limit", type=_count, default=10, help="how many releases to list; default: %(default)s"
+    )
+
+    summary = "render a release again, and find any edit by hand"
+    verify = command(
+        "verify", "releases:verify", summary, ("prod", "prod --ref promote/prod/all"), FINDING_FORMATS
+    )
+    verify.add_argument("environment", metavar="ENV", type=_name)
+    verify.add_argument("--ref", help="a proposal or an earlier commit; default: the tip of env/ENV")
+
+    command("codeowners", "gate:codeowners", "write CODEOWNERS from the owners in the sources", ("",))
     return root
 
 
@@ -55,6 +110,28 @@ def _repo(command: ArgumentParser, default: str | None) -> None:
     command.add_argument("--repo", metavar="DIR", default=default, help=help)
 
 
-def _gate_options(command: ArgumentParser) -> None:
+def _name(text: str) -> str:
+    if not re.fullmatch("[a-z0-9][-a-z0-9]*", text):
+        raise ArgumentTypeError(f"{text!r} is not a name, which has lower-case letters, digits and hyphens")
+    return text
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,8}", text):
+        raise ArgumentTypeError(f"{text!r} is not a number above zero")
+    return int(text)
+
+
+def _release_options(command: ArgumentParser) -> None:
+    command.add_argument("environment", metavar="ENV", type=_name)
+    command.add_argument("--push", action="store_true", help="build on the remote's branch, and push to it")
+    command.add_argument("--dry-run", action="store_true", help="print the plan, and move no branch")
+
+
+def _env_option(command: ArgumentParser) -> None:
     command.add_argument("--env", action="append", default=[], help="only this environment; may be repeated")
+
+
+def _gate_options(command: ArgumentParser) -> None:
+    _env_option(command)
     command.add_argument("--opa-url", metavar="URL", help="ask this OPA server instead of running opa")

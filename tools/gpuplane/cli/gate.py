@@ -8,13 +8,21 @@ from gpuplane.cli.console import repository, today, use_colour
 from gpuplane.model.findings import Finding, has_errors
 from gpuplane.operations import render as operations
 from gpuplane.operations.build import Build
+from gpuplane.operations.codeowners import write_codeowners
 from gpuplane.reports.findings_data import as_github, as_json, as_junit, as_sarif
 from gpuplane.reports.findings_text import as_text, tally
 from gpuplane.reports.terminal import counted, styled
 
 
 def check(arguments: Namespace) -> int:
-    result = operations.check(repository(arguments), arguments.env, today(), opa_url=arguments.opa_url)
+    root = repository(arguments)
+    if arguments.base is None:
+        result = operations.check(root, arguments.env, today(), opa_url=arguments.opa_url)
+    else:
+        # Imported here because a plain folder needs no git, which is slow to import.
+        from gpuplane.operations.planning import check_change
+
+        result = check_change(root, arguments.base, arguments.env, today(), opa_url=arguments.opa_url)
     return report(result.findings, arguments.format, f"Passed: {_size(result)}", "Refused")
 
 
@@ -24,6 +32,11 @@ def render(arguments: Namespace) -> int:
     return report(
         result.findings, arguments.format, f"Wrote {out}: {_size(result)}", "Refused, and nothing written"
     )
+
+
+def codeowners(arguments: Namespace) -> int:
+    path, findings = write_codeowners(repository(arguments))
+    return report(findings, arguments.format, f"Wrote {path}", "Refused, and nothing written")
 
 
 def report(findings: Sequence[Finding], form: str, success: str, failure: str) -> int:

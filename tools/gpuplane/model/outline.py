@@ -45,7 +45,7 @@ class Outline:
         self.parameters = self._root.own.get("#Parameters", Parameter())
 
     def fields(self, parameter: Parameter, seen: tuple[str, ...] = ()) -> dict[str, Parameter]:
-        result = {}
+        result: dict[str, Parameter] = {}
         for name in parameter.shapes:
             if name in self._root.own and name not in seen:
                 result |= self.fields(self._root.own[name], (*seen, name))

@@ -158,3 +158,14 @@ class Platform:
     waivers: Sequence[Waiver]
     environment_names: Sequence[str] | None
     """Those with errors too. None if a file could not be read, so that no name can be called unknown."""
+
+    def line_to(self, env: str) -> list[str]:
+        """An environment, the one that it promotes from, and so on back to the main branch."""
+        line = [env]
+        while (
+            (each := self.environments.get(line[-1]))
+            and each.promotes_from
+            and each.promotes_from not in line
+        ):
+            line.append(each.promotes_from)
+        return line

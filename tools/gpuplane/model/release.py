@@ -1,10 +1,18 @@
-"""What an environment has published."""
+"""What an environment has published: the content of `release.yaml`, and the files beside it."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
+import orjson
+
+from gpuplane.model.quantities import Resources
 from gpuplane.model.tree import SourceTree
+from gpuplane.model.values import Json
+
+RELEASE_FILE = "release.yaml"
+FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -15,14 +23,26 @@ class PublishedRun:
 
 @dataclass(frozen=True)
 class TenantRelease:
-    commit: str | None
-    """Where its Components come from. None if all that it has had so far were refused."""
+    commit: str | None = None
+    """Where its Components come from. None until some have been published."""
     runs: Mapping[str, PublishedRun] = field(default_factory=dict)
     """By component."""
     newest: str | None = None
-    """After a rollback, the newer commit that its runs and volumes still come from."""
+    """Set by a rollback: its runs and volumes stay as they are until its sources reach this commit again."""
     refused: str | None = None
-    """A commit that the gate refused, so that its workloads stay as they were published before."""
+    """A commit that the gate refused, so that its workloads are still those that were published before."""
+    held: bool = False
+    namespaces: Sequence[str] = ()
+    """All that it has had. They outlive it."""
+    left_behind: Sequence[Json] = ()
+    """Its data objects that are no longer rendered, and so are still in the cluster as they were."""
+
+
+@dataclass(frozen=True)
+class ClusterRelease:
+    server: str
+    promised: Mapping[str, Resources]
+    """Guarantees and spare capacity by hardware, for the environments that share the cluster."""
 
 
 @dataclass(frozen=True)
@@ -35,24 +55,30 @@ class Release:
     previous: str | None
     """The commit of the environment's branch that it was built on."""
     platform: str
+    argocd_namespace: str
+    clusters: Mapping[str, ClusterRelease]
     tenants: Mapping[str, TenantRelease]
     held: bool = False
     """Set by a rollback, against automatic publishing."""
-    namespaces: Mapping[str, str] = field(default_factory=dict)
-    """Every namespace that has been published, with its tenant. They outlive their tenants."""
     removed: Mapping[str, str] = field(default_factory=dict)
-    """Tenants that are gone, with the newest commit known when they went."""
+    """The namespaces that removed tenants left, each with its tenant."""
+    withdrawn: Mapping[str, TenantRelease] = field(default_factory=dict)
+    """Tenants that only a rollback took out. They count as removed if they are still gone at `newest`."""
+
+    def tenant(self, name: str) -> TenantRelease:
+        return self.tenants.get(name) or TenantRelease()
 
 
 @dataclass(frozen=True)
 class Published:
     release: Release
     tree: SourceTree
-    """The files of the environment's branch."""
+    """The environment's files as they were released, without later edits by hand."""
     pinned: frozenset[str] = frozenset()
     """Tenants whose sources are older than their published runs and volumes, which therefore stay."""
-    kept: frozenset[str] = frozenset()
-    """Tenants whose workloads all stay, whatever their sources say."""
 
-    def runs(self, tenant: str) -> Mapping[str, PublishedRun]:
-        return self.release.tenants[tenant].runs if tenant in self.release.tenants else {}
+
+def checksum(document: Json) -> str:
+    """Besides showing damage, it makes any two proposals conflict, so that git cannot merge them into a
+    release that nobody gated."""
+    return hashlib.sha256(orjson.dumps(document, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]

@@ -1,29 +1,30 @@
 """The one pipeline: load, compile and gate, for any source tree."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import TypeVar
 
-from gpuplane.compile.queues import shared_manifest
 from gpuplane.gate.capacity import check_capacity
-from gpuplane.gate.context import policy_context
 from gpuplane.gate.names import check_namespaces
-from gpuplane.gate.policy import inspect_policies, read_policies
+from gpuplane.gate.policy import Inspection, inspect_policies, read_policies
+from gpuplane.gate.published import check_inheritance
 from gpuplane.gate.waivers import check_waivers
 from gpuplane.load.catalogue import KINDS_FILE, load_catalogue
 from gpuplane.load.platform import load_platform
 from gpuplane.load.positions import located
-from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.errors import UsageError
 from gpuplane.model.findings import Finding, has_errors, merged, suggestion
 from gpuplane.model.platform import Platform
-from gpuplane.model.release import Published, PublishedRun
+from gpuplane.model.release import Published, TenantRelease
 from gpuplane.model.tree import SourceTree, tenant_folders
 from gpuplane.model.values import Json
-from gpuplane.operations.inputs import Inputs
-from gpuplane.operations.tenants import build_share
+from gpuplane.operations.inputs import Inputs, Target
+from gpuplane.operations.shares import build_share
 from gpuplane.operations.workers import cores, spread
+
+T = TypeVar("T")
 
 # Each share pays for a start of cue and opa, and holds its objects in memory.
 _SMALLEST_SHARE = 15
@@ -51,11 +52,15 @@ class Sources:
 @dataclass(frozen=True)
 class Build:
     findings: list[Finding]
+    complete: bool
+    """False if a fault of the platform, its catalogue or its policies kept the gate from judging."""
+    unjudged: frozenset[str]
+    """Tenants whose components were not judged, for want of a sound tenant.yaml."""
     files: dict[str, dict[str, bytes]]
     """By environment and path. With errors among the findings, some are missing or were refused."""
     contexts: Mapping[str, Json]
-    runs: dict[tuple[str, str], dict[str, PublishedRun]]
-    """By environment and tenant, then component."""
+    states: dict[str, dict[str, TenantRelease]]
+    """By environment and tenant."""
     tenants: int
     components: int
     objects: int
@@ -73,55 +78,69 @@ def read_sources(tree: SourceTree) -> Sources:
 
 def build(
     sources: Sources,
-    targets: Mapping[str, Published | None],
+    published: Mapping[str, Published | None],
     today: date,
     *,
     tenants: Collection[str] | None = None,
     with_files: bool = True,
     opa_url: str | None = None,
 ) -> Build:
-    """Builds the target environments, each against what it has published, for these tenants or all."""
-    tree, catalogue, platform, settings = (
-        sources.tree,
-        sources.catalogue,
-        sources.platform,
-        sources.platform.settings,
-    )
-    findings = [*sources.findings, *check_capacity(platform), *check_namespaces(platform)]
-    cohorts, contexts, shared = {}, {}, []
-    if settings and KINDS_FILE not in catalogue.broken:
-        for env in filter(None, map(platform.environments.get, targets)):
-            cohorts[env.name] = Cohort(platform, env)
-            contexts[env.name] = policy_context(env, platform, settings, catalogue, today)
-            shared += [shared_manifest(env, cluster, platform, settings) for cluster in env.clusters]
+    """Builds some environments, each against what it has published.
+
+    With `tenants`, only those tenants' files are built, and they are the same as in a build of all.
+    """
+    tree, catalogue, platform = sources.tree, sources.catalogue, sources.platform
+    targets = {}
+    if platform.settings and KINDS_FILE not in catalogue.broken:
+        for env in filter(None, map(platform.environments.get, published)):
+            targets[env.name] = Target(env, platform, platform.settings, catalogue, today)
     policies = read_policies(tree)
-    inputs = Inputs(tree, catalogue, platform, policies, targets, cohorts, contexts, opa_url, with_files)
+    inputs = Inputs(tree, catalogue, platform, policies, published, targets, opa_url, with_files)
+
+    def across_tenants() -> tuple[Inspection, list[Finding]]:
+        found = [
+            *check_capacity(platform),
+            *check_namespaces(platform),
+            *check_inheritance(platform, published),
+        ]
+        return inspect_policies(policies), found
 
     names = [name for name in tenant_folders(tree) if tenants is None or name in tenants]
     count = _share_count(len(names))
-    shares, inspection = spread(
-        lambda index: build_share(inputs, names[index::count], shared if index == 0 else ()),
+    shares, aside = spread(
+        lambda index: build_share(inputs, names[index::count], with_shared=tenants is None and index == 0),
         range(count),
-        meanwhile=lambda: inspect_policies(policies),
+        meanwhile=across_tenants,
     )
 
-    files: dict[str, dict[str, bytes]] = {env: {} for env in targets}
-    for share in shares:
-        findings += share.findings + (inspection.findings or share.policy_faults)
-        for name, content in share.files.items():
-            files[name].update(content)
+    inspection, findings = aside
+    faults = inspection.findings or [fault for share in shares for fault in share.policy_faults]
+    findings += [*sources.findings, *faults, *(finding for share in shares for finding in share.findings)]
     if not inspection.findings:
         findings += check_waivers(platform.waivers, inspection.rules, today)
-    relevant = (each for each in findings if not each.envs or not targets.keys().isdisjoint(each.envs))
+    relevant = (each for each in findings if not each.envs or not published.keys().isdisjoint(each.envs))
     return Build(
         findings=located(tree, merged(relevant)),
-        files=files,
-        contexts=contexts,
-        runs={key: runs for share in shares for key, runs in share.runs.items()},
+        complete=bool(targets)
+        and targets.keys() == published.keys()
+        and not faults
+        and not any(finding.rule == "catalogue" for finding in findings),
+        unjudged=frozenset(names) - platform.tenants.keys(),
+        files={env: _joined(share.files.get(env, {}) for share in shares) for env in published},
+        states={env: _joined(share.states.get(env, {}) for share in shares) for env in published},
+        contexts={
+            env: target.context
+            | {"published": _joined(share.published_runs.get(env, {}) for share in shares)}
+            for env, target in targets.items()
+        },
         tenants=len(names),
         components=sum(share.components for share in shares),
         objects=sum(share.objects for share in shares),
     )
+
+
+def _joined(parts: Iterable[dict[str, T]]) -> dict[str, T]:
+    return {key: value for part in parts for key, value in part.items()}
 
 
 def _share_count(tenants: int) -> int:

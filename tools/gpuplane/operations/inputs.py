@@ -2,14 +2,45 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 
+from gpuplane.compile.argocd import ArgoObjects
+from gpuplane.compile.queues import shared_manifest
+from gpuplane.compile.tenancy import member_rules, tenancy_manifest
+from gpuplane.gate.context import policy_context
 from gpuplane.gate.policy import Policies
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import Catalogue
-from gpuplane.model.platform import Platform
+from gpuplane.model.manifests import Manifest
+from gpuplane.model.platform import Environment, Platform, Settings, Tenant
 from gpuplane.model.release import Published
 from gpuplane.model.tree import SourceTree
-from gpuplane.model.values import Json
+
+
+class Target:
+    """An environment that can be rendered."""
+
+    def __init__(
+        self, env: Environment, platform: Platform, settings: Settings, catalogue: Catalogue, today: date
+    ) -> None:
+        self.env, self.settings = env, settings
+        self.cohort = Cohort(platform, env)
+        self.context = policy_context(env, platform, settings, catalogue, today)
+        self._argo = ArgoObjects(env, platform, settings, catalogue)
+        self._rules = member_rules(catalogue)
+
+    def shared(self) -> list[Manifest]:
+        queues = (
+            shared_manifest(self.env, each, self.cohort.platform, self.settings) for each in self.env.clusters
+        )
+        return [*queues, *self._argo.shared()]
+
+    def tenancy(self, tenant: Tenant) -> list[Manifest]:
+        own = (
+            tenancy_manifest(tenant, self.env, each, self.settings, self._rules)
+            for each in tenant.clusters(self.env)
+        )
+        return [*own, *self._argo.for_tenant(tenant)]
 
 
 @dataclass(frozen=True)
@@ -18,10 +49,9 @@ class Inputs:
     catalogue: Catalogue
     platform: Platform
     policies: Policies
-    targets: Mapping[str, Published | None]
-    """The environments to build, with what each has published."""
-    cohorts: Mapping[str, Cohort]
-    """For those of them that the platform's findings do not keep from being rendered."""
-    contexts: Mapping[str, Json]
+    published: Mapping[str, Published | None]
+    """By environment to build."""
+    targets: Mapping[str, Target]
+    """Those of them that the platform's findings do not keep from being rendered."""
     opa_url: str | None
     with_files: bool

@@ -1,14 +1,21 @@
 """`check` and `render`: the pipeline on a working folder."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 from gpuplane.load.folder import FolderTree
-from gpuplane.model.errors import UsageError
-from gpuplane.operations.build import Build, build, read_sources
+from gpuplane.load.positions import located
+from gpuplane.model.errors import OutsideError, UsageError
+from gpuplane.model.release import Published
+from gpuplane.operations.build import Build, Sources, build, read_sources
+from gpuplane.operations.codeowners import check_codeowners
 from gpuplane.write.folder import write_environments
 from gpuplane.write.manifests import POLICY_DATA, policy_data
+
+log = logging.getLogger(__name__)
 
 _SOURCE_FOLDERS = ("platform", "environments", "tenants", "components", "traits", "policies", ".git")
 
@@ -17,9 +24,8 @@ def check(
     root: Path, envs: Sequence[str], today: date, *, opa_url: str | None = None, with_files: bool = False
 ) -> Build:
     sources = read_sources(FolderTree(root))
-    return build(
-        sources, dict.fromkeys(sources.environments(envs)), today, with_files=with_files, opa_url=opa_url
-    )
+    published = _published(root, sources.environments(envs))
+    return with_codeowners(build(sources, published, today, with_files=with_files, opa_url=opa_url), sources)
 
 
 def render(root: Path, out: Path, envs: Sequence[str], today: date, *, opa_url: str | None = None) -> Build:
@@ -34,3 +40,25 @@ def render(root: Path, out: Path, envs: Sequence[str], today: date, *, opa_url: 
         }
         write_environments(out, files, remove_others=not envs)
     return result
+
+
+def with_codeowners(result: Build, sources: Sources) -> Build:
+    """It decides reviews and not what runs, so it is judged in a working copy and never when publishing."""
+    return replace(result, findings=result.findings + located(sources.tree, check_codeowners(sources)))
+
+
+def _published(root: Path, envs: Sequence[str]) -> dict[str, Published | None]:
+    if not any((folder / ".git").exists() for folder in (root, *root.parents)):
+        return dict.fromkeys(envs)
+    # Imported here because a plain folder needs no git, which is slow to import.
+    from gpuplane.operations.environments import Environments
+
+    environments = Environments(root)
+    head = environments.repository.find("HEAD")
+    if not head or not environments.repository.sources(head).entries("platform"):
+        return dict.fromkeys(envs)
+    try:
+        environments.branches.complete(history=False)
+    except OutsideError as error:
+        log.warning("warning: what is published is not known, so runs are judged as if new. %s", error)
+    return environments.published(envs)

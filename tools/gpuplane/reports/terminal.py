@@ -3,7 +3,7 @@
 import re
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_STYLES = {"error": "1;31", "warning": "1;33", "good": "32", "frame": "34", "strong": "1"}
+_STYLES = {"error": "1;31", "warning": "1;33", "good": "32", "removed": "31", "frame": "34", "strong": "1"}
 
 
 def one_line(text: str) -> str:

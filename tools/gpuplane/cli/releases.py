@@ -1,0 +1,74 @@
+"""`plan`, and the commands on environment branches."""
+
+from argparse import Namespace
+
+from gpuplane.cli.console import repository, today, use_colour
+from gpuplane.cli.gate import report
+from gpuplane.model.findings import has_errors
+from gpuplane.model.outcomes import Outcome
+from gpuplane.operations.history import history as read_history
+from gpuplane.operations.planning import plan_change
+from gpuplane.operations.publishing import Publisher
+from gpuplane.operations.requests import PLATFORM
+from gpuplane.operations.verifying import verify as verify_release
+from gpuplane.reports.findings_data import json_text
+from gpuplane.reports.plans import plan_data, plan_markdown, plan_text
+from gpuplane.reports.releases import history_data, history_text, outcome_data, outcome_markdown, outcome_text
+
+
+def plan(arguments: Namespace) -> int:
+    result = plan_change(repository(arguments), arguments.base, arguments.env, today())
+    if arguments.format == "json":
+        print(json_text(plan_data(result, with_diff=arguments.diff)), end="")
+    elif arguments.format == "markdown":
+        print(plan_markdown(result, with_diff=arguments.diff), end="")
+    else:
+        print(plan_text(result, use_colour(), with_diff=arguments.diff), end="")
+    return int(has_errors(result.findings))
+
+
+def publish(arguments: Namespace) -> int:
+    options = {"resume": arguments.resume, "rewritten": arguments.rewritten}
+    return _report(_publisher(arguments).publish(arguments.environment, arguments.ref, **options), arguments)
+
+
+def promote(arguments: Namespace) -> int:
+    part = PLATFORM if arguments.platform else arguments.tenant
+    return _report(_publisher(arguments).promote(arguments.environment, part), arguments)
+
+
+def rollback(arguments: Namespace) -> int:
+    return _report(_publisher(arguments).rollback(arguments.environment, arguments.tenant), arguments)
+
+
+def history(arguments: Namespace) -> int:
+    found = read_history(repository(arguments), arguments.environment, arguments.limit)
+    print(
+        json_text(history_data(found)) if arguments.format == "json" else history_text(found, use_colour()),
+        end="",
+    )
+    return 0
+
+
+def verify(arguments: Namespace) -> int:
+    commit, findings = verify_release(repository(arguments), arguments.environment, arguments.ref)
+    return report(
+        findings, arguments.format, f"Verified: {commit[:12]} is what its sources render", "Not verified"
+    )
+
+
+def _publisher(arguments: Namespace) -> Publisher:
+    return Publisher(repository(arguments), today(), push=arguments.push, dry_run=arguments.dry_run)
+
+
+def _report(outcome: Outcome, arguments: Namespace) -> int:
+    if arguments.format == "json":
+        print(json_text(outcome_data(outcome)), end="")
+    else:
+        print(
+            outcome_markdown(outcome)
+            if arguments.format == "markdown"
+            else outcome_text(outcome, use_colour()),
+            end="",
+        )
+    return int(outcome.has_refusal)

@@ -1,0 +1,1 @@
+"""Git: source trees from commits, environment branches, and the remote."""

@@ -1,0 +1,25 @@
+"""The `git` program, for what needs the user's own credentials and settings."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from gpuplane.model.errors import OutsideError
+
+TIME_LIMIT_SECONDS = 600
+
+
+def git(folder: Path, *arguments: str) -> str:
+    """Never touches the index, and never waits for a password where nobody can type one."""
+    env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"} | ({} if os.isatty(0) else {"GIT_TERMINAL_PROMPT": "0"})
+    try:
+        result = subprocess.run(
+            ["git", *arguments], cwd=folder, env=env, capture_output=True, timeout=TIME_LIMIT_SECONDS
+        )
+    except FileNotFoundError:
+        raise OutsideError("git is needed for this, and is not on PATH") from None
+    except subprocess.TimeoutExpired:
+        raise OutsideError(f"git {arguments[0]} was stopped after {TIME_LIMIT_SECONDS} seconds") from None
+    if result.returncode:
+        raise OutsideError(f"git {arguments[0]} failed:\n{result.stderr.decode(errors='replace').strip()}")
+    return os.fsdecode(result.stdout)

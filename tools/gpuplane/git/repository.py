@@ -1,0 +1,139 @@
+"""A git repository's commits and their order. Nothing here touches the working tree or the index."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import pygit2
+from pygit2 import Commit, GitError, Oid, Signature, Tree
+from pygit2.enums import FileMode
+
+from gpuplane.git.command import git
+from gpuplane.git.trees import PLATFORM_FOLDERS, ComposedTree, GitTree
+from gpuplane.model.errors import OutsideError, UsageError
+
+Changes = Mapping[str, bytes | Oid | None]
+"""By path: new content, a blob that is already there, or None to remove it."""
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        """`root` holds the sources, and may be below the top of the repository."""
+        if not (found := pygit2.discover_repository(str(root))):
+            raise UsageError(f"{root} is not in a git repository. Run git init, and commit the sources.")
+        try:
+            self.git = pygit2.Repository(found)
+        except GitError as error:
+            raise OutsideError(f"the git repository cannot be opened: {error}") from error
+        self.root = root
+        self._prefix = "/".join(root.resolve().relative_to(Path(self.git.workdir or root).resolve()).parts)
+        self.sources = cache(self._sources)
+
+    def commit(self, commit: str) -> Commit:
+        found = self.git.get(commit)
+        if not isinstance(found, Commit):
+            raise OutsideError(f"commit {commit[:12]} is not in this clone. Fetch the branch that holds it.")
+        return found
+
+    def find(self, ref: str) -> str | None:
+        with suppress(KeyError, ValueError, GitError):
+            return str(self.git.revparse_single(ref).peel(Commit).id)
+        return None
+
+    def resolve(self, ref: str) -> str:
+        if not (commit := self.find(ref)):
+            hint = "Commit the sources first." if ref == "HEAD" else "Check the name, or fetch it."
+            raise UsageError(f"git knows no commit {ref}. {hint}")
+        return commit
+
+    def files(self, commit: str | None) -> GitTree:
+        return GitTree(self.commit(commit).tree if commit else None)
+
+    def _sources(self, commit: str) -> GitTree:
+        return GitTree(self.files(commit).folder(self._prefix))
+
+    def composed(self, platform: str, tenants: Mapping[str, str | None]) -> ComposedTree:
+        return ComposedTree(self.sources(platform), tenants, self.sources)
+
+    def contains(self, commit: str, earlier: str) -> bool:
+        """Whether a commit is the earlier one, or comes after it."""
+        return commit == earlier or (
+            commit in self.git and earlier in self.git and self.git.descendant_of(commit, earlier)
+        )
+
+    def not_reached(self, commit: str, others: Iterable[str]) -> set[str]:
+        """Those that a commit does not contain, in one walk that ends when all are found."""
+        missing, history = set(others), self.git.walk(self.commit(commit).id)
+        while missing and (each := next(history, None)) is not None:
+            missing.discard(str(each.id))
+        return missing
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        found = self.git.merge_base(one, other)
+        return str(found) if found else None
+
+    def first_parents(self, commit: str | None) -> Iterator[tuple[str, str | None]]:
+        """Each commit with its parent, newest first."""
+        while commit:
+            parents = [str(parent) for parent in self.commit(commit).parent_ids if parent in self.git]
+            yield commit, (commit := parents[0] if parents else None)
+
+    def subject(self, commit: str) -> str:
+        return self.commit(commit).message.partition("\n")[0] if commit in self.git else ""
+
+    def changed_since(self, commit: str) -> list[str]:
+        """Paths whose working copy differs from a commit. Sources count even if git does not track them."""
+        tracked = git(self.root, "diff-index", "-z", "--name-only", "--relative", commit, "--")
+        others = git(self.root, "ls-files", "-z", "--others", "--", "tenants", *PLATFORM_FOLDERS)
+        # Without a refreshed index, git also lists files that were only touched.
+        return sorted(
+            path for path in {*(tracked + others).split("\0")} if path and self._differs(commit, path)
+        )
+
+    def _differs(self, commit: str, path: str) -> bool:
+        file, committed = self.root / path, self.sources(commit).id_of(path)
+        return file.is_symlink() or not file.is_file() or pygit2.hash(file.read_bytes()) != committed
+
+    def write_commit(self, parent: str | None, changes: Changes, message: str) -> str:
+        """A commit that no branch has yet."""
+        try:
+            author = self.git.default_signature
+        except (KeyError, GitError):
+            author = Signature("gpuplane", "gpuplane@localhost")
+        try:
+            tree = (
+                self._write_tree(self.commit(parent).tree if parent else None, changes)
+                or self.git.TreeBuilder().write()
+            )
+            return str(
+                self.git.create_commit(None, author, author, message, tree, [parent] if parent else [])
+            )
+        except GitError as error:
+            raise OutsideError(f"git cannot store the release: {error}") from error
+
+    def _write_tree(self, base: Tree | None, changes: Changes) -> Oid | None:
+        builder = self.git.TreeBuilder() if base is None else self.git.TreeBuilder(base)
+        entries: dict[str, tuple[Oid | None, FileMode]] = {}
+        below: dict[str, dict[str, bytes | Oid | None]] = {}
+        for path, content in changes.items():
+            name, slash, rest = path.partition("/")
+            if slash:
+                below.setdefault(name, {})[rest] = content
+            else:
+                entries[name] = (
+                    self.git.create_blob(content) if isinstance(content, bytes) else content,
+                    FileMode.BLOB,
+                )
+        for name, own in below.items():
+            folder = base[name] if base is not None and name in base else None
+            entries[name] = (
+                self._write_tree(folder if isinstance(folder, Tree) else None, own),
+                FileMode.TREE,
+            )
+        for name, (entry, mode) in entries.items():
+            if entry is not None:
+                builder.insert(name, entry, mode)
+            elif builder.get(name) is not None:
+                builder.remove(name)
+        return builder.write() if len(builder) else None

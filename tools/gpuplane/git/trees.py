@@ -1,0 +1,108 @@
+"""Source trees that are a commit, or folders from several commits put together."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from pygit2 import Blob, Object, Oid, Tree
+from pygit2.enums import FileMode
+
+from gpuplane.model.tree import TENANT_FILE, EntryKind
+
+PLATFORM_FOLDERS = ("platform", "environments", "components", "traits", "policies")
+_KINDS: dict[int, EntryKind] = {
+    FileMode.TREE: "folder",
+    FileMode.BLOB: "file",
+    FileMode.BLOB_EXECUTABLE: "file",
+}
+
+
+class GitTree:
+    def __init__(self, root: Tree | None) -> None:
+        self._folders: dict[str, Tree | None] = {"": root}
+
+    def folder(self, path: str) -> Tree | None:
+        if path not in self._folders:
+            found = self.entry(path)
+            self._folders[path] = found if isinstance(found, Tree) else None
+        return self._folders[path]
+
+    def entry(self, path: str) -> Object | None:
+        parent, _, name = path.rpartition("/")
+        folder = self.folder(parent)
+        return folder[name] if folder is not None and name in folder else None
+
+    def id_of(self, path: str) -> Oid | None:
+        found = self.entry(path)
+        return None if found is None else found.id
+
+    def entries(self, folder: str) -> dict[str, EntryKind]:
+        return {each.name or "": _KINDS.get(each.filemode, "link") for each in self.folder(folder) or ()}
+
+    def read(self, path: str) -> bytes:
+        found = self.entry(path)
+        if not isinstance(found, Blob):
+            raise FileNotFoundError(2, "no such file in this commit", path)
+        return found.data
+
+    def blobs(self, folder: str) -> Iterator[tuple[str, Oid]]:
+        for each in self.folder(folder) or ():
+            path = f"{folder}/{each.name}"
+            yield from self.blobs(path) if each.filemode == FileMode.TREE else [(path, each.id)]
+
+    def differences(self, other: "GitTree", folder: str = "") -> Iterator[str]:
+        """The files that differ, found without opening the folders that do not."""
+        ours, theirs = (
+            {each.name: (each.id, each.filemode) for each in tree.folder(folder) or ()}
+            for tree in (self, other)
+        )
+        for name in sorted({str(name) for name, _ in ours.items() ^ theirs.items()}):
+            path = f"{folder}/{name}".removeprefix("/")
+            folders = [side[name][1] == FileMode.TREE for side in (ours, theirs) if name in side]
+            if any(folders):
+                yield from self.differences(other, path)
+            if not all(folders):
+                yield path
+
+
+@dataclass(frozen=True)
+class ComposedTree:
+    """The platform team's files from one commit, and each tenant's Components from its own."""
+
+    platform: GitTree
+    commits: Mapping[str, str | None]
+    tree_of: Callable[[str], GitTree]
+
+    def entries(self, folder: str) -> Mapping[str, EntryKind]:
+        top, _, rest = folder.partition("/")
+        if top != "tenants":
+            return self.platform.entries(folder)
+        if not rest:
+            listed = self.platform.entries(folder).items()
+            return {name: kind for name, kind in listed if kind != "folder" or name in self.commits}
+        entries = self._components(rest).entries(folder)
+        if "/" not in rest:
+            entries[TENANT_FILE] = self.platform.entries(folder).get(TENANT_FILE, "link")
+        return entries
+
+    def read(self, path: str) -> bytes:
+        return (self._components(path.partition("/")[2]) if owner_of(path) else self.platform).read(path)
+
+    def _components(self, below_tenants: str) -> GitTree:
+        commit = self.commits.get(below_tenants.partition("/")[0])
+        return self.tree_of(commit) if commit else GitTree(None)
+
+
+def owner_of(path: str) -> str | None:
+    """The tenant among whose Components a path is; "" for the platform team's sources; None for no source."""
+    parts = path.split("/")
+    if parts[0] == "tenants":
+        return parts[1] if len(parts) > 2 and parts[2:] != [TENANT_FILE] else ""
+    return "" if parts[0] in PLATFORM_FOLDERS else None
+
+
+def tenants_in(tree: GitTree) -> list[str]:
+    return [
+        name
+        for name in sorted(tree.entries("tenants"))
+        if tree.entry(f"tenants/{name}/{TENANT_FILE}") is not None
+    ]

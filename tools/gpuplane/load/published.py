@@ -1,0 +1,69 @@
+"""Reading rendered files back."""
+
+from gpuplane.load.yaml_text import YamlError, parse
+from gpuplane.model import labels
+from gpuplane.model.catalogue import Catalogue, Lifecycle
+from gpuplane.model.errors import OutsideError
+from gpuplane.model.findings import Origin
+from gpuplane.model.manifests import HEADER, Manifest, place_of, workloads_folder
+from gpuplane.model.pods import workloads
+from gpuplane.model.release import Published
+from gpuplane.model.tree import TENANT_FILE
+from gpuplane.model.values import dig, map_scalars
+
+
+def read_manifest(
+    env: str, path: str, content: bytes, catalogue: Catalogue, *, is_run: bool = False
+) -> Manifest:
+    """Rendered text is always quoted where it could be taken for a number, so what is bare is typed."""
+    cluster, tenant, is_workload = place_of(path)
+    try:
+        objects = map_scalars(parse(content).documents, lambda text: text.typed)
+        found = workloads(objects, catalogue)
+    except (YamlError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise OutsideError(
+            f"{path} on env/{env} is damaged ({error}). Revert the commit that changed it."
+        ) from None
+    lifecycle: Lifecycle | None = None
+    if is_workload:
+        kept = all(
+            labels.KEEP.items() <= dig(body, ("metadata", "annotations"), {}).items() for body in objects
+        )
+        lifecycle = "run" if is_run else "data" if kept else "service"
+    origin = Origin(f"tenants/{tenant}/{TENANT_FILE}", path=("metadata", "name"))
+    return Manifest(
+        env, cluster, path, objects, origin, tenant, lifecycle=lifecycle, workloads=found, published=content
+    )
+
+
+class PublishedWorkloads:
+    """What one tenant's components have on an environment's branch. Files are parsed only when asked for."""
+
+    def __init__(self, published: Published, tenant: str, catalogue: Catalogue) -> None:
+        self._env, self._catalogue = published.release.environment, catalogue
+        self.entry = published.release.tenant(tenant)
+        self.pinned = tenant in published.pinned
+        self.files: dict[str, bytes] = {}
+        for cluster in published.release.clusters:
+            folder = workloads_folder(cluster, tenant)
+            for name, kind in published.tree.entries(folder).items():
+                if kind == "file" and (content := published.tree.read(f"{folder}/{name}")).startswith(
+                    HEADER.encode()
+                ):
+                    self.files[f"{folder}/{name}"] = content
+        self.run_paths = {
+            component: f"{workloads_folder(run.cluster, tenant)}/{run.name}.yaml"
+            for component, run in self.entry.runs.items()
+        }
+        self._runs = set(self.run_paths.values())
+        if missing := sorted(self._runs - self.files.keys()):
+            raise OutsideError(
+                f"{missing[0]} is gone from env/{self._env}. Revert the commit that changed it."
+            )
+
+    def manifest(self, path: str) -> Manifest:
+        return read_manifest(self._env, path, self.files[path], self._catalogue, is_run=path in self._runs)
+
+    def others(self) -> list[str]:
+        """The paths of all but runs."""
+        return sorted(self.files.keys() - self._runs)

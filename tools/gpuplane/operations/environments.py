@@ -1,0 +1,96 @@
+"""Opening what environments have published."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from gpuplane.git.branches import Branches, environment_branch
+from gpuplane.git.repository import Repository
+from gpuplane.git.trees import GitTree, tenants_in
+from gpuplane.load.release import damaged, read_release
+from gpuplane.model.errors import RefusalError, UsageError
+from gpuplane.model.findings import suggestion
+from gpuplane.model.platform import Environment, Platform
+from gpuplane.model.release import RELEASE_FILE, Published, Release
+from gpuplane.operations.build import Sources, read_sources
+
+
+@dataclass(frozen=True)
+class Released:
+    commit: str
+    """The commit that brought this `release.yaml`. Later ones are edits by hand."""
+    release: Release
+    files: GitTree
+
+
+class Environments:
+    def __init__(self, root: Path) -> None:
+        self.repository = Repository(root)
+        self.branches = Branches(self.repository)
+        self.at = cache(self._at)
+
+    def tip(self, env: str) -> str | None:
+        return self.branches.tip(environment_branch(env))
+
+    def current(self, env: str) -> Released | None:
+        return self.at(env, self.tip(env))
+
+    def published(self, envs: Iterable[str]) -> dict[str, Published | None]:
+        releases = {env: self.current(env) for env in envs}
+        return {env: Published(each.release, each.files) if each else None for env, each in releases.items()}
+
+    def _at(self, env: str, tip: str | None) -> Released | None:
+        """The release in force at a commit of the environment's branch; None before the first."""
+        files, where = self.repository.files, environment_branch(env)
+        blob = files(tip).id_of(RELEASE_FILE)
+        for commit, parent in self.repository.first_parents(tip):
+            if files(parent).id_of(RELEASE_FILE) != blob:
+                if blob is None:
+                    raise damaged(where, f"commit {commit[:12]} removed it")
+                release = read_release(files(commit).read(RELEASE_FILE), where)
+                if release.environment != env:
+                    raise damaged(
+                        where,
+                        f"it is that of {release.environment}, and environment branches are never merged",
+                    )
+                return Released(commit, release, files(commit))
+        return None
+
+    def lineage(self, env: str) -> Iterator[Released]:
+        """The current release and those before it."""
+        released = self.current(env)
+        while released:
+            yield released
+            released = self.at(env, released.release.previous)
+
+    def sources_of(self, release: Release) -> Sources:
+        commits = {name: entry.commit for name, entry in release.tenants.items()}
+        return read_sources(self.repository.composed(release.platform, commits))
+
+    def tenants_at(self, commit: str) -> list[str]:
+        return tenants_in(self.repository.sources(commit))
+
+    def main(self) -> str:
+        return next(iter(self.branches.main_tips()), None) or self.repository.resolve("HEAD")
+
+    def declared(self, commit: str) -> Platform:
+        """The platform without its tenants, which is enough to know the environments."""
+        return read_sources(self.repository.composed(commit, {})).platform
+
+    def environment(self, name: str, commit: str) -> Environment:
+        """How an environment is promoted and approved follows the main branch. If that is broken, what the
+        environment last published stands in, so that it can still be rolled back."""
+        platform = self.declared(commit)
+        known = platform.environment_names
+        if known and name not in known:
+            raise UsageError(
+                f"commit {commit[:12]} has no environment {name}; {suggestion(name, known, 'there are')}"
+            )
+        if name not in platform.environments and (current := self.current(name)):
+            platform = self.declared(current.release.platform)
+        if name not in platform.environments:
+            raise RefusalError(
+                f"the environment {name} cannot be read from commit {commit[:12]}. Run gpuplane check."
+            )
+        return platform.environments[name]

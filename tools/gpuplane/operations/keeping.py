@@ -1,0 +1,118 @@
+"""Carrying one tenant's published work into a new build."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from gpuplane.gate.published import (
+    check_immutable,
+    check_stays_in_cluster,
+    check_still_provided,
+    check_volumes_remain,
+)
+from gpuplane.load.components import TenantSources
+from gpuplane.load.published import PublishedWorkloads
+from gpuplane.model.components import Component
+from gpuplane.model.findings import Finding
+from gpuplane.model.manifests import Manifest
+from gpuplane.model.platform import Tenant
+from gpuplane.model.release import Published
+from gpuplane.model.values import Json
+from gpuplane.operations.inputs import Inputs
+from gpuplane.write.manifests import content_of
+
+
+@dataclass
+class Keeper:
+    inputs: Inputs
+    published: Published
+    workloads: PublishedWorkloads
+    kept: list[Manifest] = field(default_factory=list)
+
+    def keep(self, components: Sequence[Component]) -> list[Component]:
+        """Takes the runs that stay as they are, and returns the components that are still to be compiled."""
+        workloads, rest = self.workloads, []
+        if workloads.pinned:
+            self.kept = [workloads.manifest(path) for path in workloads.run_paths.values()]
+            self.kept += [
+                each for each in map(workloads.manifest, workloads.others()) if each.lifecycle == "data"
+            ]
+            types = self.inputs.catalogue.types
+            return [
+                each for each in components if each.type not in types or types[each.type].lifecycle != "run"
+            ]
+        for component in components:
+            run = workloads.entry.runs.get(component.name)
+            if run and run.name == component.run_name:
+                manifest = workloads.manifest(workloads.run_paths[component.name])
+                self.kept.append(replace(manifest, component=component, origin=component.at()))
+            else:
+                rest.append(component)
+        return rest
+
+    def joined(self, rendered: Sequence[Manifest]) -> list[Manifest]:
+        """Data that stays takes the place of what older sources would render for it."""
+        staying = {each.name for each in self.kept if each.lifecycle == "data"}
+        return [*self.kept, *(each for each in rendered if each.name not in staying)]
+
+    def check(
+        self,
+        tenant: Tenant,
+        sources: TenantSources,
+        components: Sequence[Component],
+        manifests: Sequence[Manifest],
+    ) -> Iterator[Finding]:
+        inputs, workloads, release = self.inputs, self.workloads, self.published.release
+        env = inputs.targets[release.environment].env
+        runs = [each for each in self.kept if each.lifecycle == "run"]
+        declared = {each.name for each in components}
+        for run in runs:
+            yield from check_volumes_remain(run, lambda name: name in declared or sources.may_hide(name))
+        # A run whose source cannot be read has not been stopped.
+        runs += [
+            workloads.manifest(path) for name, path in workloads.run_paths.items() if sources.may_hide(name)
+        ]
+        for run in runs:
+            yield from check_still_provided(run, tenant, env, inputs.platform, inputs.catalogue, release)
+        earlier_paths = {path.rpartition("/")[2]: path for path in workloads.others()}
+        for manifest in manifests:
+            if (
+                manifest.published is not None
+                or manifest.lifecycle not in ("service", "data")
+                or not manifest.objects
+            ):
+                continue
+            path = earlier_paths.get(manifest.path.rpartition("/")[2])
+            if path is None:
+                left = [body for body in workloads.entry.left_behind if body["cluster"] == manifest.cluster]
+                yield from check_immutable(manifest, left, inputs.catalogue)
+            elif path != manifest.path or workloads.files[path] != content_of(manifest):
+                earlier = workloads.manifest(path)
+                yield from check_stays_in_cluster(manifest, earlier)
+                yield from check_immutable(
+                    manifest, earlier.objects if path == manifest.path else (), inputs.catalogue
+                )
+
+    def left_behind(self, manifests: Sequence[Manifest]) -> tuple[Json, ...]:
+        """Data that was published and is not rendered now."""
+        workloads, present = self.workloads, {each.path for each in manifests if each.objects}
+        gone = (workloads.manifest(path) for path in workloads.others() if path not in present)
+        found = [
+            {
+                "cluster": manifest.cluster,
+                "kind": body["kind"],
+                "metadata": {key: body["metadata"][key] for key in ("name", "namespace")},
+                "spec": body.get("spec", {}),
+            }
+            for manifest in gone
+            for body in (manifest.objects if manifest.lifecycle == "data" else manifest.claims)
+        ]
+        back = {
+            (each.cluster, body["kind"], body["metadata"]["name"])
+            for each in manifests
+            for body in each.objects
+        }
+        return tuple(
+            body
+            for body in (*workloads.entry.left_behind, *found)
+            if (body["cluster"], body["kind"], body["metadata"]["name"]) not in back
+        )

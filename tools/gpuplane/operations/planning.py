@@ -1,0 +1,136 @@
+"""`check --base` and `plan`: what a change brings, and what it does."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from functools import cache
+from pathlib import Path
+
+from gpuplane.git.trees import owner_of
+from gpuplane.load.components import load_components
+from gpuplane.load.folder import FolderTree
+from gpuplane.load.published import read_manifest
+from gpuplane.model.components import Component
+from gpuplane.model.manifests import PLACEHOLDER, Manifest, place_of
+from gpuplane.model.outcomes import EnvironmentPlan, FileChange, Plan
+from gpuplane.model.platform import Platform
+from gpuplane.model.release import TenantRelease
+from gpuplane.operations.branch_files import is_ours, synced_files
+from gpuplane.operations.build import Build, Sources, build, read_sources
+from gpuplane.operations.change import Change
+from gpuplane.operations.environments import Environments, Released
+from gpuplane.operations.releasing import Candidate
+from gpuplane.operations.render import with_codeowners
+from gpuplane.plan.consequences import consequences
+from gpuplane.plan.sides import Side
+
+
+def check_change(
+    root: Path, base: str, envs: Sequence[str], today: date, *, opa_url: str | None = None
+) -> Build:
+    change, sources = Change(root, base), read_sources(FolderTree(root))
+    result = _built(change, sources, sources.environments(envs), today, with_files=False, opa_url=opa_url)
+    if result.passed:
+        return result
+    before = change.base_sources()
+    earlier = _built(change, before, _among(before, envs), today, with_files=False, opa_url=opa_url)
+    return replace(result, findings=change.brought(result.findings, result, earlier.findings))
+
+
+def plan_change(root: Path, base: str, envs: Sequence[str], today: date) -> Plan:
+    change, after = Change(root, base), read_sources(FolderTree(root))
+    before = change.base_sources()
+    new = _built(change, after, after.environments(envs), today, with_files=True)
+    old = _built(change, before, _among(before, envs), today, with_files=True)
+    findings = change.brought(new.findings, new, old.findings)
+    reviews = dict(_reviews(change.paths, before.platform, after.platform))
+    if any(finding.severity == "error" for finding in findings):
+        # What is refused is missing from the files, and would show as stopped.
+        return Plan([], findings, reviews)
+    plans = []
+    for env in sorted({*new.files, *old.files}, key=lambda name: after.platform.line_to(name)[::-1]):
+        current = change.environments.current(env)
+        running = current.release.tenants if current else {}
+        sides = (
+            _side(sources, env, result.files.get(env, {}), result.states.get(env, {}))
+            for sources, result in ((before, old), (after, new))
+        )
+        plans.append(_compare(env, *sides, running=running))
+    return Plan(plans, findings, reviews)
+
+
+def plan_release(environments: Environments, previous: Released | None, candidate: Candidate) -> Plan:
+    release = candidate.release
+    assert release
+    env, after = (
+        release.environment,
+        _side(candidate.sources, release.environment, candidate.files, release.tenants),
+    )
+    if previous is None:
+        nothing = read_sources(environments.repository.files(None))
+        return Plan([_compare(env, _side(nothing, env, {}, {}), after, running={})])
+    paths = (
+        path for path, _ in synced_files(previous.files, candidate.scope) if is_ours(previous.files, path)
+    )
+    files = {path: previous.files.read(path) for path in paths}
+    before = _side(environments.sources_of(previous.release), env, files, previous.release.tenants)
+    return Plan([_compare(env, before, after, running=previous.release.tenants)])
+
+
+def _among(sources: Sources, envs: Sequence[str]) -> list[str]:
+    return [name for name in sources.environments() if not envs or name in envs]
+
+
+def _built(
+    change: Change,
+    sources: Sources,
+    envs: Sequence[str],
+    today: date,
+    *,
+    with_files: bool,
+    opa_url: str | None = None,
+) -> Build:
+    published = change.environments.published(envs)
+    result = build(sources, published, today, tenants=change.tenants, with_files=with_files, opa_url=opa_url)
+    return with_codeowners(result, sources)
+
+
+def _side(
+    sources: Sources, env: str, files: Mapping[str, bytes], states: Mapping[str, TenantRelease]
+) -> Side:
+    by_tenant: dict[str | None, list[str]] = {}
+    for path in sorted(files):
+        if not path.endswith(PLACEHOLDER):
+            by_tenant.setdefault(place_of(path)[1], []).append(path)
+
+    @cache
+    def manifest(path: str) -> Manifest:
+        runs = states.get(place_of(path)[1] or "", TenantRelease()).runs.values()
+        is_run = any(path.endswith(f"/{run.name}.yaml") for run in runs)
+        return read_manifest(env, path, files[path], sources.catalogue, is_run=is_run)
+
+    @cache
+    def written(tenant: str) -> dict[str, Component]:
+        components = load_components(sources.tree, tenant, None).components
+        return {component.name: component for component in components if component.env == env}
+
+    return Side(env, sources.platform, files, by_tenant, manifest, written)
+
+
+def _compare(env: str, before: Side, after: Side, *, running: Mapping[str, TenantRelease]) -> EnvironmentPlan:
+    changed = [
+        FileChange(path, before.files.get(path), after.files.get(path))
+        for path in sorted({*before.files, *after.files})
+        if before.files.get(path) != after.files.get(path) and not path.endswith(PLACEHOLDER)
+    ]
+    return EnvironmentPlan(env, consequences(before, after, changed, running), changed)
+
+
+def _reviews(paths: Sequence[str], before: Platform, after: Platform) -> Iterator[tuple[str, Sequence[str]]]:
+    """GitHub asks the owners that the base branch names, so a change cannot choose its own reviewers."""
+    settings = before.settings or after.settings
+    for part in sorted({owner_of(path) or "" for path in paths}):
+        if part in before.tenants:
+            yield f"tenants/{part}/", before.tenants[part].owners
+        elif settings:
+            yield "the platform", settings.owners

@@ -1,0 +1,189 @@
+"""`publish`, `promote` and `rollback`: building a release on a branch's tip, and moving the branch to it."""
+
+import logging
+import random
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from gpuplane.gate.neighbours import check_neighbours
+from gpuplane.git.branches import BranchMovedError, environment_branch
+from gpuplane.load.positions import located
+from gpuplane.model.errors import OutsideError, RefusalError, UsageError
+from gpuplane.model.findings import Finding, listing
+from gpuplane.model.outcomes import Outcome
+from gpuplane.model.platform import Environment
+from gpuplane.model.release import RELEASE_FILE, Release
+from gpuplane.operations import requests
+from gpuplane.operations.branch_files import changes_for
+from gpuplane.operations.environments import Environments, Released
+from gpuplane.operations.planning import plan_release
+from gpuplane.operations.releasing import Candidate, make_release
+from gpuplane.operations.requests import PLATFORM, Request
+from gpuplane.write.release import release_content
+
+log = logging.getLogger(__name__)
+
+_ATTEMPTS = 8
+
+
+class Publisher:
+    def __init__(self, root: Path, today: date, *, push: bool = False, dry_run: bool = False) -> None:
+        self._environments = Environments(root)
+        self._repository, self._branches = self._environments.repository, self._environments.branches
+        self._today, self._push, self._dry_run = today, push, dry_run
+        if push:
+            self._branches.fetch()
+        else:
+            self._branches.complete()
+
+    def publish(self, name: str, ref: str, *, resume: bool = False, rewritten: bool = False) -> Outcome:
+        head = self._repository.resolve(ref)
+        tips = self._branches.main_tips(remote_only=self._push)
+        if tips and not any(self._repository.contains(tip, head) for tip in tips):
+            where = f"of {self._branches.remote}. Push it first" if self._push else "here. Merge it first"
+            raise RefusalError(f"{ref} ({head[:12]}) is not on the main branch {where}.")
+        env = self._environments.environment(name, self._environments.main())
+        if env.promotes_from:
+            raise UsageError(f"{name} promotes from {env.promotes_from}. Run gpuplane promote {name}.")
+
+        def request(current: Release | None) -> Request:
+            return requests.publishing(self._environments, head, current, resume=resume, rewritten=rewritten)
+
+        return self._release(env, request, f"Publish {head[:12]} to {name}", "main")
+
+    def promote(self, name: str, part: str | None) -> Outcome:
+        env = self._environments.environment(name, self._environments.main())
+        if not (origin := env.promotes_from):
+            raise UsageError(f"{name} follows the main branch. Run gpuplane publish {name}.")
+
+        def request(current: Release | None) -> Request:
+            if not (source := self._environments.current(origin)):
+                raise RefusalError(f"{origin} has not been published, so there is nothing to promote.")
+            return requests.promoting(self._environments, source.release, current, part)
+
+        what, topic = {None: ("everything", "all"), PLATFORM: ("the platform", "platform")}.get(part) or (
+            part,
+            f"tenant-{part}",
+        )
+        return self._release(env, request, f"Promote {what} from {origin} to {name}", topic)
+
+    def rollback(self, name: str, tenant: str | None) -> Outcome:
+        env = self._environments.environment(name, self._environments.main())
+        title, topic = (
+            (f"Roll back {tenant} in {name}", f"rollback-{tenant}")
+            if tenant
+            else (f"Roll back {name}", "rollback")
+        )
+        return self._release(
+            env, lambda _: requests.rolling_back(self._environments, name, tenant), title, topic
+        )
+
+    def _release(
+        self, env: Environment, request: Callable[[Release | None], Request], title: str, topic: str
+    ) -> Outcome:
+        for attempt in range(1, _ATTEMPTS):
+            try:
+                return self._attempt(env, request, title, topic)
+            except BranchMovedError:
+                log.info("%s moved meanwhile; building on its new tip", environment_branch(env.name))
+                time.sleep(random.uniform(0, 0.2 * attempt))
+        return self._attempt(env, request, title, topic)
+
+    def _attempt(
+        self, env: Environment, make_request: Callable[[Release | None], Request], title: str, topic: str
+    ) -> Outcome:
+        repository, branches, own = self._repository, self._branches, environment_branch(env.name)
+        branch = f"promote/{env.name}/{topic}" if env.needs_approval else own
+        expected = {name: branches.local(name) for name in (own, branch)}
+        tip = self._environments.tip(env.name)
+        previous = self._environments.at(env.name, tip)
+        request = make_request(previous.release if previous else None)
+        moves = {}
+        if env.needs_approval and self._push and tip and tip != branches.fetched(own):
+            if previous:
+                raise RefusalError(
+                    f"{own} has commits here that {branches.remote} lacks, and it takes only pull requests."
+                )
+            moves[own] = tip
+        if env.needs_approval and tip is None and not self._dry_run:
+            # A pull request needs a branch to be merged into.
+            tip = moves[own] = repository.write_commit(None, {}, f"Start the branch of {env.name}\n")
+
+        candidate = make_release(repository, env.name, request, previous, tip, self._today)
+        held = [name for name, entry in request.tenants.items() if entry.held and request.whole]
+        outcome = Outcome(env.name, title, candidate.findings, sorted(candidate.refused), held, request.older)
+        if (release := candidate.release) is None:
+            return replace(outcome, status="refused")
+        outcome = replace(outcome, findings=[*candidate.findings, *self._neighbours(candidate, release)])
+        changes = changes_for(repository.files(tip), previous, candidate)
+        if previous and not changes and _same(release, previous.release):
+            # Releases that were made here without --push still have to get there.
+            if self._push and tip and tip != branches.fetched(own) and not self._dry_run:
+                branches.move({own: tip}, expected, push=True)
+            return replace(outcome, status="unchanged", branch=own, commit=tip)
+        if self._dry_run:
+            return replace(
+                outcome,
+                status="planned",
+                branch=branch,
+                plan=plan_release(self._environments, previous, candidate),
+            )
+        message = _message(title, release, previous, candidate)
+        moves[branch] = repository.write_commit(
+            tip, changes | {RELEASE_FILE: release_content(release)}, message
+        )
+        branches.move(moves, expected, push=self._push)
+        outcome = replace(outcome, branch=branch, commit=moves[branch], pushed=self._push)
+        return replace(outcome, status="proposed" if env.needs_approval else "published")
+
+    def _neighbours(self, candidate: Candidate, release: Release) -> list[Finding]:
+        if candidate.scope is not None:
+            return []
+        found = check_neighbours(release, list(self._others(candidate, release)), candidate.sources.platform)
+        return located(candidate.sources.tree, found)
+
+    def _others(self, candidate: Candidate, release: Release) -> Iterator[Release]:
+        for name in candidate.sources.platform.environments.keys() - {release.environment}:
+            try:
+                other = self._environments.current(name)
+            except OutsideError as error:
+                log.warning("Not comparing with %s: %s", name, str(error).partition("\n")[0])
+            else:
+                yield from [other.release] if other else []
+
+
+def _same(release: Release, before: Release) -> bool:
+    """A refusal alone is not worth a commit."""
+    tenants = {
+        name: replace(entry, refused=before.tenant(name).refused) if entry.refused else entry
+        for name, entry in release.tenants.items()
+    }
+    return before == replace(
+        release, date=before.date, previous=before.previous, version=before.version, tenants=tenants
+    )
+
+
+def _message(title: str, release: Release, previous: Released | None, candidate: Candidate) -> str:
+    before = previous.release if previous else None
+    moved = [
+        name
+        for name, entry in release.tenants.items()
+        if not before or entry.commit != before.tenant(name).commit
+    ]
+    lines = [
+        *(
+            [f"Platform: {release.platform[:12]}"]
+            if not before or release.platform != before.platform
+            else []
+        ),
+        *([f"Tenants: {listing(moved, 40)}"] if moved else []),
+        *(
+            [f"Refused, and kept as published: {listing(sorted(candidate.refused), 40)}"]
+            if candidate.refused
+            else []
+        ),
+    ]
+    return "\n".join([title, "", *lines]).strip() + "\n"

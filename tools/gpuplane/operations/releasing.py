@@ -1,0 +1,174 @@
+"""Turning a request into a release: rendering it, gating it, and settling what refused tenants keep."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from gpuplane import __version__
+from gpuplane.gate.capacity import promised
+from gpuplane.git.repository import Repository
+from gpuplane.load.published import PublishedWorkloads
+from gpuplane.model.findings import Finding
+from gpuplane.model.manifests import PLACEHOLDER, place_of, workloads_folder
+from gpuplane.model.platform import Environment
+from gpuplane.model.quantities import total
+from gpuplane.model.release import ClusterRelease, Published, Release, TenantRelease
+from gpuplane.operations.build import Build, Sources, build, read_sources
+from gpuplane.operations.environments import Released
+from gpuplane.operations.requests import Request, unchanged
+
+
+@dataclass(frozen=True)
+class Candidate:
+    sources: Sources
+    findings: list[Finding]
+    release: Release | None = None
+    """None if the gate refuses the platform itself."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    scope: frozenset[str] | None = None
+    """The tenants whose files these are. None for all files."""
+    refused: frozenset[str] = frozenset()
+
+
+def make_release(
+    repository: Repository,
+    env: str,
+    request: Request,
+    previous: Released | None,
+    tip: str | None,
+    today: date,
+    *,
+    everything: bool = False,
+) -> Candidate:
+    """The same inputs give the same release, which is what lets `verify` replay it."""
+    before = previous.release if previous else None
+    sources = read_sources(
+        repository.composed(request.platform, {n: e.commit for n, e in request.tenants.items()})
+    )
+    pinned = frozenset(
+        name
+        for name, entry in request.tenants.items()
+        if entry.newest and not (entry.commit and repository.contains(entry.commit, entry.newest))
+    )
+    scope = None if everything or before is None else _scope(request, before, sources, today)
+    known = before or Release(env, __version__, today, None, request.platform, "", {}, {})
+    # A rollback may bring back the very tenant that left a namespace behind.
+    if known.platform != request.platform and repository.contains(known.platform, request.platform):
+        known = replace(known, removed={})
+    published = Published(known, previous.files if previous else repository.files(None), pinned)
+    result = build(sources, {env: published}, today, tenants=scope)
+    errors = [finding for finding in result.findings if finding.severity == "error"]
+    if not result.complete or any(finding.tenant is None for finding in errors):
+        return Candidate(sources, result.findings)
+
+    refused = frozenset(finding.tenant for finding in errors if finding.tenant)
+    files = {path: content for path, content in result.files[env].items() if not _is_refused(path, refused)}
+    tenants = {}
+    for name, wanted in request.tenants.items():
+        earlier = known.tenant(name)
+        if scope is not None and name not in scope:
+            tenants[name] = replace(earlier, held=wanted.held)
+        elif name in refused:
+            kept = dict(
+                _kept_files(PublishedWorkloads(published, name, sources.catalogue), name, result, env)
+            )
+            files |= kept
+            tenants[name] = replace(
+                earlier,
+                refused=wanted.commit,
+                held=wanted.held,
+                newest=wanted.newest if name in pinned else earlier.newest,
+                namespaces=result.states[env][name].namespaces,
+                runs={
+                    key: run
+                    for key, run in earlier.runs.items()
+                    if f"{workloads_folder(run.cluster, name)}/{run.name}.yaml" in kept
+                },
+            )
+        else:
+            newest = wanted.newest if name in pinned else None
+            tenants[name] = replace(
+                result.states[env][name], commit=wanted.commit, newest=newest, held=wanted.held
+            )
+
+    assert sources.platform.settings
+    removed, withdrawn = _departed(repository, before, request, tenants) if before else ({}, {})
+    release = Release(
+        environment=env,
+        version=__version__,
+        date=today,
+        previous=tip,
+        platform=request.platform,
+        argocd_namespace=sources.platform.settings.argocd_namespace,
+        clusters=known.clusters
+        if scope is not None
+        else _clusters(sources, sources.platform.environments[env]),
+        tenants=tenants,
+        held=request.held,
+        removed=removed,
+        withdrawn=withdrawn,
+    )
+    return Candidate(sources, result.findings, release, files, scope, refused)
+
+
+def _scope(request: Request, before: Release, sources: Sources, today: date) -> frozenset[str] | None:
+    """The tenants whose files or verdicts can differ from the last release's."""
+    if request.platform != before.platform or before.version != __version__:
+        return None
+    moved = (
+        name
+        for name, wanted in request.tenants.items()
+        if replace(wanted, held=False) != replace(unchanged(before.tenant(name)), held=False)
+        or (request.whole and before.tenant(name).refused)
+    )
+    expired = (waiver.tenant for waiver in sources.platform.waivers if before.date <= waiver.expires < today)
+    return frozenset((*moved, *expired))
+
+
+def _is_refused(path: str, refused: frozenset[str]) -> bool:
+    _, tenant, is_workload = place_of(path)
+    return is_workload and tenant in refused and not path.endswith(PLACEHOLDER)
+
+
+def _kept_files(
+    workloads: PublishedWorkloads, tenant: str, result: Build, env: str
+) -> Iterator[tuple[str, bytes]]:
+    """Wherever the tenant still has a namespace."""
+    for path, content in workloads.files.items():
+        if f"{workloads_folder(place_of(path)[0] or '', tenant)}/{PLACEHOLDER}" in result.files[env]:
+            yield path, content
+
+
+def _departed(
+    repository: Repository, before: Release, request: Request, tenants: Mapping[str, TenantRelease]
+) -> tuple[dict[str, str], dict[str, TenantRelease]]:
+    """The namespaces of removed tenants, and the tenants that a rollback has withdrawn."""
+    left = {
+        name: TenantRelease(newest=before.platform, namespaces=entry.namespaces)
+        for name, entry in before.tenants.items()
+        if name not in tenants
+    }
+    removed, withdrawn = dict(before.removed), {}
+    for name, entry in {**before.withdrawn, **left}.items():
+        if name in tenants:
+            continue
+        if repository.contains(entry.newest or request.platform, request.platform):
+            withdrawn[name] = entry
+        else:
+            removed |= dict.fromkeys(entry.namespaces, name)
+    in_use = {namespace for entry in tenants.values() for namespace in entry.namespaces}
+    return {namespace: name for namespace, name in removed.items() if namespace not in in_use}, withdrawn
+
+
+def _clusters(sources: Sources, env: Environment) -> dict[str, ClusterRelease]:
+    return {
+        cluster.name: ClusterRelease(
+            cluster.server,
+            {
+                hardware: amounts
+                for hardware in cluster.nodes
+                if (amounts := total(promised(hardware, cluster, sources.platform)[env.name].values()))
+            },
+        )
+        for cluster in env.clusters
+    }

@@ -1,0 +1,102 @@
+"""Building a share of the tenants, with one batch for each engine. No tenant depends on another's components."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gpuplane.compile.contracts import apply_contracts
+from gpuplane.compile.templates import render_components
+from gpuplane.gate.verdicts import check_policies
+from gpuplane.load.components import load_components
+from gpuplane.load.published import PublishedWorkloads
+from gpuplane.model.components import Component
+from gpuplane.model.findings import Finding
+from gpuplane.model.release import TenantRelease
+from gpuplane.operations.inputs import Inputs
+from gpuplane.operations.keeping import Keeper
+from gpuplane.operations.unit import Unit
+from gpuplane.write.manifests import content_of
+
+
+@dataclass
+class Share:
+    findings: list[Finding] = field(default_factory=list)
+    policy_faults: list[Finding] = field(default_factory=list)
+    files: dict[str, dict[str, bytes]] = field(default_factory=dict)
+    """By environment, as are the next two."""
+    states: dict[str, dict[str, TenantRelease]] = field(default_factory=dict)
+    published_runs: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    components: int = 0
+    objects: int = 0
+
+
+def build_share(inputs: Inputs, tenants: Sequence[str], *, with_shared: bool) -> Share:
+    """The objects that belong to no tenant go along with one share, to save a run of the policies."""
+    share = Share()
+    units, components = _load(inputs, tenants, share)
+
+    contracted, findings = apply_contracts(components, inputs.catalogue)
+    share.findings += findings
+    for item in contracted:
+        if unit := units.get((item.component.tenant, item.component.env)):
+            unit.contracted.append(item)
+
+    placed = [each for unit in units.values() for each in unit.place()]
+    rendered, findings = render_components(placed, inputs.catalogue, inputs.platform)
+    share.findings += findings
+    for manifest in rendered:
+        units[manifest.tenant or "", manifest.env].manifests.append(manifest)
+
+    shared = (
+        [manifest for target in inputs.targets.values() for manifest in target.shared()]
+        if with_shared
+        else []
+    )
+    judged = list(shared)
+    for (tenant, env), unit in units.items():
+        unit.complete()
+        judged += unit.gate()
+        share.findings += unit.findings
+        share.states.setdefault(env, {})[tenant] = unit.state()
+        if unit.keeper and (names := sorted(each.name for each in unit.keeper.kept)):
+            share.published_runs.setdefault(env, {})[unit.tenant.namespace(env)] = names
+    contexts = {
+        env: each.context | {"published": share.published_runs.get(env, {})}
+        for env, each in inputs.targets.items()
+    }
+    findings, share.policy_faults = check_policies(judged, inputs.policies, contexts, inputs.opa_url)
+    share.findings += findings
+    share.objects = sum(len(manifest.objects) for manifest in judged)
+
+    if inputs.with_files:
+        for manifest in shared:
+            share.files.setdefault(manifest.env, {})[manifest.path] = content_of(manifest)
+        for (_, env), unit in units.items():
+            share.files.setdefault(env, {}).update(unit.files())
+    return share
+
+
+def _load(
+    inputs: Inputs, tenants: Sequence[str], share: Share
+) -> tuple[dict[tuple[str, str], Unit], list[Component]]:
+    """Components are held to their contracts even where the platform's findings keep them from being placed."""
+    units, to_compile = {}, []
+    for name in tenants:
+        sources = load_components(inputs.tree, name, inputs.platform.environment_names)
+        share.findings += sources.findings
+        share.components += len(
+            {each.document for each in sources.components if each.env in inputs.published}
+        )
+        for env, published in inputs.published.items():
+            own = [each for each in sources.components if each.env == env]
+            keeper = (
+                Keeper(inputs, published, PublishedWorkloads(published, name, inputs.catalogue))
+                if published
+                else None
+            )
+            own = keeper.keep(own) if keeper else own
+            to_compile += own
+            if env in inputs.targets and name in inputs.platform.tenants:
+                units[name, env] = Unit(
+                    inputs, inputs.targets[env], inputs.platform.tenants[name], sources, own, keeper
+                )
+    return units, to_compile

@@ -1,0 +1,90 @@
+"""One tenant in one environment, on its way through the pipeline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from gpuplane.compile.placement import place
+from gpuplane.compile.rollouts import choose_rollouts
+from gpuplane.compile.volumes import with_volumes
+from gpuplane.gate.admission import check_admission
+from gpuplane.gate.names import check_object_names
+from gpuplane.gate.schemas import check_schemas
+from gpuplane.gate.storage import check_storage
+from gpuplane.load.components import TenantSources
+from gpuplane.model.components import Component, Contracted, Placed
+from gpuplane.model.findings import Finding
+from gpuplane.model.manifests import PLACEHOLDER, Manifest, workloads_folder
+from gpuplane.model.platform import Tenant
+from gpuplane.model.release import PublishedRun, TenantRelease
+from gpuplane.operations.inputs import Inputs, Target
+from gpuplane.operations.keeping import Keeper
+from gpuplane.write.manifests import content_of
+
+
+@dataclass
+class Unit:
+    inputs: Inputs
+    target: Target
+    tenant: Tenant
+    sources: TenantSources
+    components: list[Component]
+    keeper: Keeper | None
+    contracted: list[Contracted] = field(default_factory=list)
+    manifests: list[Manifest] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    def place(self) -> list[Placed]:
+        placed = []
+        for item in self.contracted:
+            result, found = place(
+                item, self.tenant, self.target.env, self.inputs.platform, self.target.settings
+            )
+            self.findings += found
+            placed += [result] if result else []
+        refused = {each.name for each in self.components} - {
+            each.contracted.component.name for each in placed
+        }
+        placed, found = with_volumes(placed, lambda name: name in refused or self.sources.may_hide(name))
+        self.findings += found
+        return placed
+
+    def complete(self) -> None:
+        """Adds what stays as published, and the platform's own objects for the tenant."""
+        if self.keeper:
+            self.manifests = self.keeper.joined(self.manifests)
+        choose_rollouts(self.manifests, self.tenant, self.target.env.name)
+        self.manifests += self.target.tenancy(self.tenant)
+
+    def gate(self) -> list[Manifest]:
+        """All layers but policy, for which it returns what is well formed."""
+        catalogue, clusters, sound = self.inputs.catalogue, self.inputs.platform.clusters, []
+        for manifest in self.manifests:
+            cluster = clusters.get(manifest.cluster or "")
+            found = list(check_schemas(manifest, cluster)) if cluster else []
+            self.findings += found
+            sound += [] if found and manifest.published is None else [manifest]
+        self.findings += check_object_names(sound, catalogue)
+        self.findings += check_admission(sound, self.tenant, self.target.cohort, catalogue)
+        self.findings += check_storage(sound, self.tenant)
+        if self.keeper:
+            self.findings += self.keeper.check(self.tenant, self.sources, self.components, sound)
+        return sound
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        for cluster in self.tenant.clusters(self.target.env):
+            yield f"{workloads_folder(cluster.name, self.tenant.name)}/{PLACEHOLDER}", b""
+        yield from ((manifest.path, content_of(manifest)) for manifest in self.manifests if manifest.objects)
+
+    def state(self) -> TenantRelease:
+        """What a release of this build would record, commits aside."""
+        runs = [each for each in self.manifests if each.lifecycle == "run" and each.objects]
+        own = (
+            {self.tenant.namespace(self.target.env.name)} if self.tenant.clusters(self.target.env) else set()
+        )
+        return TenantRelease(
+            runs={each.component_name: PublishedRun(each.name, each.cluster or "") for each in runs},
+            namespaces=tuple(
+                sorted(own.union(self.keeper.workloads.entry.namespaces if self.keeper else ()))
+            ),
+            left_behind=self.keeper.left_behind(self.manifests) if self.keeper else (),
+        )

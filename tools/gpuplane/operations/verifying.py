@@ -1,0 +1,104 @@
+"""`verify`: replaying a release from its `release.yaml`, and comparing every byte."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pygit2
+
+from gpuplane import __version__
+from gpuplane.git.branches import environment_branch
+from gpuplane.git.trees import GitTree
+from gpuplane.model.errors import RefusalError
+from gpuplane.model.findings import Finding, Origin, Severity
+from gpuplane.model.release import RELEASE_FILE, Release
+from gpuplane.operations.branch_files import synced_files
+from gpuplane.operations.environments import Environments, Released
+from gpuplane.operations.releasing import Candidate, make_release
+from gpuplane.operations.requests import Request, commits_of, unchanged
+
+_READ_BY_ARGO_CD = (".yaml", ".yml", ".json", ".jsonnet")
+_UNDO = "revert it, or change the sources; the next release undoes edits to generated files"
+
+
+def verify(root: Path, env: str, ref: str | None) -> tuple[str, list[Finding]]:
+    """The commit that was verified, and what is wrong with it. `ref` is a proposal, or an earlier commit."""
+    environments = Environments(root)
+    environments.branches.complete()
+    repository, tip = environments.repository, environments.tip(env)
+    commit = (
+        (repository.find(ref) or environments.branches.fetched(ref) or repository.resolve(ref))
+        if ref
+        else tip
+    )
+    if commit is None or (released := environments.at(env, commit)) is None:
+        environments.environment(env, environments.main())
+        raise RefusalError(f"{ref or environment_branch(env)} holds no release to verify.")
+    release = released.release
+    previous = environments.at(env, release.previous)
+    tenants = {name: unchanged(entry) for name, entry in release.tenants.items()}
+    request = Request(release.platform, tenants, release.held)
+    candidate = make_release(
+        repository, env, request, previous, release.previous, release.date, everything=True
+    )
+
+    findings = list(_provenance(environments, released, previous, commit, tip))
+    if candidate.release is None:
+        return commit, findings + candidate.findings
+    findings += _differences(repository.files(commit), candidate, env)
+    if replace(candidate.release, version=release.version) != release:
+        findings.append(_finding("edited", "this is not what its commits give", RELEASE_FILE, env, _UNDO))
+        findings += [finding for finding in candidate.findings if finding.severity == "error"]
+    if findings and release.version != __version__:
+        message = (
+            f"this release is from gpuplane {release.version}, and {__version__} may render it differently"
+        )
+        findings.append(
+            _finding("other-version", message, RELEASE_FILE, env, "verify it with that version", "warning")
+        )
+    return commit, findings
+
+
+def _finding(
+    rule: str, message: str, path: str, env: str, help: str, severity: Severity = "error"
+) -> Finding:
+    return Finding(rule, message, Origin(path), help, severity, (env,))
+
+
+def _provenance(
+    environments: Environments, released: Released, previous: Released | None, commit: str, tip: str | None
+) -> Iterator[Finding]:
+    repository, release = environments.repository, released.release
+    env, built_on = release.environment, previous.release if previous else None
+
+    def release_at(commit: str | None) -> Release | None:
+        found = environments.at(env, commit)
+        return found.release if found else None
+
+    is_proposal = tip is not None and not repository.contains(tip, commit)
+    replaced = tip if is_proposal else next(repository.first_parents(released.commit))[1]
+    if release_at(replaced) not in (built_on, release):
+        message = f"this release was not built on the one that it replaces on {environment_branch(env)}"
+        yield _finding("stale-release", message, RELEASE_FILE, env, "run the command that made it again")
+    if (tips := environments.branches.main_tips()) and (
+        strays := set.intersection(*(repository.not_reached(each, commits_of(release)) for each in tips))
+    ):
+        message = f"commit {min(strays)[:12]} is not on the main branch"
+        yield _finding(
+            "unreviewed-commit", message, RELEASE_FILE, env, "fetch the main branch, or merge the commit"
+        )
+
+
+def _differences(actual: GitTree, candidate: Candidate, env: str) -> Iterator[Finding]:
+    found = dict(synced_files(actual, None))
+    for path in sorted(found.keys() | candidate.files.keys()):
+        if path not in found:
+            yield _finding("edited", "this generated file was removed", path, env, _UNDO)
+        elif path not in candidate.files:
+            if path.endswith(_READ_BY_ARGO_CD):
+                message = "this file is not from the sources, and Argo CD would apply it"
+                yield _finding(
+                    "edited", message, path, env, "remove it, or move it out of the synced folders"
+                )
+        elif pygit2.hash(candidate.files[path]) != found[path]:
+            yield _finding("edited", "this file differs from what its sources render", path, env, _UNDO)

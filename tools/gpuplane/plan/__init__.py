@@ -1,0 +1,1 @@
+"""Stage: what the difference between two builds does."""

@@ -1,0 +1,123 @@
+"""What happens to runs, services and volumes."""
+
+from collections.abc import Iterator, Sequence
+
+from gpuplane.model.manifests import Manifest
+from gpuplane.model.outcomes import Consequence
+from gpuplane.model.release import TenantRelease
+from gpuplane.model.values import dig
+from gpuplane.plan.sides import Side
+
+
+def component_changes(
+    before: Side, after: Side, tenant: str, paths: Sequence[str], running: TenantRelease
+) -> Iterator[Consequence]:
+    old, new = (
+        {
+            (each.component_name, each.lifecycle): each
+            for each in (side.manifest(p) for p in paths if p in side.files)
+        }
+        for side in (before, after)
+    )
+    # The hash leaves out the component's name, so a renamed run keeps it.
+    stopped = {
+        each.name.rpartition("-")[2]: key[0]
+        for key, each in old.items()
+        if key[1] == "run" and key not in new
+    }
+    for key in sorted(old.keys() | new.keys(), key=lambda key: (key[0], key in new)):
+        name, was, now = key[0], old.get(key), new.get(key)
+        if key[1] == "run":
+            kind, summary, risky = _run(before, after, was, now, stopped, running)
+        elif key[1] == "data":
+            kind, summary, risky = _data(was, now)
+        else:
+            kind, summary, risky = _service(before, after, was, now)
+        sources = [side.written(tenant).get(name) for side in (before, after)]
+        authored = len({each and each.run_name for each in sources}) > 1
+        if not authored:
+            summary += ", although its author changed nothing"
+        details = {"authorChanged": authored, "before": was and was.name, "after": now and now.name}
+        if kind == "service-rolls":
+            details["downtime"] = risky
+        yield Consequence(kind, tenant, name, summary, risky, details)
+
+
+def _run(
+    before: Side,
+    after: Side,
+    was: Manifest | None,
+    now: Manifest | None,
+    stopped: dict[str, str],
+    running: TenantRelease,
+) -> tuple[str, str, bool]:
+    if now is None:
+        assert was
+        return (
+            "run-stops",
+            f"the run {was.name}{before.size(was.workloads)} stops, if it has not finished",
+            True,
+        )
+    starts = f"{now.name}{after.size(now.workloads)}"
+    if any(run.name == now.name for run in running.runs.values()):
+        return "run-continues", f"the run {starts} is already published, and goes on", False
+    if was is None and (renamed := stopped.get(now.name.rpartition("-")[2])):
+        return "run-starts", f"it is {renamed} renamed, and runs again from the start as {starts}", True
+    if was is None:
+        return "run-starts", f"the run {starts} starts", False
+    if was.name == now.name:
+        return (
+            "run-changes",
+            f"the run {starts} is not published yet, and will start with other manifests",
+            False,
+        )
+    return "run-replaced", f"the run {was.name} stops and is replaced by {starts}", True
+
+
+def _data(was: Manifest | None, now: Manifest | None) -> tuple[str, str, bool]:
+    def size(manifest: Manifest) -> str:
+        sizes = [dig(claim, ("spec", "resources", "requests", "storage"), "") for claim in manifest.claims]
+        return f" of {' and '.join(sizes)}" if sizes else ""
+
+    if was is None:
+        assert now
+        return "volume-added", f"a volume{size(now)} is made", False
+    if now is None or _home(was) != _home(now):
+        summary = (
+            f"the volume{size(was)} is left behind in {_home(was)[1]} with its data, "
+            "and counts against the tenant's storage until it is deleted by hand"
+        )
+        return "volume-left-behind", summary, True
+    grows = size(was) != size(now)
+    return (
+        "volume-changes",
+        f"the volume{size(was)} {f'becomes one{size(now)}' if grows else 'changes'}",
+        False,
+    )
+
+
+def _service(before: Side, after: Side, was: Manifest | None, now: Manifest | None) -> tuple[str, str, bool]:
+    if was is None:
+        assert now
+        return "service-added", f"the service starts{after.size(now.workloads)}", False
+    if now is None:
+        return "service-removed", f"the service{before.size(was.workloads)} is removed", True
+    old_size, new_size = before.size(was.workloads), after.size(now.workloads)
+    resized = f", and goes from{old_size[3:]} to{new_size[3:]}" if old_size != new_size else ""
+    if _home(was) != _home(now):
+        return "service-rolls", f"the service moves to {'/'.join(_home(now))}, with downtime{resized}", True
+    templates = [[pods.template for each in side.workloads for pods in each.pod_sets] for side in (was, now)]
+    if templates[0] == templates[1]:
+        return "service-changes", f"the service changes without a restart{resized}", False
+    for each in now.workloads:
+        strategy = dig(each.body, each.kind.rollout, {}) if each.kind.rollout else {}
+        if not dig(strategy, ("rollingUpdate", "maxSurge")):
+            if each.min_replicas <= 1 or strategy.get("type") == "Recreate":
+                reason = "its old pod must go before the new one can start"
+                return "service-rolls", f"the service rolls with downtime: {reason}{resized}", True
+            return "service-rolls", f"the service rolls without downtime, one replica short{resized}", False
+    return "service-rolls", f"the service rolls without downtime{resized}", False
+
+
+def _home(manifest: Manifest) -> tuple[str, str]:
+    return manifest.cluster or "", manifest.objects[0]["metadata"]["namespace"]

@@ -1,0 +1,162 @@
+"""Plans as text, as JSON, and as Markdown that fits a GitHub comment."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from gpuplane.model.findings import Span, has_errors
+from gpuplane.model.outcomes import Consequence, FileChange, Plan
+from gpuplane.model.values import Json
+from gpuplane.reports.findings_data import records
+from gpuplane.reports.findings_text import as_text, tally
+from gpuplane.reports.terminal import counted, one_line, styled
+
+MARKER = "<!-- gpuplane plan -->"
+"""By which a workflow finds its own comment."""
+MAX_COMMENT_BYTES = 65_000
+_PUNCTUATION = re.compile(r"[\\`*_\[\]<>|&~#$!]")
+_REFUSED = "There is no plan until the gate passes."
+
+
+def diff(change: FileChange) -> list[str]:
+    old, new = ((content or b"").decode().splitlines() for content in (change.before, change.after))
+    source, target = (
+        f"{side}/{change.path}" if content else "/dev/null" for side, content in (("a", old), ("b", new))
+    )
+    return list(difflib.unified_diff(old, new, source, target, lineterm=""))
+
+
+def plan_text(plan: Plan, colour: bool = False, *, with_diff: bool = True) -> str:
+    lines = []
+    for each in plan.environments:
+        changes = counted(len(each.files), "file") if each.files or each.consequences else "no change"
+        lines.append(styled(f"{each.env}: {changes}", "strong", colour))
+        for found in each.consequences:
+            mark = styled("!", "warning", colour) if found.risky else "-"
+            lines.append(f"  {mark} {one_line(f'{_subject(found)}: {found.summary}')}")
+        lines.append("")
+    if has_errors(plan.findings):
+        lines += [styled(f"Refused: {tally(plan.findings)}. {_REFUSED}", "error", colour), ""]
+    if plan.reviews:
+        lines += [
+            "Review needed from:",
+            *(f"  {' or '.join(owners)} for {part}" for part, owners in plan.reviews.items()),
+            "",
+        ]
+    for each in plan.environments if with_diff else ():
+        for change in each.files:
+            lines.append(styled(f"diff {each.env} {change.path}", "strong", colour))
+            styles = {"+": "good", "-": "removed", "@": "frame"}
+            lines += [
+                styled(line, styles.get(line[0], ""), colour and line[0] in styles)
+                for line in map(one_line, diff(change))
+            ]
+    return as_text(plan.findings, colour) + "\n".join(lines).rstrip() + "\n"
+
+
+def plan_data(plan: Plan, *, with_diff: bool = True) -> Json:
+    def file(change: FileChange) -> Json:
+        action = "add" if change.before is None else "remove" if change.after is None else "change"
+        return {"path": change.path, "action": action} | (
+            {"diff": "\n".join(diff(change)) + "\n"} if with_diff else {}
+        )
+
+    def consequence(found: Consequence) -> Json:
+        fields = ("kind", "tenant", "component", "summary", "risky")
+        return {field: getattr(found, field) for field in fields} | found.details
+
+    return {
+        "findings": records(plan.findings),
+        "reviews": [{"for": part, "owners": list(owners)} for part, owners in plan.reviews.items()],
+        "environments": [
+            {
+                "name": each.env,
+                "consequences": list(map(consequence, each.consequences)),
+                "files": list(map(file, each.files)),
+            }
+            for each in plan.environments
+        ],
+    }
+
+
+def plan_markdown(plan: Plan, *, with_diff: bool = True, lead: Sequence[str] = ()) -> str:
+    """Room goes first to errors and to what can end work, then to other consequences, and last to diffs."""
+    page = _Page()
+    page.parts += [f"{MARKER}\n## Plan\n\n", *(f"{_text(line)}\n\n" for line in lead)]
+    if has_errors(plan.findings) and not lead:
+        page.parts.append(f"**Refused: {tally(plan.findings)}.** {_REFUSED}\n\n")
+    for severity, share in (("error", 0.8), ("warning", 0.1)):
+        findings = [each for each in plan.findings if each.severity == severity]
+        items = (
+            f"- **{severity}** {_text(f'{each.origin.file}:{(each.span or Span()).line}')}: "
+            f"{_text(each.message)}{f' ({_text(each.help)})' if each.help else ''}\n"
+            for each in findings
+        )
+        page.add(items, len(findings), severity, share)
+    reviews = (
+        f"- Review by {' or '.join(f'`{owner}`' for owner in owners)} for {_text(part)}\n"
+        for part, owners in plan.reviews.items()
+    )
+    page.add(reviews, len(plan.reviews), "review", 0.05)
+    for index, each in enumerate(plan.environments):
+        risky = sum(found.risky for found in each.consequences)
+        summary = (
+            f"{counted(len(each.files), 'file')}, {risky:,} to look at closely"
+            if each.files or each.consequences
+            else "no change"
+        )
+        page.add([f"### {_text(each.env)}: {summary}\n"], 1, "environment", 1)
+        rows = (
+            f"- {':warning: ' if found.risky else ''}**{_text(_subject(found))}**: {_text(found.summary)}\n"
+            for found in sorted(
+                each.consequences, key=lambda found: (not found.risky, not found.kind.startswith("run-"))
+            )
+        )
+        page.add(rows, len(each.consequences), "consequence", 1 / (len(plan.environments) - index))
+    changes = [(each.env, change) for each in plan.environments for change in each.files] if with_diff else []
+    page.add((_details(env, change) for env, change in changes), len(changes), "changed file", 1)
+    return "".join(page.parts).rstrip() + "\n"
+
+
+class _Page:
+    _RESERVE = 2000
+    """For the lines that say what was left out."""
+
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+
+    def add(self, items: Iterable[str], count: int, noun: str, share: float) -> None:
+        """As many as fit in a share of the room that is left."""
+        left = MAX_COMMENT_BYTES - sum(len(part.encode()) for part in self.parts)
+        if left < 200 or not count:
+            return
+        fitting = list(_fitting(items, (left - self._RESERVE) * share))
+        more = (
+            f"\n*{counted(count - len(fitting), f'more {noun}')}: run `gpuplane plan` for all.*\n"
+            if len(fitting) < count
+            else ""
+        )
+        self.parts += [*fitting, more, "\n"]
+
+
+def _fitting(items: Iterable[str], room: float) -> Iterator[str]:
+    for item in items:
+        if (room := room - len(item.encode())) < 0:
+            return
+        yield item
+
+
+def _details(env: str, change: FileChange) -> str:
+    body = "\n".join(map(one_line, diff(change)[2:]))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+    return f"<details><summary>{env}: {change.path}</summary>\n\n{fence}diff\n{body}\n{fence}\n\n</details>\n"
+
+
+def _subject(found: Consequence) -> str:
+    return "/".join(filter(None, (found.tenant, found.component))) or "platform"
+
+
+def _text(text: str) -> str:
+    """Neither markup, nor a link, nor a mention."""
+    escaped = _PUNCTUATION.sub(r"\\\g<0>", one_line(text[:1000]))
+    return escaped.replace("@", "@&#8203;").replace("://", ":&#8203;//")

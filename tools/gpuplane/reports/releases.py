@@ -1,0 +1,139 @@
+"""What publishing did, and what environments run."""
+
+from collections.abc import Sequence
+
+from gpuplane.model.findings import listing
+from gpuplane.model.outcomes import History, Outcome, PartState, Plan
+from gpuplane.model.values import Json
+from gpuplane.reports.findings_data import records
+from gpuplane.reports.findings_text import as_text, tally
+from gpuplane.reports.plans import plan_data, plan_markdown, plan_text
+from gpuplane.reports.terminal import one_line, styled
+
+
+def outcome_text(outcome: Outcome, colour: bool = False) -> str:
+    verdict = styled(_verdict(outcome), "error" if outcome.status == "refused" else "good", colour)
+    lines = [verdict, *(styled(line, "warning", colour) for line in _exceptions(outcome))]
+    plan = plan_text(outcome.plan, colour) + "\n" if outcome.plan else ""
+    return as_text(outcome.findings, colour) + plan + "\n".join(lines) + "\n"
+
+
+def outcome_markdown(outcome: Outcome) -> str:
+    """From a dry run, this is the description of a proposal's pull request."""
+    plan = Plan(outcome.plan.environments if outcome.plan else [], outcome.findings)
+    return plan_markdown(
+        plan, lead=[f"{outcome.title}." if outcome.plan else _verdict(outcome), *_exceptions(outcome)]
+    )
+
+
+def _verdict(outcome: Outcome) -> str:
+    where = f"{outcome.branch} is at {(outcome.commit or '')[:12]}, {'pushed' if outcome.pushed else 'not pushed'}"
+    result = {
+        "refused": f"refused, with {tally(outcome.findings)}. No branch moved",
+        "unchanged": "nothing changes, so there is no commit",
+        "planned": "a dry run, so no branch moved",
+        "proposed": f"proposed. {where}. Merge it into env/{outcome.env} to release it",
+        "published": f"done. {where}",
+    }[outcome.status]
+    return f"{outcome.title}: {result}."
+
+
+def _exceptions(outcome: Outcome) -> list[str]:
+    notes = (
+        (outcome.refused, "Refused, and kept as published"),
+        (
+            [part or "the platform" for part in outcome.older],
+            "Not promoted, because going back takes a rollback",
+        ),
+        (outcome.held, "Held by a rollback"),
+    )
+    return [f"{note}: {listing(names)}." for names, note in notes if names]
+
+
+def outcome_data(outcome: Outcome) -> Json:
+    return {
+        "environment": outcome.env,
+        "title": outcome.title,
+        "status": outcome.status,
+        "branch": outcome.branch,
+        "commit": outcome.commit,
+        "pushed": outcome.pushed,
+        "refused": list(outcome.refused),
+        "held": list(outcome.held),
+        "older": [part or None for part in outcome.older],
+        "findings": records(outcome.findings),
+        "plan": plan_data(outcome.plan) if outcome.plan else None,
+    }
+
+
+def history_text(histories: Sequence[History], colour: bool = False) -> str:
+    blocks = []
+    for history in histories:
+        source = (
+            f"promotes from {history.promotes_from}" if history.promotes_from else "follows the main branch"
+        )
+        state = ", held by a rollback" if history.held else "" if history.releases else ", never published"
+        lines = [styled(f"{history.env}: {source}{state}", "strong", colour)]
+        width = max((len(_name(part)) for part in history.parts), default=0)
+        sections = {
+            "Runs": [
+                f"{_name(part):{width}}  {part.commit[:12]}  {part.subject}{_notes(part)}"
+                for part in history.parts
+                if part.commit
+            ],
+            "Waiting": [
+                f"{_name(part):{width}}  {part.waiting[:12]}  {part.waiting_subject}"
+                for part in history.parts
+                if part.waiting
+            ],
+            "Proposed": list(history.proposals),
+            "Releases": [
+                f"{each.commit[:12]}  {each.time:%Y-%m-%d %H:%M}  {each.title} ({each.author})"
+                for each in history.releases
+            ],
+        }
+        for title, rows in sections.items():
+            lines += [f"  {title}:", *(f"    {one_line(row)}" for row in rows)] if rows else []
+        blocks.append("\n".join(lines) + "\n")
+    return "\n".join(blocks)
+
+
+def history_data(histories: Sequence[History]) -> Json:
+    def part(state: PartState) -> Json:
+        own = {"refused": state.refused, "held": state.held, "runs": list(state.runs)} if state.name else {}
+        return {"commit": state.commit, "waiting": state.waiting} | own
+
+    return {
+        "environments": [
+            {
+                "name": history.env,
+                "promotesFrom": history.promotes_from,
+                "held": history.held,
+                "platform": next((part(state) for state in history.parts if not state.name), None),
+                "tenants": {state.name: part(state) for state in history.parts if state.name},
+                "proposals": list(history.proposals),
+                "releases": [
+                    {
+                        "commit": each.commit,
+                        "time": each.time.isoformat(),
+                        "author": each.author,
+                        "title": each.title,
+                    }
+                    for each in history.releases
+                ],
+            }
+            for history in histories
+        ]
+    }
+
+
+def _name(part: PartState) -> str:
+    return part.name or "(platform)"
+
+
+def _notes(part: PartState) -> str:
+    notes = [
+        *(["held"] if part.held else []),
+        *([f"{part.refused[:12]} was refused"] if part.refused else []),
+    ]
+    return f" [{'; '.join(notes)}]" if notes else ""
