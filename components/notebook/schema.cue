@@ -5,7 +5,7 @@ import "gpuplane.dev/catalogue/lib"
 #Parameters: {
 	lib.#Run
 
-	// How long it may sit with no running cell and no activity before it ends.
+	// How long it may sit with no running cell and no activity before it ends, which takes up to two minutes more.
 	idleTimeout: *"1h" | lib.#Duration
 	// How long it may hold its GPUs in all, busy or not.
 	timeLimit: *"12h" | lib.#Duration
@@ -20,7 +20,10 @@ import "gpuplane.dev/catalogue/lib"
 		JUPYTER_TOKEN?: error("a notebook always has a token; to choose it, set token: {secret, key}")
 		...
 	}
-	args?: [...!~"(?i)^--(\\w+\\.)?(token|password|ip|port|cull_\\w+|shutdown_no_activity_timeout)(=|$)" |
-		error("the platform sets a notebook's token, address and idle time; see token, port and idleTimeout")]
+	command?: [...#Argument]
+	args?: [...#Argument]
 	...
 }
+
+#Argument: !~"(?i)^--(\\w+\\.)?(token|password|ip|port|cull_\\w+|shutdown_no_activity_timeout)(=|$)" |
+	error("the platform sets a notebook's token, address and idle time; see token, port and idleTimeout")

@@ -126,7 +126,9 @@ def _finding(component: Component, definition: Definition, violation: Violation)
             )
         elif field == "resources":
             violation = replace(violation, help="write gpus, cpu and memory directly under spec")
-        elif (own := suggestion(field, ("traits", "perEnv", "stopped"), "")).startswith("did"):
+        elif not violation.help.startswith("did") and (
+            own := suggestion(field, ("traits", "perEnv", "stopped"), "")
+        ).startswith("did"):
             violation = replace(violation, help=own)
     place = component.at(*violation.path, on_key=violation.on_key)
     return component.finding(violation.rule, violation.message, place, violation.help)

@@ -6,6 +6,15 @@ from gpuplane.model.components import Contracted, Placed, Placement
 from gpuplane.model.findings import Finding, Origin, listing, suggestion
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Settings, Tenant
 from gpuplane.model.quantities import UNIT, Resources, parse, times
+from gpuplane.model.values import describe
+
+
+_FIELDS_READ = {
+    "gpus": (int, "a whole number from 0 up"),
+    "nodes": (int, "a whole number from 0 up"),
+    "volumes": (dict, "a map"),
+    **dict.fromkeys(("hardware", "priority", "cluster", "storageClass"), (str, "text")),
+}
 
 
 class PlacementError(Exception):
@@ -18,7 +27,8 @@ def place(
 ) -> tuple[Placed | None, list[Finding]]:
     """A type runs pods if its contract has `gpus`."""
     component = item.component
-    findings = []
+    if findings := list(_misread_fields(item)):
+        return None, findings
     priority = item.parameters.get("priority", item.type.default_priority(settings))
     if priority not in settings.priorities:
         help = suggestion(priority, settings.priorities, "the priorities are")
@@ -43,6 +53,16 @@ def place(
         return None, [*findings, component.finding(*error.details)]
     findings += _missing_addons(item, cluster)
     return None if findings else Placed(item, tenant, env, cluster, placement), findings
+
+
+def _misread_fields(item: Contracted) -> Iterator[Finding]:
+    """These names mean the same in every type, whatever its own contract would let through."""
+    for field, (wanted, words) in _FIELDS_READ.items():
+        value = item.parameters.get(field, wanted())
+        if type(value) is not wanted or (type(value) is int and value < 0):
+            message = f"{field} must be {words}, not {describe(value)}"
+            help = f"gpuplane itself reads this field, and {item.type.folder}/schema.cue must hold it to that"
+            yield item.component.finding("invalid-value", message, item.component.at(field), help)
 
 
 def _hardware(item: Contracted, tenant: Tenant, env: Environment, known: Mapping[str, Hardware]) -> Hardware:
@@ -105,7 +125,7 @@ def _budget(item: Contracted, hardware: Hardware, pods: int) -> Resources:
     stated: Resources = {}
     for name in ("cpu", "memory"):
         try:
-            stated |= {name: parse(item.parameters[name])} if name in item.parameters else {}
+            stated |= {name: parse(str(item.parameters[name]))} if name in item.parameters else {}
         except ValueError as error:
             raise PlacementError("invalid-value", str(error), item.component.at(name)) from None
     if hardware.resource:

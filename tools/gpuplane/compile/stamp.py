@@ -14,7 +14,7 @@ from gpuplane.model.findings import Finding
 from gpuplane.model.platform import Platform
 from gpuplane.model.pods import container_requests, containers, pod_templates
 from gpuplane.model.quantities import canonical, parse
-from gpuplane.model.values import Json, dig, ensure
+from gpuplane.model.values import Json, descend, dig, ensure
 
 SERVICE_ACCOUNT = "workload"
 USER_ID = 1000
@@ -82,6 +82,8 @@ class Stamper:
             ensure(metadata, "annotations").update(labels.KEEP)
         if kind.kind == "PersistentVolumeClaim":
             _canonical_resources(ensure(body, "spec"))
+        if kind.kind == "HorizontalPodAutoscaler":
+            _canonical_targets(body)
         if placement:
             own[labels.HARDWARE] = placement.hardware.name
         if not (placement and kind.pods):
@@ -160,6 +162,13 @@ def _label(body: Json, own: Mapping[str, str]) -> list[str]:
 
 def _suspend(body: Json, kind: Kind) -> list[str]:
     return _set(ensure(body, *kind.suspend[:-1]), {kind.suspend[-1]: True}) if kind.suspend else []
+
+
+def _canonical_targets(scaler: Json) -> None:
+    for path, target in list(descend(dig(scaler, ("spec", "metrics")))):
+        for field in ("value", "averageValue") if path[-1] == "target" else ():
+            if field in target:
+                target[field] = canonical("", parse(target[field]))
 
 
 def _canonical_resources(holder: Json) -> None:

@@ -136,11 +136,9 @@ def _changed_gpus(placed: Placed, result: jsonnet.Rendered, catalogue: Catalogue
     ):
         return
 
-    def gpus(objects: Json) -> list[int]:
-        bodies = [
-            objects[role] | {"metadata": {"name": role}} for role in result.before_traits if role in objects
-        ]
-        return [workload.replica.get(resource, 0) for workload in workloads(bodies, catalogue)]
+    def gpus(objects: Json) -> int:
+        bodies = [body | {"metadata": {"name": role}} for role, body in objects.items()]
+        return sum(workload.replica.get(resource, 0) for workload in workloads(bodies, catalogue))
 
     if gpus(result.before_traits) != gpus(result.objects):
         component = placed.contracted.component

@@ -60,7 +60,9 @@ class _Queue:
         for pods in workload.pod_sets:
             count, nodes = pods.count * workload.min_replicas, cluster.nodes[hardware.name]
             fits, resource = min(
-                ((hardware.node[n] // amount, n) for n, amount in pods.requests.items()), default=(count, "")
+                ((has // pods.requests[n], n) for n, has in hardware.node.items() if n in pods.requests),
+                key=lambda each: each[0],
+                default=(count, ""),
             )
             # Where the sum is over the nodes' too, the quota has the better message.
             if count > fits * nodes and not shortfall(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,8 +15,11 @@ from gpuplane.model.errors import OutsideError
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Cluster
-from gpuplane.model.values import Json, dig
+from gpuplane.model.values import Json, descend, dig
 from gpuplane.model.violations import Violation
+
+_METADATA = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
+_POD_TEMPLATE = "io.k8s.api.core.v1.PodTemplateSpec"
 
 
 def check_schemas(manifest: Manifest, cluster: Cluster) -> Iterator[Finding]:
@@ -25,9 +29,22 @@ def check_schemas(manifest: Manifest, cluster: Cluster) -> Iterator[Finding]:
             message = f"Kubernetes {cluster.kubernetes} has no {schema}"
             yield manifest.finding("schema", message, manifest.find(None, "type"))
             continue
+        found = schema.violations(body) if schema else list(_built_in_parts(body, manifest, cluster))
         # The rules beyond the schema take its types for granted.
-        for violation in (schema and schema.violations(body)) or api_violations(body, manifest):
+        for violation in found or api_violations(body, manifest):
             yield _finding(manifest, body, violation)
+
+
+def _built_in_parts(body: Json, manifest: Manifest, cluster: Cluster) -> Iterator[Violation]:
+    """A custom resource's own schema is not at hand, but those of its metadata and its pods are."""
+    if not manifest.lifecycle:
+        return
+    templates = {id(pods.template) for workload in manifest.workloads for pods in workload.pod_sets}
+    for path, part in descend(body):
+        if path == ("metadata",) or id(part) in templates:
+            name = _METADATA if path == ("metadata",) else _POD_TEMPLATE
+            for each in _named_schema(cluster.kubernetes, name).violations(part):
+                yield replace(each, path=(*path, *each.path))
 
 
 def _finding(manifest: Manifest, body: Json, violation: Violation) -> Finding:
@@ -66,9 +83,14 @@ def _schema(version: str, api_version: str, kind: str) -> Schema | str | None:
     for name, definition in definitions.items():
         served = definition.get("x-kubernetes-group-version-kind", ())
         if wanted in served:
-            return Schema(_reachable(definitions, name), name)
+            return _named_schema(version, name)
         groups.update(each["group"] for each in served)
     return f"{api_version} {kind}" if group in groups else None
+
+
+@cache
+def _named_schema(version: str, name: str) -> Schema:
+    return Schema(_reachable(_definitions(version), name), name)
 
 
 def _reachable(definitions: Json, name: str) -> Json:

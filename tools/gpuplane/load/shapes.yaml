@@ -282,6 +282,7 @@ $defs:
         description: The last day on which it holds, in UTC.
         type: string
         format: date
+        pattern: ^[1-9]
         expected: a date written as YYYY-MM-DD
 
   # Only what the compiler itself reads. The rest of a Component is its type's contract.

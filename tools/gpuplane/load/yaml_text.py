@@ -168,6 +168,8 @@ class _Builder:
             key = event.value
             if key in result:
                 help = "keep one; if a new document starts above, put a line of --- before it"
+                if (*path, key) == ("spec", "env"):
+                    help = "env names the environments to run in; variables go under envVars, as NAME: text"
                 raise YamlError(f"the key {key} is repeated", _span(event), help)
             if self.with_spans:
                 self.spans[(*path, key), True] = _span(event)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gpuplane.model import labels
-from gpuplane.model.catalogue import Catalogue, Kind
+from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
 from gpuplane.model.quantities import Resources, parse, times, total
-from gpuplane.model.values import Json, dig
+from gpuplane.model.values import Json, describe, dig, dotted
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,16 @@ def pod_templates(body: Json, kind: Kind) -> Iterator[tuple[Json, int]]:
         holders = [body] if paths.each is None else dig(body, paths.each, ())
         for holder in holders.values() if isinstance(holders, dict) else holders:
             if (template := dig(holder, paths.template)) is not None:
-                count = math.prod(dig(holder, path, 1) for path in paths.count)
-                yield template, min(count, dig(holder, paths.at_most, count)) if paths.at_most else count
+                count = math.prod(_count(holder, path) for path in paths.count)
+                yield template, min(count, _count(holder, paths.at_most, count)) if paths.at_most else count
+
+
+def _count(holder: Json, path: FieldPath, default: int = 1) -> int:
+    """Raises ValueError for anything else: a negative count would make room in a quota."""
+    count = dig(holder, path, default)
+    if type(count) is not int or count < 0:
+        raise ValueError(f"{dotted(path)} must be a whole number from 0 up, not {describe(count)}")
+    return count
 
 
 def containers(pod: Json) -> list[Json]:
@@ -89,8 +97,8 @@ def workloads(objects: Sequence[Json], catalogue: Catalogue) -> list[Workload]:
     known = [(body, kind) for body in objects if (kind := catalogue.kind_of(body))]
     ranges = {
         (dig(body, (*paths.target, "kind"), "Deployment"), dig(body, (*paths.target, "name"))): (
-            dig(body, paths.min, 1),
-            dig(body, paths.max, 1),
+            _count(body, paths.min),
+            _count(body, paths.max),
         )
         for body, kind in known
         if (paths := kind.scales)
@@ -98,7 +106,7 @@ def workloads(objects: Sequence[Json], catalogue: Catalogue) -> list[Workload]:
     found = []
     for body, kind in known:
         if kind.pods:
-            fixed = dig(body, kind.replicas, 1) if kind.replicas else 1
+            fixed = _count(body, kind.replicas) if kind.replicas else 1
             least, most = ranges.get((kind.kind, body["metadata"]["name"]), (fixed, fixed))
             pod_sets = [
                 PodSet(template, count, pod_requests(template["spec"]))

@@ -24,7 +24,9 @@ def parse(quantity: str | int | float) -> int:
     match = _QUANTITY.fullmatch(str(quantity))
     if not match or match[2] not in _SUFFIXES:
         raise ValueError(f"{quantity} is not a quantity, such as 4, 500m or 64Gi")
-    return math.ceil(Fraction(match[1]) * _SUFFIXES[match[2]] * UNIT)
+    amount = Fraction(match[1]) * _SUFFIXES[match[2]]
+    # 1.2Gi is no whole number of bytes, which the API server warns of. Rounded down, parts still fit their sum.
+    return math.floor(amount) * UNIT if match[2] in _BINARY else math.ceil(amount * UNIT)
 
 
 def is_bytes(resource: str) -> bool:

@@ -5,13 +5,14 @@ import os
 import shutil
 import signal
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from gpuplane.model.errors import RefusalError
 
 INDEX = ".gpuplane-files"
-"""Lists the files that gpuplane wrote into an environment's folder, which are the only ones it removes."""
+"""Lists the files that gpuplane wrote into an environment's folder, which are the only ones it removes.
+Its first line names the environment, so that somebody's copy of the folder is not taken for a stale one."""
 _WORK = ".gpuplane-work"
 
 
@@ -21,35 +22,42 @@ def write_environments(out: Path, files: Mapping[str, Mapping[str, bytes]], *, r
     with _locked(out):
         work = out / _WORK
         _recover(out, work)
-        gone = (
-            {path.parent.name for path in out.glob(f"*/{INDEX}")} - files.keys() if remove_others else set()
-        )
-        targets: dict[str, Mapping[str, bytes]] = {env: files.get(env, {}) for env in {*gone, *files}}
+        earlier = {folder.name for folder in out.iterdir() if remove_others and _written(folder)}
+        targets = {env: files.get(env, {}) for env in sorted({*earlier, *files})}
         try:
             for env, content in targets.items():
                 _stage(out / env, work / "new" / env, content)
             (work / "old").mkdir(parents=True)
-            with _uninterrupted():
+            with _uninterrupted(), ExitStack() as undo:
                 for env in targets:
-                    with suppress(FileNotFoundError):
-                        (out / env).rename(work / "old" / env)
-                    if (work / "new" / env).exists():
-                        (work / "new" / env).rename(out / env)
+                    for source, target in ((out / env, work / "old" / env), (work / "new" / env, out / env)):
+                        if source.exists():
+                            source.rename(target)
+                            undo.callback(target.rename, source)
+                undo.pop_all()
         finally:
             _recover(out, work)
+
+
+def _written(folder: Path) -> set[str]:
+    try:
+        lines = (folder / INDEX).read_text("utf-8", "replace").splitlines()
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return set()
+    return {INDEX, *lines[1:]} if lines[:1] == [f"# {folder.name}"] else set()
 
 
 def _stage(current: Path, staged: Path, content: Mapping[str, bytes]) -> None:
     if current.is_symlink() or current.is_file():
         raise RefusalError(f"{current} is not a folder. Move it, or render somewhere else.")
-    index = current / INDEX
-    ours = {INDEX, *index.read_text("utf-8").splitlines()} if index.exists() else set()
+    ours = _written(current)
     for folder in sorted({path.rpartition("/")[0] for path in content}):
         (staged / folder).mkdir(parents=True, exist_ok=True)
     for path, text in content.items():
         (staged / path).write_bytes(text)
     if content:
-        (staged / INDEX).write_text("".join(f"{path}\n" for path in sorted(content)), "utf-8")
+        lines = (f"# {current.name}", *sorted(content))
+        (staged / INDEX).write_text("".join(f"{line}\n" for line in lines), "utf-8")
     for path in _leaves(current, ""):
         source, target = current / path, staged / path
         if path in ours or (path in content and not source.is_dir() and source.read_bytes() == content[path]):
