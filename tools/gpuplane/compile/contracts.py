@@ -60,7 +60,8 @@ def apply_contracts(
             message = f"this contract does not compile: {broken.message}"
             findings.append(Finding("catalogue", message, Origin(broken.file), span=broken.span))
     for (component, definition, _), violations in zip(failed, diagnoses, strict=True):
-        findings += [_finding(component, definition, violation) for violation in violations]
+        if definition.folder not in contracts.broken:
+            findings += [_finding(component, definition, violation) for violation in violations]
 
     completed = {
         (id(part[0]), part[1].folder): result or {} for part, result in zip(parts, results, strict=True)

@@ -8,7 +8,6 @@ from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Se
 from gpuplane.model.quantities import UNIT, Resources, parse, times
 from gpuplane.model.values import describe
 
-
 _FIELDS_READ = {
     "gpus": (int, "a whole number from 0 up"),
     "nodes": (int, "a whole number from 0 up"),

@@ -18,6 +18,7 @@ from gpuplane.model.values import Json, Plain
 
 MODULE = "gpuplane.dev/catalogue"
 _LIBRARY = "components/_lib/"
+_NO_CHECKS = "no_checks.cue"
 _ERROR = re.compile(r'v(\d+)((?:\.(?:"(?:[^"\\]|\\.)*"|[^.:"]+))*): (.*?):?')
 _STEP = re.compile(r'\.("(?:[^"\\]|\\.)*"|[^."]+)')
 _POSITION = re.compile(r"\./((?:components|traits|lib)/\S+\.cue):(\d+):(\d+)")
@@ -51,7 +52,7 @@ def contracts(files: Mapping[str, bytes]) -> Iterator["Contracts"]:
         if path.endswith(".cue")
     }
     for path in [path for path in module if path.endswith("/schema.cue")]:
-        module[path.removesuffix("schema.cue") + "no_checks.cue"] = b"package schema\n#Checks: {...}\n"
+        module[path.removesuffix("schema.cue") + _NO_CHECKS] = b"package schema\n#Checks: {...}\n"
     module["cue.mod/module.cue"] = f'module: "{MODULE}"\nlanguage: version: "v0.16.0"\n'.encode()
     with scratch_folder(module) as folder:
         yield Contracts(folder)
@@ -88,6 +89,10 @@ class Contracts:
         found: list[list[tuple[KeyPath, str]]] = [[] for _ in requests]
         for line in self._run(header + "".join(fields), "export", "--all-errors")[1].split("\n"):
             if match := _ERROR.fullmatch(line):
+                if match[3] == "undefined field: #Parameters":
+                    folder = requests[int(match[1])][0]
+                    reason = "it must define #Parameters, in package schema"
+                    self.broken[folder] = BrokenSchema(f"{folder}/schema.cue", Span(), reason)
                 found[int(match[1])].append((tuple(map(_step, _STEP.findall(match[2]))), match[3]))
         return found
 
@@ -96,10 +101,7 @@ class Contracts:
         for folder in folders:
             header, names = _header([folder])
             if errors := self._run(f"{header}#v: {names[folder]}\n", "vet", "-c=false")[1]:
-                position = _POSITION.search(errors)
-                file = re.sub("^lib/", _LIBRARY, position[1]) if position else f"{folder}/schema.cue"
-                span = Span(int(position[2]), int(position[3])) if position else Span()
-                self.broken[folder] = BrokenSchema(file, span, errors.partition("\n")[0].rstrip(":"))
+                self.broken[folder] = _broken(folder, errors)
         if len(self.broken) == before:
             raise OutsideError(f"cue failed: {batch_errors[:500]}")
 
@@ -110,6 +112,16 @@ class Contracts:
         result = run_program(engine("cue"), [*arguments, "batch.cue"], cwd=self._folder, env=env)
         failure = result.stderr.decode("utf-8", "replace") or f"exit status {result.returncode}"
         return result.stdout, failure if result.returncode else ""
+
+
+def _broken(folder: str, errors: str) -> BrokenSchema:
+    """A failed import lists the way to the fault, so a shared file gives the same result from every folder."""
+    *way, message = errors.partition("\n")[0].rstrip(":").split("import failed: ")
+    positions = [each for each in _POSITION.findall(errors) if not each[0].endswith(_NO_CHECKS)]
+    if not positions:
+        return BrokenSchema(f"{folder}/schema.cue", Span(), message)
+    file, line, column = positions[-1 if way else 0]
+    return BrokenSchema(re.sub("^lib/", _LIBRARY, file), Span(int(line), int(column)), message)
 
 
 def _header(folders: Sequence[str]) -> tuple[str, dict[str, str]]:

@@ -26,7 +26,7 @@ def check_namespaces(platform: Platform) -> Iterator[Finding]:
             adopted = env.name in tenant.adopted_namespaces
             place = tenant.origin.at(*(("spec", "namespaces", env.name) if adopted else ("metadata", "name")))
             servers = [cluster.server for cluster in tenant.clusters(env)]
-            claims = [("namespace", scope, namespace) for scope in (env.name, *servers)]
+            claims = [("namespace", server, namespace) for server in servers]
             claims += [("ClusterQueue", server, queue) for server in servers]
             if not servers:
                 continue

@@ -90,7 +90,13 @@ def _schema(version: str, api_version: str, kind: str) -> Schema | str | None:
 
 @cache
 def _named_schema(version: str, name: str) -> Schema:
-    return Schema(_reachable(_definitions(version), name), name)
+    definitions = _reachable(_definitions(version), name)
+    for definition in definitions.values():
+        for field in definition.get("properties", {}).values():
+            # The validator knows nothing of these two formats.
+            if bits := {"int32": 31, "int64": 63}.get(field.get("format")):
+                field.update(minimum=-(2**bits), maximum=2**bits - 1)
+    return Schema(definitions, name)
 
 
 def _reachable(definitions: Json, name: str) -> Json:

@@ -7,7 +7,7 @@ from gpuplane.load.declarations import Declarations
 from gpuplane.load.documents import Document, Reader
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding, Origin
-from gpuplane.model.platform import Platform
+from gpuplane.model.platform import Platform, Tenant
 from gpuplane.model.tree import TENANT_FILE, SourceTree
 
 _FOLDERS = {"platform": ("Platform", "Hardware", "Cluster", "Waiver"), "environments": ("Environment",)}
@@ -40,11 +40,31 @@ def load_platform(tree: SourceTree, catalogue: Catalogue) -> tuple[Platform, lis
         hardware=known.hardware,
         clusters=known.clusters,
         environments=known.environments,
-        tenants=known.build("Tenant", platform_kinds.read_tenant),
+        tenants=_without_usurpers(known.build("Tenant", platform_kinds.read_tenant), reader),
         waivers=list(known.build("Waiver", platform_kinds.read_waiver).values()),
         environment_names=names if names and "Environment" not in known.unreadable_kinds else None,
     )
     return platform, reader.findings
+
+
+def _without_usurpers(tenants: dict[str, Tenant], reader: Reader) -> dict[str, Tenant]:
+    """Policies know a namespace's tenant by its name, so with two they would refuse every object of one."""
+    claims = sorted(
+        (env in tenant.adopted_namespaces, name, env)
+        for name, tenant in tenants.items()
+        for env, quotas in tenant.quota.items()
+        if quotas
+    )
+    owners: dict[tuple[str, str], str] = {}
+    usurpers = set()
+    for _, name, env in claims:
+        namespace = tenants[name].namespace(env)
+        if (first := owners.setdefault((env, namespace), name)) != name:
+            usurpers.add(name)
+            message = f"namespace {namespace} already belongs to {first} in {env}"
+            place = tenants[name].origin.at("spec", "namespaces", env)
+            reader.report("name-collision", message, place, "adopt another")
+    return {name: tenant for name, tenant in tenants.items() if name not in usurpers}
 
 
 def _tenant_documents(reader: Reader) -> Iterator[Document]:

@@ -63,12 +63,18 @@ def lines_of(content: bytes) -> list[str]:
 def _syntax_error(error: yaml.MarkedYAMLError, content: bytes) -> YamlError:
     mark = error.problem_mark
     span = Span(mark.line + 1, mark.column + 1) if mark else Span()
-    line = "".join(lines_of(content)[span.line - 1 : span.line])
+    lines = lines_of(content)
+    line = "".join(lines[span.line - 1 : span.line])
+    # After `key:` and such a space the parser reads on, and stumbles only at the next key.
+    pasted = [number for number, text in enumerate(lines[: span.line], 1) if ":\xa0" in text]
     help = "check the indentation, and quote text that holds a colon or starts with a symbol"
     if "\t" in line:
         help = "this line has a tab: YAML is indented with spaces"
-    elif "\xa0" in line:
-        help = "this line has a no-break space, as pasted from a web page: retype its spaces"
+    elif "\xa0" in line or pasted:
+        where = "this line" if "\xa0" in line else f"line {pasted[-1]}"
+        help = f"{where} has a no-break space, as pasted from a web page: retype its spaces"
+    elif line.startswith("```"):
+        help = "remove the lines of backticks, which belong to Markdown"
     elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")) or b"\n=======" in content:
         help = "the file has an unresolved merge conflict"
     elif error.context_mark and error.context_mark.line + 1 != span.line:

@@ -52,7 +52,6 @@ class Unit:
         """Adds what stays as published, and the platform's own objects for the tenant."""
         if self.keeper:
             self.manifests = self.keeper.joined(self.manifests)
-        choose_rollouts(self.manifests, self.tenant, self.target.env.name)
         self.manifests += self.target.tenancy(self.tenant)
 
     def gate(self) -> list[Manifest]:
@@ -63,6 +62,8 @@ class Unit:
             found = list(check_schemas(manifest, cluster)) if cluster else []
             self.findings += found
             sound += [] if found and manifest.published is None else [manifest]
+        # Only now, because choosing reads fields whose types a template may have got wrong.
+        choose_rollouts(sound, self.tenant, self.target.env.name)
         self.findings += check_object_names(sound, catalogue)
         self.findings += check_admission(sound, self.tenant, self.target.cohort, catalogue)
         self.findings += check_storage(sound, self.tenant)
