@@ -2,7 +2,10 @@
 
 import io
 import json
+import os
 import shutil
+import subprocess
+import sys
 import textwrap
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
@@ -144,3 +147,9 @@ class Repo:
     def render(self, *arguments):
         result = self.run("render", "--out", self.out, "--format", "json", *arguments)
         return replace(result, files=files_below(self.out))
+
+    def spawn(self, *arguments, **variables):
+        """The command in a process of its own, with these environment variables."""
+        command = [sys.executable, "-m", "gpuplane", "--repo", self.root, *arguments]
+        done = subprocess.run(command, env=os.environ | variables, capture_output=True, encoding="utf-8")
+        return Result(done.returncode, done.stdout, done.stderr)
