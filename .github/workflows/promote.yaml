@@ -1,0 +1,41 @@
+name: Promote
+run-name: Promote to ${{ inputs.environment }}
+
+on:
+  workflow_dispatch:
+    inputs:
+      environment:
+        description: The environment to promote to
+        type: string
+        required: true
+      tenant:
+        description: Only this tenant's components
+        type: string
+        default: ""
+      platform:
+        description: Only what the platform team reviews
+        type: boolean
+        default: false
+      dry-run:
+        description: Only show the plan
+        type: boolean
+        default: false
+
+permissions: {}
+
+jobs:
+  promote:
+    name: on request
+    permissions:
+      contents: write # to push, where there is no deploy key
+      pull-requests: write # to open a proposal's pull request
+      statuses: write # to report on a proposal
+    uses: ./.github/workflows/release.yaml
+    secrets:
+      GPUPLANE_DEPLOY_KEY: ${{ secrets.GPUPLANE_DEPLOY_KEY }}
+    with:
+      command: promote
+      environment: ${{ inputs.environment }}
+      tenant: ${{ inputs.tenant }}
+      flag: ${{ inputs.platform && '--platform' || '' }}
+      dry-run: ${{ inputs.dry-run }}
