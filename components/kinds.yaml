@@ -5,6 +5,7 @@
   kind: Job
   resource: jobs
   nameLimit: 58 # an Indexed Job's pods are called NAME-INDEX, with up to four digits
+  integration: batch/job
   suspend: spec.suspend
   pods:
     - template: spec.template
@@ -15,6 +16,7 @@
   kind: Deployment
   resource: deployments
   nameLimit: 47 # its pods are called NAME-HASH-RANDOM, and longer names are cut short
+  integration: deployment
   replicas: spec.replicas
   rollout: spec.strategy
   pods:
@@ -45,3 +47,136 @@
   resource: persistentvolumeclaims
   immutable: [spec.storageClassName, spec.accessModes, spec.volumeMode]
   growsOnly: [spec.resources.requests.storage]
+
+- apiVersion: batch/v1
+  kind: CronJob
+  resource: cronjobs
+  nameLimit: 52
+  integration: batch/job
+  queued: spec.jobTemplate
+  suspend: spec.jobTemplate.spec.suspend
+  pods:
+    - template: spec.jobTemplate.spec.template
+      count: [spec.jobTemplate.spec.parallelism]
+      atMost: spec.jobTemplate.spec.completions
+
+- apiVersion: jobset.x-k8s.io/v1alpha2
+  kind: JobSet
+  resource: jobsets
+  addon: jobset
+  nameLimit: 40 # leaves 14 characters for a replicated job's name and its two indexes
+  integration: jobset.x-k8s.io/jobset
+  suspend: spec.suspend
+  pods:
+    - each: spec.replicatedJobs
+      template: template.spec.template
+      count: [replicas, template.spec.parallelism]
+
+- apiVersion: trainer.kubeflow.org/v1alpha1
+  kind: TrainJob
+  resource: trainjobs
+  addon: kubeflow-trainer
+  nameLimit: 40
+  integration: trainer.kubeflow.org/trainjob
+  suspend: spec.suspend
+  podsFrom: {kind: TrainingRuntime, reference: spec.runtimeRef}
+  forbidden: [spec.trainer, spec.initializer, spec.runtimePatches, spec.podTemplateOverrides]
+
+- apiVersion: trainer.kubeflow.org/v1alpha1
+  kind: TrainingRuntime
+  resource: trainingruntimes
+  addon: kubeflow-trainer
+  pods:
+    - each: spec.template.spec.replicatedJobs
+      template: template.spec.template
+      count: [$.spec.mlPolicy.numNodes]
+
+- apiVersion: kubeflow.org/v1
+  kind: PyTorchJob
+  resource: pytorchjobs
+  addon: training-operator
+  nameLimit: 51 # its pods are called NAME-worker-INDEX
+  integration: kubeflow.org/pytorchjob
+  suspend: spec.runPolicy.suspend
+  pods:
+    - each: spec.pytorchReplicaSpecs
+      template: template
+      count: [replicas]
+
+- apiVersion: kubeflow.org/v2beta1
+  kind: MPIJob
+  resource: mpijobs
+  addon: mpi-operator
+  nameLimit: 51
+  integration: kubeflow.org/mpijob
+  suspend: spec.runPolicy.suspend
+  pods:
+    - each: spec.mpiReplicaSpecs
+      template: template
+      count: [replicas]
+
+- apiVersion: ray.io/v1
+  kind: RayJob
+  resource: rayjobs
+  addon: kuberay
+  nameLimit: 47
+  integration: ray.io/rayjob
+  suspend: spec.suspend
+  required: [spec.rayClusterSpec, spec.submitterPodTemplate]
+  forbidden: [spec.clusterSelector, spec.rayClusterSpec.enableInTreeAutoscaling]
+  pods:
+    - template: spec.rayClusterSpec.headGroupSpec.template
+    - each: spec.rayClusterSpec.workerGroupSpecs
+      template: template
+      count: [replicas, numOfHosts]
+    - template: spec.submitterPodTemplate
+
+- apiVersion: leaderworkerset.x-k8s.io/v1
+  kind: LeaderWorkerSet
+  resource: leaderworkersets
+  addon: lws
+  nameLimit: 48 # for up to 1,000 groups
+  integration: leaderworkerset.x-k8s.io/leaderworkerset
+  replicas: spec.replicas
+  immutable: [spec.leaderWorkerTemplate.size]
+  pods:
+    - template: spec.leaderWorkerTemplate.leaderTemplate
+    - template: spec.leaderWorkerTemplate.workerTemplate
+      count: [spec.leaderWorkerTemplate.size]
+      lessOneFor: spec.leaderWorkerTemplate.leaderTemplate
+
+- apiVersion: serving.kserve.io/v1beta1
+  kind: InferenceService
+  resource: inferenceservices
+  addon: kserve
+  nameLimit: 37 # its Deployment is called NAME-predictor
+  integration: deployment
+  rollout: spec.predictor.deploymentStrategy
+  scales: {min: spec.predictor.minReplicas, max: spec.predictor.maxReplicas}
+  forbidden: [spec.transformer, spec.explainer, spec.predictor.model, spec.predictor.workerSpec]
+  pods:
+    - template: spec.predictor
+      inline: true
+
+- apiVersion: keda.sh/v1alpha1
+  kind: ScaledObject
+  resource: scaledobjects
+  addon: keda
+  nameLimit: 54
+  scales: {target: spec.scaleTargetRef, min: spec.minReplicaCount, max: spec.maxReplicaCount}
+  required: [spec.minReplicaCount, spec.maxReplicaCount]
+
+- apiVersion: gateway.networking.k8s.io/v1
+  kind: HTTPRoute
+  resource: httproutes
+  addon: gateway-api
+
+- apiVersion: monitoring.coreos.com/v1
+  kind: PodMonitor
+  resource: podmonitors
+  addon: prometheus-operator
+
+- apiVersion: external-secrets.io/v1
+  kind: ExternalSecret
+  resource: externalsecrets
+  addon: external-secrets

@@ -112,7 +112,10 @@ local units = { d: 86400, h: 3600, m: 60, s: 1 };
     local each(holders, f) =
       if std.isArray(holders) then std.map(f, holders) else std.mapWithKey(function(_, holder) f(holder), holders);
     local inObject(object, pods) =
-      local inHolder(holder) = at(holder, pods.template, change);
+      local inline(spec) =
+        local changed = change({ metadata: { [f]: spec[f] for f in ['labels', 'annotations'] if has(spec, f) }, spec: spec });
+        changed.spec + changed.metadata;
+      local inHolder(holder) = at(holder, pods.template, if has(pods, 'inline') then inline else change);
       if has(pods, 'each') then at(object, pods.each, function(holders) each(holders, inHolder)) else inHolder(object);
     std.mapWithKey(
       function(_, object) std.foldl(inObject, get(get(ctx.kinds, object.apiVersion, {}), object.kind, { pods: [] }).pods, object),

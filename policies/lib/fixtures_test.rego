@@ -34,7 +34,11 @@ context := {
 		}},
 		"v1": {"Service": {"resource": "services", "queued": [], "pods": []}},
 	},
-	"types": {"training-job": {"lifecycle": "run"}, "inference-service": {"lifecycle": "service", "priority": "serving"}},
+	"types": {
+		"training-job": {"lifecycle": "run", "grant": false},
+		"inference-service": {"lifecycle": "service", "priority": "serving", "grant": false},
+		"manifest": {"lifecycle": "run", "grant": true},
+	},
 	"traits": {
 		"spot-tolerant": {"grant": true, "permits": {"tolerations": [spot_taint]}},
 		"run-as-root": {"grant": true, "permits": {"root": true, "capabilities": ["CHOWN"]}},
@@ -46,7 +50,7 @@ context := {
 	},
 	"namespaces": {"nlp-prod": "nlp"},
 	"tenants": {"nlp": {
-		"namespace": "nlp-prod", "queue": "nlp-queue", "costCenter": "cc-1", "groups": ["nlp-team"],
+		"namespace": "nlp-prod", "queue": "nlp-queue", "costCenter": "cc-1", "groups": ["nlp-team"], "types": [],
 		"traits": [], "priorities": [], "egress": ["mlflow"], "hardware": ["h100", "cpu"], "podSecurity": "restricted",
 	}},
 	"egress": {

@@ -6,12 +6,17 @@ kind := {"pods": [{"template": []}], "queued": []} if {
 	input.kind == "Pod"
 } else := data.gpuplane.kinds[input.apiVersion][input.kind]
 
-templates := [template |
+# A kind may be queued and suspended itself, and keep its pods in another object.
+is_workload if kind.pods[0]
+
+is_workload if kind.suspend
+
+templates := [_template(place, found) |
 	some place in kind.pods
 	some holder in _holders(place)
 	is_object(holder)
-	template := object.get(holder, place.template, null)
-	is_object(template)
+	found := object.get(holder, place.template, null)
+	is_object(found)
 ]
 
 specs := [template.spec | some template in templates; is_object(template.spec)]
@@ -56,6 +61,10 @@ _labels(holder) := holder.metadata.labels if {
 _may_be_root(0, _)
 
 _may_be_root(null, member) if setting(member, "runAsNonRoot") != true
+
+_template(place, found) := {"metadata": found, "spec": found} if {
+	place.inline
+} else := found
 
 _holders(place) := object.get(input, place.each, []) if {
 	place.each

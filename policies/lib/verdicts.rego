@@ -23,7 +23,7 @@ _found contains ["objects", name, finding] if {
 }
 
 _found contains ["pods", name, finding] if {
-	pods.kind.pods[0]
+	pods.is_workload
 	data.gpuplane.environment.name
 	some name, finding
 	data.rules.pods[name].findings[finding]

@@ -69,7 +69,7 @@ def apply_contracts(
     contracted = []
     for component in components:
         if id(component) not in refused:
-            kind = catalogue.types[component.type]
+            kind = catalogue.types[component.type].chosen_by(component.parameters)
             traits = [trait for name, trait in catalogue.traits.items() if name in component.traits]
             with_parameters = [(trait, completed[id(component), trait.folder]) for trait in traits]
             contracted.append(
@@ -81,6 +81,7 @@ def apply_contracts(
 def _catalogue_findings(component: Component, catalogue: Catalogue) -> Iterator[Finding]:
     kind = catalogue.types.get(component.type)
     if kind:
+        kind = kind.chosen_by(component.parameters)
         yield from _deprecation(component, kind, component.at("type"))
     elif f"components/{component.type}" not in catalogue.broken:
         help = suggestion(component.type, catalogue.types, "the types are")
@@ -110,6 +111,17 @@ def _deprecation(component: Component, definition: Definition, place: Origin) ->
     if definition.deprecated:
         message = f"{definition.name} is deprecated"
         yield component.finding("deprecated", message, place, definition.deprecated, "warning")
+    is_type = isinstance(definition, ComponentType)
+    for name, successor in definition.deprecated_parameters.items():
+        if name in (component.parameters if is_type else component.traits[definition.name]):
+            place = (
+                component.at(name, on_key=True)
+                if is_type
+                else component.at_trait(definition.name, name, on_key=True)
+            )
+            yield component.finding(
+                "deprecated", f"{name} of {definition.name} is deprecated", place, successor, "warning"
+            )
 
 
 def _finding(component: Component, definition: Definition, violation: Violation) -> Finding:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from gpuplane.model.components import Contracted, Placed, Placement
+from gpuplane.model.components import Component, Contracted, Placed, Placement
 from gpuplane.model.findings import Finding, Origin, listing, suggestion
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Settings, Tenant
 from gpuplane.model.quantities import UNIT, Resources, parse, times
@@ -179,8 +179,10 @@ def _missing_addons(item: Contracted, cluster: Cluster) -> Iterator[Finding]:
     for definition, place in needs:
         for addon in definition.addons:
             if addon not in cluster.addons:
-                message = f"{definition.name} needs the add-on {addon}, which cluster {cluster.name} lacks"
-                help = (
-                    f"once it is installed, the platform team lists it under addons in {cluster.origin.file}"
-                )
-                yield component.finding("missing-addon", message, place, help)
+                yield missing_addon(component, addon, cluster, place)
+
+
+def missing_addon(component: Component, addon: str, cluster: Cluster, place: Origin) -> Finding:
+    message = f"{component.name} needs the add-on {addon}, which cluster {cluster.name} lacks"
+    help = f"once it is installed, the platform team lists it under addons in {cluster.origin.file}"
+    return component.finding("missing-addon", message, place, help)

@@ -86,13 +86,15 @@ class Stamper:
             _canonical_targets(body)
         if placement:
             own[labels.HARDWARE] = placement.hardware.name
-        if not (placement and kind.pods):
+        if not (placement and kind.is_queued):
             yield from _label(body, own)
             return
         queue = {labels.QUEUE: placed.tenant.local_queue, labels.PRIORITY: env.scoped(placement.priority)}
         yield from _label(body, own | queue)
+        if kind.queued:
+            yield from _label(ensure(body, *kind.queued), own | queue)
         yield from _suspend(body, kind)
-        for template, _ in pod_templates(body, kind):
+        for template, _, _ in pod_templates(body, kind):
             yield from _label(template, own)
             yield from self._pod(placed, placement, template["spec"])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from gpuplane.compile.kinds import check_kinds
 from gpuplane.compile.stamp import Stamper
 from gpuplane.engines import jsonnet
 from gpuplane.model import labels
@@ -11,7 +12,7 @@ from gpuplane.model.findings import Finding, listing
 from gpuplane.model.manifests import Manifest, workloads_folder
 from gpuplane.model.platform import Platform
 from gpuplane.model.pods import workloads
-from gpuplane.model.quantities import UNIT, spelled
+from gpuplane.model.quantities import MEBIBYTE, UNIT, spelled
 from gpuplane.model.values import Json
 
 
@@ -29,7 +30,7 @@ def render_components(
             findings.append(_failed(each, result))
             continue
         try:
-            own = list(_unknown_kinds(each, result.objects, catalogue))
+            own = list(check_kinds(each, result.objects, catalogue))
             if own:
                 findings += own
                 continue
@@ -95,6 +96,13 @@ def _placement(placement: Placement) -> Json:
         "pods": placement.pods,
         "gpus": placement.budget.get(hardware.resource or "", 0) // UNIT,
         "resources": {"requests": requests, "limits": limits},
+        # As numbers, for types that divide a pod's budget among containers or with pods that have no GPUs.
+        "budget": {
+            "milliCpu": placement.budget.get("cpu", 0),
+            "mebibytes": placement.budget.get("memory", 0) // MEBIBYTE,
+        },
+        "share": spelled(hardware.share(placement.budget.get(hardware.resource or "cpu", 0))),
+        "settings": hardware.settings,
     }
 
 
@@ -113,21 +121,6 @@ def _failed(placed: Placed, failure: jsonnet.Failure) -> Finding:
     message = f"{component.name} cannot be rendered: {failure.message}"
     help = f"raised at {failure.place}" if failure.place else _blame(placed)
     return component.finding("template", message, component.at("type"), help)
-
-
-def _unknown_kinds(placed: Placed, objects: Json, catalogue: Catalogue) -> Iterator[Finding]:
-    component = placed.contracted.component
-    for body in objects.values():
-        kind = catalogue.kind_of(body)
-        if kind is None:
-            message = (
-                f"{component.name} renders a {body['apiVersion']} {body['kind']}, which the gate cannot judge"
-            )
-            help = "the platform team describes each kind in components/kinds.yaml"
-            yield component.finding("unknown-kind", message, component.find(body["kind"], "type"), help)
-        elif kind.pods and placed.placement is None:
-            message = f"{component.type} renders a {kind.kind}, but its contract has no gpus to place it by"
-            yield component.finding("template", message, component.at("type"), _blame(placed))
 
 
 def _changed_gpus(placed: Placed, result: jsonnet.Rendered, catalogue: Catalogue) -> Iterator[Finding]:

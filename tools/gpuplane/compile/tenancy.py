@@ -26,13 +26,15 @@ _READABLE = {
 MAX_SECRETS = 1000
 
 
-def member_rules(catalogue: Catalogue) -> list[Json]:
+def member_rules(catalogue: Catalogue, cluster: Cluster) -> list[Json]:
     """Members see all that gpuplane renders for them, and may delete pods and runs. They can create no pod."""
     readable = {group: set(resources) for group, resources in _READABLE.items()}
     deletable = {"": {"pods"}}
     for kind in catalogue.kinds.values():
+        if kind.addon and kind.addon not in cluster.addons:
+            continue
         readable.setdefault(kind.group, set()).add(kind.resource)
-        if kind.suspend:
+        if kind.is_run:
             deletable.setdefault(kind.group, set()).add(kind.resource)
     grants = (
         (readable, _READ),

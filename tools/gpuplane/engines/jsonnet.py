@@ -11,7 +11,8 @@ import rjsonnet
 
 from gpuplane.model.values import Json
 
-_BATCH = 256
+_BATCH = 32
+"""Larger batches are slower, since all that a batch makes is kept until its end."""
 _PROGRAM = """
 local programs = {%s};
 local shared = std.parseJson(std.extVar('shared'));

@@ -25,7 +25,7 @@ def check_admission(
                 continue
             if found := [finding for workload in own for finding in queue.check_pods(manifest, workload)]:
                 yield from found
-            elif manifest.lifecycle == "run":
+            elif manifest.lifecycle == "run" or all(workload.kind.suspend for workload in own):
                 runs.append((manifest, total(workload.least for workload in own)))
             else:
                 # One that scales to zero holds nothing, but must be able to come back.

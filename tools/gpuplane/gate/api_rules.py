@@ -7,7 +7,7 @@ from gpuplane.model.findings import KeyPath
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.pods import containers
 from gpuplane.model.quantities import UNIT, parse
-from gpuplane.model.values import Json, descend, dig
+from gpuplane.model.values import Json, dig
 from gpuplane.model.violations import Violation, invalid_value
 
 _SUBDOMAIN = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
@@ -38,9 +38,8 @@ def api_violations(body: Json, manifest: Manifest) -> list[Violation]:
                 *_pod(pods.template["spec"], body["kind"]),
                 *_selector(body, pods.template),
             ]:
-                path = next(path for path, value in descend(body) if value is pods.template)
                 found += [
-                    Violation(each.rule, (*path, *each.path), each.message, on_key=each.on_key)
+                    Violation(each.rule, (*pods.path, *each.path), each.message, on_key=each.on_key)
                     for each in own
                 ]
         if workload.body is body and not 0 <= workload.min_replicas <= workload.max_replicas:

@@ -22,7 +22,11 @@ def policy_context(
         "argocd": {"namespace": settings.argocd_namespace},
         "kinds": catalogue.kinds_as_data(),
         "types": {
-            name: {"lifecycle": each.lifecycle, "priority": each.default_priority(settings)}
+            name: {
+                "lifecycle": each.lifecycle,
+                "priority": each.default_priority(settings),
+                "grant": each.needs_grant,
+            }
             for name, each in catalogue.types.items()
         },
         "traits": {
@@ -45,6 +49,7 @@ def policy_context(
                 "costCenter": tenant.cost_center,
                 "groups": tenant.groups,
                 "traits": tenant.traits,
+                "types": tenant.types,
                 "priorities": tenant.priorities,
                 "egress": tenant.egress,
                 "hardware": list(tenant.quota[env.name]),

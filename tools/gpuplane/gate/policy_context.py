@@ -15,13 +15,13 @@ CONTEXT: dict[str, Shape] = {
     "environment": _keys("name", "requireDigests"),
     "argocd": _keys("namespace"),
     "kinds": {"*": {"*": _keys("resource", "pods", "suspend", "queued")}},
-    "types": {"*": _keys("lifecycle", "priority")},
+    "types": {"*": _keys("lifecycle", "priority", "grant")},
     "traits": {"*": _keys("grant", "permits")},
     "hardware": {"*": _keys("resource", "tolerations", "nodeLabels")},
     "tenants": {
         "*": {
             **_keys("namespace", "queue", "costCenter", "groups", "podSecurity"),
-            **_keys("traits", "priorities", "egress", "hardware"),
+            **_keys("traits", "types", "priorities", "egress", "hardware"),
         }
     },
     "waivers": {"*": _keys("rule", "tenant", "component")},

@@ -12,10 +12,10 @@ import orjson
 from gpuplane.engines.json_schema import Schema
 from gpuplane.gate.api_rules import api_violations
 from gpuplane.model.errors import OutsideError
-from gpuplane.model.findings import Finding
+from gpuplane.model.findings import Finding, KeyPath
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Cluster
-from gpuplane.model.values import Json, descend, dig
+from gpuplane.model.values import Json, dig
 from gpuplane.model.violations import Violation
 
 _METADATA = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
@@ -39,12 +39,15 @@ def _built_in_parts(body: Json, manifest: Manifest, cluster: Cluster) -> Iterato
     """A custom resource's own schema is not at hand, but those of its metadata and its pods are."""
     if not manifest.lifecycle:
         return
-    templates = {id(pods.template) for workload in manifest.workloads for pods in workload.pod_sets}
-    for path, part in descend(body):
-        if path == ("metadata",) or id(part) in templates:
-            name = _METADATA if path == ("metadata",) else _POD_TEMPLATE
-            for each in _named_schema(cluster.kubernetes, name).violations(part):
-                yield replace(each, path=(*path, *each.path))
+    pod_sets = [
+        pods for workload in manifest.workloads if workload.body is body for pods in workload.pod_sets
+    ]
+    parts: list[tuple[KeyPath, str]] = [(("metadata",), _METADATA)]
+    # A pod that is written inline shares its map with fields of the custom resource.
+    parts += [(pods.path, _POD_TEMPLATE) for pods in pod_sets if dig(body, pods.path) is pods.template]
+    for path, name in parts:
+        for each in _named_schema(cluster.kubernetes, name).violations(dig(body, path)):
+            yield replace(each, path=(*path, *each.path))
 
 
 def _finding(manifest: Manifest, body: Json, violation: Violation) -> Finding:

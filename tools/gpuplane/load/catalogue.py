@@ -73,6 +73,9 @@ def _common(folder: str, name: str, definition: Json) -> Json:
         "description": definition["description"],
         "addons": definition.get("addons", []),
         "deprecated": definition.get("deprecated"),
+        "deprecated_parameters": definition.get("deprecatedParameters", {}),
+        # What lifts a restriction needs a grant unless its definition says otherwise.
+        "needs_grant": definition.get("grant", "permits" in definition),
     }
 
 
@@ -82,6 +85,9 @@ def _type(name: str, definition: Json) -> ComponentType:
         lifecycle=definition["lifecycle"],
         priority=definition.get("priority"),
         spans_nodes=definition.get("spansNodes", False),
+        batch=definition.get("batch", False),
+        other_lifecycles=definition.get("otherLifecycles", []),
+        outranks_runs=definition["lifecycle"] == "service" and not definition.get("batch"),
     )
 
 
@@ -91,8 +97,6 @@ def _trait(name: str, definition: Json) -> Trait:
         applies_to=definition["appliesTo"],
         conflicts_with=definition.get("conflictsWith", []),
         after=definition.get("after", []),
-        # What lifts a restriction needs a grant unless its definition says otherwise.
-        needs_grant=definition.get("grant", "permits" in definition),
         permits=definition.get("permits", {}),
     )
 
@@ -118,7 +122,7 @@ def _optional_path(entry: Json, field: str) -> FieldPath | None:
 
 
 def _kind(entry: Json) -> Kind:
-    scales = entry.get("scales")
+    scales, source = entry.get("scales"), entry.get("podsFrom")
     return Kind(
         api_version=entry["apiVersion"],
         kind=entry["kind"],
@@ -130,10 +134,18 @@ def _kind(entry: Json) -> Kind:
                 each=_optional_path(pods, "each"),
                 count=[_path(text) for text in pods.get("count", ())],
                 at_most=_optional_path(pods, "atMost"),
+                less_one_for=_optional_path(pods, "lessOneFor"),
+                inline=pods.get("inline", False),
             )
             for pods in entry.get("pods", ())
         ],
+        addon=entry.get("addon"),
+        integration=entry.get("integration"),
+        queued=_optional_path(entry, "queued") or (),
         suspend=_optional_path(entry, "suspend"),
+        pods_from=(source["kind"], _path(source["reference"])) if source else None,
+        required=[_path(text) for text in entry.get("required", ())],
+        forbidden=[_path(text) for text in entry.get("forbidden", ())],
         replicas=_optional_path(entry, "replicas"),
         rollout=_optional_path(entry, "rollout"),
         scales=ScalePaths(**{field: _path(text) for field, text in scales.items()}) if scales else None,

@@ -7,7 +7,7 @@ from gpuplane.load.documents import Document, Reader
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, KeyPath, Origin, has_errors, listing, suggestion
 from gpuplane.model.tree import TENANT_FILE, SourceTree
-from gpuplane.model.values import Json, overlay
+from gpuplane.model.values import Json, named_entries, overlay
 
 _NOT_PER_ENV = ("type", "env", "perEnv")
 
@@ -93,17 +93,12 @@ def _checked_environments(reader: Reader, document: Document, known: Sequence[st
 
 
 def _check_traits(reader: Reader, spec: Json, origin: Origin, path: KeyPath) -> None:
-    names = [name for name, _ in _traits(spec)]
+    names = [name for name, _ in named_entries(spec.get("traits", ()))]
     for index, name in enumerate(names):
         if names.index(name) != index:
             reader.report(
                 "duplicate-name", f"trait {name} is listed twice", origin.at(*path, "traits", index)
             )
-
-
-def _traits(spec: Json) -> list[tuple[str, Json]]:
-    entries = ({entry: None} if isinstance(entry, str) else entry for entry in spec.get("traits", ()))
-    return [(name, parameters or {}) for entry in entries for name, parameters in entry.items()]
 
 
 def _in_environment(document: Document, tenant: str, env: str) -> Component | None:
@@ -121,5 +116,5 @@ def _in_environment(document: Document, tenant: str, env: str) -> Component | No
         document.spec,
         spec["type"],
         parameters,
-        dict(_traits(spec)),
+        dict(named_entries(spec.get("traits", ()))),
     )

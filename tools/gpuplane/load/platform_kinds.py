@@ -10,7 +10,7 @@ from gpuplane.model import quantities
 from gpuplane.model.findings import Origin
 from gpuplane.model.network import is_inside
 from gpuplane.model.platform import Cluster, Environment, Hardware, Settings, Tenant, Waiver
-from gpuplane.model.values import Json, dig
+from gpuplane.model.values import Json, dig, map_scalars, named_entries
 
 
 def read_settings(known: Declarations, document: Document) -> Settings:
@@ -66,6 +66,7 @@ def read_hardware(known: Declarations, document: Document) -> Hardware | None:
         taints=spec.get("taints", []),
         requires_traits=_traits(known, document, "requiresTraits"),
         price_per_hour=spec.get("pricePerHour"),
+        settings=map_scalars(spec.get("settings", {}), str),
     )
 
 
@@ -87,7 +88,7 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         kubernetes=".".join(spec["kubernetes"].lstrip("v").split(".")[:2]),
         nodes=dict(sorted(spec["nodes"].items())),
         unavailable=spec.get("unavailable", {}),
-        addons=spec.get("addons", []),
+        addons=map_scalars(dict(named_entries(spec.get("addons", ()))), str),
         storage_classes=spec.get("storageClasses", {}),
         distribution=spec.get("distribution", "kubernetes"),
         dns=spec.get("dns", {}),
@@ -135,6 +136,9 @@ def read_tenant(known: Declarations, document: Document) -> Tenant:
     for field in ("quota", "namespaces", "serviceAccountAnnotations"):
         for env in spec.get(field, ()):
             known.refers("Environment", env, origin.at(field, env, on_key=True))
+    for index, name in enumerate(spec.get("types", ())):
+        if f"components/{name}" not in known.catalogue.broken:
+            known.among("type", name, known.catalogue.types, origin.at("types", index))
     if known.settings:
         for field, what, offered in (
             ("priorities", "priority", known.settings.priorities),
@@ -162,6 +166,7 @@ def read_tenant(known: Declarations, document: Document) -> Tenant:
         image_pull_secrets=spec.get("imagePullSecrets", []),
         service_account_annotations=spec.get("serviceAccountAnnotations", {}),
         held=spec.get("state") == "held",
+        types=sorted(spec.get("types", ())),
     )
 
 

@@ -54,7 +54,7 @@ $defs:
   nodeCounts: {type: object, additionalProperties: {$ref: "#/$defs/count"}}
   path:
     type: string
-    pattern: ^[A-Za-z]\w*(\.\w+)*$
+    pattern: ^(\$\.)?[A-Za-z]\w*(\.\w+)*$
     expected: a dotted path, such as spec.template
   paths: {type: array, items: {$ref: "#/$defs/path"}}
 
@@ -152,6 +152,7 @@ $defs:
             value: {$ref: "#/$defs/labelValue"}
             effect: {enum: [NoSchedule, PreferNoSchedule, NoExecute]}
       requiresTraits: {$ref: "#/$defs/names", description: "Traits that a component must list to run here."}
+      settings: {type: object, description: "Facts for types and traits to read, such as those of its RDMA network."}
       pricePerHour: {type: number, minimum: 0, description: "The price of one GPU for an hour."}
 
   Cluster:
@@ -167,7 +168,15 @@ $defs:
         expected: a version from 1.29 on, such as "1.34"
       nodes: {$ref: "#/$defs/nodeCounts", description: "How many nodes it has of each Hardware."}
       unavailable: {$ref: "#/$defs/nodeCounts", description: "Nodes under repair. A shortfall only warns."}
-      addons: {$ref: "#/$defs/names", description: "Operators that it has beyond Kueue."}
+      addons:
+        description: "Operators that it has beyond Kueue: each a name, or `name: {settings}` for types and traits to read."
+        type: array
+        items:
+          type: [string, object]
+          minProperties: 1
+          maxProperties: 1
+          additionalProperties: {type: [object, "null"]}
+          expected: "an add-on's name, or one name with its settings indented below it"
       storageClasses:
         description: The kinds of volume that tenants may ask for, by the name that they use.
         type: object
@@ -245,6 +254,7 @@ $defs:
               cpu: {$ref: "#/$defs/cpu", description: "Guaranteed cores, on hardware without GPUs."}
               memory: {$ref: "#/$defs/bytes", description: "Guaranteed memory, on hardware without GPUs."}
       traits: {$ref: "#/$defs/names", description: "The traits that it is granted."}
+      types: {$ref: "#/$defs/names", description: "The types that it is granted, of those that need a grant."}
       priorities: {$ref: "#/$defs/names", description: "The priorities above the default that it is granted."}
       egress: {$ref: "#/$defs/names", description: "The Platform's egress targets that its pods may reach."}
       storage: {$ref: "#/$defs/bytes", description: "The cap on its volumes in each environment. Absent, none."}
@@ -320,6 +330,10 @@ $defs:
       addons: {$ref: "#/$defs/names"}
       priority: {type: string}
       spansNodes: {type: boolean}
+      batch: {type: boolean}
+      otherLifecycles: {type: array, items: {enum: [run, service, data]}}
+      grant: {type: boolean}
+      deprecatedParameters: {type: object, additionalProperties: {$ref: "#/$defs/text"}}
       deprecated: {$ref: "#/$defs/text"}
 
   traitDefinition:
@@ -330,6 +344,7 @@ $defs:
       description: {$ref: "#/$defs/text"}
       appliesTo: {$ref: "#/$defs/names"}
       conflictsWith: {$ref: "#/$defs/names"}
+      deprecatedParameters: {type: object, additionalProperties: {$ref: "#/$defs/text"}}
       after: {$ref: "#/$defs/names"}
       grant: {type: boolean}
       addons: {$ref: "#/$defs/names"}
@@ -356,7 +371,19 @@ $defs:
         kind: {type: string}
         resource: {$ref: "#/$defs/name"}
         nameLimit: {type: integer, minimum: 1, maximum: 253}
+        addon: {type: string}
+        integration: {type: string}
+        queued: {$ref: "#/$defs/path"}
         suspend: {$ref: "#/$defs/path"}
+        required: {$ref: "#/$defs/paths"}
+        forbidden: {$ref: "#/$defs/paths"}
+        podsFrom:
+          type: object
+          additionalProperties: false
+          required: [kind, reference]
+          properties:
+            kind: {type: string}
+            reference: {$ref: "#/$defs/path"}
         replicas: {$ref: "#/$defs/path"}
         rollout: {$ref: "#/$defs/path"}
         immutable: {$ref: "#/$defs/paths"}
@@ -372,10 +399,12 @@ $defs:
               template: {$ref: "#/$defs/path"}
               count: {$ref: "#/$defs/paths"}
               atMost: {$ref: "#/$defs/path"}
+              lessOneFor: {$ref: "#/$defs/path"}
+              inline: {type: boolean}
         scales:
           type: object
           additionalProperties: false
-          required: [target, min, max]
+          required: [min, max]
           properties:
             target: {$ref: "#/$defs/path"}
             min: {$ref: "#/$defs/path"}

@@ -1,7 +1,7 @@
 """Component types, traits, and what gpuplane knows of each Kubernetes kind."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gpuplane.model.platform import Settings
@@ -18,6 +18,8 @@ class Definition:
     description: str
     addons: Sequence[str]
     deprecated: str | None
+    deprecated_parameters: Mapping[str, str]
+    needs_grant: bool
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,21 @@ class ComponentType(Definition):
     lifecycle: Lifecycle
     priority: str | None
     spans_nodes: bool
+    batch: bool
+    """A service whose work comes to an end, as a schedule's does. Priorities and traits treat it as a run."""
+    other_lifecycles: Sequence[Lifecycle]
+    outranks_runs: bool
+
+    def chosen_by(self, parameters: Json) -> "ComponentType":
+        """The type with the lifecycle that a component picks, where it offers a choice."""
+        chosen = parameters.get("lifecycle")
+        return replace(self, lifecycle=chosen) if chosen and chosen in self.other_lifecycles else self
 
     def default_priority(self, settings: Settings) -> str:
         """Where the platform has no priority of the type's choosing, services still outrank runs."""
         if self.priority and self.priority in settings.priorities:
             return self.priority
-        if self.lifecycle == "service":
+        if self.outranks_runs:
             return max(sorted(settings.priorities), key=settings.priorities.__getitem__)
         return settings.default_priority
 
@@ -41,11 +52,10 @@ class Trait(Definition):
     """Types and lifecycles."""
     conflicts_with: Sequence[str]
     after: Sequence[str]
-    needs_grant: bool
     permits: Json
 
     def applies(self, kind: ComponentType) -> bool:
-        return kind.name in self.applies_to or kind.lifecycle in self.applies_to
+        return kind.name in self.applies_to or ("run" if kind.batch else kind.lifecycle) in self.applies_to
 
 
 @dataclass(frozen=True)
@@ -54,13 +64,17 @@ class PodPaths:
     each: FieldPath | None
     count: Sequence[FieldPath]
     at_most: FieldPath | None
+    less_one_for: FieldPath | None
+    inline: bool
+    """The pod's spec is at `template` itself, with its labels and annotations among its fields."""
 
 
 @dataclass(frozen=True)
 class ScalePaths:
-    target: FieldPath
     min: FieldPath
     max: FieldPath
+    target: FieldPath | None = None
+    """None for a kind that scales itself."""
 
 
 @dataclass(frozen=True)
@@ -70,12 +84,31 @@ class Kind:
     resource: str
     name_limit: int
     pods: Sequence[PodPaths]
+    addon: str | None
+    integration: str | None
+    """The framework that Kueue must have switched on to queue it."""
+    queued: FieldPath
+    """To the part whose metadata carries the queue's labels."""
     suspend: FieldPath | None
+    pods_from: tuple[str, FieldPath] | None
+    """The kind that holds its pods, and the path to its reference to one."""
+    required: Sequence[FieldPath]
+    forbidden: Sequence[FieldPath]
+    """Fields through which it could have pods that the gate does not see."""
     replicas: FieldPath | None
     rollout: FieldPath | None
     scales: ScalePaths | None
     immutable: Sequence[FieldPath]
     grows_only: Sequence[FieldPath]
+
+    @property
+    def is_queued(self) -> bool:
+        return bool(self.pods or self.pods_from)
+
+    @property
+    def is_run(self) -> bool:
+        """Whether it runs once, and cannot be changed afterwards."""
+        return bool(self.suspend) and not self.queued
 
     @property
     def group(self) -> str:
@@ -100,8 +133,13 @@ class Catalogue:
         """By apiVersion and kind, as Jsonnet and Rego read them."""
         result: Json = {}
         for kind in self.kinds.values():
-            pods = [{"template": p.template} | ({"each": p.each} if p.each else {}) for p in kind.pods]
-            entry: Json = {"resource": kind.resource, "pods": pods, "queued": []}
+            pods = [
+                {"template": p.template}
+                | ({"each": p.each} if p.each else {})
+                | ({"inline": True} if p.inline else {})
+                for p in kind.pods
+            ]
+            entry: Json = {"resource": kind.resource, "pods": pods, "queued": kind.queued}
             result.setdefault(kind.api_version, {})[kind.kind] = entry | (
                 {"suspend": kind.suspend} if kind.suspend else {}
             )

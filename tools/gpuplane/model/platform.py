@@ -1,7 +1,7 @@
 """What the platform team declares: hardware, clusters, environments, tenants and waivers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from gpuplane.model.findings import Origin
@@ -20,6 +20,7 @@ class Hardware:
     taints: Sequence[Json]
     requires_traits: Sequence[str]
     price_per_hour: float | None
+    settings: Json = field(default_factory=dict)
 
     @property
     def gpus(self) -> int:
@@ -52,7 +53,8 @@ class Cluster:
     kubernetes: str
     nodes: Mapping[str, int]
     unavailable: Mapping[str, int]
-    addons: Sequence[str]
+    addons: Mapping[str, Json]
+    """With their settings."""
     storage_classes: Mapping[str, Json]
     distribution: str
     dns: Json
@@ -102,6 +104,7 @@ class Tenant:
     image_pull_secrets: Sequence[str]
     service_account_annotations: Mapping[str, Mapping[str, str]]
     held: bool
+    types: Sequence[str] = ()
 
     @property
     def local_queue(self) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
+from gpuplane.model.findings import KeyPath
 from gpuplane.model.quantities import Resources, parse, times, total
 from gpuplane.model.values import Json, describe, dig, dotted
 
@@ -13,6 +14,7 @@ from gpuplane.model.values import Json, describe, dig, dotted
 @dataclass(frozen=True)
 class PodSet:
     template: Json
+    path: KeyPath
     count: int
     requests: Resources
     """Of one pod."""
@@ -50,14 +52,30 @@ class Workload:
         return {name for volume in volumes if (name := dig(volume, ("persistentVolumeClaim", "claimName")))}
 
 
-def pod_templates(body: Json, kind: Kind) -> Iterator[tuple[Json, int]]:
-    """Each pod template, with the number of its pods that run at once in one replica."""
+def pod_templates(body: Json, kind: Kind) -> Iterator[tuple[Json, KeyPath, int]]:
+    """Each pod template, with its path and the number of its pods that run at once in one replica."""
     for paths in kind.pods:
-        holders = [body] if paths.each is None else dig(body, paths.each, ())
-        for holder in holders.values() if isinstance(holders, dict) else holders:
-            if (template := dig(holder, paths.template)) is not None:
-                count = math.prod(_count(holder, path) for path in paths.count)
-                yield template, min(count, _count(holder, paths.at_most, count)) if paths.at_most else count
+        for place, holder in _holders(body, paths.each):
+            if (template := dig(holder, paths.template)) is None:
+                continue
+            count = math.prod(
+                _count(body, path[1:]) if path[0] == "$" else _count(holder, path) for path in paths.count
+            )
+            if paths.at_most:
+                count = min(count, _count(holder, paths.at_most, count))
+            if paths.less_one_for and dig(holder, paths.less_one_for) is not None:
+                count = max(0, count - 1)
+            whole = {"metadata": template, "spec": template} if paths.inline else template
+            yield whole, (*place, *paths.template), count
+
+
+def _holders(body: Json, path: FieldPath | None) -> list[tuple[KeyPath, Json]]:
+    if path is None:
+        return [((), body)]
+    found = dig(body, path, ())
+    return [
+        ((*path, key), each) for key, each in (found.items() if isinstance(found, dict) else enumerate(found))
+    ]
 
 
 def _count(holder: Json, path: FieldPath, default: int = 1) -> int:
@@ -95,22 +113,23 @@ def pod_requests(pod: Json) -> Resources:
 def workloads(objects: Sequence[Json], catalogue: Catalogue) -> list[Workload]:
     """Those among one component's objects that run pods, with the range that its autoscalers give them."""
     known = [(body, kind) for body in objects if (kind := catalogue.kind_of(body))]
-    ranges = {
-        (dig(body, (*paths.target, "kind"), "Deployment"), dig(body, (*paths.target, "name"))): (
-            _count(body, paths.min),
-            _count(body, paths.max),
-        )
-        for body, kind in known
-        if (paths := kind.scales)
-    }
+    ranges = {}
+    for body, kind in known:
+        if paths := kind.scales:
+            own = {"kind": kind.kind, "name": body["metadata"]["name"]}
+            target, least = dig(body, paths.target, {}) if paths.target else own, _count(body, paths.min)
+            ranges[target.get("kind", "Deployment"), target.get("name")] = (
+                least,
+                _count(body, paths.max, least),
+            )
     found = []
     for body, kind in known:
         if kind.pods:
             fixed = _count(body, kind.replicas) if kind.replicas else 1
             least, most = ranges.get((kind.kind, body["metadata"]["name"]), (fixed, fixed))
             pod_sets = [
-                PodSet(template, count, pod_requests(template["spec"]))
-                for template, count in pod_templates(body, kind)
+                PodSet(template, path, count, pod_requests(template["spec"]))
+                for template, path, count in pod_templates(body, kind)
             ]
             found.append(Workload(body, kind, pod_sets, least, most))
     return found

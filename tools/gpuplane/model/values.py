@@ -52,6 +52,12 @@ def ensure(value: Json, *path: str) -> Json:
     return value
 
 
+def named_entries(entries: Sequence[str | Json]) -> list[tuple[str, Json]]:
+    """A list whose items are each a name, or one name with a map."""
+    maps = ({entry: None} if isinstance(entry, str) else entry for entry in entries)
+    return [(name, value or {}) for entry in maps for name, value in entry.items()]
+
+
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Json:
     """Maps merge; everything else is replaced."""
     result = dict(base)

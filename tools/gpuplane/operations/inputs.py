@@ -27,7 +27,7 @@ class Target:
         self.cohort = Cohort(platform, env)
         self.context = policy_context(env, platform, settings, catalogue, today)
         self._argo = ArgoObjects(env, platform, settings, catalogue)
-        self._rules = member_rules(catalogue)
+        self._rules = {cluster.name: member_rules(catalogue, cluster) for cluster in env.clusters}
 
     def shared(self) -> list[Manifest]:
         queues = (
@@ -37,7 +37,7 @@ class Target:
 
     def tenancy(self, tenant: Tenant) -> list[Manifest]:
         own = (
-            tenancy_manifest(tenant, self.env, each, self.settings, self._rules)
+            tenancy_manifest(tenant, self.env, each, self.settings, self._rules[each.name])
             for each in tenant.clusters(self.env)
         )
         return [*own, *self._argo.for_tenant(tenant)]

@@ -1,0 +1,59 @@
+"""Refusing rendered objects that the gate could not judge, or that their cluster has no operator for."""
+
+from collections.abc import Iterator
+
+from gpuplane.compile.placement import missing_addon
+from gpuplane.model.catalogue import Catalogue, Kind
+from gpuplane.model.components import Placed
+from gpuplane.model.findings import Finding, Origin
+from gpuplane.model.values import Json, dig, dotted
+
+
+def check_kinds(placed: Placed, objects: Json, catalogue: Catalogue) -> Iterator[Finding]:
+    component = placed.contracted.component
+    for body in objects.values():
+        if (kind := catalogue.kind_of(body)) is None:
+            message = (
+                f"{component.name} renders a {body['apiVersion']} {body['kind']}, which the gate cannot judge"
+            )
+            help = "the platform team describes each kind in components/kinds.yaml"
+            yield component.finding("unknown-kind", message, component.find(body["kind"], "type"), help)
+        elif kind.addon and kind.addon not in placed.cluster.addons:
+            yield missing_addon(component, kind.addon, placed.cluster, _cause(placed, kind))
+        elif kind.is_queued and placed.placement is None:
+            message = f"{component.type} renders a {kind.kind}, but its contract has no gpus to place it by"
+            help = f"tell the platform team: see {placed.contracted.type.folder}"
+            yield component.finding("template", message, component.at("type"), help)
+        elif kind.is_run and placed.contracted.type.lifecycle != "run":
+            message = (
+                f"a {kind.kind} cannot change once it exists, so {component.name} must have the lifecycle run"
+            )
+            yield component.finding(
+                "wrong-lifecycle",
+                message,
+                component.at("lifecycle" if "lifecycle" in component.parameters else "type"),
+            )
+        else:
+            yield from _hidden_pods(placed, body, kind, objects)
+
+
+def _cause(placed: Placed, kind: Kind) -> Origin:
+    """Where the author chose the kind, if they did so by name."""
+    component = placed.contracted.component
+    places = (component.find(text) for text in (kind.kind, kind.kind.lower()))
+    return next((place for place in places if place != component.at()), component.at("type"))
+
+
+def _hidden_pods(placed: Placed, body: Json, kind: Kind, objects: Json) -> Iterator[Finding]:
+    component, name = placed.contracted.component, placed.contracted.name
+    problems = [(f"with {dotted(path)}", path[-1]) for path in kind.forbidden if dig(body, path)]
+    problems += [(f"without {dotted(path)}", kind.kind) for path in kind.required if dig(body, path) is None]
+    if kind.pods_from:
+        holder, path = kind.pods_from
+        own = {(each["kind"], dig(each, ("metadata", "name"), name)) for each in objects.values()}
+        if dig(body, (*path, "kind")) != holder or (holder, dig(body, (*path, "name"))) not in own:
+            problems.append((f"whose {dotted(path)} is no {holder} of the same component", path[-1]))
+    for problem, text in problems:
+        message = f"the gate cannot judge a {kind.kind} {problem}"
+        help = "see components/kinds.yaml"
+        yield component.finding("unjudged-field", message, component.find(text, "type"), help)
