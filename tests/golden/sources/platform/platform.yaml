@@ -20,3 +20,10 @@ spec:
   storageClasses:
     shared: {className: cephfs, accessMode: ReadWriteMany}
     block: {className: rbd, accessMode: ReadWriteOnce}
+  addons:
+    - jobset
+    - kubeflow-trainer
+    - training-operator
+    - mpi-operator
+    - kuberay
+    - external-secrets: {store: vault}
