@@ -38,6 +38,52 @@ package lib
 	subPath?: =~"^[^/]" & !~"(^|/)\\.\\.(/|$)"
 }
 
+#Variable: =~"^[A-Za-z_][-._A-Za-z0-9]*$"
+
+#Ports: [=~"^[a-z](-?[a-z0-9])*$" & =~"^.{1,15}$"]: #Port
+
+#Probe: {
+	// An HTTP path that must answer. With neither this nor a command, the port must be open.
+	path?: =~"^/\\S*$"
+	// The port to ask.
+	port?: #Port
+	// A command that must succeed, instead.
+	command?: [string, ...string]
+	// The time between tries.
+	period: *"10s" | #Duration
+	// How long one try may take.
+	timeout: *"5s" | #Duration
+	// How many tries in a row may fail.
+	failures: *3 | int & >=1 & <=100000
+}
+
+// A container beside the main one, with its mounts and variables, and without GPUs.
+#Container: {
+	// Its name, for its log.
+	name!: =~"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$" | error("must be lower-case letters, digits and hyphens")
+	// Default: the main container's.
+	image?: #Image
+	// Replaces the image's entrypoint.
+	command?: [string, ...string]
+	// Arguments, one to an item.
+	args?: [...string]
+	// More variables, each a name with its text, or with {secret, key}.
+	envVars?: [#Variable]: string | #SecretKey
+}
+
+#Sidecar: {
+	#Container
+
+	// Cores, out of the pod's.
+	cpu: *"100m" | #Cores
+	// Memory, out of the pod's.
+	memory: *"256Mi" | #Bytes
+	// Its ports, each a lower-case name of up to 15 characters with a number.
+	ports?: #Ports
+	// What must pass before the main container starts.
+	ready?: #Probe
+}
+
 // What every type that runs pods takes.
 #Pod: {
 	// The container image, from one of the platform's registries.
@@ -57,11 +103,19 @@ package lib
 	// One of the platform's priorities. Those above the default need a grant.
 	priority?: string
 	// Variables, each a name of letters, digits and underscores with its text, or with {secret, key}.
-	envVars?: [=~"^[A-Za-z_][-._A-Za-z0-9]*$"]: string | #SecretKey
+	envVars?: [#Variable]: string | #SecretKey
 	// Secrets to mount, each a Secret's name with a folder.
 	secrets?: [=~"^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$"]: #Path
 	// Volumes to mount, each a volume component's name with an absolute path, or with {path, readOnly, subPath}.
 	volumes?: [string]: #MountPath | #Mount
+	// Ports to declare, each a lower-case name of up to 15 characters with a number.
+	ports?: #Ports
+	// Small files, each an absolute path with its text, up to 64 KiB in all. They are read-only and executable.
+	files?: [#MountPath & !~"/$"]: string
+	// Containers that run one by one before the main one. They share its /tmp and home.
+	init?: [...#Container]
+	// Containers that run beside the main one, and end with it.
+	sidecars?: [...#Sidecar]
 }
 
 // What every type of run takes.

@@ -2,6 +2,8 @@
 local has = std.objectHas;
 local get(object, field, default) = if has(object, field) then object[field] else default;
 local units = { d: 86400, h: 3600, m: 60, s: 1 };
+local bytes = { k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, Ki: 1 << 10, Mi: 1 << 20, Gi: 1 << 30, Ti: 1 << 40, Pi: 1 << 50 };
+local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if bare == '' || bare[0] == '.' then '0' + bare else bare);
 
 {
   get:: get,
@@ -15,6 +17,31 @@ local units = { d: 86400, h: 3600, m: 60, s: 1 };
       std.stringChars(duration),
       { total: 0, number: 0 },
     ).total,
+
+  // '0.5' and '500m' as 500.
+  milliCpu(cores):: if std.endsWith(cores, 'm') then number(std.rstripChars(cores, 'm')) else std.floor(number(cores) * 1000 + 0.5),
+
+  // '1Gi' as 1024, rounded up.
+  mebibytes(size)::
+    local unit = std.lstripChars(size, '0123456789.');
+    std.ceil(number(std.rstripChars(size, unit)) * bytes[unit] / bytes.Mi),
+
+  // The same ctx for a pod with another `{milliCpu, mebibytes}`, and with or without the GPUs.
+  resized(ctx, budget, gpus=true)::
+    local memory = { memory: '%dMi' % budget.mebibytes };
+    local resources = { requests+: memory { cpu: '%dm' % budget.milliCpu }, limits+: memory };
+    ctx { placement+: { budget: budget } + if gpus then { resources+: resources } else { gpus: 0, resources: resources } },
+
+  // A #Probe as Kubernetes takes it. `port` is for one that names none, and `field` is where its author wrote it.
+  probe(given, port=null, field='probes')::
+    local target = get(given, 'port', port);
+    assert !(has(given, 'command') && (has(given, 'path') || has(given, 'port'))) : field + ': a probe has a command, or a port and path, not both';
+    assert has(given, 'command') || target != null : field + ': this probe needs a port or a command';
+    { periodSeconds: $.seconds(given.period), timeoutSeconds: $.seconds(given.timeout), failureThreshold: given.failures } + (
+      if has(given, 'command') then { exec: { command: given.command } }
+      else if has(given, 'path') then { httpGet: { path: given.path, port: target } }
+      else { tcpSocket: { port: target } }
+    ),
 
   // Kubernetes expands $(NAME) and turns $$ into $ in a variable's value. This keeps the value as it was written.
   literal(text)::
@@ -55,12 +82,13 @@ local units = { d: 86400, h: 3600, m: 60, s: 1 };
     { volume: { name: '0-home', emptyDir: {} }, mount: { name: '0-home', mountPath: '/home/workload' } },
   ],
 
-  // A pod template with one container, `main`. The author's variables win over `variables`.
+  // A pod template whose one container is `main`, with the author's init containers, sidecars and files.
+  // The author's variables win over `variables`.
   pod(params, ctx, container={}, spec={}, variables={})::
     local mounts = $.mounts(params, ctx);
     // An image built for root has no home or name for the user that it is run as.
     local env = { HOME: '/home/workload', USER: 'workload' } + variables + get(params, 'envVars', {});
-    {
+    local plain = {
       spec: {
         containers: [
           {
@@ -78,7 +106,10 @@ local units = { d: 86400, h: 3600, m: 60, s: 1 };
         enableServiceLinks: false,
         terminationGracePeriodSeconds: 30,
       } + spec,
-    },
+    };
+    if has(params, 'ports') || has(params, 'files') || has(params, 'init') || has(params, 'sidecars')
+    then (import 'extras.libsonnet')(params, ctx, plain, env)
+    else plain,
 
   // A Job whose pods may be preempted or drained without using up a retry.
   job(template, spec={}, timeLimit=null):: {
