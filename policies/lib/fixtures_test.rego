@@ -57,6 +57,7 @@ context := {
 		"mlflow": {"to": [{"namespaceSelector": {"matchLabels": {"name": "mlops"}}}], "ports": [{"port": 5000}]},
 		"store": {"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]},
 	},
+	"addons": [],
 	"dns": [dns],
 	"waivers": [],
 	"published": {},

@@ -2,11 +2,13 @@
 # title: The network is closed by default
 # description: >-
 #   The NetworkPolicy default-deny closes every pod in both directions. Others open only the namespace itself,
-#   DNS and the egress that the tenant has been granted.
+#   DNS and the egress that the tenant has been granted. A component's own may also open stated ports of its pods
+#   to the add-ons and tenants that its type or traits permit, and those tenants' way out to them.
 package rules.objects.network_policies
 
 import data.lib.subject
 import data.lib.text
+import data.lib.traits
 
 findings contains {
 	"msg": "NetworkPolicy default-deny does not deny all traffic of all pods",
@@ -19,12 +21,13 @@ findings contains {
 
 findings contains {
 	"msg": sprintf("%s lets in traffic from outside its namespace", [subject.name]),
-	"help": "each ingress rule needs `from`, with nothing but podSelectors",
+	"help": "each ingress rule needs `from`, with podSelectors or what a definition permits",
 } if {
 	input.kind == "NetworkPolicy"
 	input.metadata.name != "default-deny"
 	some rule in input.spec.ingress
 	not _local(rule, "from")
+	not _permitted(rule)
 }
 
 findings contains {
@@ -37,6 +40,7 @@ findings contains {
 	some rule in input.spec.egress
 	not _granted(rule)
 	not _local(rule, "to")
+	not _to_callee(rule)
 }
 
 _denies_all if {
@@ -53,6 +57,51 @@ _local(rule, direction) if {
 	every peer in rule[direction] {
 		object.keys(peer) == {"podSelector"}
 		is_object(peer.podSelector)
+	}
+}
+
+_permitted(rule) if {
+	input.spec.podSelector.matchLabels["gpuplane.dev/name"] == subject.labels["gpuplane.dev/name"]
+	_has_ports(rule)
+	rule.from[0]
+	every peer in rule.from {
+		_namespace(peer) in _permitted_namespaces
+	}
+}
+
+_ingress_permits contains permits.ingress if some permits in traits.permits
+
+_ingress_permits contains subject.type.permits.ingress
+
+_permitted_namespaces contains addons[name].namespace if {
+	some permit in _ingress_permits
+	some name in permit.addons
+	some addons in data.gpuplane.addons
+}
+
+_permitted_namespaces contains namespace if {
+	some permit in _ingress_permits
+	permit.tenantsIn
+	some namespace, _ in data.gpuplane.namespaces
+}
+
+# The grant is checked on the callee's side, without which this one lets nothing through.
+_to_callee(rule) if {
+	[peer] = rule.to
+	callee := _namespace(peer)
+	data.gpuplane.namespaces[callee]
+	component := peer.podSelector.matchLabels["gpuplane.dev/name"]
+	[component, _, callee] = split(input.metadata.name, ".")
+	_has_ports(rule)
+}
+
+_namespace(peer) := peer.namespaceSelector.matchLabels["kubernetes.io/metadata.name"]
+
+_has_ports(rule) if {
+	rule.ports[0]
+	every entry in rule.ports {
+		is_number(entry.port)
+		not entry.endPort
 	}
 }
 

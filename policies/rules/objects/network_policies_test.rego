@@ -22,7 +22,7 @@ test_open_ingress if {
 	every rule in [{}, {"from": []}, {"from": [{"podSelector": {}, "namespaceSelector": {}}]}] {
 		_found(_policy("allow", {"ingress": [rule]})) == {{
 			"msg": "NetworkPolicy allow lets in traffic from outside its namespace",
-			"help": "each ingress rule needs `from`, with nothing but podSelectors",
+			"help": "each ingress rule needs `from`, with podSelectors or what a definition permits",
 		}}
 	}
 }
@@ -36,6 +36,71 @@ test_ungranted_egress if {
 		}}
 	}
 }
+
+test_permitted_ingress if {
+	_refused("expose", _from("gateways"), {}) == false
+	_refused("allow-from", _from("ads-prod"), {}) == false
+}
+
+test_type_permits_ingress if {
+	types := {"types": {"training-job": {"permits": {"ingress": {"addons": ["gateway-api"]}}}}}
+	_refused("", _from("gateways"), types) == false
+	_refused("", _from("gateways"), {}) == true
+}
+
+test_ingress_beyond_the_permit if {
+	_refused("expose", _from("ads-prod"), {}) == true
+	_refused("allow-from", _from("gateways"), {}) == true
+	every change in [{"ports": []}, {"ports": [{"protocol": "TCP"}]}, {"from": [{"namespaceSelector": {}}]}] {
+		_refused("expose", object.union(_from("gateways"), change), {}) == true
+	}
+}
+
+test_permit_covers_only_the_components_pods if {
+	wide := json.remove(_opening("expose", _from("gateways")), ["spec/podSelector/matchLabels"])
+	count(fixtures.findings_given("network_policies", wide, _permits)) == 1
+}
+
+test_way_out_to_a_callee if {
+	peer := object.union(_from("ads-prod").from[0], {"podSelector": {"matchLabels": {"gpuplane.dev/name": "rank"}}})
+	rule := {"to": [peer], "ports": [{"port": 80}]}
+	_egress_findings("rank.callers.ads-prod", rule) == 0
+	_egress_findings("allow", rule) == 1
+	_egress_findings("rank.callers.ads-prod", {"to": [peer]}) == 1
+	_egress_findings("rank.callers.ads-prod", object.union(rule, {"to": _from("ads-prod").from})) == 1
+}
+
+_permits := {
+	"addons": [{"gateway-api": {"namespace": "gateways"}}],
+	"namespaces": {"ads-prod": "ads"},
+	"traits": {
+		"expose": {"permits": {"ingress": {"addons": ["gateway-api"]}}},
+		"allow-from": {"permits": {"ingress": {"tenantsIn": "tenants"}}},
+	},
+}
+
+_from(namespace) := {
+	"from": [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}}],
+	"ports": [{"port": 80}],
+}
+
+_opening(trait, rule) := fixtures.with_traits(
+	object.union(_policy("sft-ab12cd.in", {"ingress": [rule]}), {
+		"metadata": {"labels": fixtures.component_labels},
+		"spec": {"podSelector": {"matchLabels": {"gpuplane.dev/name": "sft-ab12cd"}}},
+	}),
+	trait,
+)
+
+_refused(trait, rule, changes) := found != set() if {
+	found := fixtures.findings_given("network_policies", _opening(trait, rule), object.union(_permits, changes))
+}
+
+_egress_findings(name, rule) := count(fixtures.findings_given(
+	"network_policies",
+	_policy(name, {"egress": [rule]}),
+	_permits,
+))
 
 _policy(name, spec) := fixtures.tenancy("NetworkPolicy", name, {"spec": object.union(_closed, spec)})
 

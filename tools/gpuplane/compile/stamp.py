@@ -67,17 +67,12 @@ class Stamper:
     def _object(self, placed: Placed, body: Json) -> Overruled:
         item, placement, env = placed.contracted, placed.placement, placed.env
         kind = self._catalogue.kinds[body["apiVersion"], body["kind"]]
-        own = labels.for_tenant(placed.tenant, env.name) | {
-            labels.COMPONENT: item.component.name,
-            labels.NAME: item.name,
-            labels.TYPE: item.type.name,
-        }
+        own = component_labels(placed)
         metadata = ensure(body, "metadata")
         metadata.setdefault("name", item.name)
         yield from _set(metadata, {"namespace": placed.tenant.namespace(env.name)})
         if item.traits or labels.TRAITS in dig(metadata, ("annotations",), ()):
-            listed = ",".join(trait.name for trait, _ in item.traits)
-            yield from _set(ensure(metadata, "annotations"), {labels.TRAITS: listed})
+            yield from _set(ensure(metadata, "annotations"), traits_annotation(placed))
         if item.type.lifecycle == "data" or kind.kind == "PersistentVolumeClaim":
             ensure(metadata, "annotations").update(labels.KEEP)
         if kind.kind == "PersistentVolumeClaim":
@@ -144,6 +139,19 @@ class Stamper:
             )
             self._exclusions[key] = found if isinstance(found, list) else []
         return self._exclusions[key]
+
+
+def component_labels(placed: Placed) -> dict[str, str]:
+    item = placed.contracted
+    return labels.for_tenant(placed.tenant, placed.env.name) | {
+        labels.COMPONENT: item.component.name,
+        labels.NAME: item.name,
+        labels.TYPE: item.type.name,
+    }
+
+
+def traits_annotation(placed: Placed) -> dict[str, str]:
+    return {labels.TRAITS: ",".join(trait.name for trait, _ in placed.contracted.traits)}
 
 
 def _set(target: Json, fields: Mapping[str, Any]) -> list[str]:

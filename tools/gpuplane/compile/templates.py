@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gpuplane.compile.kinds import check_kinds
+from gpuplane.compile.network import network_manifest, take_policies, with_callers
 from gpuplane.compile.stamp import Stamper
 from gpuplane.engines import jsonnet
 from gpuplane.model import labels
@@ -19,17 +20,19 @@ from gpuplane.model.values import Json
 def render_components(
     placed: Sequence[Placed], catalogue: Catalogue, platform: Platform
 ) -> tuple[list[Manifest], list[Finding]]:
+    placed, findings = with_callers(placed, platform.tenants)
     results = jsonnet.render(
         catalogue.files, list(map(call_for, placed)), {"kinds": catalogue.kinds_as_data()}
     )
     stamper = Stamper(catalogue, platform)
-    manifests, findings = [], []
+    manifests = []
     for each, result in zip(placed, results, strict=True):
         item, component = each.contracted, each.contracted.component
         if isinstance(result, jsonnet.Failure):
             findings.append(_failed(each, result))
             continue
         try:
+            policies = take_policies(each, result.before_traits, result.objects)
             own = list(check_kinds(each, result.objects, catalogue))
             if own:
                 findings += own
@@ -37,27 +40,28 @@ def render_components(
             findings += _changed_gpus(each, result, catalogue)
             objects = [result.objects[role] for role in sorted(result.objects)]
             findings += stamper.stamp(each, objects)
-            found = workloads(objects, catalogue)
+            manifest = _manifest(each, objects, catalogue)
+            manifests += [manifest, network_manifest(each, policies, manifest)] if policies else [manifest]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             detail = f"{error} is missing" if isinstance(error, KeyError) else error
             message = f"{item.type.name} renders a malformed object for {component.name}: {detail}"
             findings.append(component.finding("template", message, component.at("type"), _blame(each)))
-            continue
-        path = f"{workloads_folder(each.cluster.name, component.tenant)}/{item.name}.yaml"
-        manifests.append(
-            Manifest(
-                component.env,
-                each.cluster.name,
-                path,
-                objects,
-                component.at(),
-                component.tenant,
-                component,
-                item.type.lifecycle,
-                found,
-            )
-        )
     return manifests, findings
+
+
+def _manifest(placed: Placed, objects: Sequence[Json], catalogue: Catalogue) -> Manifest:
+    item, component = placed.contracted, placed.contracted.component
+    return Manifest(
+        component.env,
+        placed.cluster.name,
+        f"{workloads_folder(placed.cluster.name, component.tenant)}/{item.name}.yaml",
+        objects,
+        component.at(),
+        component.tenant,
+        component,
+        item.type.lifecycle,
+        workloads(objects, catalogue),
+    )
 
 
 def call_for(placed: Placed) -> Json:
@@ -80,6 +84,7 @@ def call_for(placed: Placed) -> Json:
             "storageClasses": placed.cluster.storage_classes,
             "selector": {labels.NAME: item.name},
             "volumes": placed.volumes,
+            "callers": {name: each.namespace(component.env) for name, each in placed.callers.items()},
             "placement": placed.placement and _placement(placed.placement),
         },
     }
@@ -129,9 +134,12 @@ def _changed_gpus(placed: Placed, result: jsonnet.Rendered, catalogue: Catalogue
     ):
         return
 
-    def gpus(objects: Json) -> int:
+    may_add = any(trait.permits.get("moreReplicas") for trait, _ in placed.contracted.traits)
+
+    def gpus(objects: Json) -> int | set[int]:
         bodies = [body | {"metadata": {"name": role}} for role, body in objects.items()]
-        return sum(workload.replica.get(resource, 0) for workload in workloads(bodies, catalogue))
+        each = [workload.replica.get(resource, 0) for workload in workloads(bodies, catalogue)]
+        return set(each) if may_add else sum(each)
 
     if gpus(result.before_traits) != gpus(result.objects):
         component = placed.contracted.component

@@ -26,6 +26,7 @@ def policy_context(
                 "lifecycle": each.lifecycle,
                 "priority": each.default_priority(settings),
                 "grant": each.needs_grant,
+                "permits": each.permits,
             }
             for name, each in catalogue.types.items()
         },
@@ -58,6 +59,7 @@ def policy_context(
             for tenant in tenants
         },
         "egress": {name: egress_rule(target) for name, target in settings.egress.items()},
+        "addons": [cluster.addons for cluster in env.clusters],
         "dns": [dns_rule(cluster) for cluster in env.clusters],
         "waivers": [
             {"rule": waiver.rule, "tenant": waiver.tenant, "component": waiver.component}

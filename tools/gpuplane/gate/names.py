@@ -60,7 +60,10 @@ def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> I
     owners: dict[object, Manifest] = {}
     for manifest in sorted(manifests, key=lambda each: (each.lifecycle is not None, each.published is None)):
         who, excess, own = manifest.component_name if manifest.objects else "", 0, set()
-        keys = [(manifest.cluster, body["kind"], body["metadata"]["name"]) for body in manifest.objects]
+        keys = [
+            ((manifest.cluster, body["metadata"].get("namespace")), body["kind"], body["metadata"]["name"])
+            for body in manifest.objects
+        ]
         for key in [*keys, (manifest.cluster, "file", manifest.path)]:
             first = owners.setdefault(key, manifest)
             if first is not manifest or key in own:

@@ -13,9 +13,10 @@ def _keys(*names: str) -> dict[str, Shape]:
 CONTEXT: dict[str, Shape] = {
     **_keys("registries", "priorities", "defaultPriority", "namespaces", "egress", "dns", "published"),
     "environment": _keys("name", "requireDigests"),
+    "addons": None,
     "argocd": _keys("namespace"),
     "kinds": {"*": {"*": _keys("resource", "pods", "suspend", "queued")}},
-    "types": {"*": _keys("lifecycle", "priority", "grant")},
+    "types": {"*": _keys("lifecycle", "priority", "grant", "permits")},
     "traits": {"*": _keys("grant", "permits")},
     "hardware": {"*": _keys("resource", "tolerations", "nodeLabels")},
     "tenants": {

@@ -76,6 +76,7 @@ def _common(folder: str, name: str, definition: Json) -> Json:
         "deprecated_parameters": definition.get("deprecatedParameters", {}),
         # What lifts a restriction needs a grant unless its definition says otherwise.
         "needs_grant": definition.get("grant", "permits" in definition),
+        "permits": definition.get("permits", {}),
     }
 
 
@@ -97,7 +98,6 @@ def _trait(name: str, definition: Json) -> Trait:
         applies_to=definition["appliesTo"],
         conflicts_with=definition.get("conflictsWith", []),
         after=definition.get("after", []),
-        permits=definition.get("permits", {}),
     )
 
 

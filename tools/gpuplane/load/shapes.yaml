@@ -161,6 +161,11 @@ $defs:
     required: [server, kubernetes, nodes]
     properties:
       server: {$ref: "#/$defs/url", description: "Its API server, as Argo CD knows it."}
+      context:
+        description: "Its context in people's kubeconfigs. Default: the one with its name, or else with its server."
+        type: string
+        minLength: 1
+        expected: the name of a kubeconfig context
       kubernetes:
         description: Its version. Rendered objects are checked against that version's schemas.
         type: string
@@ -331,6 +336,11 @@ $defs:
       priority: {type: string}
       spansNodes: {type: boolean}
       batch: {type: boolean}
+      permits:
+        type: object
+        additionalProperties: false
+        properties:
+          ingress: {type: object, additionalProperties: false, properties: {addons: {$ref: "#/$defs/names"}}}
       otherLifecycles: {type: array, items: {enum: [run, service, data]}}
       grant: {type: boolean}
       deprecatedParameters: {type: object, additionalProperties: {$ref: "#/$defs/text"}}
@@ -355,6 +365,13 @@ $defs:
         properties:
           borrow: {type: boolean}
           root: {type: boolean}
+          moreReplicas: {type: boolean}
+          ingress:
+            type: object
+            additionalProperties: false
+            properties:
+              addons: {$ref: "#/$defs/names"}
+              tenantsIn: {type: string}
           capabilities: {$ref: "#/$defs/names"}
           tolerations:
             type: array

@@ -20,6 +20,7 @@ class Definition:
     deprecated: str | None
     deprecated_parameters: Mapping[str, str]
     needs_grant: bool
+    permits: Json
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,6 @@ class Trait(Definition):
     """Types and lifecycles."""
     conflicts_with: Sequence[str]
     after: Sequence[str]
-    permits: Json
 
     def applies(self, kind: ComponentType) -> bool:
         return kind.name in self.applies_to or ("run" if kind.batch else kind.lifecycle) in self.applies_to

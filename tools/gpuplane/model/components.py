@@ -109,3 +109,5 @@ class Placed:
     """None for a type that runs no pods."""
     volumes: dict[str, Any] = field(default_factory=dict)
     """The parameters of the volumes that it mounts."""
+    callers: dict[str, Tenant] = field(default_factory=dict)
+    """The other tenants that its traits let in."""

@@ -15,6 +15,7 @@ PLACEHOLDER = ".keep"
 """Git keeps no empty folder, and Argo CD prunes nothing for an Application whose folder is gone."""
 ARGOCD_FOLDER = "argocd"
 SYNCED_FOLDERS = (ARGOCD_FOLDER, "clusters")
+_NETWORK = ".network.yaml"
 
 
 def shared_folder(cluster: str) -> str:
@@ -29,11 +30,20 @@ def workloads_folder(cluster: str, tenant: str) -> str:
     return f"clusters/{cluster}/tenants/{tenant}/workloads"
 
 
+def network_path(cluster: str, tenant: str, name: str) -> str:
+    """A component's NetworkPolicies are synced with the tenancy, and belong to the component in all else."""
+    return f"{tenancy_folder(cluster, tenant)}/{name}{_NETWORK}"
+
+
+def is_network(path: str) -> bool:
+    return path.endswith(_NETWORK)
+
+
 def place_of(path: str) -> tuple[str | None, str | None, bool]:
-    """A rendered file's cluster and tenant, and whether it is among the workloads."""
+    """A rendered file's cluster and tenant, and whether it is a component's."""
     match path.split("/"):
-        case ["clusters", cluster, "tenants", tenant, part, _]:
-            return cluster, tenant, part == "workloads"
+        case ["clusters", cluster, "tenants", tenant, part, file]:
+            return cluster, tenant, part == "workloads" or is_network(file)
         case ["clusters", cluster, *_]:
             return cluster, None, False
         case [_, "tenants", file]:
@@ -62,7 +72,7 @@ class Manifest:
     @property
     def name(self) -> str:
         """For a component's file, the name that its objects are given."""
-        return self.path.rpartition("/")[2].removesuffix(".yaml")
+        return self.path.rpartition("/")[2].removesuffix(_NETWORK).removesuffix(".yaml")
 
     @property
     def component_name(self) -> str:

@@ -4,13 +4,17 @@ from ipaddress import ip_network
 
 from gpuplane.model import labels
 from gpuplane.model.platform import Cluster
-from gpuplane.model.values import Json
+from gpuplane.model.values import Json, dig
 
 
 def is_inside(part: str, whole: str) -> bool:
     """The API server wants each `except` to be strictly smaller than its `cidr`."""
     inner, outer = ip_network(part), ip_network(whole)
     return inner.version == outer.version and inner.prefixlen > outer.prefixlen and inner.overlaps(outer)
+
+
+def namespace_of(peer: Json) -> str:
+    return str(dig(peer, ("namespaceSelector", "matchLabels", labels.NAMESPACE_NAME), ""))
 
 
 def egress_rule(target: Json, protocols: tuple[str, ...] = ("TCP",)) -> Json:
