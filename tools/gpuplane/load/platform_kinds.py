@@ -92,6 +92,7 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         storage_classes=spec.get("storageClasses", {}),
         distribution=spec.get("distribution", "kubernetes"),
         dns=spec.get("dns", {}),
+        context=spec.get("context"),
     )
 
 

@@ -58,6 +58,7 @@ class Cluster:
     storage_classes: Mapping[str, Json]
     distribution: str
     dns: Json
+    context: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,176 @@
+"""A Kubernetes client over plain dictionaries. Threads may share one."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote
+
+from gpuplane.cluster.errors import NotFoundError, refusal
+from gpuplane.cluster.transport import JSON, PARALLEL, Transport
+from gpuplane.model.values import Json
+
+MANAGER = "gpuplane"
+PAGE = 500
+_METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+
+
+@dataclass(frozen=True)
+class Resource:
+    plural: str
+    namespaced: bool
+
+
+def ref(api_version: str, kind: str, name: str, namespace: str | None = None) -> Json:
+    """Enough of an object to address it."""
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
+
+
+def in_parallel(request: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
+    """The results in order. After a failure, requests that have not begun are dropped."""
+    pool = ThreadPoolExecutor(PARALLEL)
+    try:
+        return list(pool.map(request, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Client:
+    """Every method may raise the errors of `cluster.errors`. A kind that is not served is a NotFoundError."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+        self._served: dict[str, Mapping[str, Resource]] = {}
+        self._locks: dict[str, threading.Lock] = {}
+
+    def read(self, path: str, what: str) -> Json:
+        """Any path, such as /version."""
+        return self.transport.send(what, "GET", path)
+
+    def api_versions(self) -> Sequence[str]:
+        groups = self.read("/apis", "list API groups")["groups"]
+        return ["v1", *(version["groupVersion"] for group in groups for version in group["versions"])]
+
+    def resources(self, api_version: str) -> Mapping[str, Resource]:
+        """By kind; none if the version is not served. The server is asked once."""
+        with self._locks.setdefault(api_version, threading.Lock()):
+            if api_version not in self._served:
+                try:
+                    entries = self.read(_root(api_version), f"discover {api_version}")["resources"]
+                except NotFoundError:
+                    entries = []
+                self._served[api_version] = {
+                    entry["kind"]: Resource(entry["name"], entry["namespaced"])
+                    for entry in entries
+                    if "/" not in entry["name"]
+                }
+            return self._served[api_version]
+
+    def serves(self, api_version: str, kind: str) -> bool:
+        return kind in self.resources(api_version)
+
+    def get(self, obj: Json, *, subresource: str = "") -> Json:
+        what, path = self._address("read", obj, subresource)
+        return self.transport.send(what, "GET", path)
+
+    def find(self, obj: Json) -> Json | None:
+        """As `get`, but None for what does not exist."""
+        try:
+            return self.get(obj)
+        except NotFoundError:
+            return None
+
+    def list(
+        self,
+        api_version: str,
+        kind: str,
+        namespace: str | None = None,
+        *,
+        labels: Mapping[str, str] | str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> list[Json]:
+        """Every page, from all namespaces unless one is given. `labels` may be a selector, as in "a in (b,c)"."""
+        path = self._collection(api_version, kind, namespace)
+        what = f"list {path.rpartition('/')[2]}" + (f" in {namespace}" if namespace else "")
+        selector = labels if isinstance(labels, str) else ",".join(map("=".join, labels.items()))
+        query = {"labelSelector": selector, "fieldSelector": fields, "limit": str(PAGE)}
+        found: list[Json] = []
+        while True:
+            page = self.transport.send(what, "GET", path, query, accept=_METADATA if metadata_only else JSON)
+            found += (item | {"apiVersion": api_version, "kind": kind} for item in page.get("items") or ())
+            query["continue"] = page.get("metadata", {}).get("continue")
+            if not query["continue"]:
+                return found
+
+    def apply(self, obj: Json, *, dry_run: bool = False, force: bool = False, manager: str = MANAGER) -> Json:
+        """Server-side apply, validated strictly. `force` takes over fields that another manager owns."""
+        what, path = self._address("apply", obj)
+        query = _write_options(manager, dry_run) | {"force": "true" if force else None}
+        return self.transport.send(
+            what, "PATCH", path, query, obj, content_type="application/apply-patch+yaml"
+        )
+
+    def patch(
+        self,
+        obj: Json,
+        changes: Any,
+        *,
+        style: Literal["merge", "json", "strategic-merge"] = "merge",
+        dry_run: bool = False,
+        manager: str = MANAGER,
+    ) -> Json:
+        what, path = self._address("change", obj)
+        query = _write_options(manager, dry_run)
+        return self.transport.send(
+            what, "PATCH", path, query, changes, content_type=f"application/{style}-patch+json"
+        )
+
+    def delete(
+        self,
+        obj: Json,
+        *,
+        unchanged: bool = False,
+        propagation: Literal["Background", "Foreground", "Orphan"] = "Background",
+        dry_run: bool = False,
+    ) -> None:
+        """Starts deleting. An object that was read from the cluster has a uid, and a later one of its name is spared.
+
+        With `unchanged`, so is one that has changed since. Either is a ConflictError.
+        """
+        what, path = self._address("delete", obj)
+        metadata = obj["metadata"]
+        conditions = {"uid": metadata["uid"]} if "uid" in metadata else {}
+        conditions |= {"resourceVersion": metadata["resourceVersion"]} if unchanged else {}
+        options = {"propagationPolicy": propagation, "preconditions": conditions, "dryRun": ["All"] * dry_run}
+        self.transport.send(what, "DELETE", path, body=options)
+
+    def _collection(self, api_version: str, kind: str, namespace: str | None) -> str:
+        resource = self.resources(api_version).get(kind)
+        if resource is None:
+            raise refusal(
+                self.transport.where, f"find the kind {kind}", 404, f"{api_version} does not serve it"
+            )
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and resource.namespaced else ""
+        return f"{_root(api_version)}{scope}/{resource.plural}"
+
+    def _address(self, verb: str, obj: Json, subresource: str = "") -> tuple[str, str]:
+        name, namespace = obj["metadata"]["name"], obj["metadata"].get("namespace")
+        if not name:
+            raise ValueError("without a name, the request would reach the whole collection")
+        path = f"{self._collection(obj['apiVersion'], obj['kind'], namespace)}/{quote(name, safe='')}"
+        what = f"{verb} {obj['kind']} {name}" + (f" in {namespace}" if namespace else "")
+        return what, f"{path}/{subresource}" if subresource else path
+
+
+def _root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
+def _write_options(manager: str, dry_run: bool) -> dict[str, str | None]:
+    return {"fieldManager": manager, "fieldValidation": "Strict", "dryRun": "All" if dry_run else None}

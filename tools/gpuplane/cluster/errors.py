@@ -1,0 +1,48 @@
+"""What a cluster can answer other than yes. Each ends a command with exit status 3, unless it is caught."""
+
+from gpuplane.model.errors import OutsideError
+
+
+class UnreachableError(OutsideError):
+    """No answer came, so a write may or may not have been made."""
+
+
+class ApiError(OutsideError):
+    def __init__(self, message: str, status: int, detail: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.detail = detail
+        """The server's own words."""
+
+
+class UnauthorizedError(ApiError):
+    """The credentials are wrong or have expired."""
+
+
+class ForbiddenError(ApiError):
+    """Refused by RBAC, or by an admission plugin such as Pod Security."""
+
+
+class NotFoundError(ApiError):
+    """There is no such object, or no such kind."""
+
+
+class ConflictError(ApiError):
+    """A precondition failed, or another manager owns a field."""
+
+
+class InvalidError(ApiError):
+    """The object is malformed, or changes a field that is immutable."""
+
+
+def refusal(where: str, request: str, status: int, detail: str) -> ApiError:
+    """`request` completes "you may not", as in "list jobs in nlp-dev"."""
+    if status == 401:
+        message = f"{where} does not accept your credentials. They may have expired: log in again."
+        return UnauthorizedError(message, status, detail)
+    if status == 403:
+        return ForbiddenError(f"{where} does not let you {request}: {detail}", status, detail)
+    error = {400: InvalidError, 404: NotFoundError, 409: ConflictError, 422: InvalidError}.get(
+        status, ApiError
+    )
+    return error(f"{where} could not {request}: {detail}", status, detail)
