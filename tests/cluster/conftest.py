@@ -11,7 +11,7 @@ from tests.testbed.client import Client
 from tests.testbed.control_plane import control_plane
 from tests.testbed.kueue import control_plane_with_kueue
 from tests.testbed.repository import EXAMPLE
-from tests.testbed.upstream import crds
+from tests.testbed.upstream import all_crds, crds
 
 
 @dataclass(frozen=True)
@@ -65,3 +65,10 @@ def kueue(tmp_path_factory):
     """The client of a control plane with the real Kueue and no nodes. Each test adds its own environment."""
     with control_plane_with_kueue(tmp_path_factory.mktemp("kueue")) as plane:
         yield plane.client
+
+
+@pytest.fixture(scope="session")
+def equipped(tmp_path_factory):
+    """A control plane with the CRDs of every add-on, none of their operators, and no nodes."""
+    with control_plane(tmp_path_factory.mktemp("equipped"), all_crds()) as plane:
+        yield plane

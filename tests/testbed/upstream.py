@@ -33,3 +33,8 @@ def crds(project):
     definitions = read_documents(folder.glob("*.yaml"))
     assert definitions, f"{folder} holds no CRD"
     return definitions
+
+
+def all_crds(but=()):
+    projects = sorted(path.name for path in upstream("crds").iterdir() if path.is_dir())
+    return [definition for project in projects if project not in but for definition in crds(project)]
