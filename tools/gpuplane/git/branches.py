@@ -1,7 +1,8 @@
 """Environment branches, here and on the remote. A branch moves only from the tip that was built on."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from gpuplane.git.command import git
@@ -22,6 +23,15 @@ def environment_branch(env: str) -> str:
 
 
 @dataclass(frozen=True)
+class Tips:
+    """Where a branch stood at one moment. Any fetch in this clone can change that during a build."""
+
+    branch: str
+    local: str | None
+    fetched: str | None
+
+
+@dataclass(frozen=True)
 class Branches:
     repository: Repository
 
@@ -36,9 +46,15 @@ class Branches:
     def fetched(self, branch: str) -> str | None:
         return self.repository.find(f"refs/remotes/{self.remote}/{branch}") if self.remote else None
 
-    def tip(self, branch: str) -> str | None:
-        """The later of the local branch and the remote's, as last fetched."""
-        local, fetched = self.local(branch), self.fetched(branch)
+    def resolve(self, ref: str) -> str:
+        """A branch that only the remote has can be named without the remote."""
+        return self.repository.find(ref) or self.fetched(ref) or self.repository.resolve(ref)
+
+    def tips(self, branch: str) -> Tips:
+        return Tips(branch, self.local(branch), self.fetched(branch))
+
+    def later(self, tips: Tips) -> str | None:
+        branch, local, fetched = tips.branch, tips.local, tips.fetched
         if not local or not fetched or self.repository.contains(local, fetched):
             return local or fetched
         if self.repository.contains(fetched, local):
@@ -82,57 +98,59 @@ class Branches:
         wanted = ["env/*", *(("promote/*", *(f"{name}*" for name in _MAIN_NAMES)) if history else ())]
         specs = [f"+refs/heads/{pattern}:refs/remotes/{remote}/{pattern}" for pattern in wanted]
         deepen = ["--unshallow"] if history and self.repository.git.is_shallow else []
-        git(
-            self.repository.root,
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--prune",
-            "--no-auto-gc",
-            *deepen,
-            "--",
-            remote,
-            *specs,
-        )
+        options = ["--quiet", "--no-tags", "--prune", "--no-auto-gc", *deepen]
+        git(self.repository.root, "fetch", *options, "--", remote, *specs)
+        if deepen:
+            self.repository.reopen()
 
-    def move(self, commits: Mapping[str, str], expected: Mapping[str, str | None], *, push: bool) -> None:
-        """All branches move or none does. `expected` has the local tips from before the build."""
-        if in_use := self._checked_out(list(commits)):
-            raise UsageError(
-                f"{in_use} is checked out, and its working tree would be left behind. Switch to main."
-            )
+    def move(self, commits: Mapping[Tips, str], *, push: bool) -> None:
+        """Moves each branch from where it stood before the build. All move or none does."""
+        self._refuse_checked_out(tips.branch for tips in commits)
+        updates = [
+            f"update refs/heads/{tips.branch} {commit} {tips.local}"
+            if tips.local
+            else f"create refs/heads/{tips.branch} {commit}"
+            for tips, commit in commits.items()
+        ]
         if push:
             self._push(commits)
-        for branch, commit in commits.items():
-            try:
-                git(
-                    self.repository.root, "update-ref", f"refs/heads/{branch}", commit, expected[branch] or ""
-                )
-            except OutsideError:
-                # After a push the remote's branch is the one that counts, and it is already fetched.
-                if not push and self.local(branch) != expected[branch]:
-                    raise BranchMovedError(f"{branch} keeps moving. Try again.") from None
-                if not push:
-                    raise
+            tracking = [f"update refs/remotes/{self.remote}/{t.branch} {new}" for t, new in commits.items()]
+            # The release is made. What cannot be noted here comes with the next fetch.
+            for transaction in (tracking, updates):
+                with suppress(OutsideError):
+                    self._update(transaction)
+            return
+        try:
+            self._update(updates)
+        except OutsideError as error:
+            if moved := [tips.branch for tips in commits if self.local(tips.branch) != tips.local]:
+                raise BranchMovedError(f"{moved[0]} keeps moving. Try again.") from None
+            raise OutsideError(f"no branch moved. {error}") from error
 
-    def _push(self, commits: Mapping[str, str]) -> None:
-        before = {branch: self.fetched(branch) for branch in commits}
-        leases = [f"--force-with-lease=refs/heads/{branch}:{tip or ''}" for branch, tip in before.items()]
-        specs = [f"{commit}:refs/heads/{branch}" for branch, commit in commits.items()]
+    def _update(self, commands: Iterable[str]) -> None:
+        # Without the closing line, git would carry out as much as it had read when this process died.
+        lines = ("start", *commands, "commit")
+        git(self.repository.root, "update-ref", "--stdin", stdin="".join(f"{line}\n" for line in lines))
+
+    def _push(self, commits: Mapping[Tips, str]) -> None:
+        leases = [f"--force-with-lease=refs/heads/{tips.branch}:{tips.fetched or ''}" for tips in commits]
+        specs = [f"{commit}:refs/heads/{tips.branch}" for tips, commit in commits.items()]
         try:
             git(self.repository.root, "push", "--quiet", "--atomic", *leases, "--", str(self.remote), *specs)
         except OutsideError as error:
             self.fetch()
-            if before != {branch: self.fetched(branch) for branch in commits}:
-                raise BranchMovedError(
-                    f"{', '.join(commits)} keeps moving on {self.remote}. Try again."
-                ) from None
-            raise OutsideError(
-                f"{self.remote} did not take the release, and no branch moved. {error}"
-            ) from error
-        for branch, commit in commits.items():
-            self.repository.git.references.create(f"refs/remotes/{self.remote}/{branch}", commit, force=True)
+            now = {tips: self.fetched(tips.branch) for tips in commits}
+            if all(tip and self.repository.contains(tip, commits[tips]) for tips, tip in now.items()):
+                return  # Only the remote's answer was lost.
+            if moved := [tips.branch for tips, tip in now.items() if tip != tips.fetched]:
+                raise BranchMovedError(f"{moved[0]} keeps moving on {self.remote}. Try again.") from None
+            message = f"{self.remote} did not take the release, and no branch moved. {error}"
+            raise OutsideError(message) from error
 
-    def _checked_out(self, branches: Sequence[str]) -> str | None:
-        found = (self.repository.git.branches.local.get(branch) for branch in branches)
-        return next((each.branch_name for each in found if each is not None and each.is_checked_out()), None)
+    def _refuse_checked_out(self, branches: Iterable[str]) -> None:
+        for name in branches:
+            branch = self.repository.git.branches.local.get(name)
+            if branch is not None and branch.is_checked_out():
+                raise UsageError(
+                    f"{name} is checked out, and its working tree would be left behind. Switch that to main."
+                )

@@ -9,12 +9,17 @@ from gpuplane.model.errors import OutsideError
 TIME_LIMIT_SECONDS = 600
 
 
-def git(folder: Path, *arguments: str) -> str:
+def git(folder: Path, *arguments: str, stdin: str = "") -> str:
     """Never touches the index, and never waits for a password where nobody can type one."""
     env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"} | ({} if os.isatty(0) else {"GIT_TERMINAL_PROMPT": "0"})
     try:
         result = subprocess.run(
-            ["git", *arguments], cwd=folder, env=env, capture_output=True, timeout=TIME_LIMIT_SECONDS
+            ["git", *arguments],
+            cwd=folder,
+            env=env,
+            input=stdin.encode(),
+            capture_output=True,
+            timeout=TIME_LIMIT_SECONDS,
         )
     except FileNotFoundError:
         raise OutsideError("git is needed for this, and is not on PATH") from None

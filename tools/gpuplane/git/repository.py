@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pygit2
 from pygit2 import Commit, GitError, Oid, Signature, Tree
-from pygit2.enums import FileMode
+from pygit2.enums import FileMode, SortMode
 
 from gpuplane.git.command import git
 from gpuplane.git.trees import PLATFORM_FOLDERS, ComposedTree, GitTree
@@ -17,24 +17,32 @@ Changes = Mapping[str, bytes | Oid | None]
 """By path: new content, a blob that is already there, or None to remove it."""
 
 
+def _open(root: Path) -> pygit2.Repository:
+    try:
+        if found := pygit2.discover_repository(str(root)):
+            return pygit2.Repository(found)
+    except GitError as error:
+        raise OutsideError(f"the git repository cannot be opened: {error}") from error
+    raise UsageError(f"{root} is not in a git repository. Run git init, and commit the sources.")
+
+
 class Repository:
     def __init__(self, root: Path) -> None:
         """`root` holds the sources, and may be below the top of the repository."""
-        if not (found := pygit2.discover_repository(str(root))):
-            raise UsageError(f"{root} is not in a git repository. Run git init, and commit the sources.")
-        try:
-            self.git = pygit2.Repository(found)
-        except GitError as error:
-            raise OutsideError(f"the git repository cannot be opened: {error}") from error
         self.root = root
+        self.git = _open(root)
         self._prefix = "/".join(root.resolve().relative_to(Path(self.git.workdir or root).resolve()).parts)
         self.sources = cache(self._sources)
 
+    def reopen(self) -> None:
+        """libgit2 reads only once where a shallow clone's history ends."""
+        self.git = _open(self.root)
+
     def commit(self, commit: str) -> Commit:
-        found = self.git.get(commit)
-        if not isinstance(found, Commit):
-            raise OutsideError(f"commit {commit[:12]} is not in this clone. Fetch the branch that holds it.")
-        return found
+        with suppress(ValueError):
+            if isinstance(found := self.git.get(commit), Commit):
+                return found
+        raise OutsideError(f"commit {commit[:12]} is not in this clone. Fetch the branch that holds it.")
 
     def find(self, ref: str) -> str | None:
         with suppress(KeyError, ValueError, GitError):
@@ -77,7 +85,16 @@ class Repository:
         """Each commit with its parent, newest first."""
         while commit:
             parents = [str(parent) for parent in self.commit(commit).parent_ids if parent in self.git]
-            yield commit, (commit := parents[0] if parents else None)
+            parent = parents[0] if parents else None
+            yield commit, parent
+            commit = parent
+
+    def between(self, earlier: str | None, commit: str) -> list[str]:
+        """What a commit contains and an earlier one does not, parents first."""
+        history = self.git.walk(self.commit(commit).id, SortMode.TOPOLOGICAL | SortMode.REVERSE)
+        if earlier and earlier in self.git:
+            history.hide(self.commit(earlier).id)
+        return [str(each.id) for each in history]
 
     def subject(self, commit: str) -> str:
         return self.commit(commit).message.partition("\n")[0] if commit in self.git else ""
@@ -99,16 +116,12 @@ class Repository:
         """A commit that no branch has yet."""
         try:
             author = self.git.default_signature
-        except (KeyError, GitError):
+        except (KeyError, ValueError, GitError):
             author = Signature("gpuplane", "gpuplane@localhost")
+        base, parents = (self.commit(parent).tree, [parent]) if parent else (None, [])
         try:
-            tree = (
-                self._write_tree(self.commit(parent).tree if parent else None, changes)
-                or self.git.TreeBuilder().write()
-            )
-            return str(
-                self.git.create_commit(None, author, author, message, tree, [parent] if parent else [])
-            )
+            tree = self._write_tree(base, changes) or self.git.TreeBuilder().write()
+            return str(self.git.create_commit(None, author, author, message, tree, parents))
         except GitError as error:
             raise OutsideError(f"git cannot store the release: {error}") from error
 
@@ -121,16 +134,14 @@ class Repository:
             if slash:
                 below.setdefault(name, {})[rest] = content
             else:
-                entries[name] = (
-                    self.git.create_blob(content) if isinstance(content, bytes) else content,
-                    FileMode.BLOB,
-                )
+                blob = self.git.create_blob(content) if isinstance(content, bytes) else content
+                entries[name] = blob, FileMode.BLOB
         for name, own in below.items():
             folder = base[name] if base is not None and name in base else None
-            entries[name] = (
-                self._write_tree(folder if isinstance(folder, Tree) else None, own),
-                FileMode.TREE,
-            )
+            tree = self._write_tree(folder if isinstance(folder, Tree) else None, own)
+            # A file that takes the place of a folder wins over the removal of what the folder held.
+            if tree is not None or name not in entries:
+                entries[name] = tree, FileMode.TREE
         for name, (entry, mode) in entries.items():
             if entry is not None:
                 builder.insert(name, entry, mode)

@@ -44,6 +44,10 @@ class GitTree:
             raise FileNotFoundError(2, "no such file in this commit", path)
         return found.data
 
+    def starts_with(self, path: str, head: bytes) -> bool:
+        found = self.entry(path)
+        return isinstance(found, Blob) and found.data.startswith(head)
+
     def blobs(self, folder: str) -> Iterator[tuple[str, Oid]]:
         for each in self.folder(folder) or ():
             path = f"{folder}/{each.name}"

@@ -46,15 +46,13 @@ class PublishedWorkloads:
         self.files: dict[str, bytes] = {}
         for cluster in published.release.clusters:
             folder = workloads_folder(cluster, tenant)
-            for name, kind in published.tree.entries(folder).items():
-                if kind == "file" and (content := published.tree.read(f"{folder}/{name}")).startswith(
-                    HEADER.encode()
-                ):
-                    self.files[f"{folder}/{name}"] = content
-        self.run_paths = {
-            component: f"{workloads_folder(run.cluster, tenant)}/{run.name}.yaml"
-            for component, run in self.entry.runs.items()
-        }
+            paths = [
+                f"{folder}/{name}" for name, kind in published.tree.entries(folder).items() if kind == "file"
+            ]
+            for path in paths:
+                if (content := published.tree.read(path)).startswith(HEADER.encode()):
+                    self.files[path] = content
+        self.run_paths = {component: run.path(tenant) for component, run in self.entry.runs.items()}
         self._runs = set(self.run_paths.values())
         if missing := sorted(self._runs - self.files.keys()):
             raise OutsideError(

@@ -21,7 +21,10 @@ from gpuplane.model.values import Json, map_scalars
 def read_release(content: bytes, where: str) -> Release:
     """`where` names the branch or commit, for messages."""
     try:
-        (document,) = map_scalars(parse(content).documents, lambda text: text.typed)
+        documents = map_scalars(parse(content).documents, lambda text: text.typed)
+        if len(documents) != 1:
+            raise ValueError("it is not one document")
+        document = documents[0]
         if document["format"] > FORMAT:
             raise OutsideError(
                 f"{RELEASE_FILE} on {where} has format {document['format']}, from gpuplane {document.get('gpuplane')}. "

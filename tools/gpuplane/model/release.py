@@ -7,6 +7,7 @@ from datetime import date
 
 import orjson
 
+from gpuplane.model.manifests import workloads_folder
 from gpuplane.model.quantities import Resources
 from gpuplane.model.tree import SourceTree
 from gpuplane.model.values import Json
@@ -19,6 +20,9 @@ FORMAT = 1
 class PublishedRun:
     name: str
     cluster: str
+
+    def path(self, tenant: str) -> str:
+        return f"{workloads_folder(self.cluster, tenant)}/{self.name}.yaml"
 
 
 @dataclass(frozen=True)

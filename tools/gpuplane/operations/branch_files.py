@@ -12,7 +12,7 @@ from gpuplane.operations.releasing import Candidate
 
 
 def is_ours(tree: GitTree, path: str) -> bool:
-    return path.endswith(f"/{PLACEHOLDER}") or tree.read(path).startswith(HEADER.encode())
+    return path.endswith(f"/{PLACEHOLDER}") or tree.starts_with(path, HEADER.encode())
 
 
 def synced_files(tree: GitTree, tenants: Collection[str] | None) -> Iterator[tuple[str, Oid]]:
@@ -37,6 +37,9 @@ def changes_for(
         for path in released.differences(tip, folder):
             if (blob := released.id_of(path)) and is_ours(released, path):
                 changes[path] = blob
+            elif tip.starts_with(path, HEADER.encode()):
+                # A copy of a generated file, which would otherwise pass for published.
+                changes[path] = None
     for path, _ in synced_files(released, candidate.scope):
         if path not in candidate.files and is_ours(released, path):
             changes[path] = None

@@ -6,8 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpuplane.git.trees import owner_of
-from gpuplane.model.findings import Finding
+from gpuplane.load.components import load_components
+from gpuplane.load.yaml_text import YamlError, parse
+from gpuplane.model.components import Component
+from gpuplane.model.findings import Finding, has_errors
+from gpuplane.model.manifests import place_of
+from gpuplane.model.tree import SourceTree
 from gpuplane.operations.build import Build, Sources, read_sources
+from gpuplane.operations.codeowners import STALE
 from gpuplane.operations.environments import Environments
 
 
@@ -17,39 +23,92 @@ class Change:
         self.environments = Environments(root)
         self.environments.branches.complete()
         repository = self.environments.repository
-        commit = repository.find(base) or self.environments.branches.fetched(base) or repository.resolve(base)
-        head = repository.find("HEAD")
+        commit, head = self.environments.branches.resolve(base), repository.find("HEAD")
         self.base = (head and repository.merge_base(commit, head)) or commit
         self.paths = repository.changed_since(self.base)
         owners = {owner for path in self.paths if (owner := owner_of(path)) is not None}
-        self.tenants = None if "" in owners else frozenset(owners)
+        self.authors = frozenset(owners - {""})
+        """The tenants whose Components changed."""
+        self.tenants = None if "" in owners else self.authors
         """The only tenants whose files or findings can differ. None if the platform team's sources changed."""
 
     def base_sources(self) -> Sources:
         return read_sources(self.environments.repository.sources(self.base))
 
-    def brought(self, findings: Sequence[Finding], result: Build, base: Sequence[Finding]) -> list[Finding]:
+    def brought(
+        self, after: Sources, result: Build, before: Sources, base: Sequence[Finding]
+    ) -> list[Finding]:
         """Errors that the base has too become warnings, unless they kept the gate from judging the change."""
-        if not result.complete:
-            return list(findings)
-        touched = {path.split("/")[1] for path in self.paths if path.startswith("tenants/")}
-        unjudged = any(name in touched for name in result.unjudged)
-        known = Counter(key for finding in base if finding.severity == "error" for key in _keys(finding))
-        in_place = {(finding.origin.file, key) for finding in base for key in _keys(finding)}
-        inherited = set()
-        # Those in the same file as before are matched first, and then those whose file was renamed.
-        for finding in sorted(findings, key=lambda each: (each.origin.file, _keys(each)[0]) not in in_place):
-            keys = _keys(finding)
-            if finding.severity == "error" and all(known[key] > 0 for key in keys) and not unjudged:
-                known.subtract(keys)
-                inherited.add(finding)
-        note = "this change did not bring it"
-        return [
-            replace(each, severity="warning", help=f"{note}; {each.help}" if each.help else note)
-            if each in inherited
-            else each
-            for each in findings
+        platform_unjudged = self.tenants is None and has_errors(after.findings)
+        if not result.complete or platform_unjudged or result.unjudged & self.authors:
+            return list(result.findings)
+        refused = {each.tenant for each in result.findings if each.severity == "error"}
+        unjudged = {
+            name for name in self.authors if name in refused and _hides_edits(name, before, after, result)
+        }
+        candidates = [
+            each
+            for each in result.findings
+            if each.tenant not in unjudged and not (each.rule == STALE and each.origin.file in self.paths)
         ]
+        inherited = _inherited(candidates, base)
+        return [_excused(each) if each in inherited else each for each in result.findings]
+
+
+def _hides_edits(tenant: str, before: Sources, after: Sources, result: Build) -> bool:
+    """Whether an error stopped an edited component before it reached the policies."""
+    old, new = (
+        load_components(each.tree, tenant, each.platform.environment_names) for each in (before, after)
+    )
+    unreadable = _refused_contents(before.tree, old.findings)
+    if any(content not in unreadable for content in _refused_contents(after.tree, new.findings)):
+        return True
+    known = {(each.env, each.run_name) for each in old.components}
+    edited = [each for each in new.components if (each.env, each.run_name) not in known]
+    return not all(_was_judged(each, result) for each in edited if each.env in result.files)
+
+
+def _was_judged(component: Component, result: Build) -> bool:
+    names = (f"/{component.name}.yaml", f"/{component.run_name}.yaml")
+    is_rendered = any(
+        path.endswith(names) and place_of(path)[1:] == (component.tenant, True)
+        for path in result.files[component.env]
+    )
+    file = component.document.file
+    return is_rendered and not any(
+        each.rule == "schema" and each.origin.file == file for each in result.findings
+    )
+
+
+def _refused_contents(tree: SourceTree, findings: Sequence[Finding]) -> list[object]:
+    """What the files with errors say. Comments and layout are no part of it, if the file can be parsed."""
+    contents: list[object] = []
+    for path in {each.origin.file for each in findings if each.severity == "error"}:
+        folder, _, name = path.rpartition("/")
+        if tree.entries(folder).get(name) == "file":
+            try:
+                contents.append(parse(tree.read(path)).documents)
+            except YamlError:
+                contents.append(tree.read(path))
+    return contents
+
+
+def _inherited(findings: Sequence[Finding], base: Sequence[Finding]) -> set[Finding]:
+    """Each error of the base excuses one: in the same file if it can, or else in one that was renamed."""
+    errors = [each for each in base if each.severity == "error"]
+    known = Counter(key for each in errors for key in _keys(each))
+    in_place = {(each.origin.file, key) for each in errors for key in _keys(each)}
+    inherited = set()
+    for finding in sorted(findings, key=lambda each: (each.origin.file, _keys(each)[0]) not in in_place):
+        if finding.severity == "error" and all(known[key] > 0 for key in _keys(finding)):
+            known.subtract(_keys(finding))
+            inherited.add(finding)
+    return inherited
+
+
+def _excused(finding: Finding) -> Finding:
+    help = "; ".join(filter(None, ("this change did not bring it", finding.help)))
+    return replace(finding, severity="warning", help=help)
 
 
 def _keys(finding: Finding) -> list[tuple[object, ...]]:

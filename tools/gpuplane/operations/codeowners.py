@@ -1,16 +1,19 @@
 """CODEOWNERS, generated from the `owners` of the Platform and the Tenants."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.positions import located
 from gpuplane.load.yaml_text import lines_of
+from gpuplane.model.errors import UsageError
 from gpuplane.model.findings import Finding, Origin, Span, has_errors
 from gpuplane.model.platform import Platform
 from gpuplane.model.tree import TENANT_FILE, SourceTree
 from gpuplane.operations.build import Sources, read_sources
 
+STALE = "stale-codeowners"
 _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 """In the order in which GitHub looks."""
 
@@ -27,25 +30,25 @@ def codeowners(platform: Platform) -> list[str]:
 
 
 def check_codeowners(sources: Sources) -> Iterator[Finding]:
-    if (path := _existing(sources.tree)) and not has_errors(sources.findings):
-        wanted, found = codeowners(sources.platform), lines_of(sources.tree.read(path))
-        rules = [
-            (number, line.strip())
-            for number, line in enumerate(found, 1)
-            if line.strip()[:1] not in ("", "#")
-        ]
-        if [line for _, line in rules] != wanted[1:]:
-            number = next(
-                (n for (n, line), right in zip(rules, wanted[1:], strict=False) if line != right), 1
-            )
-            message = "this does not match the owners in the sources"
-            yield Finding(
-                "stale-codeowners", message, Origin(path), "run gpuplane codeowners", span=Span(number)
-            )
+    if not (path := _existing(sources.tree)) or has_errors(sources.findings):
+        return
+    wanted = codeowners(sources.platform)[1:]
+    lines = enumerate(map(str.strip, lines_of(sources.tree.read(path))), 1)
+    rules = {number: line for number, line in lines if line and not line.startswith("#")}
+    if list(rules.values()) != wanted:
+        wrong = (number for number, right in zip_longest(rules, wanted) if rules.get(number) != right)
+        message, line = "this does not match the owners in the sources", next(wrong) or max(rules, default=1)
+        yield Finding(STALE, message, Origin(path), "run gpuplane codeowners", span=Span(line))
 
 
 def write_codeowners(root: Path) -> tuple[str, list[Finding]]:
     """The file's path, and the findings that kept it from being written."""
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    if top != root:
+        raise UsageError(
+            f"GitHub reads CODEOWNERS only at the top of a repository, and these sources are below {top}. "
+            "Name their owners in the file there."
+        )
     sources = read_sources(FolderTree(root))
     path = _existing(sources.tree) or _PLACES[0]
     if not has_errors(sources.findings):

@@ -11,6 +11,7 @@ from gpuplane.git.trees import GitTree, tenants_in
 from gpuplane.load.release import damaged, read_release
 from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import suggestion
+from gpuplane.model.manifests import HEADER
 from gpuplane.model.platform import Environment, Platform
 from gpuplane.model.release import RELEASE_FILE, Published, Release
 from gpuplane.operations.build import Sources, read_sources
@@ -19,7 +20,7 @@ from gpuplane.operations.build import Sources, read_sources
 @dataclass(frozen=True)
 class Released:
     commit: str
-    """The commit that brought this `release.yaml`. Later ones are edits by hand."""
+    """The commit that gpuplane made. Whatever later ones change, merges included, is an edit by hand."""
     release: Release
     files: GitTree
 
@@ -31,7 +32,7 @@ class Environments:
         self.at = cache(self._at)
 
     def tip(self, env: str) -> str | None:
-        return self.branches.tip(environment_branch(env))
+        return self.branches.later(self.branches.tips(environment_branch(env)))
 
     def current(self, env: str) -> Released | None:
         return self.at(env, self.tip(env))
@@ -43,19 +44,21 @@ class Environments:
     def _at(self, env: str, tip: str | None) -> Released | None:
         """The release in force at a commit of the environment's branch; None before the first."""
         files, where = self.repository.files, environment_branch(env)
-        blob = files(tip).id_of(RELEASE_FILE)
-        for commit, parent in self.repository.first_parents(tip):
-            if files(parent).id_of(RELEASE_FILE) != blob:
-                if blob is None:
+        if tip is None:
+            return None
+        if (entry := files(tip).entries("").get(RELEASE_FILE)) is None:
+            for commit, parent in self.repository.first_parents(tip):
+                if files(parent).starts_with(RELEASE_FILE, HEADER.encode()):
                     raise damaged(where, f"commit {commit[:12]} removed it")
-                release = read_release(files(commit).read(RELEASE_FILE), where)
-                if release.environment != env:
-                    raise damaged(
-                        where,
-                        f"it is that of {release.environment}, and environment branches are never merged",
-                    )
-                return Released(commit, release, files(commit))
-        return None
+            return None
+        if entry != "file":
+            raise damaged(where, "it is not a file")
+        release = read_release(files(tip).read(RELEASE_FILE), where)
+        if release.environment != env:
+            raise damaged(where, f"it is that of {release.environment}, and environments are never merged")
+        blob, since = files(tip).id_of(RELEASE_FILE), self.repository.between(release.previous, tip)
+        made = next((commit for commit in since if files(commit).id_of(RELEASE_FILE) == blob), tip)
+        return Released(made, release, files(made))
 
     def lineage(self, env: str) -> Iterator[Released]:
         """The current release and those before it."""
@@ -71,8 +74,9 @@ class Environments:
     def tenants_at(self, commit: str) -> list[str]:
         return tenants_in(self.repository.sources(commit))
 
-    def main(self) -> str:
-        return next(iter(self.branches.main_tips()), None) or self.repository.resolve("HEAD")
+    def main(self, *, remote_only: bool = False) -> str:
+        tips = self.branches.main_tips(remote_only=remote_only)
+        return tips[0] if tips else self.repository.resolve("HEAD")
 
     def declared(self, commit: str) -> Platform:
         """The platform without its tenants, which is enough to know the environments."""

@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
+from gpuplane.git.repository import Repository
 from gpuplane.model.outcomes import History, PartState, PastRelease
 from gpuplane.model.platform import Environment
 from gpuplane.model.release import RELEASE_FILE, TenantRelease
-from gpuplane.operations.environments import Environments
+from gpuplane.operations.environments import Environments, Released
 from gpuplane.operations.requests import PLATFORM, differs
 
 
@@ -18,56 +19,53 @@ def history(root: Path, env: str | None, limit: int) -> list[History]:
     environments.branches.complete()
     main = environments.main()
     platform = environments.declared(main)
-    names = (
-        [env]
-        if env
-        else sorted(
-            platform.environment_names or platform.environments, key=lambda n: platform.line_to(n)[::-1]
-        )
-    )
+    declared = platform.environment_names or platform.environments
+    names = [env] if env else sorted(declared, key=lambda name: platform.line_to(name)[::-1])
     return [_history(environments, environments.environment(name, main), main, limit) for name in names]
 
 
 def _history(environments: Environments, env: Environment, main: str, limit: int) -> History:
-    repository, tip, current = (
-        environments.repository,
-        environments.tip(env.name),
-        environments.current(env.name),
-    )
-    own = {PLATFORM: TenantRelease(current.release.platform), **current.release.tenants} if current else {}
-    offered: dict[str, str | None] = {}
-    if not env.promotes_from:
-        offered = dict.fromkeys((PLATFORM, *environments.tenants_at(main)), main)
-    elif source := environments.current(env.promotes_from):
-        offered = {PLATFORM: source.release.platform} | {
-            n: e.commit for n, e in source.release.tenants.items()
-        }
-
-    parts = []
-    for name in sorted(own.keys() | offered.keys()):
-        entry, waiting = own.get(name, TenantRelease()), offered.get(name)
-        if (
-            not waiting
-            or not differs(repository, name, entry.commit, waiting)
-            or (entry.commit and repository.contains(entry.commit, waiting))
-        ):
-            waiting = None
-        subjects = [repository.subject(commit) if commit else "" for commit in (entry.commit, waiting)]
-        runs = [run.name for run in entry.runs.values()]
-        parts.append(
-            PartState(name, entry.commit, subjects[0], waiting, subjects[1], entry.refused, entry.held, runs)
-        )
-
-    branches = environments.branches
-    proposals = []
-    for branch in branches.named(f"promote/{env.name}/"):
-        commit = (branches.fetched(branch) if branches.remote else None) or branches.local(branch)
-        if commit and next(repository.first_parents(commit))[1] == tip:
-            proposals.append(branch)
-    releases = list(islice(_releases(environments, tip), limit))
+    tip, current = environments.tip(env.name), environments.current(env.name)
+    own, offered = _parts(current), _offered(environments, env, main)
+    parts = [
+        _part(environments.repository, name, own.get(name, TenantRelease()), offered.get(name))
+        for name in sorted(own.keys() | offered.keys())
+    ]
+    held, releases = bool(current and current.release.held), list(islice(_releases(environments, tip), limit))
     return History(
-        env.name, env.promotes_from, bool(current and current.release.held), parts, releases, proposals
+        env.name, env.promotes_from, held, parts, releases, list(_proposals(environments, env, tip))
     )
+
+
+def _parts(released: Released | None) -> dict[str, TenantRelease]:
+    return (
+        {PLATFORM: TenantRelease(released.release.platform), **released.release.tenants} if released else {}
+    )
+
+
+def _offered(environments: Environments, env: Environment, main: str) -> dict[str, str | None]:
+    if env.promotes_from:
+        return {name: entry.commit for name, entry in _parts(environments.current(env.promotes_from)).items()}
+    return dict.fromkeys((PLATFORM, *environments.tenants_at(main)), main)
+
+
+def _part(repository: Repository, name: str, entry: TenantRelease, offered: str | None) -> PartState:
+    is_newer = offered and not (entry.commit and repository.contains(entry.commit, offered))
+    # After history was rewritten, a new clone lacks the published commit.
+    is_lost = entry.commit is not None and entry.commit not in repository.git
+    waiting = offered if is_newer and (is_lost or differs(repository, name, entry.commit, offered)) else None
+    subject, waiting_subject = (repository.subject(each) if each else "" for each in (entry.commit, waiting))
+    runs = [run.name for run in entry.runs.values()]
+    return PartState(name, entry.commit, subject, waiting, waiting_subject, entry.refused, entry.held, runs)
+
+
+def _proposals(environments: Environments, env: Environment, tip: str | None) -> Iterator[str]:
+    """Those that were built on the tip, and so can still be merged."""
+    for branch in environments.branches.named(f"promote/{env.name}/"):
+        tips = environments.branches.tips(branch)
+        commits = map(environments.repository.commit, filter(None, (tips.local, tips.fetched)))
+        if any(str(parent) == tip for commit in commits for parent in commit.parent_ids):
+            yield branch
 
 
 def _releases(environments: Environments, tip: str | None) -> Iterator[PastRelease]:

@@ -36,10 +36,7 @@ class Keeper:
             self.kept += [
                 each for each in map(workloads.manifest, workloads.others()) if each.lifecycle == "data"
             ]
-            types = self.inputs.catalogue.types
-            return [
-                each for each in components if each.type not in types or types[each.type].lifecycle != "run"
-            ]
+            return [each for each in components if not self._is_run(each)]
         for component in components:
             run = workloads.entry.runs.get(component.name)
             if run and run.name == component.run_name:
@@ -48,6 +45,11 @@ class Keeper:
             else:
                 rest.append(component)
         return rest
+
+    def _is_run(self, component: Component) -> bool:
+        """A published run outlives its type."""
+        found = self.inputs.catalogue.types.get(component.type)
+        return found.lifecycle == "run" if found else component.name in self.workloads.entry.runs
 
     def joined(self, rendered: Sequence[Manifest]) -> list[Manifest]:
         """Data that stays takes the place of what older sources would render for it."""
@@ -73,24 +75,22 @@ class Keeper:
         ]
         for run in runs:
             yield from check_still_provided(run, tenant, env, inputs.platform, inputs.catalogue, release)
+        yield from self._check_immutable(manifests)
+
+    def _check_immutable(self, manifests: Sequence[Manifest]) -> Iterator[Finding]:
+        workloads, catalogue = self.workloads, self.inputs.catalogue
         earlier_paths = {path.rpartition("/")[2]: path for path in workloads.others()}
-        for manifest in manifests:
-            if (
-                manifest.published is not None
-                or manifest.lifecycle not in ("service", "data")
-                or not manifest.objects
-            ):
+        rendered = (each for each in manifests if each.published is None and each.objects)
+        for manifest in (each for each in rendered if each.lifecycle in ("service", "data")):
+            path = earlier_paths.get(f"{manifest.name}.yaml")
+            if path == manifest.path and workloads.files[path] == content_of(manifest):
                 continue
-            path = earlier_paths.get(manifest.path.rpartition("/")[2])
-            if path is None:
-                left = [body for body in workloads.entry.left_behind if body["cluster"] == manifest.cluster]
-                yield from check_immutable(manifest, left, inputs.catalogue)
-            elif path != manifest.path or workloads.files[path] != content_of(manifest):
+            in_cluster = [body for body in workloads.entry.left_behind if body["cluster"] == manifest.cluster]
+            if path is not None:
                 earlier = workloads.manifest(path)
                 yield from check_stays_in_cluster(manifest, earlier)
-                yield from check_immutable(
-                    manifest, earlier.objects if path == manifest.path else (), inputs.catalogue
-                )
+                in_cluster += earlier.objects if path == manifest.path else ()
+            yield from check_immutable(manifest, in_cluster, catalogue)
 
     def left_behind(self, manifests: Sequence[Manifest]) -> tuple[Json, ...]:
         """Data that was published and is not rendered now."""

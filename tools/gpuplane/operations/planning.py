@@ -9,32 +9,36 @@ from pathlib import Path
 from gpuplane.git.trees import owner_of
 from gpuplane.load.components import load_components
 from gpuplane.load.folder import FolderTree
-from gpuplane.load.published import read_manifest
+from gpuplane.load.published import PublishedWorkloads, read_manifest
 from gpuplane.model.components import Component
 from gpuplane.model.manifests import PLACEHOLDER, Manifest, place_of
-from gpuplane.model.outcomes import EnvironmentPlan, FileChange, Plan
+from gpuplane.model.outcomes import Consequence, EnvironmentPlan, FileChange, Plan
 from gpuplane.model.platform import Platform
-from gpuplane.model.release import TenantRelease
+from gpuplane.model.release import Published, TenantRelease
 from gpuplane.operations.branch_files import is_ours, synced_files
 from gpuplane.operations.build import Build, Sources, build, read_sources
 from gpuplane.operations.change import Change
 from gpuplane.operations.environments import Environments, Released
-from gpuplane.operations.releasing import Candidate
+from gpuplane.operations.releasing import Candidate, is_workload_of
 from gpuplane.operations.render import with_codeowners
 from gpuplane.plan.consequences import consequences
 from gpuplane.plan.sides import Side
+
+_STILL_REFUSED = "its components were refused before this change, and stay as published until that is mended"
 
 
 def check_change(
     root: Path, base: str, envs: Sequence[str], today: date, *, opa_url: str | None = None
 ) -> Build:
     change, sources = Change(root, base), read_sources(FolderTree(root))
-    result = _built(change, sources, sources.environments(envs), today, with_files=False, opa_url=opa_url)
+    result = _built(
+        change, sources, sources.environments(envs), today, with_files=bool(change.authors), opa_url=opa_url
+    )
     if result.passed:
         return result
     before = change.base_sources()
     earlier = _built(change, before, _among(before, envs), today, with_files=False, opa_url=opa_url)
-    return replace(result, findings=change.brought(result.findings, result, earlier.findings))
+    return replace(result, findings=change.brought(sources, result, before, earlier.findings))
 
 
 def plan_change(root: Path, base: str, envs: Sequence[str], today: date) -> Plan:
@@ -42,7 +46,7 @@ def plan_change(root: Path, base: str, envs: Sequence[str], today: date) -> Plan
     before = change.base_sources()
     new = _built(change, after, after.environments(envs), today, with_files=True)
     old = _built(change, before, _among(before, envs), today, with_files=True)
-    findings = change.brought(new.findings, new, old.findings)
+    findings = change.brought(after, new, before, old.findings)
     reviews = dict(_reviews(change.paths, before.platform, after.platform))
     if any(finding.severity == "error" for finding in findings):
         # What is refused is missing from the files, and would show as stopped.
@@ -50,22 +54,40 @@ def plan_change(root: Path, base: str, envs: Sequence[str], today: date) -> Plan
     plans = []
     for env in sorted({*new.files, *old.files}, key=lambda name: after.platform.line_to(name)[::-1]):
         current = change.environments.current(env)
-        running = current.release.tenants if current else {}
-        sides = (
-            _side(sources, env, result.files.get(env, {}), result.states.get(env, {}))
-            for sources, result in ((before, old), (after, new))
-        )
-        plans.append(_compare(env, *sides, running=running))
+        sides = _changed_side(before, old, env, current), _changed_side(after, new, env, current)
+        plan = _compare(env, *sides, running=current.release.tenants if current else {})
+        waiting = [
+            Consequence("tenant-refused", name, None, _STILL_REFUSED)
+            for name in sorted(_refused(new, env) & change.authors)
+        ]
+        plans.append(replace(plan, consequences=[*plan.consequences, *waiting]))
     return Plan(plans, findings, reviews)
+
+
+def _refused(result: Build, env: str) -> set[str]:
+    errors = (each for each in result.findings if each.severity == "error" and env in (each.envs or (env,)))
+    return {each.tenant for each in errors if each.tenant}
+
+
+def _changed_side(sources: Sources, result: Build, env: str, current: Released | None) -> Side:
+    """What publishing these sources would give: a refused tenant keeps its published workloads."""
+    refused, states = _refused(result, env), dict(result.states.get(env, {}))
+    files = {
+        path: text for path, text in result.files.get(env, {}).items() if not is_workload_of(path, refused)
+    }
+    if current:
+        published = Published(current.release, current.files)
+        for name in refused & states.keys():
+            files |= PublishedWorkloads(published, name, sources.catalogue).files
+            states[name] = current.release.tenant(name)
+    return _side(sources, env, files, states)
 
 
 def plan_release(environments: Environments, previous: Released | None, candidate: Candidate) -> Plan:
     release = candidate.release
     assert release
-    env, after = (
-        release.environment,
-        _side(candidate.sources, release.environment, candidate.files, release.tenants),
-    )
+    env = release.environment
+    after = _side(candidate.sources, env, candidate.files, release.tenants)
     if previous is None:
         nothing = read_sources(environments.repository.files(None))
         return Plan([_compare(env, _side(nothing, env, {}, {}), after, running={})])

@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 
 from gpuplane.gate.neighbours import check_neighbours
-from gpuplane.git.branches import BranchMovedError, environment_branch
+from gpuplane.git.branches import BranchMovedError, Tips, environment_branch
 from gpuplane.load.positions import located
 from gpuplane.model.errors import OutsideError, RefusalError, UsageError
 from gpuplane.model.findings import Finding, listing
@@ -22,11 +22,15 @@ from gpuplane.operations.environments import Environments, Released
 from gpuplane.operations.planning import plan_release
 from gpuplane.operations.releasing import Candidate, make_release
 from gpuplane.operations.requests import PLATFORM, Request
+from gpuplane.operations.rollbacks import rollback_target, rolling_back
 from gpuplane.write.release import release_content
 
 log = logging.getLogger(__name__)
 
 _ATTEMPTS = 8
+
+MakeRequest = Callable[[Release | None], Request]
+"""From the release to build on, which is another one after a lost race."""
 
 
 class Publisher:
@@ -45,7 +49,7 @@ class Publisher:
         if tips and not any(self._repository.contains(tip, head) for tip in tips):
             where = f"of {self._branches.remote}. Push it first" if self._push else "here. Merge it first"
             raise RefusalError(f"{ref} ({head[:12]}) is not on the main branch {where}.")
-        env = self._environments.environment(name, self._environments.main())
+        env = self._environment(name)
         if env.promotes_from:
             raise UsageError(f"{name} promotes from {env.promotes_from}. Run gpuplane promote {name}.")
 
@@ -55,7 +59,7 @@ class Publisher:
         return self._release(env, request, f"Publish {head[:12]} to {name}", "main")
 
     def promote(self, name: str, part: str | None) -> Outcome:
-        env = self._environments.environment(name, self._environments.main())
+        env = self._environment(name)
         if not (origin := env.promotes_from):
             raise UsageError(f"{name} follows the main branch. Run gpuplane publish {name}.")
 
@@ -64,26 +68,36 @@ class Publisher:
                 raise RefusalError(f"{origin} has not been published, so there is nothing to promote.")
             return requests.promoting(self._environments, source.release, current, part)
 
-        what, topic = {None: ("everything", "all"), PLATFORM: ("the platform", "platform")}.get(part) or (
-            part,
-            f"tenant-{part}",
-        )
+        branch = environment_branch(origin)
+        if self._push and self._environments.tip(origin) != self._branches.fetched(branch):
+            raise RefusalError(
+                f"{branch} has releases here that {self._branches.remote} lacks, so {origin} has not run them. "
+                f"Release {origin} with --push first."
+            )
+        if part is None:
+            what, topic = "everything", "all"
+        elif part == PLATFORM:
+            what, topic = "the platform", "platform"
+        else:
+            what, topic = part, f"tenant-{part}"
         return self._release(env, request, f"Promote {what} from {origin} to {name}", topic)
 
     def rollback(self, name: str, tenant: str | None) -> Outcome:
-        env = self._environments.environment(name, self._environments.main())
-        title, topic = (
-            (f"Roll back {tenant} in {name}", f"rollback-{tenant}")
-            if tenant
-            else (f"Roll back {name}", "rollback")
-        )
-        return self._release(
-            env, lambda _: requests.rolling_back(self._environments, name, tenant), title, topic
-        )
+        env = self._environment(name)
+        # Chosen once: after a lost race, the release before the newest is the very one to get away from.
+        target = rollback_target(self._environments, name, tenant)
 
-    def _release(
-        self, env: Environment, request: Callable[[Release | None], Request], title: str, topic: str
-    ) -> Outcome:
+        def request(current: Release | None) -> Request:
+            return rolling_back(current or target, target, tenant)
+
+        if tenant:
+            return self._release(env, request, f"Roll back {tenant} in {name}", f"rollback-{tenant}")
+        return self._release(env, request, f"Roll back {name}", "rollback")
+
+    def _environment(self, name: str) -> Environment:
+        return self._environments.environment(name, self._environments.main(remote_only=self._push))
+
+    def _release(self, env: Environment, request: MakeRequest, title: str, topic: str) -> Outcome:
         for attempt in range(1, _ATTEMPTS):
             try:
                 return self._attempt(env, request, title, topic)
@@ -92,25 +106,13 @@ class Publisher:
                 time.sleep(random.uniform(0, 0.2 * attempt))
         return self._attempt(env, request, title, topic)
 
-    def _attempt(
-        self, env: Environment, make_request: Callable[[Release | None], Request], title: str, topic: str
-    ) -> Outcome:
-        repository, branches, own = self._repository, self._branches, environment_branch(env.name)
-        branch = f"promote/{env.name}/{topic}" if env.needs_approval else own
-        expected = {name: branches.local(name) for name in (own, branch)}
-        tip = self._environments.tip(env.name)
+    def _attempt(self, env: Environment, make_request: MakeRequest, title: str, topic: str) -> Outcome:
+        repository, branches = self._repository, self._branches
+        own = branches.tips(environment_branch(env.name))
+        target = branches.tips(f"promote/{env.name}/{topic}") if env.needs_approval else own
+        tip, moves = self._groundwork(env, own)
         previous = self._environments.at(env.name, tip)
         request = make_request(previous.release if previous else None)
-        moves = {}
-        if env.needs_approval and self._push and tip and tip != branches.fetched(own):
-            if previous:
-                raise RefusalError(
-                    f"{own} has commits here that {branches.remote} lacks, and it takes only pull requests."
-                )
-            moves[own] = tip
-        if env.needs_approval and tip is None and not self._dry_run:
-            # A pull request needs a branch to be merged into.
-            tip = moves[own] = repository.write_commit(None, {}, f"Start the branch of {env.name}\n")
 
         candidate = make_release(repository, env.name, request, previous, tip, self._today)
         held = [name for name, entry in request.tenants.items() if entry.held and request.whole]
@@ -118,26 +120,50 @@ class Publisher:
         if (release := candidate.release) is None:
             return replace(outcome, status="refused")
         outcome = replace(outcome, findings=[*candidate.findings, *self._neighbours(candidate, release)])
+
         changes = changes_for(repository.files(tip), previous, candidate)
         if previous and not changes and _same(release, previous.release):
-            # Releases that were made here without --push still have to get there.
-            if self._push and tip and tip != branches.fetched(own) and not self._dry_run:
-                branches.move({own: tip}, expected, push=True)
-            return replace(outcome, status="unchanged", branch=own, commit=tip)
-        if self._dry_run:
-            return replace(
-                outcome,
-                status="planned",
-                branch=branch,
-                plan=plan_release(self._environments, previous, candidate),
+            outcome = replace(outcome, status="unchanged", branch=own.branch, commit=tip)
+        elif self._dry_run:
+            plan = plan_release(self._environments, previous, candidate)
+            outcome = replace(outcome, status="planned", branch=target.branch, plan=plan)
+        else:
+            changes[RELEASE_FILE] = release_content(release)
+            moves[target] = repository.write_commit(
+                tip, changes, _message(title, release, previous, candidate)
             )
-        message = _message(title, release, previous, candidate)
-        moves[branch] = repository.write_commit(
-            tip, changes | {RELEASE_FILE: release_content(release)}, message
-        )
-        branches.move(moves, expected, push=self._push)
-        outcome = replace(outcome, branch=branch, commit=moves[branch], pushed=self._push)
-        return replace(outcome, status="proposed" if env.needs_approval else "published")
+            outcome = replace(outcome, status="published", branch=target.branch, commit=moves[target])
+            outcome = replace(outcome, status="proposed") if env.needs_approval else outcome
+        if self._dry_run or not moves:
+            return outcome
+        self._refuse_unpushed_sources(release)
+        branches.move(moves, push=self._push)
+        return replace(outcome, pushed=self._push)
+
+    def _groundwork(self, env: Environment, own: Tips) -> tuple[str | None, dict[Tips, str]]:
+        """The commit to build on, and the move that the environment's branch needs even to get there."""
+        tip = self._branches.later(own)
+        if tip is None and env.needs_approval and not self._dry_run:
+            # A pull request needs a branch to be merged into.
+            tip = self._repository.write_commit(None, {}, f"Start the branch of {env.name}\n")
+            return tip, {own: tip}
+        if not self._push or tip is None or tip == own.fetched:
+            return tip, {}
+        if env.needs_approval and self._environments.at(env.name, tip):
+            raise RefusalError(
+                f"{own.branch} has commits here that {self._branches.remote} lacks, "
+                "and it takes only pull requests."
+            )
+        return tip, {own: tip}
+
+    def _refuse_unpushed_sources(self, release: Release) -> None:
+        """A release made without --push can name commits that no other clone could build on."""
+        there = self._environments.main(remote_only=self._push)
+        for here in self._branches.main_tips() if self._push else ():
+            if unpushed := requests.commits_of(release).intersection(self._repository.between(there, here)):
+                raise RefusalError(
+                    f"{min(unpushed)[:12]} is not on the main branch of {self._branches.remote}. Push it first."
+                )
 
     def _neighbours(self, candidate: Candidate, release: Release) -> list[Finding]:
         if candidate.scope is not None:
@@ -146,7 +172,7 @@ class Publisher:
         return located(candidate.sources.tree, found)
 
     def _others(self, candidate: Candidate, release: Release) -> Iterator[Release]:
-        for name in candidate.sources.platform.environments.keys() - {release.environment}:
+        for name in sorted(candidate.sources.platform.environments.keys() - {release.environment}):
             try:
                 other = self._environments.current(name)
             except OutsideError as error:
@@ -173,17 +199,11 @@ def _message(title: str, release: Release, previous: Released | None, candidate:
         for name, entry in release.tenants.items()
         if not before or entry.commit != before.tenant(name).commit
     ]
-    lines = [
-        *(
-            [f"Platform: {release.platform[:12]}"]
-            if not before or release.platform != before.platform
-            else []
-        ),
-        *([f"Tenants: {listing(moved, 40)}"] if moved else []),
-        *(
-            [f"Refused, and kept as published: {listing(sorted(candidate.refused), 40)}"]
-            if candidate.refused
-            else []
-        ),
-    ]
+    lines = []
+    if not before or release.platform != before.platform:
+        lines.append(f"Platform: {release.platform[:12]}")
+    if moved:
+        lines.append(f"Tenants: {listing(moved, 40)}")
+    if candidate.refused:
+        lines.append(f"Refused, and kept as published: {listing(sorted(candidate.refused), 40)}")
     return "\n".join([title, "", *lines]).strip() + "\n"

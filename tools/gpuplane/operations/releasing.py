@@ -1,6 +1,6 @@
 """Turning a request into a release: rendering it, gating it, and settling what refused tenants keep."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 
@@ -8,9 +8,9 @@ from gpuplane import __version__
 from gpuplane.gate.capacity import promised
 from gpuplane.git.repository import Repository
 from gpuplane.load.published import PublishedWorkloads
+from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import PLACEHOLDER, place_of, workloads_folder
-from gpuplane.model.platform import Environment
 from gpuplane.model.quantities import total
 from gpuplane.model.release import ClusterRelease, Published, Release, TenantRelease
 from gpuplane.operations.build import Build, Sources, build, read_sources
@@ -42,54 +42,45 @@ def make_release(
 ) -> Candidate:
     """The same inputs give the same release, which is what lets `verify` replay it."""
     before = previous.release if previous else None
-    sources = read_sources(
-        repository.composed(request.platform, {n: e.commit for n, e in request.tenants.items()})
-    )
-    pinned = frozenset(
-        name
-        for name, entry in request.tenants.items()
-        if entry.newest and not (entry.commit and repository.contains(entry.commit, entry.newest))
-    )
+    commits = {name: entry.commit for name, entry in request.tenants.items()}
+    sources = read_sources(repository.composed(request.platform, commits))
+    if (names := sources.platform.environment_names) and env not in names:
+        raise RefusalError(
+            f"the platform of commit {request.platform[:12]} has no environment {env}. "
+            "Release a later one, starting with the environment that follows the main branch."
+        )
     scope = None if everything or before is None else _scope(request, before, sources, today)
-    known = before or Release(env, __version__, today, None, request.platform, "", {}, {})
-    # A rollback may bring back the very tenant that left a namespace behind.
-    if known.platform != request.platform and repository.contains(known.platform, request.platform):
-        known = replace(known, removed={})
-    published = Published(known, previous.files if previous else repository.files(None), pinned)
+    published = _built_against(repository, env, request, previous, today)
     result = build(sources, {env: published}, today, tenants=scope)
     errors = [finding for finding in result.findings if finding.severity == "error"]
     if not result.complete or any(finding.tenant is None for finding in errors):
         return Candidate(sources, result.findings)
 
     refused = frozenset(finding.tenant for finding in errors if finding.tenant)
-    files = {path: content for path, content in result.files[env].items() if not _is_refused(path, refused)}
+    files = {
+        path: content for path, content in result.files[env].items() if not is_workload_of(path, refused)
+    }
     tenants = {}
     for name, wanted in request.tenants.items():
-        earlier = known.tenant(name)
+        earlier = published.release.tenant(name)
+        newest = wanted.newest if name in published.pinned else None
         if scope is not None and name not in scope:
-            tenants[name] = replace(earlier, held=wanted.held)
+            entry = earlier
         elif name in refused:
             kept = dict(
                 _kept_files(PublishedWorkloads(published, name, sources.catalogue), name, result, env)
             )
             files |= kept
-            tenants[name] = replace(
+            entry = replace(
                 earlier,
                 refused=wanted.commit,
-                held=wanted.held,
-                newest=wanted.newest if name in pinned else earlier.newest,
+                newest=newest or earlier.newest,
                 namespaces=result.states[env][name].namespaces,
-                runs={
-                    key: run
-                    for key, run in earlier.runs.items()
-                    if f"{workloads_folder(run.cluster, name)}/{run.name}.yaml" in kept
-                },
+                runs={key: run for key, run in earlier.runs.items() if run.path(name) in kept},
             )
         else:
-            newest = wanted.newest if name in pinned else None
-            tenants[name] = replace(
-                result.states[env][name], commit=wanted.commit, newest=newest, held=wanted.held
-            )
+            entry = replace(result.states[env][name], commit=wanted.commit, newest=newest)
+        tenants[name] = replace(entry, held=wanted.held)
 
     assert sources.platform.settings
     removed, withdrawn = _departed(repository, before, request, tenants) if before else ({}, {})
@@ -100,15 +91,31 @@ def make_release(
         previous=tip,
         platform=request.platform,
         argocd_namespace=sources.platform.settings.argocd_namespace,
-        clusters=known.clusters
-        if scope is not None
-        else _clusters(sources, sources.platform.environments[env]),
+        clusters=_clusters(sources, env) if scope is None else published.release.clusters,
         tenants=tenants,
         held=request.held,
         removed=removed,
         withdrawn=withdrawn,
     )
     return Candidate(sources, result.findings, release, files, scope, refused)
+
+
+def _built_against(
+    repository: Repository, env: str, request: Request, previous: Released | None, today: date
+) -> Published:
+    pinned = frozenset(
+        name
+        for name, entry in request.tenants.items()
+        if entry.newest and not (entry.commit and repository.contains(entry.commit, entry.newest))
+    )
+    if previous is None:
+        nothing = Release(env, __version__, today, None, request.platform, "", {}, {})
+        return Published(nothing, repository.files(None), pinned)
+    release = previous.release
+    # A rollback may bring back the very tenant that left a namespace behind.
+    if release.platform != request.platform and repository.contains(release.platform, request.platform):
+        release = replace(release, removed={})
+    return Published(release, previous.files, pinned)
 
 
 def _scope(request: Request, before: Release, sources: Sources, today: date) -> frozenset[str] | None:
@@ -125,9 +132,9 @@ def _scope(request: Request, before: Release, sources: Sources, today: date) -> 
     return frozenset((*moved, *expired))
 
 
-def _is_refused(path: str, refused: frozenset[str]) -> bool:
+def is_workload_of(path: str, tenants: Collection[str]) -> bool:
     _, tenant, is_workload = place_of(path)
-    return is_workload and tenant in refused and not path.endswith(PLACEHOLDER)
+    return is_workload and tenant in tenants and not path.endswith(PLACEHOLDER)
 
 
 def _kept_files(
@@ -160,15 +167,15 @@ def _departed(
     return {namespace: name for namespace, name in removed.items() if namespace not in in_use}, withdrawn
 
 
-def _clusters(sources: Sources, env: Environment) -> dict[str, ClusterRelease]:
+def _clusters(sources: Sources, env: str) -> dict[str, ClusterRelease]:
     return {
         cluster.name: ClusterRelease(
             cluster.server,
             {
                 hardware: amounts
                 for hardware in cluster.nodes
-                if (amounts := total(promised(hardware, cluster, sources.platform)[env.name].values()))
+                if (amounts := total(promised(hardware, cluster, sources.platform)[env].values()))
             },
         )
-        for cluster in env.clusters
+        for cluster in sources.platform.environments[env].clusters
     }

@@ -1,5 +1,4 @@
-"""Which commits an environment is to run next: from the main branch, from the environment before it, or
-from its own past."""
+"""Which commits an environment is to run next: from the main branch, or from the environment before it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,9 +6,9 @@ from dataclasses import dataclass, replace
 from gpuplane.git.repository import Repository
 from gpuplane.git.trees import owner_of
 from gpuplane.model.errors import RefusalError, UsageError
-from gpuplane.model.findings import suggestion
+from gpuplane.model.findings import listing, suggestion
 from gpuplane.model.release import Release, TenantRelease
-from gpuplane.operations.environments import Environments, Released
+from gpuplane.operations.environments import Environments
 
 PLATFORM = ""
 """Among the parts of a release, which are otherwise tenants."""
@@ -52,17 +51,11 @@ def publishing(
         )
     known = commits_of(current)
     if ahead := repository.not_reached(head, known):
-        if rewritten:
-            return Request(head, dict.fromkeys(names, TenantRelease(head)))
-        newer = [commit for commit in sorted(ahead) if repository.contains(commit, head)]
-        if newer:
-            raise RefusalError(
-                f"{head[:12]} is older than {newer[0][:12]}, which {current.environment} already has."
-            )
-        raise RefusalError(
-            f"{head[:12]} does not come after {min(ahead)[:12]}, which {current.environment} already has.\n"
-            "Fetch the main branch. If its history was rewritten on purpose, publish with --rewritten."
-        )
+        if not rewritten or not repository.not_reached(environments.main(), ahead):
+            raise _not_forward(repository, head, ahead, current.environment)
+        if not resume and (held := [name for name in names if current.tenant(name).held]):
+            raise RefusalError(f"a rollback holds {listing(held)} at the old history. Add --resume.")
+        return Request(head, dict.fromkeys(names, TenantRelease(head)))
     touched = _last_touched(repository, head, known)
 
     def newest(part: str, *candidates: str | None) -> str:
@@ -79,6 +72,15 @@ def publishing(
                 newest(name, entry.newest, entry.refused, entry.commit), newest=entry.newest
             )
     return Request(newest(PLATFORM, current.platform), tenants)
+
+
+def _not_forward(repository: Repository, head: str, ahead: set[str], env: str) -> RefusalError:
+    if newer := [commit for commit in sorted(ahead) if repository.contains(commit, head)]:
+        return RefusalError(f"{head[:12]} is older than {newer[0][:12]}, which {env} already has.")
+    return RefusalError(
+        f"{head[:12]} does not come after {min(ahead)[:12]}, which {env} already has.\n"
+        "Fetch the main branch. If its history was rewritten on purpose, publish with --rewritten."
+    )
 
 
 def differs(repository: Repository, part: str, one: str | None, other: str | None) -> bool:
@@ -119,9 +121,9 @@ def promoting(
             f"the tenant {part} itself has not been promoted yet. Promote with --platform first."
         )
 
-    def forward(name: str, commit: str | None, own: str | None) -> bool:
+    def forward(name: str, commit: str, own: str | None) -> bool:
         """Commits of a rewritten history count as newer: the environment before was moved to them on purpose."""
-        if commit == own or own is None or (commit and not repository.contains(own, commit)):
+        if commit == own or own is None or not repository.contains(own, commit):
             return True
         if differs(repository, name, commit, own):
             older.append(name)
@@ -130,70 +132,23 @@ def promoting(
     platform = current.platform if current else source.platform
     if not part and forward(PLATFORM, source.platform, platform):
         platform = source.platform
+    same_platform = current and platform == current.platform
     tenants = {}
-    for name in (
-        current.tenants if current and platform == current.platform else environments.tenants_at(platform)
-    ):
-        entry, offered = current.tenant(name) if current else TenantRelease(), source.tenants.get(name)
+    for name in current.tenants if current and same_platform else environments.tenants_at(platform):
+        entry, offered = current.tenant(name) if current else TenantRelease(), source.tenant(name)
         tenants[name] = unchanged(entry if part else replace(entry, refused=None))
-        if offered and part in (None, name) and forward(name, offered.commit, entry.commit):
+        if offered.commit and part in (None, name) and forward(name, offered.commit, entry.commit):
             # Sources that were rolled back there start and stop no run here either.
-            newest = _later(repository, entry.newest, offered.newest)
+            newest = _furthest_ahead(repository, offered.commit, entry.newest, offered.newest)
             tenants[name] = TenantRelease(offered.commit, newest=newest)
-    return Request(
-        platform,
-        tenants,
-        held=bool(current and current.held and part is not None),
-        whole=not part,
-        older=older,
-    )
+    held = bool(current and current.held and part is not None)
+    return Request(platform, tenants, held=held, whole=not part, older=older)
 
 
-def rolling_back(environments: Environments, env: str, tenant: str | None) -> Request:
-    """To the latest release that ran older commits. So a second rollback goes further, not back again."""
-    repository, lineage = environments.repository, environments.lineage(env)
-    if (newest := next(lineage, None)) is None:
-        raise RefusalError(f"{env} has not been published, so there is nothing to roll back.")
-    current = newest.release
-    if tenant and tenant not in current.tenants:
-        raise UsageError(f"{env} has no tenant {tenant}; {suggestion(tenant, current.tenants, 'it has')}")
-
-    def is_earlier(candidate: Released) -> bool:
-        release = candidate.release
-        pairs = {
-            (current.tenants[name].commit, entry.commit)
-            for name, entry in release.tenants.items()
-            if name in current.tenants and tenant in (None, name)
-        }
-        pairs |= set() if tenant else {(current.platform, release.platform)}
-        moved = [(now, then) for now, then in pairs if now != then]
-        return bool(moved) and all(
-            now and (repository.contains(now, then) if then else not tenant) for now, then in moved
-        )
-
-    if (target := next(filter(is_earlier, lineage), None)) is None:
-        raise RefusalError(f"{env} has no earlier release{f' of {tenant}' if tenant else ''} to go back to.")
-    base = current if tenant else target.release
-    for name, entry in current.tenants.items():
-        if name not in base.tenants and entry.runs:
-            raise RefusalError(
-                f"the release before has no tenant {name}, and a rollback stops no run: {name} has "
-                f"{', '.join(entry.runs)}.\nRoll back single tenants with --tenant, or revert on the main branch."
-            )
-    tenants = {}
-    for name in base.tenants:
-        own = current.tenants.get(name)
-        if own and tenant not in (None, name):
-            tenants[name] = unchanged(own)
-        else:
-            # A tenant that comes back has no runs, until sources newer than its removal say so.
-            newest_commit = (own.newest or own.commit) if own else current.platform
-            held = bool(tenant or (own and own.held))
-            tenants[name] = TenantRelease(
-                target.release.tenants[name].commit, newest=newest_commit, held=held
-            )
-    return Request(base.platform, tenants, held=current.held or not tenant, whole=not tenant)
-
-
-def _later(repository: Repository, one: str | None, other: str | None) -> str | None:
-    return one if one and (not other or repository.contains(one, other)) else other
+def _furthest_ahead(repository: Repository, commit: str, *pins: str | None) -> str | None:
+    """A pin in a history that was since rewritten could never be reached again, and is dropped."""
+    furthest = commit
+    for pin in filter(None, pins):
+        if repository.contains(pin, furthest):
+            furthest = pin
+    return None if furthest == commit else furthest

@@ -9,11 +9,11 @@ import pygit2
 from gpuplane import __version__
 from gpuplane.git.branches import environment_branch
 from gpuplane.git.trees import GitTree
-from gpuplane.model.errors import RefusalError
+from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.model.findings import Finding, Origin, Severity
 from gpuplane.model.release import RELEASE_FILE, Release
 from gpuplane.operations.branch_files import synced_files
-from gpuplane.operations.environments import Environments, Released
+from gpuplane.operations.environments import Environments
 from gpuplane.operations.releasing import Candidate, make_release
 from gpuplane.operations.requests import Request, commits_of, unchanged
 
@@ -26,11 +26,7 @@ def verify(root: Path, env: str, ref: str | None) -> tuple[str, list[Finding]]:
     environments = Environments(root)
     environments.branches.complete()
     repository, tip = environments.repository, environments.tip(env)
-    commit = (
-        (repository.find(ref) or environments.branches.fetched(ref) or repository.resolve(ref))
-        if ref
-        else tip
-    )
+    commit = environments.branches.resolve(ref) if ref else tip
     if commit is None or (released := environments.at(env, commit)) is None:
         environments.environment(env, environments.main())
         raise RefusalError(f"{ref or environment_branch(env)} holds no release to verify.")
@@ -42,7 +38,7 @@ def verify(root: Path, env: str, ref: str | None) -> tuple[str, list[Finding]]:
         repository, env, request, previous, release.previous, release.date, everything=True
     )
 
-    findings = list(_provenance(environments, released, previous, commit, tip))
+    findings = list(_provenance(environments, release, commit, tip))
     if candidate.release is None:
         return commit, findings + candidate.findings
     findings += _differences(repository.files(commit), candidate, env)
@@ -66,27 +62,37 @@ def _finding(
 
 
 def _provenance(
-    environments: Environments, released: Released, previous: Released | None, commit: str, tip: str | None
+    environments: Environments, release: Release, commit: str, tip: str | None
 ) -> Iterator[Finding]:
-    repository, release = environments.repository, released.release
-    env, built_on = release.environment, previous.release if previous else None
-
-    def release_at(commit: str | None) -> Release | None:
-        found = environments.at(env, commit)
-        return found.release if found else None
-
+    repository, env = environments.repository, release.environment
     is_proposal = tip is not None and not repository.contains(tip, commit)
-    replaced = tip if is_proposal else next(repository.first_parents(released.commit))[1]
-    if release_at(replaced) not in (built_on, release):
+    if any(_displaces(environments, release, each) for each in (commit, *([tip] if is_proposal else []))):
         message = f"this release was not built on the one that it replaces on {environment_branch(env)}"
         yield _finding("stale-release", message, RELEASE_FILE, env, "run the command that made it again")
-    if (tips := environments.branches.main_tips()) and (
-        strays := set.intersection(*(repository.not_reached(each, commits_of(release)) for each in tips))
-    ):
+    unreached = [
+        repository.not_reached(each, commits_of(release)) for each in environments.branches.main_tips()
+    ]
+    if unreached and (strays := set.intersection(*unreached)):
         message = f"commit {min(strays)[:12]} is not on the main branch"
         yield _finding(
             "unreviewed-commit", message, RELEASE_FILE, env, "fetch the main branch, or merge the commit"
         )
+
+
+def _displaces(environments: Environments, release: Release, tip: str | None) -> bool:
+    """Whether a branch has had any other release since the commit that this one was built on."""
+    env = release.environment
+    built_on = environments.at(env, release.previous)
+    for commit, _ in environments.repository.first_parents(tip):
+        if commit == release.previous:
+            break
+        try:
+            found = environments.at(env, commit)
+        except OutsideError:
+            continue  # Damage that has since been reverted.
+        if found and found.release not in (release, built_on and built_on.release):
+            return True
+    return False
 
 
 def _differences(actual: GitTree, candidate: Candidate, env: str) -> Iterator[Finding]:

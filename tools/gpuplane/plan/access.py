@@ -1,6 +1,6 @@
 """Tenants that come and go, and what they and their members may do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from gpuplane.model.findings import listing
 from gpuplane.model.outcomes import Consequence
@@ -9,6 +9,8 @@ from gpuplane.model.quantities import readable
 from gpuplane.model.values import Json
 from gpuplane.plan.sides import Side
 
+_Permission = tuple[str, str, bool]
+"""The kind of consequence, its summary, and whether it widens what the tenant may do."""
 _LEVELS = ("restricted", "baseline", "privileged")
 _LISTS = (
     ("access", "groups", "the group {} gains access", "the group {} loses access"),
@@ -23,49 +25,17 @@ def access_changes(before: Side, after: Side, tenant: str) -> Iterator[Consequen
     old, new = (
         side.platform.tenants.get(tenant) if side.quotas(tenant) else None for side in (before, after)
     )
-
-    def said(kind: str, summary: str, widens: bool) -> Consequence:
-        return Consequence(kind, tenant, None, summary, widens, {"widens": widens})
-
+    yield from _home_changes(tenant, env, old, new)
     if new is None:
-        if old:
-            summary = (
-                "it loses its access, queue and workloads; "
-                f"namespace {old.namespace(env)} stays, with its Secrets and volumes"
-            )
-            yield Consequence("tenant-removed", tenant, None, summary, risky=True)
         return
-    if old is None or old.namespace(env) != new.namespace(env):
-        verb = "adopts the existing" if env in new.adopted_namespaces else "gets the"
-        left = f", and leaves {old.namespace(env)} behind" if old else ""
-        kind = "namespace-changed" if old else "tenant-added"
-        yield Consequence(
-            kind,
-            tenant,
-            None,
-            f"it {verb} namespace {new.namespace(env)}{left}",
-            risky=bool(old) or env in new.adopted_namespaces,
-        )
-    for kind, field, gains, loses in _LISTS:
-        was: Sequence[str] = getattr(old, field) if old else getattr(new, field) if field == "owners" else ()
-        yield from (said(kind, gains.format(name), True) for name in getattr(new, field) if name not in was)
-        yield from (said(kind, loses.format(name), False) for name in was if name not in getattr(new, field))
-    reached, reaches = _egress(before, old), _egress(after, new)
-    for name in sorted(reached.keys() | reaches.keys()):
-        if name not in reaches:
-            yield said("egress", f"its pods can no longer reach {name}", False)
-        elif reached.get(name) != reaches[name]:
-            earlier = f", which was {_target(reached[name])}" if name in reached else ""
-            yield said("egress", f"its pods can reach {name}: {_target(reaches[name])}{earlier}", True)
-    level = old.pod_security if old else _LEVELS[0]
-    if level != new.pod_security:
-        widens = _LEVELS.index(new.pod_security) > _LEVELS.index(level)
-        yield said("access", f"its Pod Security level goes from {level} to {new.pod_security}", widens)
-    if (identity := new.service_account_annotations.get(env, {})) != (
-        old.service_account_annotations.get(env, {}) if old else {}
-    ):
-        shown = listing(f"{key}={value}" for key, value in sorted(identity.items()))
-        yield said("access", f"the cloud identity of its pods becomes: {shown}", bool(identity))
+    permissions = (
+        *_list_changes(old, new),
+        *_egress_changes(_egress(before, old), _egress(after, new)),
+        *_pod_changes(env, old, new),
+        *_new_waivers(before, after, tenant),
+    )
+    for kind, summary, widens in permissions:
+        yield Consequence(kind, tenant, None, summary, widens, {"widens": widens})
     if (storage := old.storage if old else 0) != new.storage:
         summary = (
             f"its storage goes from {readable('storage', storage)} to {readable('storage', new.storage)}"
@@ -74,15 +44,69 @@ def access_changes(before: Side, after: Side, tenant: str) -> Iterator[Consequen
     if new.held != bool(old and old.held):
         summary = "it is held: no new run or replica is admitted" if new.held else "it is no longer held"
         yield Consequence("state", tenant, None, summary, risky=new.held)
-    known = {
-        (waiver.rule, waiver.component, waiver.expires)
-        for waiver in before.platform.waivers
-        if waiver.tenant == tenant
-    }
-    for waiver in after.platform.waivers:
-        if waiver.tenant == tenant and (waiver.rule, waiver.component, waiver.expires) not in known:
-            whom = waiver.component or "all its components"
-            yield said("grant", f"the rule {waiver.rule} is waived for {whom} until {waiver.expires}", True)
+    if old and old.cost_center != new.cost_center:
+        summary = (
+            f"its cost center goes from {old.cost_center} to {new.cost_center}; published runs keep theirs"
+        )
+        yield Consequence("cost-center", tenant, None, summary)
+
+
+def _home_changes(tenant: str, env: str, old: Tenant | None, new: Tenant | None) -> Iterator[Consequence]:
+    if old and not new:
+        summary = (
+            "it loses its access, queue and workloads; "
+            f"namespace {old.namespace(env)} stays, with its Secrets and volumes"
+        )
+        yield Consequence("tenant-removed", tenant, None, summary, risky=True)
+    elif new and (old is None or old.namespace(env) != new.namespace(env)):
+        adopts = env in new.adopted_namespaces
+        summary = f"it {'adopts the existing' if adopts else 'gets the'} namespace {new.namespace(env)}"
+        if old:
+            summary += f", and leaves {old.namespace(env)} behind"
+        yield Consequence(
+            "namespace-changed" if old else "tenant-added", tenant, None, summary, bool(old) or adopts
+        )
+
+
+def _list_changes(old: Tenant | None, new: Tenant) -> Iterator[_Permission]:
+    for kind, field, gains, loses in _LISTS:
+        if old or field != "owners":
+            was, now = getattr(old, field, ()), getattr(new, field)
+            yield from ((kind, gains.format(name), True) for name in now if name not in was)
+            yield from ((kind, loses.format(name), False) for name in was if name not in now)
+
+
+def _egress_changes(old: Mapping[str, Json], new: Mapping[str, Json]) -> Iterator[_Permission]:
+    for name in sorted(old.keys() | new.keys()):
+        if name not in new:
+            yield "egress", f"its pods can no longer reach {name}", False
+        elif old.get(name) != new[name]:
+            earlier = f", which was {_target(old[name])}" if name in old else ""
+            yield "egress", f"its pods can reach {name}: {_target(new[name])}{earlier}", True
+
+
+def _pod_changes(env: str, old: Tenant | None, new: Tenant) -> Iterator[_Permission]:
+    level = old.pod_security if old else _LEVELS[0]
+    if level != new.pod_security:
+        widens = _LEVELS.index(new.pod_security) > _LEVELS.index(level)
+        yield "access", f"its Pod Security level goes from {level} to {new.pod_security}", widens
+    was, now = (each.service_account_annotations.get(env, {}) if each else {} for each in (old, new))
+    if was != now:
+        shown = listing(f"{key}={value}" for key, value in sorted(now.items()))
+        yield "access", f"the cloud identity of its pods becomes: {shown}", bool(now)
+
+
+def _new_waivers(before: Side, after: Side, tenant: str) -> Iterator[_Permission]:
+    old, new = (
+        [(each.rule, each.component, each.expires) for each in side.platform.waivers if each.tenant == tenant]
+        for side in (before, after)
+    )
+    for rule, component, expires in (each for each in new if each not in old):
+        yield (
+            "grant",
+            f"the rule {rule} is waived for {component or 'all its components'} until {expires}",
+            True,
+        )
 
 
 def _egress(side: Side, tenant: Tenant | None) -> dict[str, Json]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from gpuplane.model import labels
+from gpuplane.model.manifests import Manifest
 from gpuplane.model.outcomes import Consequence
 from gpuplane.model.platform import Quota
 from gpuplane.model.quantities import Resources, readable, shortfall, total
 from gpuplane.plan.sides import Side
 
+_STARTING = ("run-starts", "run-replaced", "service-added", "service-rolls")
 _NOTHING = Quota({}, {}, {}, False)
 
 
@@ -55,47 +57,40 @@ def exposed_runs(
     shrunk = {name for name in old.keys() & new.keys() if shortfall(old[name].guarantee, new[name].guarantee)}
     if not shrunk and not changes:
         return
-    active = {
-        each.component
-        for each in changes
-        if each.kind in ("run-starts", "run-replaced", "service-added", "service-rolls")
-    }
-    components, demand, earlier = (
-        after.components(tenant),
-        _demand(after, tenant, most=True),
-        _demand(before, tenant, most=True),
-    )
-    priorities = after.platform.settings.priorities if after.platform.settings else {}
-    resized = {each.component for each in changes if each.kind == "service-changes"}
+    demand, earlier = _demand(after, tenant, most=True), _demand(before, tenant, most=True)
     for hardware, quota in new.items():
         if not shortfall(demand.get(hardware, {}), quota.guarantee):
             continue
-        grew = resized if shortfall(demand[hardware], earlier.get(hardware, {})) else set()
-        ranked = [
-            (priorities.get(labels.of(workload.body, labels.PRIORITY).partition(".")[0], 0), manifest)
-            for manifest in components
-            for workload in manifest.workloads[:1]
-            if workload.hardware == hardware
-        ]
-        pressing = max(
-            ((rank, each.component_name) for rank, each in ranked if each.component_name in active | grew),
-            default=None,
+        kinds = (
+            (*_STARTING, "service-changes")
+            if shortfall(demand[hardware], earlier.get(hardware, {}))
+            else _STARTING
         )
+        starting = {each.component for each in changes if each.kind in kinds}
+        ranked = list(_ranked(after, tenant, hardware))
+        pressing = [(rank, each.component_name) for rank, each in ranked if each.component_name in starting]
+        top_rank, top = max(pressing, default=(0, None))
         for rank, run in ranked:
             if run.lifecycle != "run" or run.path not in before.files:
                 continue
             if hardware in shrunk:
                 reason = f"the smaller guarantee of {hardware} no longer holds all of the tenant's work"
-            elif pressing and pressing[0] > rank:
-                reason = (
-                    f"{pressing[1]} has a higher priority, and the guarantee of {hardware} does not hold both"
-                )
+            elif top and top_rank > rank:
+                reason = f"{top} has a higher priority, and the guarantee of {hardware} does not hold both"
             else:
                 continue
             summary = f"the run {run.name} may be preempted: {reason}"
             yield Consequence(
                 "run-exposed", tenant, run.component_name, summary, True, {"hardware": hardware}
             )
+
+
+def _ranked(side: Side, tenant: str, hardware: str) -> Iterator[tuple[int, Manifest]]:
+    """A tenant's components on one hardware, each with the value of its priority."""
+    priorities = side.platform.settings.priorities if side.platform.settings else {}
+    for manifest in side.components(tenant):
+        if manifest.workloads and (workload := manifest.workloads[0]).hardware == hardware:
+            yield priorities.get(labels.of(workload.body, labels.PRIORITY).partition(".")[0], 0), manifest
 
 
 def _demand(side: Side, tenant: str, *, most: bool) -> dict[str, Resources]:

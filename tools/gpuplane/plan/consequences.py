@@ -22,23 +22,33 @@ def consequences(
     for change in changed:
         paths.setdefault(place_of(change.path)[1], []).append(change.path)
     found = list(_shared_changes(before, after, paths.get(None, ())))
-    tenants = {name for side in (before, after) for name in side.paths if name}
-    for tenant in sorted(tenants):
-        own = [path for path in paths.get(tenant, ()) if place_of(path)[2]]
-        changes = list(component_changes(before, after, tenant, own, running.get(tenant, TenantRelease())))
-        found += access_changes(before, after, tenant)
-        found += quota_changes(before, after, tenant)
-        found += usage_changes(before, after, tenant, own)
-        found += changes
-        found += exposed_runs(before, after, tenant, changes)
-        if len(own) < len(paths.get(tenant, ())) and before.platform.tenants.get(
-            tenant
-        ) == after.platform.tenants.get(tenant):
-            summary = "its namespace, queue or Argo CD objects change, although its tenant.yaml did not"
-            found.append(
-                Consequence("tenancy-changed", tenant, None, summary, details={"authorChanged": False})
-            )
+    for tenant in sorted({name for side in (before, after) for name in side.paths if name}):
+        published = running.get(tenant, TenantRelease())
+        found += _tenant_changes(before, after, tenant, paths.get(tenant, ()), published)
     return found
+
+
+def _tenant_changes(
+    before: Side, after: Side, tenant: str, paths: Sequence[str], published: TenantRelease
+) -> Iterator[Consequence]:
+    workloads = [path for path in paths if place_of(path)[2]]
+    changes = list(component_changes(before, after, tenant, workloads, published))
+    yield from access_changes(before, after, tenant)
+    yield from quota_changes(before, after, tenant)
+    yield from usage_changes(before, after, tenant, workloads)
+    yield from changes
+    yield from exposed_runs(before, after, tenant, changes)
+    if tenant not in after.paths:
+        # An environment that lags behind the base has runs that neither side renders.
+        for component, run in published.runs.items():
+            if run.path(tenant) not in before.files:
+                summary = f"the published run {run.name} stops, if it has not finished"
+                details = {"authorChanged": False, "before": run.name, "after": None}
+                yield Consequence("run-stops", tenant, component, summary, True, details)
+    declared_alike = before.platform.tenants.get(tenant) == after.platform.tenants.get(tenant)
+    if declared_alike and len(workloads) < len(paths):
+        summary = "its namespace, queue or Argo CD objects change, although its tenant.yaml did not"
+        yield Consequence("tenancy-changed", tenant, None, summary, details={"authorChanged": False})
 
 
 def _shared_changes(before: Side, after: Side, paths: Sequence[str]) -> Iterator[Consequence]:

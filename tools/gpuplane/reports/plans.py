@@ -15,11 +15,14 @@ MARKER = "<!-- gpuplane plan -->"
 """By which a workflow finds its own comment."""
 MAX_COMMENT_BYTES = 65_000
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>|&~#$!]")
+_STARTS_A_LINK = re.compile(r"@|:(?=//)|#(?=\d)|\bGH(?=-\d)|www(?=\.)", re.IGNORECASE)
 _REFUSED = "There is no plan until the gate passes."
 
 
 def diff(change: FileChange) -> list[str]:
-    old, new = ((content or b"").decode().splitlines() for content in (change.before, change.after))
+    old, new = (
+        (content or b"").decode(errors="replace").splitlines() for content in (change.before, change.after)
+    )
     source, target = (
         f"{side}/{change.path}" if content else "/dev/null" for side, content in (("a", old), ("b", new))
     )
@@ -159,4 +162,4 @@ def _subject(found: Consequence) -> str:
 def _text(text: str) -> str:
     """Neither markup, nor a link, nor a mention."""
     escaped = _PUNCTUATION.sub(r"\\\g<0>", one_line(text[:1000]))
-    return escaped.replace("@", "@&#8203;").replace("://", ":&#8203;//")
+    return _STARTS_A_LINK.sub(r"\g<0>&#8203;", escaped)
