@@ -5,6 +5,7 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescription
 from collections.abc import Sequence
 
 from gpuplane import __version__
+from gpuplane.cli.cluster_options import add_cluster_options
 
 FINDING_FORMATS = ("text", "json", "github", "sarif", "junit")
 _PLAN_FORMATS = ("text", "json", "markdown")
@@ -100,6 +101,11 @@ def parser() -> ArgumentParser:
     )
     verify.add_argument("environment", metavar="ENV", type=_name)
     verify.add_argument("--ref", help="a proposal or an earlier commit; default: the tip of env/ENV")
+
+    summary = "store the schemas of the clusters' custom kinds, so that the gate checks them offline"
+    schemas = command("schemas", "schemas:pull", summary, ("pull --env prod",))
+    schemas.add_argument("action", choices=["pull"])
+    add_cluster_options(schemas)
 
     command("codeowners", "gate:codeowners", "write CODEOWNERS from the owners in the sources", ("",))
     return root

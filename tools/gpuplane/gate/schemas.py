@@ -1,7 +1,7 @@
 """Refusing rendered objects that their cluster's API server would refuse."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
@@ -11,18 +11,39 @@ import orjson
 
 from gpuplane.engines.json_schema import Schema
 from gpuplane.gate.api_rules import api_violations
+from gpuplane.gate.pulled import DamagedFileError, PulledSchemas, Unserved
+from gpuplane.gate.structural import INTEGER_RANGES
 from gpuplane.model.errors import OutsideError
-from gpuplane.model.findings import Finding, KeyPath
+from gpuplane.model.findings import Finding, KeyPath, Origin, Span
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Cluster
 from gpuplane.model.values import Json, dig
 from gpuplane.model.violations import Violation
 
 _METADATA = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
+_SERVED_AS = "x-kubernetes-group-version-kind"
 _POD_TEMPLATE = "io.k8s.api.core.v1.PodTemplateSpec"
 
 
-def check_schemas(manifest: Manifest, cluster: Cluster) -> Iterator[Finding]:
+def check_schemas(manifest: Manifest, cluster: Cluster | None, pulled: PulledSchemas) -> Iterator[Finding]:
+    """`cluster` is None for Argo CD's objects."""
+    try:
+        if cluster:
+            yield from _in_cluster(manifest, cluster, pulled)
+        elif pulled:
+            for body in manifest.objects:
+                if home := pulled.home_of(body):
+                    yield from _custom(manifest, body, home, pulled, [])
+    except DamagedFileError as error:
+        message = "this file is missing, or is not as this version of gpuplane would pull it"
+        yield Finding("schema", message, Origin(error.path), "run gpuplane schemas pull", span=Span())
+
+
+def is_built_in(group: str, version: str) -> bool:
+    return group in _groups(version)
+
+
+def _in_cluster(manifest: Manifest, cluster: Cluster, pulled: PulledSchemas) -> Iterator[Finding]:
     for body in manifest.objects:
         schema = _schema(cluster.kubernetes, body["apiVersion"], body["kind"])
         if isinstance(schema, str):
@@ -31,12 +52,27 @@ def check_schemas(manifest: Manifest, cluster: Cluster) -> Iterator[Finding]:
             continue
         found = schema.violations(body) if schema else list(_built_in_parts(body, manifest, cluster))
         # The rules beyond the schema take its types for granted.
-        for violation in found or api_violations(body, manifest):
-            yield _finding(manifest, body, violation)
+        found = found or api_violations(body, manifest)
+        yield from (_finding(manifest, body, violation) for violation in found)
+        if pulled and not schema:
+            yield from _custom(manifest, body, cluster, pulled, found)
+
+
+def _custom(
+    manifest: Manifest, body: Json, cluster: Cluster, pulled: PulledSchemas, known: Sequence[Violation]
+) -> Iterator[Finding]:
+    verdict = pulled.judge(body, cluster.name)
+    if isinstance(verdict, Unserved):
+        # What every tenant needs is the cluster's to mend, and is said once.
+        place = manifest.find(None, "type") if manifest.lifecycle else cluster.origin.at("metadata", "name")
+        yield manifest.finding("schema", verdict.message, place, verdict.help)
+    else:
+        paths = {each.path for each in known}
+        yield from (_finding(manifest, body, each) for each in verdict if each.path not in paths)
 
 
 def _built_in_parts(body: Json, manifest: Manifest, cluster: Cluster) -> Iterator[Violation]:
-    """A custom resource's own schema is not at hand, but those of its metadata and its pods are."""
+    """A custom resource's metadata and pods must meet the built-in schemas too, whatever its own allows."""
     if not manifest.lifecycle:
         return
     pod_sets = [
@@ -53,7 +89,7 @@ def _built_in_parts(body: Json, manifest: Manifest, cluster: Cluster) -> Iterato
 def _finding(manifest: Manifest, body: Json, violation: Violation) -> Finding:
     culprit = violation.path[-1] if violation.on_key else dig(body, violation.path)
     place = manifest.find(str(culprit), "type" if manifest.component else None)
-    owner = manifest.component_name or manifest.tenant
+    owner = manifest.component_name or manifest.tenant or manifest.env
     message = f"the cluster would refuse the {body['kind']} of {owner}: {violation.message}"
     return manifest.finding("schema", message, place, violation.help)
 
@@ -82,13 +118,19 @@ def _schema(version: str, api_version: str, kind: str) -> Schema | str | None:
     """None for a custom resource; the kind's name if it should be built in and is not."""
     definitions, (group, _, group_version) = _definitions(version), api_version.rpartition("/")
     wanted = {"group": group, "kind": kind, "version": group_version}
-    groups: set[str] = set()
     for name, definition in definitions.items():
-        served = definition.get("x-kubernetes-group-version-kind", ())
-        if wanted in served:
+        if wanted in definition.get(_SERVED_AS, ()):
             return _named_schema(version, name)
-        groups.update(each["group"] for each in served)
-    return f"{api_version} {kind}" if group in groups else None
+    return f"{api_version} {kind}" if is_built_in(group, version) else None
+
+
+@cache
+def _groups(version: str) -> set[str]:
+    return {
+        each["group"]
+        for definition in _definitions(version).values()
+        for each in definition.get(_SERVED_AS, ())
+    }
 
 
 @cache
@@ -96,9 +138,7 @@ def _named_schema(version: str, name: str) -> Schema:
     definitions = _reachable(_definitions(version), name)
     for definition in definitions.values():
         for field in definition.get("properties", {}).values():
-            # The validator knows nothing of these two formats.
-            if bits := {"int32": 31, "int64": 63}.get(field.get("format")):
-                field.update(minimum=-(2**bits), maximum=2**bits - 1)
+            field.update(INTEGER_RANGES.get(field.get("format"), {}))
     return Schema(definitions, name)
 
 

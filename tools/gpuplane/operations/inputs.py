@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 from gpuplane.compile.argocd import ArgoObjects
 from gpuplane.compile.queues import shared_manifest
 from gpuplane.compile.tenancy import member_rules, tenancy_manifest
 from gpuplane.gate.context import policy_context
 from gpuplane.gate.policy import Policies
+from gpuplane.gate.pulled import PulledSchemas
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.manifests import Manifest
@@ -55,3 +57,7 @@ class Inputs:
     """Those of them that the platform's findings do not keep from being rendered."""
     opa_url: str | None
     with_files: bool
+
+    @cached_property
+    def schemas(self) -> PulledSchemas:
+        return PulledSchemas(self.tree, self.platform)

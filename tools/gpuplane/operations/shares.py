@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from gpuplane.compile.contracts import apply_contracts
 from gpuplane.compile.templates import render_components
+from gpuplane.gate.schemas import check_schemas
 from gpuplane.gate.verdicts import check_policies
 from gpuplane.load.components import load_components
 from gpuplane.load.published import PublishedWorkloads
@@ -51,6 +52,9 @@ def build_share(inputs: Inputs, tenants: Sequence[str], *, with_shared: bool) ->
         if with_shared
         else []
     )
+    for manifest in shared:
+        cluster = inputs.platform.clusters.get(manifest.cluster or "")
+        share.findings += check_schemas(manifest, cluster, inputs.schemas)
     judged = list(shared)
     for (tenant, env), unit in units.items():
         unit.complete()

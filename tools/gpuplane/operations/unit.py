@@ -59,7 +59,7 @@ class Unit:
         catalogue, clusters, sound = self.inputs.catalogue, self.inputs.platform.clusters, []
         for manifest in self.manifests:
             cluster = clusters.get(manifest.cluster or "")
-            found = list(check_schemas(manifest, cluster)) if cluster else []
+            found = list(check_schemas(manifest, cluster, self.inputs.schemas))
             self.findings += found
             sound += [] if found and manifest.published is None else [manifest]
         # Only now, because choosing reads fields whose types a template may have got wrong.
