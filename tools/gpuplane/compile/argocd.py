@@ -13,9 +13,28 @@ from gpuplane.model.values import Json
 _API_VERSION = "argoproj.io/v1alpha1"
 _OWN_CLUSTER = "https://kubernetes.default.svc"
 _WAVE = "argocd.argoproj.io/sync-wave"
+_SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _FINALIZER = "resources-finalizer.argocd.argoproj.io"
 _KUEUE_GROUP = KUEUE.partition("/")[0]
 _EVERYTHING = [{"group": "*", "kind": "*"}]
+_ROOT_KINDS = [
+    {"group": "argoproj.io", "kind": "AppProject"},
+    {"group": "argoproj.io", "kind": "Application"},
+    {"group": "", "kind": "ConfigMap"},
+]
+_ROOT_OPTIONS = [
+    # Argo CD waits for every wave but the last, so a removal that hangs would hold back new tenants.
+    "PruneLast=true",
+    # Otherwise Argo CD adopts all that kubectl put into argocd-cm, and removes it. An annotation cannot say this.
+    "ClientSideApplyMigration=false",
+]
+# The kubectl inside Argo CD does the same, whatever that option says, to whoever still owns this annotation.
+_NOTHING_APPLIED = {
+    "kubectl.kubernetes.io/last-applied-configuration": '{"apiVersion":"v1","kind":"ConfigMap"}'
+}
+# A new tenant's workloads fail until its namespace is there. Each retry takes the newest commit. They end after
+# nine minutes, because Argo CD does not finalize an Application while it is retrying.
+_RETRY = {"limit": 20, "refresh": True, "backoff": {"duration": "5s", "factor": 2, "maxDuration": "30s"}}
 
 
 class ArgoObjects:
@@ -23,6 +42,7 @@ class ArgoObjects:
         self, env: Environment, platform: Platform, settings: Settings, catalogue: Catalogue
     ) -> None:
         self._env, self._platform, self._settings = env, platform, settings
+        self._platform_project = f"{env.name}.platform"
         kinds = sorted(catalogue.kinds.values(), key=lambda kind: (kind.group, kind.kind))
         self._workload_kinds = [{"group": kind.group, "kind": kind.kind} for kind in kinds]
         # Kueue resumes a run and adds to its pod template. Applying git's values again would kill its pods.
@@ -33,36 +53,16 @@ class ArgoObjects:
         ]
 
     def shared(self) -> list[Manifest]:
-        env, namespace = self._env, self._settings.argocd_namespace
-        root = f"{env.name}.gpuplane"
-        own_kinds = [
-            {"group": "argoproj.io", "kind": "AppProject"},
-            {"group": "argoproj.io", "kind": "Application"},
-        ]
+        env, project = self._env, self._platform_project
         files = {
-            # No finalizer on these: deleting them by mistake must not take the environment's work along.
-            "bootstrap": [
-                self._project(
-                    root, [(_OWN_CLUSTER, namespace)], [*own_kinds, {"group": "", "kind": "ConfigMap"}]
-                ),
-                self._application(root, root, ARGOCD_FOLDER, _OWN_CLUSTER, namespace, wave=0),
-            ],
+            "bootstrap": self._root(),
             "platform": [
                 self._project(
-                    self._platform_project,
-                    [(each.server, "*") for each in env.clusters],
-                    _EVERYTHING,
-                    _EVERYTHING,
+                    project, [(each.server, "*") for each in env.clusters], _EVERYTHING, _EVERYTHING
                 ),
                 *(
                     self._application(
-                        f"{env.name}.{each.name}.shared",
-                        self._platform_project,
-                        shared_folder(each.name),
-                        each.server,
-                        None,
-                        wave=0,
-                        cascade=True,
+                        f"{env.name}.{each.name}.shared", project, shared_folder(each.name), each.server
                     )
                     for each in env.clusters
                 ),
@@ -80,47 +80,49 @@ class ArgoObjects:
         if not (clusters := tenant.clusters(env)):
             return []
         project = f"{env.name}.{tenant.name}.workloads"
+        # All the environment's clusters: Argo CD cleans up only where the project still allows it, so a tenant
+        # that leaves one would leave its services running there.
         objects = [
-            self._project(project, [(each.server, namespace) for each in clusters], self._workload_kinds)
+            self._project(project, [(each.server, namespace) for each in env.clusters], self._workload_kinds)
         ]
         for cluster in clusters:
             name, where = f"{env.name}.{cluster.name}.{tenant.name}", (cluster.server, namespace)
-            tenancy, workloads = (
-                tenancy_folder(cluster.name, tenant.name),
-                workloads_folder(cluster.name, tenant.name),
+            tenancy = self._application(
+                f"{name}.tenancy", self._platform_project, tenancy_folder(cluster.name, tenant.name), *where
             )
-            objects += [
-                self._application(
-                    f"{name}.tenancy", self._platform_project, tenancy, *where, wave=1, cascade=True
-                ),
-                self._application(f"{name}.workloads", project, workloads, *where, wave=2, cascade=True),
-            ]
-            objects[-1]["spec"]["ignoreDifferences"] = self._ignored
+            workloads = self._application(
+                f"{name}.workloads", project, workloads_folder(cluster.name, tenant.name), *where
+            )
+            workloads["spec"]["ignoreDifferences"] = self._ignored
             # Or the last component's GPUs would stay held.
-            objects[-1]["spec"]["syncPolicy"]["automated"]["allowEmpty"] = True
-        return [
-            Manifest(
-                env.name,
-                None,
-                f"{ARGOCD_FOLDER}/tenants/{tenant.name}.yaml",
-                objects,
-                tenant.origin,
-                tenant.name,
-            )
-        ]
+            workloads["spec"]["syncPolicy"]["automated"]["allowEmpty"] = True
+            objects += [tenancy, workloads]
+        path = f"{ARGOCD_FOLDER}/tenants/{tenant.name}.yaml"
+        return [Manifest(env.name, None, path, objects, tenant.origin, tenant.name)]
 
-    @property
-    def _platform_project(self) -> str:
-        return f"{self._env.name}.platform"
+    def _root(self) -> list[Json]:
+        """The Application that syncs all of Argo CD's objects, itself included, and its project."""
+        name, where = f"{self._env.name}.gpuplane", (_OWN_CLUSTER, self._settings.argocd_namespace)
+        project = self._project(name, [where], _ROOT_KINDS)
+        # A wave ahead, a project that names a new repository would shut out the Application that has yet to.
+        del project["metadata"]["annotations"][_WAVE]
+        root = self._application(name, name, ARGOCD_FOLDER, *where)
+        del root["metadata"]["finalizers"]
+        root["spec"]["source"]["directory"] = {"recurse": True}
+        root["spec"]["syncPolicy"]["syncOptions"] += _ROOT_OPTIONS
+        return [project, root]
 
-    def _metadata(self, name: str, wave: int, finalizer: bool) -> Json:
+    def _object(self, kind: str, name: str, spec: Json) -> Json:
+        """The finalizer has an Application take its objects along, and keeps a project until that is done."""
         metadata = {
             "name": name,
             "namespace": self._settings.argocd_namespace,
             "labels": labels.for_environment(self._env.name),
-            "annotations": {_WAVE: str(wave)},
+            # Argo CD's UI and CLI delete with cascade. Deleting the root by mistake must not end all work.
+            "annotations": {_SYNC_OPTIONS: "Delete=false"},
+            "finalizers": [_FINALIZER],
         }
-        return metadata | ({"finalizers": [_FINALIZER]} if finalizer else {})
+        return {"apiVersion": _API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
 
     def _project(
         self,
@@ -129,7 +131,6 @@ class ArgoObjects:
         kinds: Sequence[Json],
         cluster_kinds: Sequence[Json] = (),
     ) -> Json:
-        """Its finalizer keeps it until its Applications have cleaned up, which they cannot do without it."""
         spec = {
             "sourceRepos": [self._settings.repository],
             "destinations": [
@@ -138,54 +139,31 @@ class ArgoObjects:
             "namespaceResourceWhitelist": kinds,
         }
         spec |= {"clusterResourceWhitelist": cluster_kinds} if cluster_kinds else {}
-        return {
-            "apiVersion": _API_VERSION,
-            "kind": "AppProject",
-            "metadata": self._metadata(name, -1, True),
-            "spec": spec,
-        }
+        project = self._object("AppProject", name, spec)
+        project["metadata"]["annotations"][_WAVE] = "-1"
+        return project
 
-    def _application(
-        self,
-        name: str,
-        project: str,
-        path: str,
-        server: str,
-        namespace: str | None,
-        *,
-        wave: int,
-        cascade: bool = False,
-    ) -> Json:
-        source: Json = {
-            "repoURL": self._settings.repository,
-            "targetRevision": f"env/{self._env.name}",
-            "path": path,
-        }
-        return {
-            "apiVersion": _API_VERSION,
-            "kind": "Application",
-            "metadata": self._metadata(name, wave, cascade),
-            "spec": {
-                "project": project,
-                "source": source | ({"directory": {"recurse": True}} if path == ARGOCD_FOLDER else {}),
-                "destination": {"server": server} | ({"namespace": namespace} if namespace else {}),
-                "syncPolicy": {
-                    "automated": {"prune": True, "selfHeal": True},
-                    "syncOptions": ["ApplyOutOfSyncOnly=true", "RespectIgnoreDifferences=true"],
-                    # A new tenant's workloads fail until its namespace is there. Each retry takes the newest commit.
-                    "retry": {
-                        "limit": -1,
-                        "refresh": True,
-                        "backoff": {"duration": "5s", "factor": 2, "maxDuration": "1m"},
-                    },
-                },
+    def _application(self, name: str, project: str, path: str, server: str, namespace: str = "") -> Json:
+        spec = {
+            "project": project,
+            "source": {
+                "repoURL": self._settings.repository,
+                "targetRevision": f"env/{self._env.name}",
+                "path": path,
+            },
+            "destination": {"server": server} | ({"namespace": namespace} if namespace else {}),
+            "syncPolicy": {
+                "automated": {"prune": True, "selfHeal": True},
+                "syncOptions": ["ApplyOutOfSyncOnly=true", "RespectIgnoreDifferences=true"],
+                "retry": _RETRY,
             },
         }
+        return self._object("Application", name, spec)
 
     def _health_checks(self) -> Json:
         """Only these keys of Argo CD's own ConfigMap are applied, and the rest of it is left alone."""
         script = Path(__file__).with_name("queue_health.lua").read_text("utf-8")
-        options = "ServerSideApply=true,ClientSideApplyMigration=false,Prune=false,Delete=false"
+        options = "ServerSideApply=true,Prune=false,Delete=false"
         return {
             "apiVersion": "v1",
             "kind": "ConfigMap",
@@ -193,7 +171,7 @@ class ArgoObjects:
                 "name": "argocd-cm",
                 "namespace": self._settings.argocd_namespace,
                 "labels": {"app.kubernetes.io/part-of": "argocd"},
-                "annotations": labels.KEEP | {"argocd.argoproj.io/sync-options": options},
+                "annotations": labels.KEEP | {_SYNC_OPTIONS: options} | _NOTHING_APPLIED,
             },
             "data": {
                 f"resource.customizations.health.{_KUEUE_GROUP}_{kind}": script

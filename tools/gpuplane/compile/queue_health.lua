@@ -4,7 +4,8 @@ for _, condition in ipairs(obj.status and obj.status.conditions or {}) do
     local status = "Degraded"
     if condition.status == "True" then
       status = "Healthy"
-    elseif condition.reason == "Stopped" then
+    -- A LocalQueue does not say why its ClusterQueue is inactive. Where that is a fault, the ClusterQueue shows it.
+    elseif condition.reason == "Stopped" or condition.reason == "ClusterQueueIsInactive" then
       status = "Suspended"
     end
     return { status = status, message = condition.message }
