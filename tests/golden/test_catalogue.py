@@ -8,6 +8,7 @@ import pytest
 
 from gpuplane.engines import jsonnet
 from gpuplane.engines.programs import engine
+from gpuplane.model.manifests import place_of
 from gpuplane.model.outline import Outline
 from tests.support.marks import assert_as_marked, marks_in
 from tests.support.repo import PROJECT, Repo, files_below, objects_in
@@ -75,8 +76,12 @@ def test_a_folder_has_an_example_that_passes_and_one_that_is_refused(folder):
 
 @pytest.mark.parametrize("example", ACCEPTED, ids=name_of)
 def test_an_example_renders_its_expected_file(accepted, example, request):
-    within = f"/{name_of(example)}/workloads/"
-    files = [text for path, text in accepted[1].files.items() if within in path and text]
+    own = (name_of(example), True)
+    files = [
+        text
+        for path, text in accepted[1].files.items()
+        if place_of(path.partition("/")[2])[1:] == own and text
+    ]
     rendered, expected = b"---\n".join(files).decode(), example.with_suffix(".expected.yaml")
     if request.config.getoption("--update-golden"):
         expected.write_text(rendered, "utf-8")

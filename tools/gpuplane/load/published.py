@@ -5,7 +5,14 @@ from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, Lifecycle
 from gpuplane.model.errors import OutsideError
 from gpuplane.model.findings import Origin
-from gpuplane.model.manifests import HEADER, Manifest, place_of, workloads_folder
+from gpuplane.model.manifests import (
+    HEADER,
+    Manifest,
+    network_path,
+    place_of,
+    tenancy_folder,
+    workloads_folder,
+)
 from gpuplane.model.pods import workloads
 from gpuplane.model.release import Published
 from gpuplane.model.tree import TENANT_FILE
@@ -45,19 +52,27 @@ class PublishedWorkloads:
         self.pinned = tenant in published.pinned
         self.files: dict[str, bytes] = {}
         for cluster in published.release.clusters:
-            folder = workloads_folder(cluster, tenant)
             paths = [
-                f"{folder}/{name}" for name, kind in published.tree.entries(folder).items() if kind == "file"
+                f"{folder}/{name}"
+                for folder in (workloads_folder(cluster, tenant), tenancy_folder(cluster, tenant))
+                for name, kind in published.tree.entries(folder).items()
+                if kind == "file"
             ]
-            for path in paths:
+            for path in (path for path in paths if place_of(path)[2]):
                 if (content := published.tree.read(path)).startswith(HEADER.encode()):
                     self.files[path] = content
         self.run_paths = {component: run.path(tenant) for component, run in self.entry.runs.items()}
-        self._runs = set(self.run_paths.values())
+        self._tenant = tenant
+        self._runs = {path for component in self.run_paths for path in self.files_of_run(component)}
         if missing := sorted(self._runs - self.files.keys()):
             raise OutsideError(
                 f"{missing[0]} is gone from env/{self._env}. Revert the commit that changed it."
             )
+
+    def files_of_run(self, component: str) -> list[str]:
+        run = self.entry.runs[component]
+        network = network_path(run.cluster, self._tenant, run.name)
+        return [self.run_paths[component], *([network] if network in self.files else [])]
 
     def manifest(self, path: str) -> Manifest:
         return read_manifest(self._env, path, self.files[path], self._catalogue, is_run=path in self._runs)

@@ -13,7 +13,7 @@ from gpuplane.load.components import TenantSources
 from gpuplane.load.published import PublishedWorkloads
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding
-from gpuplane.model.manifests import Manifest
+from gpuplane.model.manifests import Manifest, is_network
 from gpuplane.model.platform import Tenant
 from gpuplane.model.release import Published
 from gpuplane.model.values import Json
@@ -32,7 +32,11 @@ class Keeper:
         """Takes the runs that stay as they are, and returns the components that are still to be compiled."""
         workloads, rest = self.workloads, []
         if workloads.pinned:
-            self.kept = [workloads.manifest(path) for path in workloads.run_paths.values()]
+            self.kept = [
+                workloads.manifest(path)
+                for name in workloads.run_paths
+                for path in workloads.files_of_run(name)
+            ]
             self.kept += [
                 each for each in map(workloads.manifest, workloads.others()) if each.lifecycle == "data"
             ]
@@ -40,8 +44,8 @@ class Keeper:
         for component in components:
             run = workloads.entry.runs.get(component.name)
             if run and run.name == component.run_name:
-                manifest = workloads.manifest(workloads.run_paths[component.name])
-                self.kept.append(replace(manifest, component=component, origin=component.at()))
+                for manifest in map(workloads.manifest, workloads.files_of_run(component.name)):
+                    self.kept.append(replace(manifest, component=component, origin=component.at()))
             else:
                 rest.append(component)
         return rest
@@ -65,7 +69,7 @@ class Keeper:
     ) -> Iterator[Finding]:
         inputs, workloads, release = self.inputs, self.workloads, self.published.release
         env = inputs.targets[release.environment].env
-        runs = [each for each in self.kept if each.lifecycle == "run"]
+        runs = [each for each in self.kept if each.lifecycle == "run" and not is_network(each.path)]
         declared = {each.name for each in components}
         for run in runs:
             yield from check_volumes_remain(run, lambda name: name in declared or sources.may_hide(name))

@@ -61,7 +61,7 @@ def build_share(inputs: Inputs, tenants: Sequence[str], *, with_shared: bool) ->
         judged += unit.gate()
         share.findings += unit.findings
         share.states.setdefault(env, {})[tenant] = unit.state()
-        if unit.keeper and (names := sorted(each.name for each in unit.keeper.kept)):
+        if unit.keeper and (names := sorted({each.name for each in unit.keeper.kept})):
             share.published_runs.setdefault(env, {})[unit.tenant.namespace(env)] = names
     contexts = {
         env: each.context | {"published": share.published_runs.get(env, {})}

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from gpuplane.model.manifests import place_of
+from gpuplane.model.manifests import is_network, place_of
 from gpuplane.model.outcomes import Consequence, FileChange
 from gpuplane.model.release import TenantRelease
 from gpuplane.plan.access import access_changes
 from gpuplane.plan.capacity import exposed_runs, quota_changes, usage_changes
 from gpuplane.plan.components import component_changes
+from gpuplane.plan.network import network_changes
 from gpuplane.plan.sides import Side
 
 
@@ -31,9 +32,11 @@ def consequences(
 def _tenant_changes(
     before: Side, after: Side, tenant: str, paths: Sequence[str], published: TenantRelease
 ) -> Iterator[Consequence]:
-    workloads = [path for path in paths if place_of(path)[2]]
+    networks = [path for path in paths if is_network(path)]
+    workloads = [path for path in paths if place_of(path)[2] and path not in networks]
     changes = list(component_changes(before, after, tenant, workloads, published))
     yield from access_changes(before, after, tenant)
+    yield from network_changes(before, after, tenant, networks)
     yield from quota_changes(before, after, tenant)
     yield from usage_changes(before, after, tenant, workloads)
     yield from changes
@@ -46,7 +49,7 @@ def _tenant_changes(
                 details = {"authorChanged": False, "before": run.name, "after": None}
                 yield Consequence("run-stops", tenant, component, summary, True, details)
     declared_alike = before.platform.tenants.get(tenant) == after.platform.tenants.get(tenant)
-    if declared_alike and len(workloads) < len(paths):
+    if declared_alike and len(workloads) + len(networks) < len(paths):
         summary = "its namespace, queue or Argo CD objects change, although its tenant.yaml did not"
         yield Consequence("tenancy-changed", tenant, None, summary, details={"authorChanged": False})
 

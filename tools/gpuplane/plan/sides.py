@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from gpuplane.model.components import Component
-from gpuplane.model.manifests import Manifest, place_of
+from gpuplane.model.manifests import Manifest, is_network, place_of
 from gpuplane.model.platform import Platform, Quota
 from gpuplane.model.pods import Workload
 from gpuplane.model.quantities import UNIT
@@ -28,7 +28,8 @@ class Side:
         return found.quota.get(self.env, {}) if found else {}
 
     def components(self, tenant: str) -> list[Manifest]:
-        return [self.manifest(path) for path in self.paths.get(tenant, ()) if place_of(path)[2]]
+        paths = self.paths.get(tenant, ())
+        return [self.manifest(path) for path in paths if place_of(path)[2] and not is_network(path)]
 
     def gpus(self, hardware: str, resources: Mapping[str, int]) -> int:
         found = self.platform.hardware.get(hardware)
@@ -44,10 +45,8 @@ class Side:
         if not workloads:
             return ""
         hardware = workloads[0].hardware
-        least, most = (
-            sum(self.gpus(hardware, amounts) for amounts in side)
-            for side in zip(*((w.least, w.most) for w in workloads), strict=True)
-        )
+        least = sum(self.gpus(hardware, each.least) for each in workloads)
+        most = sum(self.gpus(hardware, each.most) for each in workloads)
         if not most:
             return f" on {hardware}"
         return f" on {least}{f' to {most}' if most > least else ''} {hardware} GPU{'' if most == 1 else 's'}"
