@@ -139,6 +139,17 @@
   integration: leaderworkerset.x-k8s.io/leaderworkerset
   replicas: spec.replicas
   immutable: [spec.leaderWorkerTemplate.size]
+  immutableInPods: # Kueue's webhook holds them to the shape that it has queued
+    - containers.*.resources.requests
+    - containers.*.ports
+    - initContainers.*.resources.requests
+    - initContainers.*.ports
+    - nodeSelector
+    - affinity
+    - tolerations
+    - runtimeClassName
+    - topologySpreadConstraints
+    - resourceClaims
   pods:
     - template: spec.leaderWorkerTemplate.leaderTemplate
     - template: spec.leaderWorkerTemplate.workerTemplate
@@ -153,7 +164,17 @@
   integration: deployment
   rollout: spec.predictor.deploymentStrategy
   scales: {min: spec.predictor.minReplicas, max: spec.predictor.maxReplicas}
-  forbidden: [spec.transformer, spec.explainer, spec.predictor.model, spec.predictor.workerSpec]
+  required: [spec.predictor.containers]
+  forbidden:
+    - spec.canary
+    - spec.explainer
+    - spec.transformer
+    - spec.predictor.autoScaling
+    - spec.predictor.batcher
+    - spec.predictor.logger
+    - spec.predictor.model
+    - spec.predictor.storageUris
+    - spec.predictor.workerSpec
   pods:
     - template: spec.predictor
       inline: true

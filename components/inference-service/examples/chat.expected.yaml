@@ -20,6 +20,7 @@ spec:
   selector:
     matchLabels:
       gpuplane.dev/name: chat
+      gpuplane.dev/track: stable
   strategy:
     rollingUpdate:
       maxSurge: 1
@@ -35,6 +36,7 @@ spec:
         cost/project: inference-service-chat
         gpuplane.dev/hardware: h100
         gpuplane.dev/name: chat
+        gpuplane.dev/track: stable
         gpuplane.dev/type: inference-service
     spec:
       automountServiceAccountToken: false

@@ -21,6 +21,7 @@ spec:
   selector:
     matchLabels:
       gpuplane.dev/name: embedder
+      gpuplane.dev/track: stable
   strategy:
     rollingUpdate:
       maxSurge: 1
@@ -36,6 +37,7 @@ spec:
         cost/project: inference-service-embedder
         gpuplane.dev/hardware: h100
         gpuplane.dev/name: embedder
+        gpuplane.dev/track: stable
         gpuplane.dev/type: inference-service
     spec:
       automountServiceAccountToken: false

@@ -46,7 +46,8 @@ def _cause(placed: Placed, kind: Kind) -> Origin:
 
 def _hidden_pods(placed: Placed, body: Json, kind: Kind, objects: Json) -> Iterator[Finding]:
     component, name = placed.contracted.component, placed.contracted.name
-    problems = [(f"with {dotted(path)}", path[-1]) for path in kind.forbidden if dig(body, path)]
+    present = (path for path in kind.forbidden if dig(body, path) not in (None, False))
+    problems = [(f"with {dotted(path)}", path[-1]) for path in present]
     problems += [(f"without {dotted(path)}", kind.kind) for path in kind.required if dig(body, path) is None]
     if kind.pods_from:
         holder, path = kind.pods_from

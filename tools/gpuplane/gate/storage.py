@@ -28,9 +28,10 @@ def check_storage(manifests: Sequence[Manifest], tenant: Tenant) -> Iterator[Fin
 
     exclusive = {name for manifest in manifests for name in manifest.single_node_claims}
     for manifest in manifests if exclusive else ():
-        for workload in manifest.workloads:
-            pods = workload.max_replicas * sum(pod_set.count for pod_set in workload.pod_sets)
-            for name in sorted(workload.claims & exclusive) if pods > 1 else ():
+        for name in sorted(exclusive):
+            mounting = (workload for workload in manifest.workloads if name in workload.claims)
+            pods = sum(each.max_replicas * pod_set.count for each in mounting for pod_set in each.pod_sets)
+            if pods > 1:
                 message = f"volume {name} attaches to one node at a time, and {manifest.component_name} has {pods} pods"
                 help = "use a storage class whose accessMode is ReadWriteMany"
                 yield manifest.finding("volume-not-shared", message, manifest.find(name, "volumes"), help)

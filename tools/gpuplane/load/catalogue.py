@@ -150,5 +150,6 @@ def _kind(entry: Json) -> Kind:
         rollout=_optional_path(entry, "rollout"),
         scales=ScalePaths(**{field: _path(text) for field, text in scales.items()}) if scales else None,
         immutable=[_path(text) for text in entry.get("immutable", ())],
+        immutable_in_pods=[_path(text) for text in entry.get("immutableInPods", ())],
         grows_only=[_path(text) for text in entry.get("growsOnly", ())],
     )

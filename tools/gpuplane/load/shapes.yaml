@@ -404,6 +404,7 @@ $defs:
         replicas: {$ref: "#/$defs/path"}
         rollout: {$ref: "#/$defs/path"}
         immutable: {$ref: "#/$defs/paths"}
+        immutableInPods: {$ref: "#/$defs/names"}
         growsOnly: {$ref: "#/$defs/paths"}
         pods:
           type: array

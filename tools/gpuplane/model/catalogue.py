@@ -99,6 +99,8 @@ class Kind:
     rollout: FieldPath | None
     scales: ScalePaths | None
     immutable: Sequence[FieldPath]
+    immutable_in_pods: Sequence[FieldPath]
+    """From each pod's spec, with `*` for each item of a list."""
     grows_only: Sequence[FieldPath]
 
     @property

@@ -4,7 +4,7 @@ metadata: {name: lab}
 spec:
   repository: https://git.example.com/acme/lab.git
   owners: ["@acme/platform"]
-  registries: [ghcr.io/acme, quay.io/jupyter]
+  registries: [ghcr.io/acme, quay.io/jupyter, docker.io/vllm, docker.io/kserve]
   priorities: {low: 100, standard: 500, high: 1000, serving: 10000}
   defaultPriority: standard
   egress:
@@ -21,6 +21,11 @@ spec:
     shared: {className: cephfs, accessMode: ReadWriteMany}
     block: {className: rbd, accessMode: ReadWriteOnce}
   addons:
+    - lws
+    - kserve
+    - keda
+    - gateway-api: {gateway: public, namespace: gateways, domain: models.example.com}
+    - prometheus-operator: {namespace: monitoring, url: "http://prometheus.monitoring:9090"}
     - jobset
     - kubeflow-trainer
     - training-operator

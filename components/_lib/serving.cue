@@ -1,0 +1,43 @@
+package lib
+
+#UrlPath: =~"^/\\S*$" | error("must be a path that starts with /")
+
+// What every type that serves requests takes, but for its port, whose default differs.
+#Serving: {
+	#Pod
+
+	// A number, or {min, max} for an autoscaler. The tenant's guarantee must hold the minimum.
+	replicas: *1 | int & >=0 & <=10000 | {
+		// The fewest.
+		min!: int & >=1 & <=10000
+		// The most. Those beyond the guarantee run on borrowed GPUs.
+		max!: int & >=1 & <=10000
+	}
+	// What the autoscaler holds steady, unless the trait autoscale takes its place.
+	scaleOn: {
+		// `cpu`, or the name of a metric of each pod in the custom metrics API.
+		metric: *"cpu" | =~"^[A-Za-z_][\\w:.-]*$"
+		// Its target, as an average over the pods. For `cpu` it is in cores.
+		average: *"700m" | #Cores
+	}
+	// An HTTP path that answers once the model is loaded. Default: the port being open.
+	healthPath?: #UrlPath
+	// Checks of its own, each in place of the one on healthPath.
+	probes?: {
+		// Passes once it has started. It is tried for at least startupTimeout.
+		startup?: #Probe
+		// While this fails, it gets no requests.
+		readiness?: #Probe
+		// When this fails, it is restarted.
+		liveness?: #Probe
+	}
+	// How long it may take to start, loading its model included.
+	startupTimeout: *"25m" | #Duration
+	// The time between SIGTERM and SIGKILL, in which to finish requests.
+	gracePeriod: *"1m" | #Duration
+}
+
+#ServingChecks: {
+	replicas?: number | {min: _, max: >=min}
+	...
+}

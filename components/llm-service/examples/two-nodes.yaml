@@ -1,0 +1,11 @@
+# A replica of two nodes, which start, queue and restart together.
+apiVersion: gpuplane.dev/v1
+kind: Component
+metadata:
+  name: llama
+spec:
+  type: llm-service
+  env: prod
+  model: meta-llama/Llama-3.1-405B-Instruct
+  gpus: 16
+  token: {secret: hugging-face, key: token}

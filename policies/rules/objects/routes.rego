@@ -1,0 +1,75 @@
+# METADATA
+# title: Routes claim only their tenant's hostnames
+# description: >-
+#   An HTTPRoute needs the grant of a trait that lets the Gateway in. It attaches to the platform's Gateway, for
+#   hostnames that end in .NAMESPACE.DOMAIN, and sends requests only to Services of its own namespace.
+package rules.objects.routes
+
+import data.lib.subject
+import data.lib.text
+import data.lib.traits
+
+findings contains {"msg": sprintf("the HTTPRoute of %s %s", [subject.name, problem]), "help": help, "value": value} if {
+	input.kind == "HTTPRoute"
+	some [problem, help, value] in _problems
+}
+
+_problems contains ["needs a grant", help, "HTTPRoute"] if {
+	not _granted
+	help := sprintf("ask for one of these traits in %s: %s", [subject.tenant_file, text.listing(_exposing)])
+}
+
+_problems contains ["names no hostname, and so claims all", _hostname_help, "HTTPRoute"] if {
+	not input.spec.hostnames[0]
+}
+
+_problems contains [sprintf("claims %v, which is not its tenant's", [hostname]), _hostname_help, hostname] if {
+	some hostname in input.spec.hostnames
+	not _own(hostname)
+}
+
+_problems contains ["attaches to something other than the platform's Gateway", "see the add-on gateway-api", "parentRefs"] if {
+	some parent in input.spec.parentRefs
+	not _is_gateway(parent)
+}
+
+_problems contains ["sends requests elsewhere than to its own Services", "give only a name and a port", "backendRefs"] if {
+	walk(input.spec.rules, [_, value])
+	is_object(value)
+	some backend in array.concat(object.get(value, "backendRefs", []), [object.get(value, "backendRef", {})])
+	not _is_own_service(backend)
+}
+
+_gateways := [settings | some addons in data.gpuplane.addons; settings := addons["gateway-api"]]
+
+_endings := {sprintf(".%s.%s", [subject.namespace, settings.domain]) | some settings in _gateways}
+
+_hostname_help := sprintf("its hostnames end in: %s", [text.listing(_endings)])
+
+_own(hostname) if {
+	is_string(hostname)
+	strings.any_suffix_match(hostname, _endings)
+}
+
+_exposing := {name | some name, trait in data.gpuplane.traits; "gateway-api" in trait.permits.ingress.addons}
+
+# A listed trait that is not granted has a rule of its own.
+_granted if {
+	some name in _exposing
+	name in array.concat(subject.tenant.traits, sort(traits.listed))
+}
+
+_is_gateway(parent) if {
+	object.get(parent, "group", "gateway.networking.k8s.io") == "gateway.networking.k8s.io"
+	object.get(parent, "kind", "Gateway") == "Gateway"
+	some settings in _gateways
+	parent.name == settings.gateway
+	parent.namespace == object.get(settings, "gatewayNamespace", settings.namespace)
+	object.get(settings, "listener", "") in {"", object.get(parent, "sectionName", "")}
+}
+
+_is_own_service(backend) if {
+	object.get(backend, "group", "") == ""
+	object.get(backend, "kind", "Service") == "Service"
+	object.get(backend, "namespace", subject.namespace) == subject.namespace
+}

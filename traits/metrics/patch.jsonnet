@@ -1,0 +1,20 @@
+local lib = import '../../components/_lib/lib.libsonnet';
+local network = import '../../components/_lib/network.libsonnet';
+local serving = import '../../components/_lib/serving.libsonnet';
+
+function(params, ctx, objects)
+  objects {
+    podMonitor: {
+      apiVersion: 'monitoring.coreos.com/v1',
+      kind: 'PodMonitor',
+      metadata: { labels: lib.get(ctx.addons['prometheus-operator'], 'labels', {}) },
+      spec: {
+        selector: { matchLabels: ctx.selector },
+        podTargetLabels: ['cost/component', serving.track],
+        podMetricsEndpoints: [{ port: params.port, path: params.path, interval: params.interval }],
+        // All tenants share one Prometheus.
+        sampleLimit: 20000,
+      },
+    },
+    prometheus: network.allowAddon(ctx, 'prometheus-operator', [network.port(ctx, objects, params.port, 'metrics')], 'metrics'),
+  }
