@@ -12,6 +12,7 @@ import data.lib.traits
 findings contains {
 	"msg": sprintf("%s has a container that %s", [subject.name, fault]),
 	"help": "privileged must not be true, and allowPrivilegeEscalation must be false",
+	"value": "securityContext",
 } if {
 	some container in pods.containers
 	fault := _fault(container)

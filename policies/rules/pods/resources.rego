@@ -11,7 +11,8 @@ import data.lib.text
 
 findings contains {
 	"msg": sprintf("%s's container %v lacks %s", [subject.name, object.get(container, "name", ""), text.listing(missing)]),
-	"help": "the type or trait that adds a container must give it resources, or Kueue cannot count it",
+	"help": "give the container resources, in the type, trait or raw object that adds it, or Kueue cannot count it",
+	"value": object.get(container, "name", ""),
 } if {
 	some member in pods.members
 

@@ -53,15 +53,16 @@ class Stamper:
 
     def stamp(self, placed: Placed, objects: Sequence[Json]) -> list[Finding]:
         component = placed.contracted.component
-        overruled = [key for body in objects for key in self._object(placed, body)]
+        overruled = [(key, body) for body in objects for key in self._object(placed, body)]
+        places = [(key, component.find(key, "type", body)) for key, body in overruled]
         return [
             component.finding(
                 "platform-field",
                 f"the platform sets {key}, and {component.name} cannot",
-                component.find(key, "type"),
+                place,
                 "remove it",
             )
-            for key in dict.fromkeys(overruled)
+            for key, place in dict.fromkeys(places)
         ]
 
     def _object(self, placed: Placed, body: Json) -> Overruled:

@@ -14,7 +14,7 @@ from gpuplane.model.manifests import Manifest, workloads_folder
 from gpuplane.model.platform import Platform
 from gpuplane.model.pods import workloads
 from gpuplane.model.quantities import MEBIBYTE, UNIT, spelled
-from gpuplane.model.values import Json
+from gpuplane.model.values import Json, undotted
 
 
 def render_components(
@@ -80,6 +80,7 @@ def call_for(placed: Placed) -> Json:
             "environment": component.env,
             "namespace": placed.tenant.namespace(component.env),
             "cluster": placed.cluster.name,
+            "distribution": placed.cluster.distribution,
             "addons": placed.cluster.addons,
             "storageClasses": placed.cluster.storage_classes,
             "selector": {labels.NAME: item.name},
@@ -121,7 +122,8 @@ def _failed(placed: Placed, failure: jsonnet.Failure) -> Finding:
     component = placed.contracted.component
     field, colon, message = failure.message.partition(": ")
     if failure.deliberate and colon and " " not in field:
-        place = component.at_trait(field) if field in component.traits else component.at(*field.split("."))
+        path = undotted(field, component.parameters)
+        place = component.at_trait(field) if field in component.traits else component.at(*path)
         return component.finding("invalid-value", message, place)
     message = f"{component.name} cannot be rendered: {failure.message}"
     help = f"raised at {failure.place}" if failure.place else _blame(placed)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from gpuplane.model.components import Placed
-from gpuplane.model.findings import Finding, suggestion
+from gpuplane.model.components import Contracted, Placed
+from gpuplane.model.findings import Finding, Origin, suggestion
 
 
 def with_volumes(
@@ -14,10 +14,9 @@ def with_volumes(
     data = {each.contracted.name: each for each in placed if each.contracted.type.lifecycle == "data"}
     resolved, findings = [], []
     for each in placed:
-        component, wanted = each.contracted.component, each.contracted.parameters.get("volumes", {})
+        component, wanted = each.contracted.component, _wanted(each.contracted)
         volumes = {}
-        for name in wanted:
-            place = component.at("volumes", name, on_key=True)
+        for name, place in wanted.items():
             if name in data and data[name].cluster is each.cluster:
                 volumes[name] = data[name].contracted.parameters
             elif name in data:
@@ -36,3 +35,13 @@ def with_volumes(
         if len(volumes) == len(wanted):
             resolved.append(replace(each, volumes=volumes) if volumes else each)
     return resolved, findings
+
+
+def _wanted(item: Contracted) -> dict[str, Origin]:
+    """Those under the type's `volumes`, and each trait's `volume`, with where they are named."""
+    at, at_trait = item.component.at, item.component.at_trait
+    return {
+        str(parameters["volume"]): at_trait(trait.name, "volume")
+        for trait, parameters in item.traits
+        if "volume" in parameters
+    } | {name: at("volumes", name, on_key=True) for name in item.parameters.get("volumes", {})}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from gpuplane.gate.schedules import schedule_violations
 from gpuplane.model.findings import KeyPath
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.pods import containers
@@ -17,7 +18,10 @@ _LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _SERVICE_NAME = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")
 _KEY = re.compile(rf"({_SUBDOMAIN}/)?{_WORD}")
 _VALUE = re.compile(rf"({_WORD})?")
-_RESTART_POLICIES = {"Job": ("Never", "OnFailure"), "Deployment": ("Always",), "StatefulSet": ("Always",)}
+_RESTART_POLICIES = {
+    **dict.fromkeys(("Job", "CronJob"), ("Never", "OnFailure")),
+    **dict.fromkeys(("Deployment", "StatefulSet"), ("Always",)),
+}
 
 
 def api_violations(body: Json, manifest: Manifest) -> list[Violation]:
@@ -31,13 +35,12 @@ def api_violations(body: Json, manifest: Manifest) -> list[Violation]:
     for index, port in enumerate(dig(body, ("spec", "ports"), ()) if body["kind"] == "Service" else ()):
         if not 0 < port["port"] < 2**16:
             found.append(invalid_value(("spec", "ports", index, "port"), "from 1 to 65535", port["port"]))
+    if body["kind"] == "CronJob":
+        found += schedule_violations(body.get("spec") or {"schedule": ""})
     for workload in manifest.workloads:
         for pods in workload.pod_sets if workload.body is body else ():
-            if own := [
-                *_metadata(pods.template),
-                *_pod(pods.template["spec"], body["kind"]),
-                *_selector(body, pods.template),
-            ]:
+            found += _selector(body, pods.template)
+            if own := [*_metadata(pods.template), *_pod(pods.template["spec"], body["kind"])]:
                 found += [
                     Violation(each.rule, (*pods.path, *each.path), each.message, on_key=each.on_key)
                     for each in own
@@ -67,7 +70,7 @@ def _selector(body: Json, template: Json) -> Iterator[Violation]:
         not dig(body, ("spec", "selector", "matchLabels"), {}).items()
         <= template["metadata"]["labels"].items()
     ):
-        yield _refused((), "its selector does not match its pods' labels")
+        yield _refused(("spec", "selector"), "its selector does not match its pods' labels")
 
 
 def _pod(pod: Json, kind: str) -> Iterator[Violation]:

@@ -89,6 +89,8 @@ def _built_in_parts(body: Json, manifest: Manifest, cluster: Cluster) -> Iterato
 def _finding(manifest: Manifest, body: Json, violation: Violation) -> Finding:
     culprit = violation.path[-1] if violation.on_key else dig(body, violation.path)
     place = manifest.find(str(culprit), "type" if manifest.component else None)
+    if manifest.component and (raw := manifest.component.raw_path(body)):
+        place = manifest.component.at(*raw, *violation.path, on_key=violation.on_key)
     owner = manifest.component_name or manifest.tenant or manifest.env
     message = f"the cluster would refuse the {body['kind']} of {owner}: {violation.message}"
     return manifest.finding("schema", message, place, violation.help)

@@ -24,8 +24,8 @@ def check_policies(
     evaluation, by_batch = evaluate(policies, batches, opa_url), list(subjects.values())
     findings = []
     for verdict in evaluation.verdicts:
-        manifest, _ = by_batch[verdict.batch][verdict.index]
-        place = manifest.find(verdict.value, verdict.field)
+        manifest, body = by_batch[verdict.batch][verdict.index]
+        place = manifest.find(verdict.value, verdict.field, body)
         findings.append(
             manifest.finding(verdict.rule, verdict.message, place, verdict.help, verdict.severity)
         )

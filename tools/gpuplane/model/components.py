@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gpuplane.model.catalogue import ComponentType, Trait
-from gpuplane.model.findings import Finding, Origin, Severity
+from gpuplane.model.findings import Finding, KeyPath, Origin, Severity
 from gpuplane.model.platform import Cluster, Environment, Hardware, Tenant
 from gpuplane.model.quantities import Resources
 from gpuplane.model.values import Json, descend, dig
 
 _ABSENT = object()
+_WHOLE = ("type", "priority", "hardware")
+"""Fields that speak for all of a component's objects."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,25 @@ class Component:
         entry = self.at("traits", list(self.traits).index(name))
         return entry.at(name, *path, on_key=on_key or not path)
 
-    def find(self, text: str | None, field: str | None = None) -> Origin:
-        """Where the author typed a key or value that turned up in a rendered object."""
+    def raw_path(self, body: Json) -> KeyPath | None:
+        """Where among its parameters the author wrote this very object. A run's names gain the run's own."""
+        name = dig(body, ("metadata", "name"))
+        for path, value in descend(self.parameters):
+            if isinstance(value, dict) and value.get("kind") == body["kind"] and "metadata" in value:
+                own = dig(value, ("metadata", "name"))
+                if name in (own, self.run_name if own == self.name else f"{self.run_name}-{own}"):
+                    return path
+        return None
+
+    def find(self, text: str | None, field: str | None = None, body: Json | None = None) -> Origin:
+        """Where the author typed a key or value that turned up in a rendered object, `body` if that is known."""
+        on_whole = field in _WHOLE and (text is None or field in self.parameters)
+        if body and text not in self.traits and not on_whole and (raw := self.raw_path(body)):
+            inside = descend(dig(self.parameters, raw), raw)
+            path = next(
+                (path for path, value in inside if text and text in (path[-1], value)), (*raw, "kind")
+            )
+            return self.at(*path, on_key=path[-1] == text)
         if text in self.traits and field in (None, "traits"):
             return self.at_trait(text)
         places = [

@@ -99,9 +99,9 @@ class Manifest:
         """The first of these fields that the author wrote."""
         return self.component.at_first(*fields) if self.component else self.origin
 
-    def find(self, text: str | None, field: str | None = None) -> Origin:
+    def find(self, text: str | None, field: str | None = None, body: Json | None = None) -> Origin:
         if self.component:
-            return self.component.find(text, field)
+            return self.component.find(text, field, body)
         return self.origin.at("spec", field) if field else self.origin.at("metadata", "name")
 
     def finding(

@@ -58,11 +58,12 @@ def pod_templates(body: Json, kind: Kind) -> Iterator[tuple[Json, KeyPath, int]]
         for place, holder in _holders(body, paths.each):
             if (template := dig(holder, paths.template)) is None:
                 continue
-            count = math.prod(
+            *others, last = [
                 _count(body, path[1:]) if path[0] == "$" else _count(holder, path) for path in paths.count
-            )
+            ] or [1]
             if paths.at_most:
-                count = min(count, _count(holder, paths.at_most, count))
+                last = min(last, _count(holder, paths.at_most, last))
+            count = math.prod(others) * last
             if paths.less_one_for and dig(holder, paths.less_one_for) is not None:
                 count = max(0, count - 1)
             whole = {"metadata": template, "spec": template} if paths.inline else template

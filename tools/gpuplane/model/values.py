@@ -79,6 +79,15 @@ def dotted(path: KeyPath) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 
 
+def undotted(text: str, value: Any) -> KeyPath:
+    """The path within a value that text such as `objects.0.labels.cost/project` means. Keys may hold dots."""
+    steps = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    for step in sorted(steps, key=lambda step: -len(str(step))):
+        if f"{text}.".startswith(f"{step}."):
+            return (step, *undotted(text[len(str(step)) + 1 :], value[step]))
+    return tuple(text.split(".")) if text else ()
+
+
 def describe(value: Any) -> str:
     """A value, for the end of a sentence such as "must be a list, not …"."""
     if value is None:
