@@ -45,8 +45,11 @@ def preempt(client, job):
 
 
 @contextmanager
-def control_plane_with_kueue(folder, other_crds=()):
-    """A control plane in which Kueue manages Jobs, Deployments and pods. Skips without KUEUE_BIN."""
+def control_plane_with_kueue(folder, other_crds=(), integrations=()):
+    """A control plane in which Kueue manages Jobs, Deployments and pods. Skips without KUEUE_BIN.
+
+    `integrations` are more kinds for it to manage, as entries of components/kinds.yaml.
+    """
     if not os.environ.get("KUEUE_BIN"):
         pytest.skip("KUEUE_BIN does not name Kueue's controller, which no package registry carries")
     binary = Path(os.environ["KUEUE_BIN"]).resolve(strict=True)
@@ -54,10 +57,12 @@ def control_plane_with_kueue(folder, other_crds=()):
     definitions = [_with_conversion(crd, port) for crd in crds("kueue")]
     with control_plane(folder, [*definitions, *other_crds]) as plane:
         client = plane.client
-        for obj in _installation(port):
+        for obj in _installation(port, integrations):
             client.apply(obj)
         config = folder / "kueue.json"
-        config.write_text(json.dumps(_configuration(port, certificates)))
+        configuration = _configuration(port, certificates)
+        configuration["integrations"]["frameworks"] += [kind["integration"] for kind in integrations]
+        config.write_text(json.dumps(configuration))
         command = [binary, f"--config={config}", f"--kubeconfig={plane.kubeconfig}"]
         with server(command, folder / "kueue.log", {"NAMESPACE": _NAMESPACE}) as kueue:
             secret = kueue.wait_for("Kueue makes its certificate", lambda: client.get(_SECRET).get("data"))
@@ -82,12 +87,17 @@ def _configuration(port, certificates):
     }
 
 
-def _installation(port):
+def _installation(port, integrations):
+    # Kueue also mutates a service, which has no suspend flag, when it is updated.
+    webhooks = _WEBHOOKS + [
+        (kind["apiVersion"], kind["kind"].lower(), _CREATE if "suspend" in kind else _WRITE, _WRITE)
+        for kind in integrations
+    ]
     # Kueue's certificate names its Service, so the API server has to reach loopback under that name.
     to_loopback = {"type": "ExternalName", "externalName": LOOPBACK}
     group = "admissionregistration.k8s.io/v1"
-    mutating = [_webhook("mutate", api, kind, on, port) for api, kind, on, _ in _WEBHOOKS if on]
-    validating = [_webhook("validate", api, kind, on, port) for api, kind, _, on in _WEBHOOKS]
+    mutating = [_webhook("mutate", api, kind, on, port) for api, kind, on, _ in webhooks if on]
+    validating = [_webhook("validate", api, kind, on, port) for api, kind, _, on in webhooks]
     return [
         ref("v1", "Namespace", _NAMESPACE),
         _SECRET,
