@@ -67,10 +67,12 @@
   nameLimit: 40 # leaves 14 characters for a replicated job's name and its two indexes
   integration: jobset.x-k8s.io/jobset
   suspend: spec.suspend
+  forbidden: [spec.volumeClaimPolicies]
   pods:
     - each: spec.replicatedJobs
       template: template.spec.template
       count: [replicas, template.spec.parallelism]
+      atMost: template.spec.completions
 
 - apiVersion: trainer.kubeflow.org/v1alpha1
   kind: TrainJob
@@ -86,10 +88,12 @@
   kind: TrainingRuntime
   resource: trainingruntimes
   addon: kubeflow-trainer
+  # A policy would change the count of some jobs, and add to their pods.
+  forbidden: [spec.mlPolicy, spec.podGroupPolicy, spec.template.spec.volumeClaimPolicies]
   pods:
     - each: spec.template.spec.replicatedJobs
       template: template.spec.template
-      count: [$.spec.mlPolicy.numNodes]
+      count: [replicas, template.spec.parallelism]
 
 - apiVersion: kubeflow.org/v1
   kind: PyTorchJob
@@ -98,6 +102,8 @@
   nameLimit: 51 # its pods are called NAME-worker-INDEX
   integration: kubeflow.org/pytorchjob
   suspend: spec.runPolicy.suspend
+  # With a Master, the operator adds an init container of its own, which Pod Security `restricted` refuses.
+  forbidden: [spec.elasticPolicy, spec.pytorchReplicaSpecs.Master]
   pods:
     - each: spec.pytorchReplicaSpecs
       template: template
@@ -122,8 +128,20 @@
   nameLimit: 47
   integration: ray.io/rayjob
   suspend: spec.suspend
-  required: [spec.rayClusterSpec, spec.submitterPodTemplate]
-  forbidden: [spec.clusterSelector, spec.rayClusterSpec.enableInTreeAutoscaling]
+  required: [spec.rayClusterSpec, spec.submitterPodTemplate, spec.shutdownAfterJobFinishes]
+  forbidden:
+    - spec.clusterSelector
+    - spec.submissionMode # only the default has a pod for its submitter
+    - spec.rayClusterSpec.authOptions
+    - spec.rayClusterSpec.enableInTreeAutoscaling
+    - spec.rayClusterSpec.gcsFaultToleranceOptions
+    - spec.rayClusterSpec.historyServerOptions
+    - spec.rayClusterSpec.networkPolicy
+    - spec.rayClusterSpec.tlsOptions
+    - spec.rayClusterSpec.headGroupSpec.enableIngress
+    - spec.rayClusterSpec.headGroupSpec.headService
+    - spec.rayClusterSpec.headGroupSpec.serviceType
+    - spec.rayClusterSpec.workerGroupSpecs.*.minReplicas # KubeRay would start that many, and Kueue counts replicas
   pods:
     - template: spec.rayClusterSpec.headGroupSpec.template
     - each: spec.rayClusterSpec.workerGroupSpecs
