@@ -29,19 +29,13 @@ jobs:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: ${{ matrix.python }}
-      # The cluster tests need Kueue's CRDs, which are not kept in this repository.
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          repository: kubernetes-sigs/kueue
-          ref: v0.19.2
-          sparse-checkout: config/components/crd/bases
-          path: kueue
-          persist-credentials: false
-      - name: Lay out the test data
+      - name: Fetch the CRDs that the cluster tests install
         run: |
-          mkdir -p "$RUNNER_TEMP/data/crds"
-          mv kueue/config/components/crd/bases "$RUNNER_TEMP/data/crds/kueue"
-          rm -rf kueue
+          grep -v '^#' tests/testbed/crds.txt | while read -r folder repository release path; do
+            curl --fail --silent --show-error --retry 3 --create-dirs --remote-name \
+              --output-dir "$RUNNER_TEMP/data/crds/$folder" \
+              "https://raw.githubusercontent.com/$repository/$release/$path"
+          done
       - name: Test
         run: .ci/run
         env:

@@ -11,6 +11,7 @@ from tests.testbed.client import Client
 from tests.testbed.control_plane import control_plane
 from tests.testbed.kueue import control_plane_with_kueue
 from tests.testbed.repository import EXAMPLE
+from tests.testbed.showcase import Showcase
 from tests.testbed.upstream import all_crds, crds
 
 
@@ -72,3 +73,15 @@ def equipped(tmp_path_factory):
     """A control plane with the CRDs of every add-on, none of their operators, and no nodes."""
     with control_plane(tmp_path_factory.mktemp("equipped"), all_crds()) as plane:
         yield plane
+
+
+@pytest.fixture(scope="session")
+def showcase(tmp_path_factory):
+    return Showcase.render(tmp_path_factory.mktemp("showcase"))
+
+
+@pytest.fixture(scope="session")
+def furnished(equipped, showcase):
+    """The client of `equipped`, once it has the queues and the tenants of all the examples."""
+    showcase.install_platform(equipped.client)
+    return equipped.client

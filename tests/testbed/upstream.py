@@ -35,6 +35,11 @@ def crds(project):
     return definitions
 
 
+@cache
 def all_crds(but=()):
-    projects = sorted(path.name for path in upstream("crds").iterdir() if path.is_dir())
-    return [definition for project in projects if project not in but for definition in crds(project)]
+    """Those that crds.txt lists, which is also what CI fetches. `but` leaves out projects."""
+    lines = Path(__file__).with_name("crds.txt").read_text().splitlines()
+    rows = [line.split() for line in lines if not line.startswith("#")]
+    return read_documents(
+        upstream(f"crds/{project}/{Path(path).name}") for project, _, _, path in rows if project not in but
+    )
