@@ -2,7 +2,7 @@
 local lib = import 'lib.libsonnet';
 local fileLimit = 64 * 1024;
 
-local ports(named) = [{ name: name, containerPort: named[name] } for name in std.objectFields(named)];
+local ports(named) = [{ name: name, containerPort: named[name], protocol: 'TCP' } for name in std.objectFields(named)];
 local repeated(items) = [items[i] for i in std.range(0, std.length(items) - 1) if std.member(items[:i], items[i])];
 
 // As annotations, files are part of the pod template: a change rolls a service, and a run needs no other object.

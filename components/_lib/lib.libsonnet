@@ -52,6 +52,12 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     else if has(value, 'secret') then { name: name, valueFrom: { secretKeyRef: { name: value.secret, key: value.key } } }
     else { name: name, valueFrom: value },
 
+  // For `variable`: the index of a pod of an Indexed Job.
+  completionIndex:: { fieldRef: { fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']" } },
+
+  // A volume component as a pod's volume.
+  claim(ctx, name):: { name: name, persistentVolumeClaim: { claimName: get(ctx.volumes[name], 'existingClaim', name) } },
+
   // The author's volumes and Secrets, then the scratch space that they have not mounted over.
   mounts(params, ctx)::
     local volumes = get(params, 'volumes', {});
@@ -60,7 +66,7 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     local own = [
       local mount = if std.isString(volumes[name]) then { path: volumes[name] } else volumes[name];
       {
-        volume: { name: name, persistentVolumeClaim: { claimName: get(ctx.volumes[name], 'existingClaim', name) } },
+        volume: $.claim(ctx, name),
         mount: { name: name, mountPath: mount.path } + { [field]: mount[field] for field in ['readOnly', 'subPath'] if has(mount, field) },
       }
       for name in std.objectFields(volumes)
@@ -111,17 +117,21 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     then (import 'extras.libsonnet')(params, ctx, plain, env)
     else plain,
 
-  // A Job whose pods may be preempted or drained without using up a retry.
-  job(template, spec={}, timeLimit=null):: {
-    apiVersion: 'batch/v1',
-    kind: 'Job',
-    // The Job's own deadline starts afresh after each preemption, and Kueue's does not. Kueue's comes a minute
-    // later, so that a run that was never preempted ends as Failed rather than suspended.
+  // A time limit, or null, as fields of a run's spec and of its object. Its own deadline starts afresh after each
+  // preemption, and Kueue's does not. Kueue's comes a minute later, so that a run that was never preempted ends as
+  // Failed rather than suspended.
+  deadline(timeLimit):: { [if timeLimit != null then 'activeDeadlineSeconds']: $.seconds(timeLimit) },
+  limited(timeLimit):: {
     [if timeLimit != null then 'metadata']: {
       labels: { 'kueue.x-k8s.io/max-exec-time-seconds': std.toString($.seconds(timeLimit) + 60) },
     },
-    spec: {
-      [if timeLimit != null then 'activeDeadlineSeconds']: $.seconds(timeLimit),
+  },
+
+  // A Job whose pods may be preempted or drained without using up a retry.
+  job(template, spec={}, timeLimit=null):: $.limited(timeLimit) {
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    spec: $.deadline(timeLimit) {
       podFailurePolicy: { rules: [{ action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] }] },
       template: template { spec+: { restartPolicy: 'Never' } },
     } + spec,

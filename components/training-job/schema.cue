@@ -5,6 +5,8 @@ import "gpuplane.dev/catalogue/lib"
 #Parameters: {
 	lib.#Run
 
+	// What runs the pods: job, jobset (all restart together), trainjob, pytorchjob or mpijob. All but job need an add-on.
+	launcher: *"job" | "jobset" | "trainjob" | "pytorchjob" | "mpijob"
 	// How many pods to split the GPUs over, evenly. Default: the fewest nodes that hold them.
 	nodes?: int & >=1 & <=10000
 	// How often each pod may fail and start again. Being preempted or drained does not count.

@@ -1,25 +1,10 @@
 local lib = import '../_lib/lib.libsonnet';
+local torch = import 'torch.libsonnet';
 
-function(params, ctx)
+local job(params, ctx) =
   local pods = ctx.placement.pods;
   local gang = pods > 1;
-  local port = 29500;
-  local leader = '%s-0.%s' % [ctx.name, ctx.name];
-  // torchrun takes each of its options from a PET_ variable. Other launchers read the plain two.
-  local variables = {
-    PET_NNODES: std.toString(pods),
-    PET_NPROC_PER_NODE: std.toString(std.max(1, ctx.placement.gpus)),
-    [if gang then 'PET_NODE_RANK']: { fieldRef: { fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']" } },
-    [if gang then 'PET_MASTER_ADDR']: leader,
-    [if gang then 'PET_MASTER_PORT']: std.toString(port),
-    [if gang then 'MASTER_ADDR']: leader,
-    [if gang then 'MASTER_PORT']: std.toString(port),
-  };
-  local pod = lib.pod(params, ctx, variables=variables, spec={
-    terminationGracePeriodSeconds: lib.seconds(params.gracePeriod),
-    [if gang then 'subdomain']: ctx.name,
-    [if gang then 'topologySpreadConstraints']: lib.spreadOverNodes(ctx),
-  });
+  local pod = torch.pod(params, ctx, leader='%s-0.%s' % [ctx.name, ctx.name], spec={ [if gang then 'subdomain']: ctx.name });
   {
     job: lib.job(
       pod,
@@ -40,7 +25,17 @@ function(params, ctx)
         clusterIP: 'None',
         publishNotReadyAddresses: true,
         selector: ctx.selector,
-        ports: [{ name: 'rendezvous', port: port }],
+        ports: [{ name: 'rendezvous', port: torch.port }],
       },
     },
-  }
+  };
+
+local launchers = {
+  job: job,
+  jobset: (import 'jobset.libsonnet').jobSet,
+  trainjob: (import 'jobset.libsonnet').trainJob,
+  pytorchjob: import 'pytorchjob.libsonnet',
+  mpijob: import 'mpijob.libsonnet',
+};
+
+function(params, ctx) launchers[params.launcher](params, ctx)

@@ -393,7 +393,9 @@ $defs:
         queued: {$ref: "#/$defs/path"}
         suspend: {$ref: "#/$defs/path"}
         required: {$ref: "#/$defs/paths"}
-        forbidden: {$ref: "#/$defs/paths"}
+        forbidden:
+          type: array
+          items: {type: string, pattern: "^[A-Za-z]\\w*(\\.(\\w+|\\*))*$", expected: "a dotted path, with * for each item of a list"}
         podsFrom:
           type: object
           additionalProperties: false

@@ -3,7 +3,12 @@ kind: Hardware
 metadata: {name: h100}
 spec:
   resource: nvidia.com/gpu
-  node: {gpus: 8, cpu: 96, memory: 1024Gi}
+  node: {gpus: 8, cpu: 96, memory: 1024Gi, resources: {rdma/ib: 4}}
+  settings:
+    rdma:
+      resource: rdma/ib
+      networks: [fabric/rail-0, fabric/rail-1, fabric/rail-2, fabric/rail-3]
+      envVars: {NCCL_IB_HCA: mlx5, NCCL_IB_TIMEOUT: 22}
   nodeLabels: {example.com/pool: h100}
   taints: [{key: nvidia.com/gpu, effect: NoSchedule}]
 ---

@@ -30,5 +30,5 @@ spec:
     - kubeflow-trainer
     - training-operator
     - mpi-operator
-    - kuberay
+    - kuberay: {namespace: kuberay-system}
     - external-secrets: {store: vault}

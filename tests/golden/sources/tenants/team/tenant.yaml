@@ -7,6 +7,7 @@ spec:
   groups: [team-members]
   costCenter: cc-1
   priorities: [high, serving]
+  types: [manifest]
   egress: [object-store]
   storage: 10Ti
   podSecurity: baseline

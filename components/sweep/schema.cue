@@ -1,0 +1,20 @@
+package schema
+
+import "gpuplane.dev/catalogue/lib"
+
+#Parameters: {
+	lib.#Run
+
+	// What each trial runs. The image needs /bin/sh, which picks the trial's values and then starts this.
+	command!: [string, ...string]
+	// Names of letters, digits and underscores, each with its values: up to 10,000 combinations. A trial has its own as variables, and as $(NAME) in command and args.
+	grid!: [=~"^[A-Za-z]\\w*$"]: [string, ...string]
+	// How many trials run at once. They are admitted together.
+	parallel: *1 | int & >=1 & <=10000
+	// How often each trial may fail and start again. One that fails for good does not end the others.
+	retries: *1 | int & >=0 & <=1000
+	// How long the whole sweep may hold its GPUs, such as 12h. Default: no limit.
+	timeLimit?: lib.#Duration
+	// The time between SIGTERM and SIGKILL.
+	gracePeriod: *"1m" | lib.#Duration
+}
