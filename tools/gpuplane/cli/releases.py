@@ -43,10 +43,10 @@ def rollback(arguments: Namespace) -> int:
 
 def history(arguments: Namespace) -> int:
     found = read_history(repository(arguments), arguments.environment, arguments.limit)
-    print(
-        json_text(history_data(found)) if arguments.format == "json" else history_text(found, use_colour()),
-        end="",
-    )
+    if arguments.format == "json":
+        print(json_text(history_data(found)), end="")
+    else:
+        print(history_text(found, use_colour()), end="")
     return 0
 
 
@@ -64,11 +64,8 @@ def _publisher(arguments: Namespace) -> Publisher:
 def _report(outcome: Outcome, arguments: Namespace) -> int:
     if arguments.format == "json":
         print(json_text(outcome_data(outcome)), end="")
+    elif arguments.format == "markdown":
+        print(outcome_markdown(outcome), end="")
     else:
-        print(
-            outcome_markdown(outcome)
-            if arguments.format == "markdown"
-            else outcome_text(outcome, use_colour()),
-            end="",
-        )
+        print(outcome_text(outcome, use_colour()), end="")
     return int(outcome.has_refusal)

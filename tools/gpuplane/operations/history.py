@@ -51,8 +51,8 @@ def _offered(environments: Environments, env: Environment, main: str) -> dict[st
 
 def _part(repository: Repository, name: str, entry: TenantRelease, offered: str | None) -> PartState:
     is_newer = offered and not (entry.commit and repository.contains(entry.commit, offered))
-    # After history was rewritten, a new clone lacks the published commit.
-    is_lost = entry.commit is not None and entry.commit not in repository.git
+    # After history was rewritten, a new clone lacks the published commits.
+    is_lost = any(each and each not in repository.git for each in (entry.commit, offered))
     waiting = offered if is_newer and (is_lost or differs(repository, name, entry.commit, offered)) else None
     subject, waiting_subject = (repository.subject(each) if each else "" for each in (entry.commit, waiting))
     runs = [run.name for run in entry.runs.values()]

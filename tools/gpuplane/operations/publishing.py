@@ -12,18 +12,18 @@ from gpuplane.gate.neighbours import check_neighbours
 from gpuplane.git.branches import BranchMovedError, Tips, environment_branch
 from gpuplane.load.positions import located
 from gpuplane.model.errors import OutsideError, RefusalError, UsageError
-from gpuplane.model.findings import Finding, listing
+from gpuplane.model.findings import Finding
 from gpuplane.model.outcomes import Outcome
 from gpuplane.model.platform import Environment
 from gpuplane.model.release import RELEASE_FILE, Release
 from gpuplane.operations import requests
 from gpuplane.operations.branch_files import changes_for
-from gpuplane.operations.environments import Environments, Released
+from gpuplane.operations.environments import Environments
 from gpuplane.operations.planning import plan_release
 from gpuplane.operations.releasing import Candidate, make_release
 from gpuplane.operations.requests import PLATFORM, Request
 from gpuplane.operations.rollbacks import rollback_target, rolling_back
-from gpuplane.write.release import release_content
+from gpuplane.write.release import release_content, release_message
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +112,8 @@ class Publisher:
         target = branches.tips(f"promote/{env.name}/{topic}") if env.needs_approval else own
         tip, moves = self._groundwork(env, own)
         previous = self._environments.at(env.name, tip)
-        request = make_request(previous.release if previous else None)
+        before = previous.release if previous else None
+        request = make_request(before)
 
         candidate = make_release(repository, env.name, request, previous, tip, self._today)
         held = [name for name, entry in request.tenants.items() if entry.held and request.whole]
@@ -122,16 +123,15 @@ class Publisher:
         outcome = replace(outcome, findings=[*candidate.findings, *self._neighbours(candidate, release)])
 
         changes = changes_for(repository.files(tip), previous, candidate)
-        if previous and not changes and _same(release, previous.release):
+        if before and not changes and _same(release, before):
             outcome = replace(outcome, status="unchanged", branch=own.branch, commit=tip)
         elif self._dry_run:
             plan = plan_release(self._environments, previous, candidate)
             outcome = replace(outcome, status="planned", branch=target.branch, plan=plan)
         else:
             changes[RELEASE_FILE] = release_content(release)
-            moves[target] = repository.write_commit(
-                tip, changes, _message(title, release, previous, candidate)
-            )
+            message = release_message(title, release, before, outcome.refused)
+            moves[target] = repository.write_commit(tip, changes, message)
             outcome = replace(outcome, status="published", branch=target.branch, commit=moves[target])
             outcome = replace(outcome, status="proposed") if env.needs_approval else outcome
         if self._dry_run or not moves:
@@ -190,20 +190,3 @@ def _same(release: Release, before: Release) -> bool:
     return before == replace(
         release, date=before.date, previous=before.previous, version=before.version, tenants=tenants
     )
-
-
-def _message(title: str, release: Release, previous: Released | None, candidate: Candidate) -> str:
-    before = previous.release if previous else None
-    moved = [
-        name
-        for name, entry in release.tenants.items()
-        if not before or entry.commit != before.tenant(name).commit
-    ]
-    lines = []
-    if not before or release.platform != before.platform:
-        lines.append(f"Platform: {release.platform[:12]}")
-    if moved:
-        lines.append(f"Tenants: {listing(moved, 40)}")
-    if candidate.refused:
-        lines.append(f"Refused, and kept as published: {listing(sorted(candidate.refused), 40)}")
-    return "\n".join([title, "", *lines]).strip() + "\n"

@@ -58,20 +58,18 @@ def publishing(
         return Request(head, dict.fromkeys(names, TenantRelease(head)))
     touched = _last_touched(repository, head, known)
 
-    def newest(part: str, *candidates: str | None) -> str:
-        same = (each for each in candidates if each and not differs(repository, part, each, head))
+    def latest(part: str, *recorded: str | None) -> str:
+        same = (each for each in recorded if each and not differs(repository, part, each, head))
         return touched.get(part) or next(same, head)
 
     tenants = {}
     for name in names:
         entry = current.tenant(name)
-        if entry.held and not resume:
-            tenants[name] = unchanged(entry)
-        else:
-            tenants[name] = TenantRelease(
-                newest(name, entry.newest, entry.refused, entry.commit), newest=entry.newest
-            )
-    return Request(newest(PLATFORM, current.platform), tenants)
+        # Sources that were changed back to those of a rollback are newer all the same, and end its pin.
+        recorded = (entry.newest,) if entry.newest else (entry.refused, entry.commit)
+        wanted = TenantRelease(latest(name, *recorded), newest=entry.newest)
+        tenants[name] = unchanged(entry) if entry.held and not resume else wanted
+    return Request(latest(PLATFORM, current.platform), tenants)
 
 
 def _not_forward(repository: Repository, head: str, ahead: set[str], env: str) -> RefusalError:

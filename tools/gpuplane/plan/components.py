@@ -12,13 +12,7 @@ from gpuplane.plan.sides import Side
 def component_changes(
     before: Side, after: Side, tenant: str, paths: Sequence[str], running: TenantRelease
 ) -> Iterator[Consequence]:
-    old, new = (
-        {
-            (each.component_name, each.lifecycle): each
-            for each in (side.manifest(p) for p in paths if p in side.files)
-        }
-        for side in (before, after)
-    )
+    old, new = _by_component(before, paths), _by_component(after, paths)
     # The hash leaves out the component's name, so a renamed run keeps it.
     stopped = {
         each.name.rpartition("-")[2]: key[0]
@@ -43,6 +37,12 @@ def component_changes(
         yield Consequence(kind, tenant, name, summary, risky, details)
 
 
+def _by_component(side: Side, paths: Sequence[str]) -> dict[tuple[str, str | None], Manifest]:
+    """With its lifecycle, since a run that becomes a service of the same name still stops."""
+    manifests = (side.manifest(path) for path in paths if path in side.files)
+    return {(each.component_name, each.lifecycle): each for each in manifests}
+
+
 def _run(
     before: Side,
     after: Side,
@@ -53,11 +53,8 @@ def _run(
 ) -> tuple[str, str, bool]:
     if now is None:
         assert was
-        return (
-            "run-stops",
-            f"the run {was.name}{before.size(was.workloads)} stops, if it has not finished",
-            True,
-        )
+        summary = f"the run {was.name}{before.size(was.workloads)} stops, if it has not finished"
+        return "run-stops", summary, True
     starts = f"{now.name}{after.size(now.workloads)}"
     if any(run.name == now.name for run in running.runs.values()):
         return "run-continues", f"the run {starts} is already published, and goes on", False
@@ -66,11 +63,8 @@ def _run(
     if was is None:
         return "run-starts", f"the run {starts} starts", False
     if was.name == now.name:
-        return (
-            "run-changes",
-            f"the run {starts} is not published yet, and will start with other manifests",
-            False,
-        )
+        summary = f"the run {starts} is not published yet, and will start with other manifests"
+        return "run-changes", summary, False
     return "run-replaced", f"the run {was.name} stops and is replaced by {starts}", True
 
 
@@ -88,12 +82,8 @@ def _data(was: Manifest | None, now: Manifest | None) -> tuple[str, str, bool]:
             "and counts against the tenant's storage until it is deleted by hand"
         )
         return "volume-left-behind", summary, True
-    grows = size(was) != size(now)
-    return (
-        "volume-changes",
-        f"the volume{size(was)} {f'becomes one{size(now)}' if grows else 'changes'}",
-        False,
-    )
+    change = "changes" if size(was) == size(now) else f"becomes one{size(now)}"
+    return "volume-changes", f"the volume{size(was)} {change}", False
 
 
 def _service(before: Side, after: Side, was: Manifest | None, now: Manifest | None) -> tuple[str, str, bool]:
@@ -102,8 +92,9 @@ def _service(before: Side, after: Side, was: Manifest | None, now: Manifest | No
         return "service-added", f"the service starts{after.size(now.workloads)}", False
     if now is None:
         return "service-removed", f"the service{before.size(was.workloads)} is removed", True
-    old_size, new_size = before.size(was.workloads), after.size(now.workloads)
-    resized = f", and goes from{old_size[3:]} to{new_size[3:]}" if old_size != new_size else ""
+    old_size = before.size(was.workloads).removeprefix(" on ")
+    new_size = after.size(now.workloads).removeprefix(" on ")
+    resized = f", and goes from {old_size} to {new_size}" if old_size != new_size else ""
     if _home(was) != _home(now):
         return "service-rolls", f"the service moves to {'/'.join(_home(now))}, with downtime{resized}", True
     templates = [[pods.template for each in side.workloads for pods in each.pod_sets] for side in (was, now)]

@@ -4,8 +4,8 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from gpuplane.model.findings import Span, has_errors
-from gpuplane.model.outcomes import Consequence, FileChange, Plan
+from gpuplane.model.findings import Finding, Span, has_errors
+from gpuplane.model.outcomes import Consequence, EnvironmentPlan, FileChange, Plan
 from gpuplane.model.values import Json
 from gpuplane.reports.findings_data import records
 from gpuplane.reports.findings_text import as_text, tally
@@ -14,6 +14,8 @@ from gpuplane.reports.terminal import counted, one_line, styled
 MARKER = "<!-- gpuplane plan -->"
 """By which a workflow finds its own comment."""
 MAX_COMMENT_BYTES = 65_000
+_MOST_PASSED_OVER = 10
+_DIFF_STYLES = {"+": "good", "-": "removed", "@": "frame"}
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>|&~#$!]")
 _STARTS_A_LINK = re.compile(r"@|:(?=//)|#(?=\d)|\bGH(?=-\d)|www(?=\.)", re.IGNORECASE)
 _REFUSED = "There is no plan until the gate passes."
@@ -41,28 +43,21 @@ def plan_text(plan: Plan, colour: bool = False, *, with_diff: bool = True) -> st
     if has_errors(plan.findings):
         lines += [styled(f"Refused: {tally(plan.findings)}. {_REFUSED}", "error", colour), ""]
     if plan.reviews:
-        lines += [
-            "Review needed from:",
-            *(f"  {' or '.join(owners)} for {part}" for part, owners in plan.reviews.items()),
-            "",
-        ]
+        reviews = (f"  {' or '.join(owners)} for {part}" for part, owners in plan.reviews.items())
+        lines += ["Review needed from:", *reviews, ""]
     for each in plan.environments if with_diff else ():
         for change in each.files:
             lines.append(styled(f"diff {each.env} {change.path}", "strong", colour))
-            styles = {"+": "good", "-": "removed", "@": "frame"}
-            lines += [
-                styled(line, styles.get(line[0], ""), colour and line[0] in styles)
-                for line in map(one_line, diff(change))
-            ]
+            for line in map(one_line, diff(change)):
+                lines.append(styled(line, _DIFF_STYLES[line[0]], colour) if line[0] in _DIFF_STYLES else line)
     return as_text(plan.findings, colour) + "\n".join(lines).rstrip() + "\n"
 
 
 def plan_data(plan: Plan, *, with_diff: bool = True) -> Json:
     def file(change: FileChange) -> Json:
         action = "add" if change.before is None else "remove" if change.after is None else "change"
-        return {"path": change.path, "action": action} | (
-            {"diff": "\n".join(diff(change)) + "\n"} if with_diff else {}
-        )
+        text = {"diff": "\n".join(diff(change)) + "\n"} if with_diff else {}
+        return {"path": change.path, "action": action, **text}
 
     def consequence(found: Consequence) -> Json:
         fields = ("kind", "tenant", "component", "summary", "risky")
@@ -90,35 +85,39 @@ def plan_markdown(plan: Plan, *, with_diff: bool = True, lead: Sequence[str] = (
         page.parts.append(f"**Refused: {tally(plan.findings)}.** {_REFUSED}\n\n")
     for severity, share in (("error", 0.8), ("warning", 0.1)):
         findings = [each for each in plan.findings if each.severity == severity]
-        items = (
-            f"- **{severity}** {_text(f'{each.origin.file}:{(each.span or Span()).line}')}: "
-            f"{_text(each.message)}{f' ({_text(each.help)})' if each.help else ''}\n"
-            for each in findings
-        )
-        page.add(items, len(findings), severity, share)
+        page.add(map(_finding_row, findings), len(findings), severity, share)
     reviews = (
         f"- Review by {' or '.join(f'`{owner}`' for owner in owners)} for {_text(part)}\n"
         for part, owners in plan.reviews.items()
     )
     page.add(reviews, len(plan.reviews), "review", 0.05)
     for index, each in enumerate(plan.environments):
-        risky = sum(found.risky for found in each.consequences)
-        summary = (
-            f"{counted(len(each.files), 'file')}, {risky:,} to look at closely"
-            if each.files or each.consequences
-            else "no change"
-        )
-        page.add([f"### {_text(each.env)}: {summary}\n"], 1, "environment", 1)
-        rows = (
-            f"- {':warning: ' if found.risky else ''}**{_text(_subject(found))}**: {_text(found.summary)}\n"
-            for found in sorted(
-                each.consequences, key=lambda found: (not found.risky, not found.kind.startswith("run-"))
-            )
-        )
+        page.add([_heading(each)], 1, "environment", 1)
+        rows = map(_consequence_row, sorted(each.consequences, key=_urgency))
         page.add(rows, len(each.consequences), "consequence", 1 / (len(plan.environments) - index))
     changes = [(each.env, change) for each in plan.environments for change in each.files] if with_diff else []
     page.add((_details(env, change) for env, change in changes), len(changes), "changed file", 1)
     return "".join(page.parts).rstrip() + "\n"
+
+
+def _finding_row(finding: Finding) -> str:
+    place = f"{finding.origin.file}:{(finding.span or Span()).line}"
+    help = f" ({_text(finding.help)})" if finding.help else ""
+    return f"- **{finding.severity}** {_text(place)}: {_text(finding.message)}{help}\n"
+
+
+def _heading(plan: EnvironmentPlan) -> str:
+    risky = sum(found.risky for found in plan.consequences)
+    summary = f"{counted(len(plan.files), 'file')}, {risky:,} to look at closely"
+    return f"### {_text(plan.env)}: {summary if plan.files or plan.consequences else 'no change'}\n"
+
+
+def _urgency(found: Consequence) -> tuple[bool, bool]:
+    return not found.risky, not found.kind.startswith("run-")
+
+
+def _consequence_row(found: Consequence) -> str:
+    return f"- {':warning: ' if found.risky else ''}**{_text(_subject(found))}**: {_text(found.summary)}\n"
 
 
 class _Page:
@@ -134,19 +133,21 @@ class _Page:
         if left < 200 or not count:
             return
         fitting = list(_fitting(items, (left - self._RESERVE) * share))
-        more = (
-            f"\n*{counted(count - len(fitting), f'more {noun}')}: run `gpuplane plan` for all.*\n"
-            if len(fitting) < count
-            else ""
-        )
-        self.parts += [*fitting, more, "\n"]
+        self.parts += fitting
+        if left_out := count - len(fitting):
+            self.parts.append(f"\n*{counted(left_out, f'more {noun}')}: run `gpuplane plan` for all.*\n")
+        self.parts.append("\n")
 
 
 def _fitting(items: Iterable[str], room: float) -> Iterator[str]:
+    """Passes over a few that are too large, but not all: a diff is costly to make."""
+    passed_over = 0
     for item in items:
-        if (room := room - len(item.encode())) < 0:
+        if (size := len(item.encode())) <= room:
+            room -= size
+            yield item
+        elif (passed_over := passed_over + 1) == _MOST_PASSED_OVER:
             return
-        yield item
 
 
 def _details(env: str, change: FileChange) -> str:

@@ -67,35 +67,31 @@ def outcome_data(outcome: Outcome) -> Json:
 
 
 def history_text(histories: Sequence[History], colour: bool = False) -> str:
-    blocks = []
-    for history in histories:
-        source = (
-            f"promotes from {history.promotes_from}" if history.promotes_from else "follows the main branch"
-        )
-        state = ", held by a rollback" if history.held else "" if history.releases else ", never published"
-        lines = [styled(f"{history.env}: {source}{state}", "strong", colour)]
-        width = max((len(_name(part)) for part in history.parts), default=0)
-        sections = {
-            "Runs": [
-                f"{_name(part):{width}}  {part.commit[:12]}  {part.subject}{_notes(part)}"
-                for part in history.parts
-                if part.commit
-            ],
-            "Waiting": [
-                f"{_name(part):{width}}  {part.waiting[:12]}  {part.waiting_subject}"
-                for part in history.parts
-                if part.waiting
-            ],
-            "Proposed": list(history.proposals),
-            "Releases": [
-                f"{each.commit[:12]}  {each.time:%Y-%m-%d %H:%M}  {each.title} ({each.author})"
-                for each in history.releases
-            ],
-        }
-        for title, rows in sections.items():
-            lines += [f"  {title}:", *(f"    {one_line(row)}" for row in rows)] if rows else []
-        blocks.append("\n".join(lines) + "\n")
-    return "\n".join(blocks)
+    return "\n".join(_history_block(history, colour) for history in histories)
+
+
+def _history_block(history: History, colour: bool) -> str:
+    source = f"promotes from {history.promotes_from}" if history.promotes_from else "follows the main branch"
+    state = ", held by a rollback" if history.held else "" if history.releases else ", never published"
+    parts, width = history.parts, max((len(_name(part)) for part in history.parts), default=0)
+
+    def row(part: PartState, commit: str, subject: str) -> str:
+        return f"{_name(part):{width}}  {commit[:12]}  {subject}"
+
+    sections = {
+        "Runs": [row(part, part.commit, part.subject) + _notes(part) for part in parts if part.commit],
+        "Waiting": [row(part, part.waiting, part.waiting_subject) for part in parts if part.waiting],
+        "Proposed": history.proposals,
+        "Releases": [
+            f"{each.commit[:12]}  {each.time:%Y-%m-%d %H:%M}  {each.title} ({each.author})"
+            for each in history.releases
+        ],
+    }
+    lines = [styled(f"{history.env}: {source}{state}", "strong", colour)]
+    for title, rows in sections.items():
+        if rows:
+            lines += [f"  {title}:", *(f"    {one_line(text)}" for text in rows)]
+    return "\n".join(lines) + "\n"
 
 
 def history_data(histories: Sequence[History]) -> Json:

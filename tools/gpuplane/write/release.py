@@ -1,5 +1,8 @@
-"""Writing `release.yaml`."""
+"""Writing `release.yaml`, and the message of its commit."""
 
+from collections.abc import Sequence
+
+from gpuplane.model.findings import listing
 from gpuplane.model.manifests import HEADER
 from gpuplane.model.quantities import spelled
 from gpuplane.model.release import FORMAT, Release, TenantRelease, checksum
@@ -28,6 +31,22 @@ def release_content(release: Release) -> bytes:
         tenants={name: _tenant(entry) for name, entry in release.tenants.items()},
     )
     return documents([document | {"checksum": checksum(document)}], HEADER)
+
+
+def release_message(title: str, release: Release, before: Release | None, refused: Sequence[str]) -> str:
+    moved = [
+        name
+        for name, entry in release.tenants.items()
+        if not before or entry.commit != before.tenant(name).commit
+    ]
+    lines = []
+    if not before or release.platform != before.platform:
+        lines.append(f"Platform: {release.platform[:12]}")
+    if moved:
+        lines.append(f"Tenants: {listing(moved, 40)}")
+    if refused:
+        lines.append(f"Refused, and kept as published: {listing(refused, 40)}")
+    return "\n".join([title, "", *lines]).strip() + "\n"
 
 
 def _tenant(entry: TenantRelease) -> Json:
