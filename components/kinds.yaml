@@ -219,3 +219,9 @@
   kind: ExternalSecret
   resource: externalsecrets
   addon: external-secrets
+
+# gpuplane adds these itself, for hardware with a deviceClass, and refuses any that a component renders.
+- apiVersion: resource.k8s.io/v1
+  kind: ResourceClaimTemplate
+  resource: resourceclaimtemplates
+  addon: dra

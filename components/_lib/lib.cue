@@ -96,6 +96,8 @@ package lib
 	gpus!: int & >=0 & <=100000
 	// The Hardware to run on. Default: the tenant's only one in the environment, or the one marked default.
 	hardware?: string
+	// The least memory that each GPU must have. It picks among the tenant's hardware.
+	gpuMemory?: #Bytes
 	// Cores for each pod. Default: its GPUs' share of the node, or 1 without GPUs.
 	cpu?: #Cores
 	// Memory for each pod, /dev/shm included. Default: its share of the node.

@@ -6,7 +6,7 @@ from gpuplane.load.shapes import API_VERSION, definitions
 from gpuplane.model.outline import Outline
 from tests.docs.pages import PROJECT
 
-KINDS = ("Platform", "Hardware", "Cluster", "Environment", "Tenant", "Waiver")
+KINDS = ("Platform", "Hardware", "Cluster", "Environment", "Department", "Tenant", "Waiver")
 PLAIN = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
 
 

@@ -19,17 +19,25 @@ def nodes(repository, cluster):
     """A cluster's Node objects, by hardware."""
     hardware = repository.specs("Hardware")
     return {
-        name: [_node_of(f"{name}-{index}", hardware[name]) for index in range(count)]
+        name: [_node_of(name, index, hardware[name]) for index in range(count)]
         for name, count in repository.specs("Cluster")[cluster]["nodes"].items()
     }
 
 
-def _node_of(name, hardware):
+def _node_of(name, index, hardware):
     size = hardware["node"]
     allocatable = {"cpu": size["cpu"], "memory": size["memory"], **size.get("resources", {})}
     if "resource" in hardware:
-        allocatable[hardware["resource"]] = size["gpus"]
-    return node(name, hardware["nodeLabels"], allocatable, hardware.get("taints", ()))
+        for cut in hardware.get("slices", {"whole": {}}).values():
+            resource = f"nvidia.com/mig-{cut['mig']}" if "mig" in cut else hardware["resource"]
+            sharers = cut.get("timeSlicing") or cut.get("mps")
+            count = size["gpus"] * cut.get("perGpu", 1) * (sharers or 1)
+            allocatable[f"{resource}.shared" if sharers else resource] = count
+    places = {
+        level["label"]: f"{name}-{index // level.get('nodes', 2)}"
+        for level in hardware.get("topology", {}).values()
+    }
+    return node(f"{name}-{index}", hardware["nodeLabels"] | places, allocatable, hardware.get("taints", ()))
 
 
 def volume_for(claim):

@@ -21,5 +21,6 @@ findings contains {
 _platform_kinds := {
 	"Namespace", "ServiceAccount", "ResourceQuota", "NetworkPolicy", "Role", "RoleBinding",
 	"ClusterQueue", "LocalQueue", "ResourceFlavor", "Cohort", "WorkloadPriorityClass",
+	"Topology", "AdmissionCheck", "ProvisioningRequestConfig", "HardwareProfile", "ClusterPolicy",
 	"Application", "AppProject", "ConfigMap", "ClusterRole", "ClusterRoleBinding",
 }

@@ -1,7 +1,8 @@
 # METADATA
 # title: Objects stay in tenants' namespaces
 # description: >-
-#   Every object is in a tenant's namespace, but for Kueue's cluster-wide objects and Argo CD's own configuration.
+#   Every object is in a tenant's namespace, but for Kueue's cluster-wide objects and the configuration of
+#   Argo CD, Kueue and the GPU Operator.
 package rules.objects.namespaces
 
 import data.lib.subject
@@ -14,11 +15,13 @@ findings contains {
 	not subject.tenant_name
 	not input.kind in _cluster_wide
 	not _configures_argocd
+	not _configures_operator
 }
 
 # The last three are judged by the rules on queues and RBAC.
 _cluster_wide := {
 	"ResourceFlavor", "Cohort", "WorkloadPriorityClass",
+	"Topology", "AdmissionCheck", "ProvisioningRequestConfig",
 	"ClusterQueue", "ClusterRole", "ClusterRoleBinding",
 }
 
@@ -31,6 +34,17 @@ _configures_argocd if {
 	not subject.labels["cost/project"]
 	not subject.labels["cost/component"]
 	_argocd_object
+}
+
+_configures_operator if {
+	not subject.labels["cost/project"]
+	not subject.labels["cost/component"]
+	[input.kind, input.metadata.name] in {
+		["ConfigMap", "kueue-manager-config"],
+		["ConfigMap", "gpuplane-device-plugin"],
+		["ConfigMap", "gpuplane-mig"],
+		["ClusterPolicy", "cluster-policy"],
+	}
 }
 
 _argocd_object if input.kind in {"Application", "AppProject"}

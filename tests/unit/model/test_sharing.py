@@ -55,9 +55,13 @@ def quota(gpus, borrow=None, lend=None):
 def test_the_most_that_a_queue_can_have(own, peers, spare, most):
     listed = [{"prod": {"h100": each}} for each in (own, *peers)]
     unrelated = [{"dev": {"h100": quota(50)}}, {"prod": {"l40s": quota(50)}}]
-    tenants = {name: SimpleNamespace(name=name, quota=each) for name, each in enumerate(listed + unrelated)}
+    tenants = {
+        name: SimpleNamespace(name=name, quota=each, department=None)
+        for name, each in enumerate(listed + unrelated)
+    }
     env = SimpleNamespace(name="prod", spare={"h100": {"gpu": spare}})
-    assert Cohort(SimpleNamespace(tenants=tenants), env).most(own, "h100") == {"gpu": most}
+    platform = SimpleNamespace(tenants=tenants, departments={}, lenders_known=True)
+    assert Cohort(platform, env).most(own, "h100") == {"gpu": most}
 
 
 def cores(count, side="requests", **fields):

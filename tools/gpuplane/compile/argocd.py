@@ -68,7 +68,9 @@ class ArgoObjects:
                 ),
             ],
         }
-        if env.name == (self._settings.argocd_settings_from or _last(self._platform)):
+        if env.name == (
+            self._settings.argocd_settings_from or self._platform.last_of(self._platform.environments)
+        ):
             files["health"] = [self._health_checks()]
         return [
             Manifest(env.name, None, f"{ARGOCD_FOLDER}/{name}.yaml", objects, env.origin)
@@ -178,8 +180,3 @@ class ArgoObjects:
                 for kind in ("ClusterQueue", "LocalQueue")
             },
         }
-
-
-def _last(platform: Platform) -> str:
-    """The environment at the end of the longest line of promotion."""
-    return max(platform.environments, key=lambda name: (len(platform.line_to(name)), name))

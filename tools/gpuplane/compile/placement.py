@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from gpuplane.model.components import Component, Contracted, Placed, Placement
 from gpuplane.model.findings import Finding, Origin, listing, suggestion
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Settings, Tenant
-from gpuplane.model.quantities import UNIT, Resources, parse, times
+from gpuplane.model.quantities import UNIT, Resources, parse, readable, times
 from gpuplane.model.values import describe
 
 _FIELDS_READ = {
     "gpus": (int, "a whole number from 0 up"),
     "nodes": (int, "a whole number from 0 up"),
     "volumes": (dict, "a map"),
-    **dict.fromkeys(("hardware", "priority", "cluster", "storageClass"), (str, "text")),
+    **dict.fromkeys(("hardware", "gpuMemory", "priority", "cluster", "storageClass"), (str, "text")),
 }
 
 
@@ -41,7 +41,8 @@ def place(
             )
         placement = None
         if "gpus" in item.parameters:
-            hardware = _hardware(item, tenant, env, platform.hardware)
+            choose = _with_memory if "gpuMemory" in item.parameters else _hardware
+            hardware = choose(item, tenant, env, platform.hardware)
             findings += _missing_traits(item, hardware)
             cluster = env.cluster_of(hardware.name)
             pods = _pod_count(item, hardware)
@@ -94,6 +95,43 @@ def _hardware(item: Contracted, tenant: Tenant, env: Environment, known: Mapping
     return known[name]
 
 
+def _with_memory(
+    item: Contracted, tenant: Tenant, env: Environment, known: Mapping[str, Hardware]
+) -> Hardware:
+    """Of the hardware with enough, one that can run it on the guarantee: the default, or else the smallest."""
+    gpus, quotas, place = item.parameters["gpus"], tenant.quota[env.name], item.component.at("gpuMemory")
+    wanted = _quantity(item, "gpuMemory")
+    if not gpus:
+        raise PlacementError("invalid-value", "gpuMemory means nothing with gpus: 0", place, "remove it")
+    own = [known[name] for name in quotas if known[name].gpus]
+    offered = [_hardware(item, tenant, env, known)] if "hardware" in item.parameters else own
+    if enough := [each for each in offered if (each.gpu_memory or 0) >= wanted]:
+        return min(
+            enough,
+            key=lambda each: (
+                not item.component.traits.keys() >= set(each.requires_traits),
+                each.cut is not None and gpus > (item.parameters.get("nodes") or 1),
+                quotas[each.name].guarantee[each.resource or ""] < gpus * UNIT,
+                not quotas[each.name].default,
+                each.gpu_memory,
+            ),
+        )
+    where = item.parameters.get("hardware") or f"{tenant.name}'s hardware in {env.name}"
+    choices = listing(
+        f"{each.name} ({readable('memory', each.gpu_memory) if each.gpu_memory else 'none promised'})"
+        for each in own
+    )
+    message = f"no GPU of {where} has {readable('memory', wanted)} of memory"
+    raise PlacementError("gpu-memory", message, place, f"it can choose from {choices}")
+
+
+def _quantity(item: Contracted, field: str) -> int:
+    try:
+        return parse(str(item.parameters[field]))
+    except ValueError as error:
+        raise PlacementError("invalid-value", str(error), item.component.at(field)) from None
+
+
 def _pod_count(item: Contracted, hardware: Hardware) -> int:
     component, gpus = item.component, item.parameters["gpus"]
     if not item.type.spans_nodes:
@@ -121,12 +159,7 @@ def _even(gpus: int, nodes: int) -> str:
 
 def _budget(item: Contracted, hardware: Hardware, pods: int) -> Resources:
     """Devices other than GPUs are left to the traits that use them."""
-    stated: Resources = {}
-    for name in ("cpu", "memory"):
-        try:
-            stated |= {name: parse(str(item.parameters[name]))} if name in item.parameters else {}
-        except ValueError as error:
-            raise PlacementError("invalid-value", str(error), item.component.at(name)) from None
+    stated = {name: _quantity(item, name) for name in ("cpu", "memory") if name in item.parameters}
     if hardware.resource:
         share = times(hardware.share(UNIT), item.parameters["gpus"] // pods)
     else:

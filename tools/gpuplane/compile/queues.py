@@ -1,53 +1,56 @@
-"""Kueue's objects: an environment's flavors, cohort and priority classes, and a tenant's queues."""
+"""Kueue's objects: an environment's flavors, cohorts and priority classes, and a tenant's queues."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from gpuplane.compile.flavors import API_VERSION as API_VERSION
+from gpuplane.compile.flavors import flavor_objects, shared_object
 from gpuplane.model import labels
 from gpuplane.model.manifests import Manifest, shared_folder
-from gpuplane.model.platform import Cluster, Environment, Platform, Quota, Settings, Tenant
+from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Quota, Settings, Tenant
 from gpuplane.model.quantities import canonical
 from gpuplane.model.values import Json
 
-API_VERSION = "kueue.x-k8s.io/v1beta2"
+
+def queues_path(cluster: str) -> str:
+    return f"{shared_folder(cluster)}/queues.yaml"
 
 
 def shared_manifest(env: Environment, cluster: Cluster, platform: Platform, settings: Settings) -> Manifest:
-    def named(kind: str, name: str, **fields: object) -> Json:
-        metadata = {"name": name, "labels": labels.for_environment(env.name)}
-        return {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, **fields}
-
-    objects = []
-    for name in cluster.nodes:
-        hardware = platform.hardware[name]
-        spec = {"nodeLabels": hardware.node_labels} | (
-            {"nodeTaints": hardware.taints} if hardware.taints else {}
-        )
-        objects.append(named("ResourceFlavor", env.scoped(name), spec=spec))
-    spare = {
-        name: Quota(amounts, None, None, False)
-        for name, amounts in env.spare.items()
-        if name in cluster.nodes
-    }
-    objects.append(
-        named("Cohort", _cohort(env), spec={"resourceGroups": _groups(spare, env)} if spare else {})
-    )
+    objects = [
+        body for name in cluster.nodes for body in flavor_objects(platform.hardware[name], env, cluster)
+    ]
+    spare = {name: Quota(amounts, None, None, False) for name, amounts in env.spare.items()}
+    objects.append(shared_object(env, "Cohort", _cohort(env, None), spec=_quotas(spare, env, cluster)))
+    for department in platform.departments.values():
+        spec = {
+            "parentName": _cohort(env, department.parent),
+            **_weight(department.weight),
+            **_quotas(department.quota.get(env.name, {}), env, cluster),
+        }
+        objects.append(shared_object(env, "Cohort", _cohort(env, department.name), spec=spec))
     for name, value in sorted(settings.priorities.items()):
-        objects.append(named("WorkloadPriorityClass", env.scoped(name), value=value))
-    return Manifest(env.name, cluster.name, f"{shared_folder(cluster.name)}/queues.yaml", objects, env.origin)
+        objects.append(shared_object(env, "WorkloadPriorityClass", env.scoped(name), value=value))
+    return Manifest(env.name, cluster.name, queues_path(cluster.name), objects, env.origin)
 
 
-def tenant_queues(tenant: Tenant, env: Environment, cluster: Cluster) -> list[Json]:
+def tenant_queues(
+    tenant: Tenant, env: Environment, cluster: Cluster, queue: Sequence[Hardware]
+) -> list[Json]:
     own, namespace = labels.for_tenant(tenant, env.name), tenant.namespace(env.name)
-    quotas = {name: quota for name, quota in tenant.quota[env.name].items() if name in cluster.nodes}
+    checks = [
+        {"name": env.scoped(each.name), "onFlavors": [env.flavor(each.name)]}
+        for each in queue
+        if each.provisioning is not None
+    ]
     return [
         {
             "apiVersion": API_VERSION,
             "kind": "ClusterQueue",
             "metadata": {"name": tenant.cluster_queue(env.name), "labels": own},
             "spec": {
-                "cohortName": _cohort(env),
+                "cohortName": _cohort(env, tenant.department),
                 "namespaceSelector": {"matchLabels": {labels.NAMESPACE_NAME: namespace}},
-                "queueingStrategy": "BestEffortFIFO",
+                "queueingStrategy": tenant.queueing,
                 # By default an owner waits for its borrowers. No priority lets a borrower preempt another tenant.
                 "preemption": {
                     "reclaimWithinCohort": "Any",
@@ -55,7 +58,9 @@ def tenant_queues(tenant: Tenant, env: Environment, cluster: Cluster) -> list[Js
                     "withinClusterQueue": "LowerPriority",
                 },
                 "stopPolicy": "Hold" if tenant.held else "None",
-                "resourceGroups": _groups(quotas, env),
+                **_weight(tenant.weight),
+                **({"admissionChecksStrategy": {"admissionChecks": checks}} if checks else {}),
+                **_quotas(tenant.quota[env.name], env, cluster),
             },
         },
         {
@@ -67,12 +72,17 @@ def tenant_queues(tenant: Tenant, env: Environment, cluster: Cluster) -> list[Js
     ]
 
 
-def _cohort(env: Environment) -> str:
-    return env.scoped("gpuplane")
+def _cohort(env: Environment, department: str | None) -> str:
+    return env.scoped(department or "gpuplane")
 
 
-def _groups(quotas: Mapping[str, Quota], env: Environment) -> list[Json]:
+def _weight(weight: int | None) -> Json:
+    return {"fairSharing": {"weight": canonical("weight", weight)}} if weight else {}
+
+
+def _quotas(listed: Mapping[str, Quota], env: Environment, cluster: Cluster) -> Json:
     """Every hardware has CPUs, and a resource may be in only one group, so there is one group for all."""
+    quotas = {name: quota for name, quota in listed.items() if name in cluster.nodes}
     covered = sorted({resource for quota in quotas.values() for resource in quota.guarantee})
 
     def limits(quota: Quota, resource: str) -> Json:
@@ -89,7 +99,7 @@ def _groups(quotas: Mapping[str, Quota], env: Environment) -> list[Json]:
         return {"name": resource, **stated}
 
     flavors = [
-        {"name": env.scoped(name), "resources": [limits(quota, resource) for resource in covered]}
+        {"name": env.flavor(name), "resources": [limits(quota, resource) for resource in covered]}
         for name, quota in quotas.items()
     ]
-    return [{"coveredResources": covered, "flavors": flavors}]
+    return {"resourceGroups": [{"coveredResources": covered, "flavors": flavors}]} if quotas else {}

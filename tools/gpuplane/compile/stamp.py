@@ -4,9 +4,10 @@ A template or trait may loosen the security settings, which the policies then ju
 another value to a field that says whose an object is or where it runs.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from gpuplane.compile.devices import fit_to_hardware
 from gpuplane.model import flavors, labels
 from gpuplane.model.catalogue import Catalogue, Kind
 from gpuplane.model.components import Placed, Placement
@@ -51,9 +52,10 @@ class Stamper:
         self._catalogue, self._platform = catalogue, platform
         self._exclusions: dict[tuple[str, str], list[list[Json]]] = {}
 
-    def stamp(self, placed: Placed, objects: Sequence[Json]) -> list[Finding]:
+    def stamp(self, placed: Placed, objects: list[Json]) -> list[Finding]:
         component = placed.contracted.component
-        overruled = [(key, body) for body in objects for key in self._object(placed, body)]
+        overruled = fit_to_hardware(placed, objects, self._catalogue)
+        overruled += [(key, body) for body in objects for key in self._object(placed, body)]
         places = [(key, component.find(key, "type", body)) for key, body in overruled]
         return [
             component.finding(

@@ -109,6 +109,7 @@ def _placement(placement: Placement) -> Json:
         },
         "share": spelled(hardware.share(placement.budget.get(hardware.resource or "cpu", 0))),
         "settings": hardware.settings,
+        "topology": {name: level.label for name, level in hardware.topology.items()},
     }
 
 

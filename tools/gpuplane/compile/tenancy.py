@@ -1,12 +1,13 @@
 """A tenant's namespace in one cluster, with its access, isolation and limits."""
 
+from gpuplane.compile.openshift_ai import hardware_profiles
 from gpuplane.compile.queues import tenant_queues
 from gpuplane.compile.stamp import SERVICE_ACCOUNT
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.manifests import Manifest, tenancy_folder
 from gpuplane.model.network import dns_rule, egress_rule
-from gpuplane.model.platform import Cluster, Environment, Settings, Tenant
+from gpuplane.model.platform import Cluster, Environment, Platform, Settings, Tenant
 from gpuplane.model.quantities import canonical
 from gpuplane.model.values import Json
 
@@ -50,9 +51,15 @@ def member_rules(catalogue: Catalogue, cluster: Cluster) -> list[Json]:
 
 
 def tenancy_manifest(
-    tenant: Tenant, env: Environment, cluster: Cluster, settings: Settings, rules: list[Json]
+    tenant: Tenant,
+    env: Environment,
+    cluster: Cluster,
+    platform: Platform,
+    settings: Settings,
+    rules: list[Json],
 ) -> Manifest:
     namespace, own = tenant.namespace(env.name), labels.for_tenant(tenant, env.name)
+    queue = platform.queue_hardware(tenant, env, cluster)
 
     def inside(
         api_version: str, kind: str, name: str, annotations: Json | None = None, **fields: object
@@ -113,7 +120,8 @@ def tenancy_manifest(
                 }
             },
         ),
-        *tenant_queues(tenant, env, cluster),
+        *tenant_queues(tenant, env, cluster, queue),
+        *hardware_profiles(tenant, env, cluster, queue, settings),
     ]
     path = f"{tenancy_folder(cluster.name, tenant.name)}/tenancy.yaml"
     return Manifest(env.name, cluster.name, path, objects, tenant.origin, tenant.name)

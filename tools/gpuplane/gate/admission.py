@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gpuplane.gate.hardware import check_together, pod_misfit
 from gpuplane.model import flavors
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import Catalogue
@@ -57,6 +58,9 @@ class _Queue:
                 yield finding
                 return
         hardware, cluster = self.hardware, self.cohort.env.cluster_of(self.hardware.name)
+        if finding := next(check_together(manifest, workload, hardware), None):
+            yield finding
+            return
         for pods in workload.pod_sets:
             count, nodes = pods.count * workload.min_replicas, cluster.nodes[hardware.name]
             fits, resource = min(
@@ -78,6 +82,9 @@ class _Queue:
 
     def _pod_finding(self, manifest: Manifest, pods: PodSet) -> Finding | None:
         hardware, who, env = self.hardware, manifest.component_name, self.cohort.env
+        queue = self.cohort.platform.queue_hardware(self.tenant, env, env.cluster_of(hardware.name))
+        if finding := pod_misfit(manifest, pods, hardware, queue):
+            return finding
         if resource := next((name for name in pods.requests if name not in hardware.node), None):
             message = f"{who} asks for {resource}, which the queue does not cover on {hardware.name}"
             help = (
@@ -92,10 +99,7 @@ class _Queue:
             )
             help = f"ask for at most {has} for each pod"
             return manifest.finding("pod-too-large", message, self._place(manifest, resource), help)
-        listed = (name for name in self.tenant.quota[env.name] if name in env.cluster_of(hardware.name).nodes)
-        assignable = [
-            n for n in listed if flavors.can_assign(pods.template["spec"], self.cohort.platform.hardware[n])
-        ]
+        assignable = [each.name for each in queue if flavors.can_assign(pods.template["spec"], each)]
         if assignable != [hardware.name]:
             message = f"{who} is placed on {hardware.name}, but its pods' node selection matches {listing(assignable)}"
             return manifest.finding("ambiguous-flavor", message, manifest.at("hardware"))
@@ -120,7 +124,11 @@ class _Queue:
         for manifest, need in runs:
             traits = filter(None, map(self.catalogue.traits.get, manifest.traits))
             borrowing = any(trait.permits.get("borrow") for trait in traits)
-            limit = self.cohort.most(quota, self.hardware.name) if borrowing else quota.guarantee
+            limit = (
+                self.cohort.most(quota, self.hardware.name, self.tenant.department)
+                if borrowing
+                else quota.guarantee
+            )
             if finding := self._exceeds(manifest, need, limit, held, holders, borrowing=borrowing):
                 yield finding
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from gpuplane.gate.hardware import check_cluster, check_weights
 from gpuplane.model import flavors
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.findings import Finding, listing
-from gpuplane.model.platform import Cluster, Hardware, Platform
+from gpuplane.model.platform import Cluster, Department, Hardware, Platform, Tenant
 from gpuplane.model.quantities import Resources, readable, shortfall, times, total
 
 MAX_FLAVORS = 64
@@ -13,29 +14,33 @@ MAX_FLAVOR_RESOURCES = 512
 
 
 def check_capacity(platform: Platform) -> Iterator[Finding]:
+    holders: list[Tenant | Department] = [*platform.tenants.values(), *platform.departments.values()]
     for cluster in platform.clusters.values():
         present = [platform.hardware[name] for name in cluster.nodes]
+        yield from check_cluster(cluster, present, platform)
         for hardware in present:
             yield from _told_apart(hardware, present, cluster)
             yield from _promises(hardware, cluster, platform)
-    for tenant in platform.tenants.values():
-        for env, quotas in tenant.quota.items():
+    yield from check_weights(platform)
+    for holder in holders:
+        for env, quotas in holder.quota.items():
             resources = {resource for quota in quotas.values() for resource in quota.guarantee}
             if len(quotas) > MAX_FLAVORS or len(quotas) * len(resources) > MAX_FLAVOR_RESOURCES:
                 message = (
                     f"a queue holds at most {MAX_FLAVORS} kinds of hardware, "
                     f"and {MAX_FLAVOR_RESOURCES} quotas of their resources"
                 )
-                yield Finding("queue-too-large", message, tenant.origin.at("spec", "quota", env), envs=(env,))
+                yield Finding("queue-too-large", message, holder.origin.at("spec", "quota", env), envs=(env,))
 
 
 def promised(hardware: str, cluster: Cluster, platform: Platform) -> dict[str, dict[str, Resources]]:
-    """Guarantees by environment and tenant, with spare capacity under the empty name."""
+    """Guarantees by environment and holder, with the environment's spare capacity under the empty name."""
+    cohorts = (Cohort(platform, platform.environments[name]) for name in platform.users_of(cluster))
     return {
-        env.name: {name: quota.guarantee for name, quota in Cohort(platform, env).quotas(hardware).items()}
-        | {"": env.spare.get(hardware, {})}
-        for env in platform.environments.values()
-        if any(each.name == cluster.name for each in env.clusters)
+        cohort.env.name: {name: quota.guarantee for name, quota in cohort.quotas(hardware).items()}
+        | {f"department {name}": cohort.limits(name, hardware).guarantee for name in platform.departments}
+        | {"": cohort.env.spare.get(hardware, {})}
+        for cohort in cohorts
     }
 
 
@@ -74,7 +79,7 @@ def _promises(hardware: Hardware, cluster: Cluster, platform: Platform) -> Itera
             help = (
                 f"held by {listing((f'{who}: {readable(resource, -amount)}' for amount, who in shares), 8)}"
             )
-            place = cluster.origin.at("spec", field, hardware.name)
+            place = cluster.origin.at("spec", field, hardware.pool)
             rule = "over-capacity" if fatal else "nodes-unavailable"
             yield Finding(rule, message, place, help, "error" if fatal else "warning")
             return

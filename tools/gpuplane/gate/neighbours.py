@@ -30,5 +30,5 @@ def check_neighbours(release: Release, others: Sequence[Release], platform: Plat
                     if resource in each
                 )
                 help = f"promote the platform to the environment that gives them up: {held}"
-                place = cluster.origin.at("spec", "nodes", hardware.name)
+                place = cluster.origin.at("spec", "nodes", hardware.pool)
                 yield Finding("over-published", message, place, help, "warning", (release.environment,))

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from gpuplane.model import flavors, labels
+from gpuplane.model import flavors, labels, topology
 from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
-from gpuplane.model.findings import Finding, Origin
+from gpuplane.model.findings import Finding, Origin, listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Environment, Platform, Tenant
 from gpuplane.model.pods import pod_templates
@@ -58,6 +58,7 @@ def _taken(
             yield f"namespace {namespace}", tenant.origin.at("spec", "namespaces", env.name)
         if catalogue.kind_of(body) is None:
             yield f"the kind {body['kind']}", Origin("components/kinds.yaml")
+    queue = platform.queue_hardware(tenant, env, cluster) if cluster else []
     for workload in run.workloads:
         name = workload.hardware
         if name not in tenant.quota.get(env.name, ()) or env.cluster_of(name) is not cluster:
@@ -66,6 +67,13 @@ def _taken(
             flavors.can_assign(pods.template["spec"], platform.hardware[name]) for pods in workload.pod_sets
         ):
             yield f"the labels and taints of {name}", platform.hardware[name].origin.at("spec", "nodeLabels")
+        elif name in env.replaced_flavors:
+            yield f"the flavor of {name}", platform.hardware[name].origin.at("spec", "topology", on_key=True)
+        elif cluster and not all(
+            topology.can_place(pods.template, platform.hardware[name], queue) for pods in workload.pod_sets
+        ):
+            plain = listing(each.name for each in queue if not each.topology)
+            yield f"{name} without topology (as long as {plain} in the same queue has none)", quota
         if (
             priority := labels.of(workload.body, labels.PRIORITY).partition(".")[0]
         ) not in settings.priorities:

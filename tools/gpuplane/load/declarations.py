@@ -6,7 +6,7 @@ from typing import TypeVar
 from gpuplane.load.documents import Document, Reader
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Origin, has_errors, suggestion
-from gpuplane.model.platform import Cluster, Environment, Hardware, Settings
+from gpuplane.model.platform import Cluster, Department, Environment, Hardware, Settings
 
 T = TypeVar("T")
 
@@ -26,6 +26,7 @@ class Declarations:
         self.hardware: dict[str, Hardware] = {}
         self.clusters: dict[str, Cluster] = {}
         self.environments: dict[str, Environment] = {}
+        self.departments: dict[str, Department] = {}
 
     def declare(self, documents: Iterable[Document]) -> None:
         for document in documents:
@@ -49,6 +50,13 @@ class Declarations:
         if kind in self.unreadable_kinds:
             return name in names
         return self.among(kind.lower(), name, names, origin)
+
+    def traits(self, document: Document, field: str) -> list[str]:
+        names: list[str] = document.spec.get(field, [])
+        for index, name in enumerate(names):
+            if f"traits/{name}" not in self.catalogue.broken:
+                self.among("trait", name, self.catalogue.traits, document.origin.at("spec", field, index))
+        return names
 
     def among(self, what: str, name: str, names: Collection[str], origin: Origin) -> bool:
         if name not in names:

@@ -17,6 +17,7 @@ HOMES = {
     "Hardware": "platform/",
     "Cluster": "platform/",
     "Waiver": "platform/",
+    "Department": "platform/",
     "Environment": "environments/",
     "Tenant": "tenants/NAME/tenant.yaml",
     "Component": "a file of its own under tenants/NAME/",

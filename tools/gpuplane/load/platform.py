@@ -4,13 +4,18 @@ from collections.abc import Iterator
 
 from gpuplane.load import platform_kinds
 from gpuplane.load.declarations import Declarations
+from gpuplane.load.departments import read_departments
 from gpuplane.load.documents import Document, Reader
+from gpuplane.load.hardware import read_all_hardware
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.platform import Platform, Tenant
 from gpuplane.model.tree import TENANT_FILE, SourceTree
 
-_FOLDERS = {"platform": ("Platform", "Hardware", "Cluster", "Waiver"), "environments": ("Environment",)}
+_FOLDERS = {
+    "platform": ("Platform", "Hardware", "Cluster", "Department", "Waiver"),
+    "environments": ("Environment",),
+}
 
 
 def load_platform(tree: SourceTree, catalogue: Catalogue) -> tuple[Platform, list[Finding]]:
@@ -31,18 +36,25 @@ def load_platform(tree: SourceTree, catalogue: Catalogue) -> tuple[Platform, lis
         reader.report("duplicate-name", "there can be only one Platform", extra.origin.at("kind"))
 
     known.settings = next(iter(known.build("Platform", platform_kinds.read_settings).values()), None)
-    known.hardware = known.build("Hardware", platform_kinds.read_hardware)
+    known.hardware = read_all_hardware(known)
     known.clusters = known.build("Cluster", platform_kinds.read_cluster)
     known.environments = known.build("Environment", platform_kinds.read_environment)
+    known.departments = read_departments(known)
+    tenants = _without_usurpers(known.build("Tenant", platform_kinds.read_tenant), reader)
     names = sorted(known.declared.get("Environment", ()))
     platform = Platform(
         settings=known.settings,
         hardware=known.hardware,
         clusters=known.clusters,
         environments=known.environments,
-        tenants=_without_usurpers(known.build("Tenant", platform_kinds.read_tenant), reader),
+        tenants=tenants,
         waivers=list(known.build("Waiver", platform_kinds.read_waiver).values()),
         environment_names=names if names and "Environment" not in known.unreadable_kinds else None,
+        departments=known.departments,
+        lenders_known=all(
+            kind not in known.unreadable_kinds and len(read) == len(known.declared.get(kind, ()))
+            for kind, read in (("Tenant", tenants), ("Department", known.departments))
+        ),
     )
     return platform, reader.findings
 
@@ -81,6 +93,7 @@ def _tenant_documents(reader: Reader) -> Iterator[Document]:
         before = len(reader.findings)
         documents = list(reader.documents(path, ("Tenant",)))
         if not documents and len(reader.findings) == before:
+            reader.incomplete = True
             reader.report("missing-document", "this file declares no Tenant", Origin(path))
         for document in documents:
             if document.name == name:

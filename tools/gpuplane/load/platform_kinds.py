@@ -5,11 +5,11 @@ from datetime import date
 
 from gpuplane.load.declarations import Declarations
 from gpuplane.load.documents import Document
-from gpuplane.load.quotas import read_quotas
+from gpuplane.load.quotas import read_quotas, read_weight
 from gpuplane.model import quantities
 from gpuplane.model.findings import Origin
 from gpuplane.model.network import is_inside
-from gpuplane.model.platform import Cluster, Environment, Hardware, Settings, Tenant, Waiver
+from gpuplane.model.platform import Cluster, Environment, Settings, Tenant, Waiver
 from gpuplane.model.values import Json, dig, map_scalars, named_entries
 
 
@@ -37,43 +37,17 @@ def read_settings(known: Declarations, document: Document) -> Settings:
     )
 
 
-def read_hardware(known: Declarations, document: Document) -> Hardware | None:
-    spec, origin = document.spec, document.origin.at("spec")
-    resource, node = spec.get("resource"), spec["node"]
-    if ("gpus" in node) != (resource is not None):
-        help = "give both, as in resource: nvidia.com/gpu, or neither for nodes without GPUs"
-        place = origin.at("resource") if resource else origin.at("node", "gpus")
-        known.report("missing-field", "resource and node.gpus go together", place, help)
-        return None
-    if resource and resource in node.get("resources", ()):
-        place = origin.at("node", "resources", resource, on_key=True)
-        known.report("invalid-value", f"{resource} is already counted by node.gpus", place)
-    written = {
-        "cpu": node["cpu"],
-        "memory": node["memory"],
-        **dict(sorted(node.get("resources", {}).items())),
-    }
-    resources = {name: quantities.parse(text) for name, text in written.items()}
-    for name in ("cpu", "memory"):
-        if not resources[name]:
-            known.report("invalid-value", f"a node needs some {name}", origin.at("node", name))
-    return Hardware(
-        name=document.name,
-        origin=document.origin,
-        resource=resource,
-        node=({resource: node["gpus"] * quantities.UNIT} if resource else {}) | resources,
-        node_labels=spec["nodeLabels"],
-        taints=spec.get("taints", []),
-        requires_traits=_traits(known, document, "requiresTraits"),
-        price_per_hour=spec.get("pricePerHour"),
-        settings=map_scalars(spec.get("settings", {}), str),
-    )
-
-
 def read_cluster(known: Declarations, document: Document) -> Cluster | None:
     spec, origin = document.spec, document.origin.at("spec")
     for name in spec["nodes"]:
-        known.refers("Hardware", name, origin.at("nodes", name, on_key=True))
+        place = origin.at("nodes", name, on_key=True)
+        if name in known.hardware and (cut := known.hardware[name].cut):
+            help = f"count the nodes once, as {cut.of}, and the cluster has all of its slices"
+            known.report("invalid-value", f"{name} is a slice of {cut.of}, not a kind of node", place, help)
+        else:
+            known.refers("Hardware", name, place)
+    if "settingsFrom" in spec:
+        known.refers("Environment", spec["settingsFrom"], origin.at("settingsFrom"))
     for name, count in spec.get("unavailable", {}).items():
         if count > spec["nodes"].get(name, -1):
             message = f"{count} {name} nodes are unavailable, of {spec['nodes'].get(name, 0)}"
@@ -81,17 +55,25 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
     _addresses(known, spec.get("dns", {}), origin.at("dns"))
     if not spec["nodes"].keys() <= known.hardware.keys():
         return None
+    offered = {
+        each.name: name
+        for name in spec["nodes"]
+        for each in known.hardware[name].slices or [known.hardware[name]]
+    }
+    unavailable = spec.get("unavailable", {})
     return Cluster(
         name=document.name,
         origin=document.origin,
         server=spec["server"],
         kubernetes=".".join(spec["kubernetes"].lstrip("v").split(".")[:2]),
-        nodes=dict(sorted(spec["nodes"].items())),
-        unavailable=spec.get("unavailable", {}),
+        nodes={name: spec["nodes"][pool] for name, pool in sorted(offered.items())},
+        unavailable={name: unavailable[pool] for name, pool in offered.items() if pool in unavailable},
         addons=map_scalars(dict(named_entries(spec.get("addons", ()))), str),
         storage_classes=spec.get("storageClasses", {}),
         distribution=spec.get("distribution", "kubernetes"),
         dns=spec.get("dns", {}),
+        kueue=spec.get("kueue"),
+        settings_from=spec.get("settingsFrom"),
         context=spec.get("context"),
     )
 
@@ -132,8 +114,10 @@ def read_environment(known: Declarations, document: Document) -> Environment | N
     )
 
 
-def read_tenant(known: Declarations, document: Document) -> Tenant:
+def read_tenant(known: Declarations, document: Document) -> Tenant | None:
     spec, origin = document.spec, document.origin.at("spec")
+    if (department := spec.get("department")) is not None:
+        known.refers("Department", department, origin.at("department"))
     for field in ("quota", "namespaces", "serviceAccountAnnotations"):
         for env in spec.get(field, ()):
             known.refers("Environment", env, origin.at(field, env, on_key=True))
@@ -147,7 +131,7 @@ def read_tenant(known: Declarations, document: Document) -> Tenant:
         ):
             for index, name in enumerate(spec.get(field, ())):
                 known.among(what, name, offered, origin.at(field, index))
-    return Tenant(
+    tenant = Tenant(
         name=document.name,
         origin=document.origin,
         owners=spec["owners"],
@@ -158,7 +142,7 @@ def read_tenant(known: Declarations, document: Document) -> Tenant:
             for env, written in spec["quota"].items()
             if env in known.environments
         },
-        traits=sorted(_traits(known, document, "traits")),
+        traits=sorted(known.traits(document, "traits")),
         priorities=sorted(spec.get("priorities", ())),
         egress=sorted(spec.get("egress", ())),
         storage=quantities.parse(spec.get("storage", 0)),
@@ -168,7 +152,11 @@ def read_tenant(known: Declarations, document: Document) -> Tenant:
         service_account_annotations=spec.get("serviceAccountAnnotations", {}),
         held=spec.get("state") == "held",
         types=sorted(spec.get("types", ())),
+        department=department,
+        weight=read_weight(spec),
+        queueing=spec.get("queueing", Tenant.queueing),
     )
+    return tenant if department is None or department in known.departments else None
 
 
 def read_waiver(known: Declarations, document: Document) -> Waiver:
@@ -178,14 +166,6 @@ def read_waiver(known: Declarations, document: Document) -> Waiver:
     return Waiver(
         document.name, document.origin, spec["rule"], spec["tenant"], spec.get("component"), expires
     )
-
-
-def _traits(known: Declarations, document: Document, field: str) -> list[str]:
-    names: list[str] = document.spec.get(field, [])
-    for index, name in enumerate(names):
-        if f"traits/{name}" not in known.catalogue.broken:
-            known.among("trait", name, known.catalogue.traits, document.origin.at("spec", field, index))
-    return names
 
 
 def _addresses(known: Declarations, target: Json, origin: Origin) -> None:

@@ -1,6 +1,6 @@
 """Quotas as written, in GPUs or in cores and memory, to the full set of resources that they guarantee."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gpuplane.load.declarations import Declarations
 from gpuplane.model.findings import Origin, listing
@@ -9,17 +9,34 @@ from gpuplane.model.quantities import UNIT, parse
 from gpuplane.model.values import Json
 
 
+def present_hardware(
+    known: Declarations, names: Iterable[str], env: str, clusters: Sequence[Cluster], origin: Origin
+) -> Iterator[Hardware]:
+    """Those that the environment has. The others are reported."""
+    for name in sorted(names):
+        if any(name in cluster.nodes for cluster in clusters):
+            yield known.hardware[name]
+            continue
+        place = origin.at(name, on_key=True)
+        if name in known.hardware and (slices := known.hardware[name].slices):
+            help = f"name one of {listing(each.name for each in slices)}"
+            known.report("unknown-hardware", f"the GPUs of {name} are all cut into slices", place, help)
+        elif name in known.hardware or known.refers("Hardware", name, place):
+            help = f"its clusters have {listing(each for cluster in clusters for each in cluster.nodes)}"
+            known.report("unknown-hardware", f"{env} has no {name} nodes", place, help)
+
+
+def read_weight(spec: Json) -> int | None:
+    return parse(spec["weight"]) if "weight" in spec else None
+
+
 def read_quotas(
     known: Declarations, written: Json, env: str, clusters: Sequence[Cluster], origin: Origin
 ) -> dict[str, Quota]:
-    present = [name for cluster in clusters for name in cluster.nodes]
-    result = {}
-    for name, value in sorted(written.items()):
-        if name in present:
-            result[name] = _read_quota(known, value, known.hardware[name], origin.at(name))
-        elif known.refers("Hardware", name, origin.at(name, on_key=True)):
-            message, help = f"{env} has no {name} nodes", f"its clusters have {listing(present)}"
-            known.report("unknown-hardware", message, origin.at(name, on_key=True), help)
+    result = {
+        each.name: _read_quota(known, written[each.name], each, origin.at(each.name))
+        for each in present_hardware(known, written, env, clusters, origin)
+    }
     for has_gpus in (True, False):
         defaults = [
             n for n, quota in result.items() if quota.default and has_gpus == bool(known.hardware[n].gpus)

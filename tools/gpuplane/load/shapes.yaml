@@ -51,6 +51,15 @@ $defs:
       expected: '"@user", "@organisation/team" or an email address'
   ports: {type: array, minItems: 1, items: {type: integer, minimum: 1, maximum: 65535}}
   cidrs: {type: array, minItems: 1, items: {type: string}}
+  weight: {type: number, minimum: 0.001, maximum: 1000000}
+  replicas: {type: integer, minimum: 2, maximum: 1000}
+  level:
+    type: object
+    additionalProperties: false
+    required: [label]
+    properties:
+      label: {$ref: "#/$defs/labelKey", description: "The node label that names it. Kueue uses no node that lacks it."}
+      nodes: {type: integer, minimum: 1, description: "How many of these nodes the largest one has."}
   nodeCounts: {type: object, additionalProperties: {$ref: "#/$defs/count"}}
   path:
     type: string
@@ -112,6 +121,44 @@ $defs:
         pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?/[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
         expected: an extended resource's name, such as nvidia.com/gpu
       gpuMemory: {$ref: "#/$defs/bytes", description: "The memory of one GPU."}
+      model: {type: string, description: "The GPU's model, such as `a100-80gb`. MIG needs it."}
+      slices:
+        description: What every GPU of its nodes is cut into. Each name is a Hardware to quotas and components.
+        type: object
+        minProperties: 1
+        propertyNames: {$ref: "#/$defs/shortName"}
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          properties:
+            mig: {type: string, description: "A MIG profile, such as `1g.10gb`."}
+            perGpu: {type: integer, minimum: 1, maximum: 7, description: "Instances of that profile on each GPU."}
+            timeSlicing: {$ref: "#/$defs/replicas", description: "Pods that take turns on each GPU or instance."}
+            mps: {$ref: "#/$defs/replicas", description: "Pods that divide each GPU through MPS."}
+            pricePerHour: {type: number, minimum: 0, description: "Of one slice. Default: its part of the GPU's."}
+      deviceClass:
+        $ref: "#/$defs/objectName"
+        description: Pods claim its GPUs from this DeviceClass, and the queues count them as `resource`.
+      topology:
+        description: For a fixed pool. Kueue then admits work only where nodes can hold it. `{}` has nodes alone.
+        type: object
+        additionalProperties: false
+        properties:
+          block: {$ref: "#/$defs/level", description: "A group of racks."}
+          rack: {$ref: "#/$defs/level", description: "A group of nodes."}
+      autoscale:
+        description: For an autoscaled pool. Work starts once a ProvisioningRequest has brought all of its nodes.
+        type: object
+        additionalProperties: false
+        properties:
+          provisioningClass:
+            $ref: "#/$defs/objectName"
+            description: "Default: `best-effort-atomic-scale-up.autoscaling.x-k8s.io`."
+          parameters:
+            description: For that class.
+            type: object
+            maxProperties: 100
+            additionalProperties: {type: string, maxLength: 255}
       node:
         description: What pods can have of one node, after the system and DaemonSets have had theirs.
         type: object
@@ -204,6 +251,40 @@ $defs:
           namespace: {$ref: "#/$defs/namespace", description: "Default: `kube-system`."}
           ports: {$ref: "#/$defs/ports", description: "Default: 53."}
           cidrs: {$ref: "#/$defs/cidrs", description: "More addresses, such as a node-local cache's."}
+      kueue:
+        description: Settings for Kueue's controller, which are rendered for the cluster's administrator.
+        type: object
+        additionalProperties: false
+        properties:
+          namespace: {$ref: "#/$defs/namespace", description: "Default: `kueue-system`."}
+          fairSharing: {type: boolean, description: "Divide what can be borrowed by `weight`."}
+          podsReadyTimeout:
+            description: "How long admitted pods have to become ready before they are queued again. Default: `30m`."
+            type: string
+            pattern: ^[1-9][0-9]{0,4}[smh]$
+            expected: a duration such as 45m or 2h
+      settingsFrom:
+        type: string
+        description: "The environment that carries its operators' settings. Default: the last of those that use it."
+
+  Department:
+    type: object
+    additionalProperties: false
+    properties:
+      parent: {type: string, description: "The department that it is part of."}
+      weight: {$ref: "#/$defs/weight", description: "Its part of what can be borrowed, under fair sharing. Default: 1."}
+      quota:
+        description: By environment, then Hardware with GPUs.
+        type: object
+        additionalProperties:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties: false
+            properties:
+              spare: {$ref: "#/$defs/count", description: "GPUs of its own, beside its members' guarantees."}
+              borrow: {$ref: "#/$defs/count", description: "The most that its members together borrow from outside."}
+              lend: {$ref: "#/$defs/count", description: "The most that those outside may borrow of it."}
 
   Environment:
     type: object
@@ -258,6 +339,11 @@ $defs:
               default: {type: boolean, description: "Used by components that name no hardware."}
               cpu: {$ref: "#/$defs/cpu", description: "Guaranteed cores, on hardware without GPUs."}
               memory: {$ref: "#/$defs/bytes", description: "Guaranteed memory, on hardware without GPUs."}
+      department: {type: string, description: "The Department within whose limits it borrows and lends."}
+      weight: {$ref: "#/$defs/weight", description: "Its part of what can be borrowed, under fair sharing. Default: 1."}
+      queueing:
+        description: "With `StrictFIFO`, nothing overtakes its first waiting workload. Default: `BestEffortFIFO`."
+        enum: [BestEffortFIFO, StrictFIFO]
       traits: {$ref: "#/$defs/names", description: "The traits that it is granted."}
       types: {$ref: "#/$defs/names", description: "The types that it is granted, of those that need a grant."}
       priorities: {$ref: "#/$defs/names", description: "The priorities above the default that it is granted."}

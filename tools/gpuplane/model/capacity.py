@@ -1,22 +1,20 @@
-"""How much a tenant can ever have of an environment's hardware."""
+"""How much a tenant can ever have of an environment's hardware, by Kueue's arithmetic for nested cohorts."""
 
 from dataclasses import dataclass, field
 
 from gpuplane.model.platform import Environment, Platform, Quota
-from gpuplane.model.quantities import Resources, total
+from gpuplane.model.quantities import Resources, less, times, total
 
-
-def lendable(quota: Quota) -> Resources:
-    return quota.guarantee if quota.lend is None else quota.lend
+_NO_LIMITS = Quota({}, None, None, False)
 
 
 @dataclass
 class Cohort:
-    """The queues of one environment, which borrow from each other and from its spare capacity."""
+    """The queues of one environment, which borrow from each other, from departments and from its spare capacity."""
 
     platform: Platform
     env: Environment
-    _pools: dict[str, Resources] = field(default_factory=dict)
+    _totals: dict[str, dict[str | None, Resources]] = field(default_factory=dict)
 
     def quotas(self, hardware: str) -> dict[str, Quota]:
         listed = (
@@ -24,15 +22,52 @@ class Cohort:
         )
         return {name: quotas[hardware] for name, quotas in listed if hardware in quotas}
 
-    def most(self, quota: Quota, hardware: str) -> Resources:
+    def limits(self, department: str, hardware: str) -> Quota:
+        return self.platform.departments[department].quota.get(self.env.name, {}).get(hardware, _NO_LIMITS)
+
+    def most(self, quota: Quota, hardware: str, department: str | None = None) -> Resources:
         """Its guarantee and all that it may borrow when every peer is idle."""
-        if hardware not in self._pools:
-            lent = map(lendable, self.quotas(hardware).values())
-            self._pools[hardware] = total((self.env.spare.get(hardware, {}), *lent))
-        result = {}
-        for name, guaranteed in quota.guarantee.items():
-            offered = self._pools[hardware][name] - lendable(quota)[name]
-            result[name] = guaranteed + (
-                offered if quota.borrow is None else min(offered, quota.borrow[name])
-            )
-        return result
+        if not self.platform.lenders_known:
+            nodes = self.env.cluster_of(hardware).nodes[hardware]
+            return _reach(quota.guarantee, quota, times(self.platform.hardware[hardware].node, nodes))
+        if hardware not in self._totals:
+            self._totals[hardware] = self._sum_up(hardware)
+        totals = self._totals[hardware]
+        reach = totals[None]
+        for name in reversed(self._line(department)):
+            reach = _reach(totals[name], self.limits(name, hardware), reach)
+        return _reach(quota.guarantee, quota, reach)
+
+    def _line(self, department: str | None) -> list[str]:
+        """A department and those above it."""
+        line = []
+        while department:
+            line.append(department)
+            department = self.platform.departments[department].parent
+        return line
+
+    def _sum_up(self, hardware: str) -> dict[str | None, Resources]:
+        """What each department has of its own and is lent by its members; under None, the environment."""
+        departments = self.platform.departments
+        totals: dict[str | None, Resources] = {None: self.env.spare.get(hardware, {})}
+        totals.update((name, self.limits(name, hardware).guarantee) for name in departments)
+        for name, quota in self.quotas(hardware).items():
+            above = self.platform.tenants[name].department
+            totals[above] = total((totals[above], _lent(quota.guarantee, quota)))
+        for name in sorted(departments, key=lambda each: -len(self._line(each))):
+            above = departments[name].parent
+            totals[above] = total((totals[above], _lent(totals[name], self.limits(name, hardware))))
+        return totals
+
+
+def _lent(own: Resources, quota: Quota) -> Resources:
+    limit = quota.lend
+    return own if limit is None else {name: min(amount, limit[name]) for name, amount in own.items()}
+
+
+def _reach(own: Resources, quota: Quota, above: Resources) -> Resources:
+    """What it keeps to itself and the most that its parent can have, within its limit on borrowing."""
+    reach = total((less(own, _lent(own, quota)), above))
+    if quota.borrow is None:
+        return reach
+    return {name: min(amount, own.get(name, 0) + quota.borrow[name]) for name, amount in reach.items()}

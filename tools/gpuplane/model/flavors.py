@@ -19,7 +19,8 @@ def exclusions(hardware: Hardware, others: Iterable[Hardware]) -> list[list[Json
     own = hardware.node_labels
     terms: set[frozenset[tuple[str, str]]] = {frozenset()}
     for other in others:
-        if other is hardware or any(own.get(key, value) != value for key, value in other.node_labels.items()):
+        # Slices of the same nodes are told apart by a taint of their flavors.
+        if other.pool == hardware.pool or any(own.get(k, v) != v for k, v in other.node_labels.items()):
             continue
         extra = {(key, value) for key, value in other.node_labels.items() if key not in own}
         terms = {term if term & extra else term | {label} for term in terms for label in extra}

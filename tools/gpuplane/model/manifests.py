@@ -22,6 +22,11 @@ def shared_folder(cluster: str) -> str:
     return f"clusters/{cluster}/shared"
 
 
+def admin_folder(cluster: str) -> str:
+    """No Application reads it: what is there restarts an operator, at a time that a person picks."""
+    return f"clusters/{cluster}/admin"
+
+
 def tenancy_folder(cluster: str, tenant: str) -> str:
     return f"clusters/{cluster}/tenants/{tenant}/tenancy"
 

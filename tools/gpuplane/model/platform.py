@@ -1,48 +1,13 @@
-"""What the platform team declares: hardware, clusters, environments, tenants and waivers."""
+"""What the platform team declares: clusters, environments, departments, tenants and waivers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 from gpuplane.model.findings import Origin
-from gpuplane.model.quantities import MEBIBYTE, UNIT, Resources, is_bytes, readable
+from gpuplane.model.hardware import Hardware as Hardware
+from gpuplane.model.quantities import Resources
 from gpuplane.model.values import Json
-
-
-@dataclass(frozen=True)
-class Hardware:
-    name: str
-    origin: Origin
-    resource: str | None
-    node: Resources
-    """What pods can have of one node, GPUs first."""
-    node_labels: Mapping[str, str]
-    taints: Sequence[Json]
-    requires_traits: Sequence[str]
-    price_per_hour: float | None
-    settings: Json = field(default_factory=dict)
-
-    @property
-    def gpus(self) -> int:
-        return self.node[self.resource] // UNIT if self.resource else 0
-
-    @property
-    def tolerations(self) -> list[Json]:
-        return [{**taint, "operator": "Equal" if "value" in taint else "Exists"} for taint in self.taints]
-
-    def share(self, amount: int) -> Resources:
-        """What comes with so many thousandths of a GPU, or of a CPU on hardware without GPUs."""
-        whole = self.node[self.resource or "cpu"]
-        grains = {name: MEBIBYTE if is_bytes(name) else 1 if name == "cpu" else UNIT for name in self.node}
-        return {name: self.node[name] * amount // whole // grain * grain for name, grain in grains.items()}
-
-    def amount(self, resource: str, amount: int) -> str:
-        """For messages: "16 h100 GPUs", "64Gi of memory"."""
-        number = readable(resource, amount)
-        plural = "" if amount == UNIT else "s"
-        if resource == self.resource:
-            return f"{number} {self.name} GPU{plural}"
-        return f"{number} CPU{plural}" if resource == "cpu" else f"{number} of {resource}"
 
 
 @dataclass(frozen=True)
@@ -58,6 +23,8 @@ class Cluster:
     storage_classes: Mapping[str, Json]
     distribution: str
     dns: Json
+    kueue: Json | None = None
+    settings_from: str | None = None
     context: str | None = None
 
 
@@ -70,6 +37,13 @@ class Environment:
     needs_approval: bool
     spare: Mapping[str, Resources]
     require_digests: bool
+    flavor_names: Mapping[str, str] = field(default_factory=dict)
+    """By hardware, for flavors that have had to be replaced and so no longer have their first name."""
+    replaced_flavors: frozenset[str] = frozenset()
+    """The hardware whose published flavor this build replaces."""
+
+    def flavor(self, hardware: str) -> str:
+        return self.flavor_names.get(hardware) or self.scoped(hardware)
 
     def cluster_of(self, hardware: str) -> Cluster:
         return next(cluster for cluster in self.clusters if hardware in cluster.nodes)
@@ -85,6 +59,17 @@ class Quota:
     borrow: Resources | None
     lend: Resources | None
     default: bool
+
+
+@dataclass(frozen=True)
+class Department:
+    name: str
+    origin: Origin
+    parent: str | None
+    quota: Mapping[str, Mapping[str, Quota]]
+    """By environment, then hardware. Its guarantee is its own spare capacity, beside that of its members."""
+    weight: int | None
+    """In thousandths."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +91,10 @@ class Tenant:
     service_account_annotations: Mapping[str, Mapping[str, str]]
     held: bool
     types: Sequence[str] = ()
+    department: str | None = None
+    weight: int | None = None
+    """In thousandths."""
+    queueing: str = "BestEffortFIFO"
 
     @property
     def local_queue(self) -> str:
@@ -162,6 +151,20 @@ class Platform:
     waivers: Sequence[Waiver]
     environment_names: Sequence[str] | None
     """Those with errors too. None if a file could not be read, so that no name can be called unknown."""
+    departments: Mapping[str, Department] = field(default_factory=dict)
+    lenders_known: bool = True
+    """False if a Tenant or Department is left out, so that there may be more to borrow than is seen."""
+
+    def last_of(self, envs: Iterable[str]) -> str:
+        """The one at the end of the longest line of promotion."""
+        return max(envs, key=lambda name: (len(self.line_to(name)), name))
+
+    def users_of(self, cluster: Cluster) -> list[str]:
+        return [name for name, env in self.environments.items() if cluster in env.clusters]
+
+    def queue_hardware(self, tenant: Tenant, env: Environment, cluster: Cluster) -> list[Hardware]:
+        """The flavors of a tenant's queue in one cluster."""
+        return [self.hardware[name] for name in tenant.quota.get(env.name, ()) if name in cluster.nodes]
 
     def line_to(self, env: str) -> list[str]:
         """An environment, the one that it promotes from, and so on back to the main branch."""

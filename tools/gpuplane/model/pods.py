@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
+from gpuplane.model.devices import claimed
 from gpuplane.model.findings import KeyPath
 from gpuplane.model.quantities import Resources, parse, times, total
 from gpuplane.model.values import Json, describe, dig, dotted
@@ -129,7 +130,12 @@ def workloads(objects: Sequence[Json], catalogue: Catalogue) -> list[Workload]:
             fixed = _count(body, kind.replicas) if kind.replicas else 1
             least, most = ranges.get((kind.kind, body["metadata"]["name"]), (fixed, fixed))
             pod_sets = [
-                PodSet(template, path, count, pod_requests(template["spec"]))
+                PodSet(
+                    template,
+                    path,
+                    count,
+                    total((pod_requests(template["spec"]), claimed(template["spec"], objects))),
+                )
                 for template, path, count in pod_templates(body, kind)
             ]
             found.append(Workload(body, kind, pod_sets, least, most))

@@ -20,6 +20,7 @@ from gpuplane.model.platform import Platform
 from gpuplane.model.release import Published, TenantRelease
 from gpuplane.model.tree import SourceTree, tenant_folders
 from gpuplane.model.values import Json
+from gpuplane.operations.flavors import as_published
 from gpuplane.operations.inputs import Inputs, Target
 from gpuplane.operations.shares import build_share
 from gpuplane.operations.workers import cores, spread
@@ -93,7 +94,8 @@ def build(
     targets = {}
     if platform.settings and KINDS_FILE not in catalogue.broken:
         for env in filter(None, map(platform.environments.get, published)):
-            targets[env.name] = Target(env, platform, platform.settings, catalogue, today)
+            named = as_published(env, platform, catalogue, published[env.name])
+            targets[env.name] = Target(named, platform, platform.settings, catalogue, today)
     policies = read_policies(tree)
     inputs = Inputs(tree, catalogue, platform, policies, published, targets, opa_url, with_files)
 

@@ -6,6 +6,7 @@ from datetime import date
 from functools import cached_property
 
 from gpuplane.compile.argocd import ArgoObjects
+from gpuplane.compile.operators import operator_manifests
 from gpuplane.compile.queues import shared_manifest
 from gpuplane.compile.tenancy import member_rules, tenancy_manifest
 from gpuplane.gate.context import policy_context
@@ -25,21 +26,22 @@ class Target:
     def __init__(
         self, env: Environment, platform: Platform, settings: Settings, catalogue: Catalogue, today: date
     ) -> None:
-        self.env, self.settings = env, settings
+        self.env, self.settings, self._platform, self._catalogue = env, settings, platform, catalogue
         self.cohort = Cohort(platform, env)
         self.context = policy_context(env, platform, settings, catalogue, today)
         self._argo = ArgoObjects(env, platform, settings, catalogue)
         self._rules = {cluster.name: member_rules(catalogue, cluster) for cluster in env.clusters}
 
     def shared(self) -> list[Manifest]:
-        queues = (
-            shared_manifest(self.env, each, self.cohort.platform, self.settings) for each in self.env.clusters
-        )
-        return [*queues, *self._argo.shared()]
+        manifests = []
+        for each in self.env.clusters:
+            manifests.append(shared_manifest(self.env, each, self._platform, self.settings))
+            manifests += operator_manifests(self.env, each, self._platform, self._catalogue)
+        return [*manifests, *self._argo.shared()]
 
     def tenancy(self, tenant: Tenant) -> list[Manifest]:
         own = (
-            tenancy_manifest(tenant, self.env, each, self.settings, self._rules[each.name])
+            tenancy_manifest(tenant, self.env, each, self._platform, self.settings, self._rules[each.name])
             for each in tenant.clusters(self.env)
         )
         return [*own, *self._argo.for_tenant(tenant)]

@@ -11,6 +11,7 @@ from gpuplane.load.components import load_components
 from gpuplane.load.published import PublishedWorkloads
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding
+from gpuplane.model.manifests import admin_folder
 from gpuplane.model.release import TenantRelease
 from gpuplane.operations.inputs import Inputs
 from gpuplane.operations.keeping import Keeper
@@ -54,7 +55,9 @@ def build_share(inputs: Inputs, tenants: Sequence[str], *, with_shared: bool) ->
     )
     for manifest in shared:
         cluster = inputs.platform.clusters.get(manifest.cluster or "")
-        share.findings += check_schemas(manifest, cluster, inputs.schemas)
+        # What the administrator applies may be a patch, which is no whole object.
+        if not (cluster and manifest.path.startswith(f"{admin_folder(cluster.name)}/")):
+            share.findings += check_schemas(manifest, cluster, inputs.schemas)
     judged = list(shared)
     for (tenant, env), unit in units.items():
         unit.complete()

@@ -28,3 +28,13 @@ metadata: {name: cpu}
 spec:
   node: {cpu: 64, memory: 256Gi}
   nodeLabels: {example.com/pool: cpu}
+---
+apiVersion: gpuplane.dev/v1
+kind: Hardware
+metadata: {name: h100-racked}
+spec:
+  resource: nvidia.com/gpu
+  node: {gpus: 8, cpu: 96, memory: 1024Gi}
+  nodeLabels: {example.com/pool: h100-racked}
+  topology:
+    rack: {label: example.com/rack, nodes: 2}

@@ -16,7 +16,7 @@ metadata: {name: main}
 spec:
   server: https://main.example.com
   kubernetes: "1.34"
-  nodes: {h100: 200, h100-spot: 2, cpu: 20}
+  nodes: {h100: 200, h100-spot: 2, h100-racked: 8, cpu: 20}
   storageClasses:
     shared: {className: cephfs, accessMode: ReadWriteMany}
     block: {className: rbd, accessMode: ReadWriteOnce}

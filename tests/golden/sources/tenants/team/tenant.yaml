@@ -15,4 +15,5 @@ spec:
     prod:
       h100: {gpus: 32, default: true}
       h100-spot: 8
+      h100-racked: 24
       cpu: {cpu: 64, memory: 256Gi}

@@ -1,0 +1,70 @@
+"""Fitting rendered pods to their hardware, so that no type needs to know of claims or topology."""
+
+import hashlib
+from collections.abc import Iterator
+
+from gpuplane.model import topology
+from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.components import Placed
+from gpuplane.model.devices import CLAIM_TEMPLATE, COUNTED_AS
+from gpuplane.model.hardware import Hardware
+from gpuplane.model.pods import container_requests, containers, pod_requests, pod_templates
+from gpuplane.model.quantities import UNIT
+from gpuplane.model.values import Json, dig, ensure
+
+_CLAIM = "gpus"
+_FLAVOR = "gpuplane.dev/flavor"
+
+
+def fit_to_hardware(placed: Placed, objects: list[Json], catalogue: Catalogue) -> list[tuple[str, Json]]:
+    """Adds claim templates to the objects. Returns what is the platform's to set, with the object that did."""
+    overruled = [(CLAIM_TEMPLATE, body) for body in objects if body["kind"] == CLAIM_TEMPLATE]
+    if placed.placement is None:
+        return overruled
+    hardware = placed.placement.hardware
+    claims: dict[str, Json] = {}
+    for body in objects:
+        pod_sets = list(pod_templates(body, catalogue.kinds[body["apiVersion"], body["kind"]]))
+        for template, _, _ in pod_sets:
+            overruled += [("resourceClaims", body)] if template["spec"].get("resourceClaims") else []
+            claims |= dict(_claim_gpus(placed.contracted.name, hardware, template["spec"]))
+            if hardware.topology and not topology.level_of(template):
+                # Needed in a queue that also has flavors without topology, which any queue may come to have.
+                _annotate(template, topology.UNCONSTRAINED, "true")
+            if flavor := placed.env.flavor_names.get(hardware.name):
+                # Rolls a service, whose pods would otherwise stay charged to the flavor that this one replaced.
+                _annotate(template, _FLAVOR, flavor)
+        together = [(template, count) for template, _, count in pod_sets if topology.level_of(template)]
+        # Kueue keeps two pod sets in one place only as a group, and only if one of them is a single leader.
+        if len(together) == 2 and any(count == 1 for _, count in together):
+            for template, _ in together:
+                _annotate(template, topology.GROUP, "gang")
+    objects += claims.values()
+    return overruled
+
+
+def _annotate(template: Json, key: str, value: str) -> None:
+    ensure(template, "metadata", "annotations")[key] = value
+
+
+def _claim_gpus(owner: str, hardware: Hardware, pod: Json) -> Iterator[tuple[str, Json]]:
+    """Turns the pod's requests for GPUs into one claim, which the containers that asked for any share."""
+    resource, device_class = hardware.resource, hardware.device_class
+    if not (resource and device_class and (count := pod_requests(pod).get(resource, 0) // UNIT)):
+        return
+    # A template cannot change, so all that it says is in its name.
+    name = f"{owner}.{count}-{hashlib.sha256(device_class.encode()).hexdigest()[:8]}"
+    pod["resourceClaims"] = [{"name": _CLAIM, "resourceClaimTemplateName": name}]
+    for container in containers(pod):
+        if resource in container_requests(container):
+            container["resources"]["claims"] = [{"name": _CLAIM}]
+        for side in ("requests", "limits"):
+            dig(container, ("resources", side), {}).pop(resource, None)
+    exactly = {"deviceClassName": device_class, "allocationMode": "ExactCount", "count": count}
+    body = {
+        "apiVersion": "resource.k8s.io/v1",
+        "kind": CLAIM_TEMPLATE,
+        "metadata": {"name": name, "annotations": {COUNTED_AS: resource}},
+        "spec": {"spec": {"devices": {"requests": [{"name": _CLAIM, "exactly": exactly}]}}},
+    }
+    yield name, body

@@ -1,0 +1,74 @@
+"""A Hardware's ResourceFlavor, with the Topology or the admission check that goes with it."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from gpuplane.compile.openshift_ai import flavor_tolerations
+from gpuplane.model import labels
+from gpuplane.model.platform import Cluster, Environment, Hardware, Platform
+from gpuplane.model.values import Json
+
+API_VERSION = "kueue.x-k8s.io/v1beta2"
+_PROVISIONING_CLASS = "best-effort-atomic-scale-up.autoscaling.x-k8s.io"
+_FIXED_BY_TOPOLOGY = ("topologyName", "nodeLabels", "tolerations")
+
+
+def shared_object(env: Environment, kind: str, name: str, **fields: object) -> Json:
+    metadata = {"name": name, "labels": labels.for_environment(env.name)}
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, **fields}
+
+
+def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> Iterator[Json]:
+    spec = _flavor_spec(hardware, env, cluster)
+    if hardware.topology:
+        levels = [{"nodeLabel": level.label} for level in hardware.topology.values()]
+        yield shared_object(env, "Topology", spec["topologyName"], spec={"levels": levels})
+    yield shared_object(env, "ResourceFlavor", env.flavor(hardware.name), spec=spec)
+    if (written := hardware.provisioning) is not None:
+        name, kind = env.scoped(hardware.name), "ProvisioningRequestConfig"
+        request = {"provisioningClassName": written.get("provisioningClass", _PROVISIONING_CLASS)}
+        request |= {"parameters": written["parameters"]} if written.get("parameters") else {}
+        yield shared_object(env, kind, name, spec=request)
+        check = {
+            "controllerName": "kueue.x-k8s.io/provisioning-request",
+            "parameters": {"apiGroup": API_VERSION.partition("/")[0], "kind": kind, "name": name},
+        }
+        yield shared_object(env, "AdmissionCheck", name, spec=check)
+
+
+def with_flavor_names(
+    env: Environment, platform: Platform, published: Mapping[str, Sequence[Json]]
+) -> Environment:
+    """Names each flavor so that it can be applied over what each cluster has published.
+
+    A flavor keeps its name for as long as it can, because admitted work stays charged to that name. Once it
+    has a topology, the API server refuses some changes, and those make a flavor with the next number.
+    """
+    names, replaced = {}, set()
+    for cluster in env.clusters:
+        for body in published.get(cluster.name, ()):
+            name = body["metadata"]["name"]
+            hardware = name.partition(".")[0]
+            if body["kind"] != "ResourceFlavor" or hardware not in cluster.nodes:
+                continue
+            old, new = body["spec"], _flavor_spec(platform.hardware[hardware], env, cluster)
+            if "topologyName" in old and any(old.get(key) != new.get(key) for key in _FIXED_BY_TOPOLOGY):
+                number = name.removeprefix(env.scoped(hardware)).lstrip(".")
+                name = f"{env.scoped(hardware)}.{int(number) + 1 if number.isdecimal() else 2}"
+                replaced.add(hardware)
+            if name != env.scoped(hardware):
+                names[hardware] = name
+    return replace(env, flavor_names=names, replaced_flavors=frozenset(replaced))
+
+
+def _flavor_spec(hardware: Hardware, env: Environment, cluster: Cluster) -> Json:
+    # A Topology's levels cannot change, so other levels make another name.
+    digest = hashlib.sha256(" ".join(level.label for level in hardware.topology.values()).encode())
+    spec = {
+        "nodeLabels": hardware.node_labels,
+        "nodeTaints": hardware.taints,
+        "tolerations": flavor_tolerations(hardware, cluster),
+        "topologyName": hardware.topology and f"{env.scoped(hardware.name)}.{digest.hexdigest()[:8]}",
+    }
+    return {field: value for field, value in spec.items() if value}

@@ -1,0 +1,48 @@
+"""Reading Department documents."""
+
+from gpuplane.load.declarations import Declarations
+from gpuplane.load.documents import Document
+from gpuplane.load.quotas import present_hardware, read_weight
+from gpuplane.model.platform import Department, Quota
+from gpuplane.model.quantities import UNIT
+
+
+def read_departments(known: Declarations) -> dict[str, Department]:
+    """Only those whose line of parents is sound up to the top."""
+    read, result = known.build("Department", _read_department), {}
+    for name, department in read.items():
+        line, parent = [name], department.parent
+        while parent is not None and parent in read and parent not in line:
+            line.append(parent)
+            parent = read[parent].parent
+        if parent is None:
+            result[name] = department
+        elif parent == name == min(line):
+            message = f"departments go in a circle: {' in '.join([*line, name])}"
+            known.report("department-cycle", message, department.origin.at("spec", "parent"))
+    return result
+
+
+def _read_department(known: Declarations, document: Document) -> Department:
+    spec, origin = document.spec, document.origin.at("spec")
+    if document.name == "gpuplane":
+        place = document.origin.at("metadata", "name")
+        known.report("reserved-name", "gpuplane is the name of the cohort above all departments", place)
+    if "parent" in spec:
+        known.refers("Department", spec["parent"], origin.at("parent"))
+    quota: dict[str, dict[str, Quota]] = {}
+    for env, written in spec.get("quota", {}).items():
+        known.refers("Environment", env, origin.at("quota", env, on_key=True))
+        if env not in known.environments:
+            continue
+        clusters = known.environments[env].clusters
+        for hardware in present_hardware(known, written, env, clusters, origin.at("quota", env)):
+            if not hardware.gpus:
+                message = f"a department's limits are in GPUs, and {hardware.name} has none"
+                known.report("invalid-value", message, origin.at("quota", env, hardware.name, on_key=True))
+                continue
+            stated = {key: hardware.share(gpus * UNIT) for key, gpus in written[hardware.name].items()}
+            quota.setdefault(env, {})[hardware.name] = Quota(
+                stated.get("spare", hardware.share(0)), stated.get("borrow"), stated.get("lend"), False
+            )
+    return Department(document.name, document.origin, spec.get("parent"), quota, read_weight(spec))

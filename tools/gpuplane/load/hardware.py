@@ -1,0 +1,97 @@
+"""Reading Hardware documents."""
+
+from dataclasses import replace
+
+from gpuplane.load.declarations import Declarations
+from gpuplane.load.documents import Document
+from gpuplane.load.slices import read_slices
+from gpuplane.model import quantities
+from gpuplane.model.findings import Origin
+from gpuplane.model.hardware import Hardware, Level
+from gpuplane.model.topology import HOSTNAME
+from gpuplane.model.values import Json, map_scalars
+
+_EXCLUSIVE = (
+    ("topology", "autoscale", "Kueue would wait for nodes that are only made once it has admitted the pods"),
+    ("topology", "deviceClass", "Kueue does not see claimed devices on nodes, and would choose full ones"),
+    ("slices", "deviceClass", "slices come from the device plugin, which cannot share a node with DRA"),
+)
+
+
+def read_all_hardware(known: Declarations) -> dict[str, Hardware]:
+    """Each slice is a Hardware too, under its own name."""
+    documents = known.build("Hardware", _read_hardware)
+    result: dict[str, Hardware] = {}
+    names = set(known.declared.get("Hardware", ()))
+    for hardware in documents.values():
+        taken = [each.name for each in hardware.slices if each.name in names]
+        names.update(each.name for each in hardware.slices)
+        for name in taken:
+            place = hardware.origin.at("spec", "slices", name, on_key=True)
+            known.report("duplicate-name", f"there is already a hardware or slice {name}", place)
+        if not taken:
+            result |= {each.name: each for each in (hardware, *hardware.slices)}
+    return result
+
+
+def _read_hardware(known: Declarations, document: Document) -> Hardware | None:
+    spec, origin = document.spec, document.origin.at("spec")
+    resource, node = spec.get("resource"), spec["node"]
+    if ("gpus" in node) != (resource is not None):
+        help = "give both, as in resource: nvidia.com/gpu, or neither for nodes without GPUs"
+        place = origin.at("resource") if resource else origin.at("node", "gpus")
+        known.report("missing-field", "resource and node.gpus go together", place, help)
+        return None
+    if resource and resource in node.get("resources", ()):
+        place = origin.at("node", "resources", resource, on_key=True)
+        known.report("invalid-value", f"{resource} is already counted by node.gpus", place)
+    if "deviceClass" in spec and not resource:
+        help = "add resource, the name under which the queues count its devices, and node.gpus"
+        known.report("missing-field", "deviceClass needs a resource", origin.at("deviceClass"), help)
+    for field, other, why in _EXCLUSIVE:
+        if field in spec and other in spec:
+            known.report(
+                "invalid-value", f"{field} cannot go with {other}", origin.at(field, on_key=True), why
+            )
+    written = {
+        "cpu": node["cpu"],
+        "memory": node["memory"],
+        **dict(sorted(node.get("resources", {}).items())),
+    }
+    resources = {name: quantities.parse(text) for name, text in written.items()}
+    for name in ("cpu", "memory"):
+        if not resources[name]:
+            known.report("invalid-value", f"a node needs some {name}", origin.at("node", name))
+    hardware = Hardware(
+        name=document.name,
+        origin=document.origin,
+        resource=resource,
+        node=({resource: node["gpus"] * quantities.UNIT} if resource else {}) | resources,
+        node_labels=spec["nodeLabels"],
+        taints=spec.get("taints", []),
+        requires_traits=known.traits(document, "requiresTraits"),
+        price_per_hour=spec.get("pricePerHour"),
+        settings=map_scalars(spec.get("settings", {}), str),
+        gpu_memory=quantities.parse(spec["gpuMemory"]) if "gpuMemory" in spec else None,
+        topology=_levels(known, spec["topology"], origin.at("topology")) if "topology" in spec else {},
+        device_class=spec.get("deviceClass"),
+        provisioning=spec.get("autoscale"),
+    )
+    return replace(hardware, slices=read_slices(known, hardware, spec)) if "slices" in spec else hardware
+
+
+def _levels(known: Declarations, written: Json, origin: Origin) -> dict[str, Level]:
+    levels = {"node": Level(HOSTNAME, 1)}
+    for name in ("rack", "block"):
+        if name not in written:
+            continue
+        level = Level(written[name]["label"], written[name].get("nodes"))
+        for inner, each in levels.items():
+            if each.label == level.label:
+                message = f"{level.label} already tells one {inner} from another"
+                known.report("invalid-value", message, origin.at(name, "label"))
+            elif level.nodes and each.nodes and level.nodes < each.nodes:
+                message = f"a {name} of {level.nodes} nodes cannot hold a {inner} of {each.nodes}"
+                known.report("invalid-value", message, origin.at(name, "nodes"))
+        levels = {name: level} | levels
+    return levels

@@ -1,0 +1,23 @@
+"""Counting the GPUs that pods claim through Dynamic Resource Allocation."""
+
+from collections.abc import Sequence
+
+from gpuplane.model.quantities import UNIT, Resources, total
+from gpuplane.model.values import Json, dig
+
+CLAIM_TEMPLATE = "ResourceClaimTemplate"
+COUNTED_AS = "gpuplane.dev/counted-as"
+"""On a claim template: the resource under which the queues count its devices."""
+
+
+def claimed(pod: Json, objects: Sequence[Json]) -> Resources:
+    """What one pod claims from the templates among its component's objects."""
+    return total(
+        {body["metadata"]["annotations"][COUNTED_AS]: request["exactly"]["count"] * UNIT}
+        for claim in pod.get("resourceClaims") or ()
+        for body in objects
+        if body["kind"] == CLAIM_TEMPLATE
+        and body["metadata"]["name"] == claim.get("resourceClaimTemplateName")
+        and dig(body, ("metadata", "annotations", COUNTED_AS))
+        for request in body["spec"]["spec"]["devices"]["requests"]
+    )
