@@ -34,7 +34,7 @@ _problems contains ["has KServe add a container through STORAGE_URI", "use stora
 	variable.name == "STORAGE_URI"
 }
 
-_problems contains ["leaves its CPU limit to KServe, which sets one core", "give its first container one", "resources"] if {
+_problems contains ["has no CPU limit, and KServe would set one core", "give it a limit", "resources"] if {
 	not input.spec.predictor.containers[0].resources.limits.cpu
 }
 

@@ -73,10 +73,11 @@ _ingress_permits contains permits.ingress if some permits in traits.permits
 
 _ingress_permits contains subject.type.permits.ingress
 
-_permitted_namespaces contains addons[name].namespace if {
+_permitted_namespaces contains settings.namespace if {
 	some permit in _ingress_permits
-	some name in permit.addons
 	some addons in data.gpuplane.addons
+	some name, settings in addons
+	name in permit.addons
 }
 
 _permitted_namespaces contains namespace if {

@@ -38,21 +38,21 @@ test_ungranted_egress if {
 }
 
 test_permitted_ingress if {
-	_refused("expose", _from("gateways"), {}) == false
-	_refused("allow-from", _from("ads-prod"), {}) == false
+	_refusals("expose", _from("gateways"), {}) == 0
+	_refusals("allow-from", _from("ads-prod"), {}) == 0
 }
 
 test_type_permits_ingress if {
 	types := {"types": {"training-job": {"permits": {"ingress": {"addons": ["gateway-api"]}}}}}
-	_refused("", _from("gateways"), types) == false
-	_refused("", _from("gateways"), {}) == true
+	_refusals("", _from("gateways"), types) == 0
+	_refusals("", _from("gateways"), {}) == 1
 }
 
 test_ingress_beyond_the_permit if {
-	_refused("expose", _from("ads-prod"), {}) == true
-	_refused("allow-from", _from("gateways"), {}) == true
+	_refusals("expose", _from("ads-prod"), {}) == 1
+	_refusals("allow-from", _from("gateways"), {}) == 1
 	every change in [{"ports": []}, {"ports": [{"protocol": "TCP"}]}, {"from": [{"namespaceSelector": {}}]}] {
-		_refused("expose", object.union(_from("gateways"), change), {}) == true
+		_refusals("expose", object.union(_from("gateways"), change), {}) == 1
 	}
 }
 
@@ -92,7 +92,7 @@ _opening(trait, rule) := fixtures.with_traits(
 	trait,
 )
 
-_refused(trait, rule, changes) := found != set() if {
+_refusals(trait, rule, changes) := count(found) if {
 	found := fixtures.findings_given("network_policies", _opening(trait, rule), object.union(_permits, changes))
 }
 

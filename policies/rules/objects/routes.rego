@@ -28,21 +28,21 @@ _problems contains [sprintf("claims %v, which is not its tenant's", [hostname]),
 	not _own(hostname)
 }
 
-_problems contains ["attaches to something other than the platform's Gateway", "see the add-on gateway-api", "parentRefs"] if {
+_problems contains ["is not on the platform's Gateway", "see the add-on gateway-api", "parentRefs"] if {
 	some parent in input.spec.parentRefs
 	not _is_gateway(parent)
 }
 
-_problems contains ["sends requests elsewhere than to its own Services", "give only a name and a port", "backendRefs"] if {
+_problems contains ["has a backend other than its own Services", "give only a name and a port", "backendRefs"] if {
 	walk(input.spec.rules, [_, value])
 	is_object(value)
 	some backend in array.concat(object.get(value, "backendRefs", []), [object.get(value, "backendRef", {})])
 	not _is_own_service(backend)
 }
 
-_gateways := [settings | some addons in data.gpuplane.addons; settings := addons["gateway-api"]]
+_gateways contains addons["gateway-api"] if some addons in data.gpuplane.addons
 
-_endings := {sprintf(".%s.%s", [subject.namespace, settings.domain]) | some settings in _gateways}
+_endings contains sprintf(".%s.%s", [subject.namespace, settings.domain]) if some settings in _gateways
 
 _hostname_help := sprintf("its hostnames end in: %s", [text.listing(_endings)])
 
@@ -51,7 +51,10 @@ _own(hostname) if {
 	strings.any_suffix_match(hostname, _endings)
 }
 
-_exposing := {name | some name, trait in data.gpuplane.traits; "gateway-api" in trait.permits.ingress.addons}
+_exposing contains name if {
+	some name, trait in data.gpuplane.traits
+	"gateway-api" in trait.permits.ingress.addons
+}
 
 # A listed trait that is not granted has a rule of its own.
 _granted if {

@@ -5,7 +5,7 @@ import data.lib.fixtures
 test_own_route if _said({}) == set()
 
 test_foreign_hostname if {
-	every hostname in ["api.ads-prod.example.com", "api.x-nlp-prod.example.com", "*.example.com", "a.nlp-prod.example.org"] {
+	every hostname in ["a.ads-prod.example.com", "a.x-nlp-prod.example.com", "*.example.com", "a.nlp-prod.org"] {
 		_found({"hostnames": [hostname]}, _context) == {{
 			"msg": sprintf("the HTTPRoute of sft claims %s, which is not its tenant's", [hostname]),
 			"help": "its hostnames end in: .nlp-prod.example.com",
