@@ -26,12 +26,13 @@ def consequences(repo, env="dev"):
 
 
 def lines(found):
-    """As the text format has them, with the hashes of new runs left out."""
-    result = []
-    for each in found:
-        subject = "/".join(filter(None, (each["tenant"], each["component"]))) or "platform"
-        result.append(f"{'!' if each['risky'] else '-'} {subject}: {each['summary']}")
-    return [re.sub(r"(?<!train)-[0-9a-f]{8}\b|-(?!1c4cb387)[0-9a-f]{8}\b", "-HASH", line) for line in result]
+    """As the text format has them, with all hashes but that of train left out."""
+    text = (f"{'!' if each['risky'] else '-'} {subject(each)}: {each['summary']}" for each in found)
+    return [re.sub(r"-(?!1c4cb387)[0-9a-f]{8}\b", "-HASH", line) for line in text]
+
+
+def subject(consequence):
+    return "/".join(filter(None, (consequence["tenant"], consequence["component"]))) or "platform"
 
 
 def test_every_kind_of_consequence_in_all_three_formats(live):
@@ -79,9 +80,8 @@ def test_every_kind_of_consequence_in_all_three_formats(live):
 
     text, markdown = live.run(*DEV).out, live.run(*DEV, "--format", "markdown").out
     for each in dev["consequences"]:
-        subject = "/".join(filter(None, (each["tenant"], each["component"])))
-        assert f"  {'!' if each['risky'] else '-'} {subject}: {each['summary']}\n" in text
-        assert f"- {':warning: ' * each['risky']}**{subject}**: {each['summary']}\n" in markdown
+        assert f"  {'!' if each['risky'] else '-'} {subject(each)}: {each['summary']}\n" in text
+        assert f"- {':warning: ' * each['risky']}**{subject(each)}**: {each['summary']}\n" in markdown
     assert "  @acme/platform for the platform\n" in text
     assert "- Review by `@acme/platform` for the platform\n" in markdown
     [api] = (each for each in dev["files"] if each["path"].endswith("/api.yaml"))
@@ -103,7 +103,7 @@ CASES = {
     "renamed component": (
         rename_run,
         [
-            "! nlp/learn: it is train renamed, and runs again from the start as learn-HASH on 2 h100 GPUs",
+            "! nlp/learn: it is train renamed, and runs again from the start as learn-1c4cb387 on 2 h100 GPUs",
             f"! nlp/train: the run {TRAIN} on 2 h100 GPUs stops, if it has not finished",
         ],
     ),
@@ -200,6 +200,17 @@ def test_deleting_a_broken_file_names_the_run_that_it_stops(live):
     assert [each["kind"] for each in consequences(live)] == ["tenant-refused"]
     live.remove("tenants/nlp/train.yaml")
     assert [each["before"] for each in consequences(live) if each["kind"] == "run-stops"] == [TRAIN]
+
+
+@pytest.mark.parametrize("path", [HARDWARE, "tenants/vision/tenant.yaml"])
+def test_mending_a_platform_that_cannot_be_read_is_compared_with_what_is_published(live, path):
+    sound, [run] = live.read(path), runs(live, "dev", "vision")
+    live.write(path, "{")
+    live.merge()
+    live.write(path, sound)
+    assert consequences(live) == []
+    live.remove("tenants/vision")
+    assert [each["before"] for each in consequences(live) if each["kind"] == "run-stops"] == [run]
 
 
 def test_environments_come_in_the_order_of_promotion_and_a_refusal_has_no_plan(live):

@@ -21,7 +21,6 @@ from tests.support.repo import objects_in
 from tests.testbed.programs import program
 
 NLP, TRAIN = "tenants/nlp/tenant.yaml", "tenants/nlp/train.yaml"
-NO_JOBS = 'package main\n\ndeny contains "no Jobs" if input.kind == "Job"\n'
 NODE = {"gpus": 8, "cpu": 64, "memory": "512Gi"}
 
 
@@ -115,7 +114,7 @@ def test_policy_findings_on_a_published_run_warn_and_conftest_agrees(live):
 
 
 def test_an_ordinary_conftest_policy_only_warns_of_a_published_run(live):
-    live.write("policies/no_jobs.rego", NO_JOBS)
+    live.write("policies/no_jobs.rego", 'package main\n\ndeny contains "no Jobs" if input.kind == "Job"\n')
     assert [each["severity"] for each in publish(live)["findings"]] == ["warning"] * 2
 
 

@@ -22,8 +22,7 @@ def test_a_first_release_is_what_render_writes(fresh):
     assert outcome["commit"] == fresh.tips()["local"]["env/dev"]
     assert "env/dev" not in fresh.tips()["remote"]
 
-    again = fresh.report("publish", "dev", "--push")
-    assert (again["status"], again["pushed"]) == ("unchanged", True)
+    assert "had commits that the remote lacked" in fresh.run("publish", "dev", "--push").out
     assert fresh.tips()["remote"]["env/dev"] == outcome["commit"]
 
 

@@ -1,6 +1,6 @@
 """`check --base` and `plan`: what a change brings, and what it does."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cache
@@ -11,6 +11,7 @@ from gpuplane.load.components import load_components
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.published import PublishedWorkloads, read_manifest
 from gpuplane.model.components import Component
+from gpuplane.model.findings import has_errors
 from gpuplane.model.manifests import PLACEHOLDER, Manifest, place_of
 from gpuplane.model.outcomes import Consequence, EnvironmentPlan, FileChange, Plan
 from gpuplane.model.platform import Platform
@@ -48,14 +49,19 @@ def plan_change(root: Path, base: str, envs: Sequence[str], today: date) -> Plan
     old = _built(change, before, _among(before, envs), today, with_files=True)
     findings = change.brought(after, new, before, old.findings)
     reviews = dict(_reviews(change.paths, before.platform, after.platform))
-    if any(finding.severity == "error" for finding in findings):
+    if has_errors(findings):
         # What is refused is missing from the files, and would show as stopped.
         return Plan([], findings, reviews)
     plans = []
     for env in sorted({*new.files, *old.files}, key=lambda name: after.platform.line_to(name)[::-1]):
         current = change.environments.current(env)
-        sides = _changed_side(before, old, env, current), _changed_side(after, new, env, current)
-        plan = _compare(env, *sides, running=current.release.tenants if current else {})
+        if current and change.tenants is None and (not old.complete or has_errors(before.findings)):
+            # A base that cannot be read renders too little to compare with, and was never published.
+            start = _released_side(change.environments, current, None)
+        else:
+            start = _changed_side(before, old, env, current)
+        end = _changed_side(after, new, env, current)
+        plan = _compare(env, start, end, running=current.release.tenants if current else {})
         waiting = [
             Consequence("tenant-refused", name, None, _STILL_REFUSED)
             for name in sorted(_refused(new, env) & change.authors)
@@ -91,12 +97,14 @@ def plan_release(environments: Environments, previous: Released | None, candidat
     if previous is None:
         nothing = read_sources(environments.repository.files(None))
         return Plan([_compare(env, _side(nothing, env, {}, {}), after, running={})])
-    paths = (
-        path for path, _ in synced_files(previous.files, candidate.scope) if is_ours(previous.files, path)
-    )
-    files = {path: previous.files.read(path) for path in paths}
-    before = _side(environments.sources_of(previous.release), env, files, previous.release.tenants)
+    before = _released_side(environments, previous, candidate.scope)
     return Plan([_compare(env, before, after, running=previous.release.tenants)])
+
+
+def _released_side(environments: Environments, released: Released, tenants: Collection[str] | None) -> Side:
+    tree, release = released.files, released.release
+    files = {path: tree.read(path) for path, _ in synced_files(tree, tenants) if is_ours(tree, path)}
+    return _side(environments.sources_of(release), release.environment, files, release.tenants)
 
 
 def _among(sources: Sources, envs: Sequence[str]) -> list[str]:

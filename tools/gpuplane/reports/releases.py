@@ -35,6 +35,8 @@ def _verdict(outcome: Outcome) -> str:
         "proposed": f"proposed. {where}. Merge it into env/{outcome.env} to release it",
         "published": f"done. {where}",
     }[outcome.status]
+    if outcome.status == "unchanged" and outcome.pushed:
+        result += f". {outcome.branch} had commits that the remote lacked, and they are pushed"
     return f"{outcome.title}: {result}."
 
 
