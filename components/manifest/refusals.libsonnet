@@ -64,7 +64,7 @@ function(params, ctx)
     ] + [
       if pods != [] && ctx.placement == null then
         pods[0].path + '.containers: pods need hardware; beside `objects`, add `gpus` with the most that any one pod asks for, or 0',
-      if ctx.placement != null && ctx.placement.resource != null && most != params.gpus then
+      if pods != [] && ctx.placement != null && ctx.placement.resource != null && most != params.gpus then
         'gpus: gpus is %d, and the most that any one pod asks of %s is %d' % [params.gpus, ctx.placement.resource, most],
     ]
   )
