@@ -16,6 +16,7 @@ from tests.testbed.programs import program
 CONTROLLERS = [
     "cronjob",
     "deployment",
+    "disruption",
     "garbagecollector",
     "horizontalpodautoscaling",
     "job",

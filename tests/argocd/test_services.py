@@ -1,0 +1,95 @@
+"""A service stays Synced while Kueue, its autoscaler and its author change it."""
+
+from tests.testbed.admissions import RealKueue
+from tests.testbed.argocd import SETTINGS
+from tests.testbed.argocd_stage import OTHER_SETTINGS
+from tests.testbed.control_plane import control_plane
+from tests.testbed.upstream import crds
+from tests.testbed.workloads import of_kind, running_pods
+
+STAGE = {"install_options": ["--server-side"]}
+TENANT = "tenants/team/tenant.yaml"
+WORKLOADS = "prod.main.team.workloads"
+
+
+def release(stage, replicas, gpus=1, image="v1"):
+    """The tenant has 32 GPUs, and the room that they leave decides the rollout strategy."""
+    spec = f"type: inference-service\ngpus: {gpus}\nreplicas: {replicas}\nimage: ghcr.io/acme/chat:{image}"
+    stage.repo.component("team", "chat", spec)
+    stage.release()
+    return stage.live("Deployment", "chat")
+
+
+def set_quota(stage, gpus):
+    stage.repo.set(TENANT, "team", quota={"prod": {"h100": gpus}})
+
+
+def test_settings_that_were_applied_on_the_server_are_kept(stage):
+    stage.bootstrap()
+    data = stage.client.get(SETTINGS)["data"]
+    assert data.items() > OTHER_SETTINGS.items()
+
+
+def test_a_service_stays_synced_while_its_pods_start(stage):
+    service = release(stage, 1)
+    with stage.left_alone(WORKLOADS):
+        running_pods(stage.client, service)
+    stage.argo.wait_health(WORKLOADS, "Healthy")
+    changed_by_webhook = "kueue.x-k8s.io/queue-name" in service["spec"]["template"]["metadata"]["labels"]
+    assert changed_by_webhook == isinstance(stage.kueue, RealKueue)
+
+
+def test_it_goes_from_rolling_to_recreating(stage):
+    assert stage.live("Deployment", "chat")["spec"]["strategy"]["type"] == "RollingUpdate"
+    set_quota(stage, 1)
+    assert release(stage, 1)["spec"]["strategy"] == {"type": "Recreate"}
+
+
+def test_it_goes_back_to_rolling(stage):
+    set_quota(stage, 8)
+    service = release(stage, 3)
+    assert service["spec"]["strategy"]["rollingUpdate"] == {"maxSurge": 1, "maxUnavailable": 0}
+    assert len(running_pods(stage.client, service)) == 3
+
+
+def test_fixed_replicas_become_a_range(stage):
+    service = release(stage, "{min: 3, max: 6}")
+    stage.client.wait(service, "to be at its minimum", lambda live: live["spec"]["replicas"] == 3)
+    assert len(running_pods(stage.client, service)) == 3
+
+
+def test_the_autoscalers_replicas_are_left_alone(stage):
+    with stage.left_alone(WORKLOADS):
+        scale = {"subresource": "scale", "manager": "kube-controller-manager"}
+        stage.client.patch(stage.live("Deployment", "chat"), {"spec": {"replicas": 5}}, **scale)
+    service = release(stage, "{min: 3, max: 6}", image="v2")
+    assert service["spec"]["template"]["spec"]["containers"][0]["image"] == "ghcr.io/acme/chat:v2"
+    assert service["spec"]["replicas"] == 5
+
+
+def test_a_range_becomes_fixed_replicas(stage):
+    scaler = stage.live("HorizontalPodAutoscaler", "chat")
+    assert release(stage, 2, image="v2")["spec"]["replicas"] == 2
+    assert stage.client.get(scaler) is None
+
+
+def test_a_tenant_that_leaves_one_of_two_clusters_leaves_no_service_there(stage, tmp_path):
+    repo = stage.repo
+    with control_plane(tmp_path, crds("kueue")) as edge:
+        stage.argo.register("edge", edge.client)
+        node = {"node": {"cpu": 8, "memory": "32Gi"}, "nodeLabels": {"example.com/pool": "small"}}
+        repo.add("platform/small.yaml", "Hardware", "small", node)
+        cluster = {"server": edge.client.url, "kubernetes": "1.34", "nodes": {"small": 1}}
+        repo.add("platform/edge.yaml", "Cluster", "edge", cluster)
+        repo.set("environments/prod.yaml", "prod", clusters=["main", "edge"])
+        repo.set(TENANT, "team", quota={"prod": {"h100": 8, "small": {"cpu": 4, "memory": "16Gi"}}})
+        repo.component("team", "proxy", "type: inference-service\ngpus: 0\ncpu: 1\nmemory: 1Gi")
+        stage.release()
+        [proxy] = of_kind(stage.published("clusters/edge/"), "Deployment")
+        assert edge.client.get(proxy)
+        assert stage.client.get(proxy) is None
+
+        repo.remove("tenants/team/proxy.yaml")
+        set_quota(stage, 8)
+        stage.release()
+        assert edge.client.get(proxy) is None

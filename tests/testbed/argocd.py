@@ -1,0 +1,169 @@
+"""The real Argo CD: its repository server, its application controller and Redis, beside a control plane."""
+
+import base64
+import json
+import socket
+import time
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from tests.testbed.client import ApiError, Client, ref
+from tests.testbed.processes import LOOPBACK, free_port, server, wait_for
+from tests.testbed.programs import program
+
+API = "argoproj.io/v1alpha1"
+NAMESPACE = "argocd"
+SETTINGS = ref("v1", "ConfigMap", "argocd-cm", NAMESPACE)
+_REFRESH = "argocd.argoproj.io/refresh"
+
+
+def application(name):
+    return ref(API, "Application", name, NAMESPACE)
+
+
+def settings(data):
+    """argocd-cm, as an installation of Argo CD makes it."""
+    labels = {"app.kubernetes.io/name": "argocd-cm", "app.kubernetes.io/part-of": "argocd"}
+    return SETTINGS | {"metadata": SETTINGS["metadata"] | {"labels": labels}, "data": data}
+
+
+def operation(app):
+    return app.get("status", {}).get("operationState", {})
+
+
+def is_synced(app, revision):
+    sync = app.get("status", {}).get("sync", {})
+    at_rest = "operation" not in app and _REFRESH not in app["metadata"].get("annotations", {})
+    return at_rest and (sync.get("status"), sync.get("revision")) == ("Synced", revision)
+
+
+@dataclass(frozen=True)
+class ArgoCD:
+    client: Client
+    folder: Path
+
+    def objects(self, kind, env):
+        """An environment's Applications or AppProjects, by name."""
+        found = self.client.list(API, kind, NAMESPACE, {"cost/environment": env})
+        return {each["metadata"]["name"]: each for each in found}
+
+    def register(self, name, other):
+        """Adds the cluster of another client, as `argocd cluster add` does."""
+        authority = base64.b64encode(Path(other.authority).read_bytes()).decode()
+        config = json.dumps({"bearerToken": other.token, "tlsClientConfig": {"caData": authority}})
+        secret = ref("v1", "Secret", name, NAMESPACE)
+        secret["metadata"]["labels"] = {"argocd.argoproj.io/secret-type": "cluster"}
+        self.client.create(secret | {"stringData": {"name": name, "server": other.url, "config": config}})
+
+    def refresh(self, name):
+        """Have an Application look at git now, as a webhook from the git host would."""
+        self._annotate(application(name), {_REFRESH: "normal"})
+
+    def hurry(self, project):
+        """Argo CD can miss that a deleted project's last Application has gone, until two minutes later."""
+        self._annotate(project, {"testbed/touched": str(int(time.monotonic()))})
+
+    def _annotate(self, obj, annotations):
+        try:
+            self.client.patch(obj, {"metadata": {"annotations": annotations}})
+        except ApiError as error:
+            if error.status != 404:
+                raise
+
+    def wait(self, what, condition):
+        return wait_for(what, condition, seen=self.summary, timeout=120)
+
+    def wait_app(self, name, what, predicate):
+        def reached():
+            app = self.client.get(application(name))
+            return app if app and "status" in app and predicate(app) else None
+
+        return self.wait(f"{name} {what}", reached)
+
+    def wait_health(self, name, health):
+        self.wait_app(name, f"to be {health}", lambda app: app["status"]["health"].get("status") == health)
+
+    def summary(self):
+        apps = {
+            app["metadata"]["name"]: _brief(app) for app in self.client.list(API, "Application", NAMESPACE)
+        }
+        return f"{yaml.safe_dump(apps, sort_keys=False, width=200)}The servers' logs are in {self.folder}"
+
+
+def _brief(app):
+    status = app.get("status", {})
+    fields = {
+        "sync": "{status} at {revision:.8}".format_map(
+            {"status": "?", "revision": "?"} | status.get("sync", {})
+        ),
+        "health": status.get("health", {}).get("status"),
+        "being deleted": "deletionTimestamp" in app["metadata"],
+        "operation": operation(app).get("message"),
+        "conditions": [each["message"] for each in status.get("conditions", [])],
+        "not synced": [
+            f"{each['kind']} {each['name']}"
+            for each in status.get("resources", [])
+            if each.get("status") != "Synced"
+        ],
+    }
+    return {key: value for key, value in fields.items() if value}
+
+
+@contextmanager
+def argocd(plane):
+    """Needs Argo CD's CRDs and `settings` in the cluster, and a network of its own: see `isolation`."""
+    assert len(Path("/proc/net/route").read_text().splitlines()) <= 1, (
+        "Argo CD would listen on a real network"
+    )
+    folder = plane.folder / "argocd"
+    folder.mkdir()
+    # Paths are relative to the servers' working folder, because that of a socket may be only 107 bytes long.
+    variables = {
+        "KUBECONFIG": str(plane.kubeconfig),
+        "TMPDIR": str(folder),
+        "ARGOCD_FAKE_IN_CLUSTER": "true",
+        "ARGOCD_GPG_ENABLED": "false",
+        "ARGOCD_ASK_PASS_SOCK": "askpass.sock",
+        "ARGOCD_PLUGINSOCKFILEPATH": "plugins",
+        "ARGOCD_SSH_DATA_PATH": "ssh",
+        "ARGOCD_TLS_DATA_PATH": "tls",
+        "ARGOCD_APP_CONF_PATH": "config",
+    }
+    redis, repositories = free_port(), free_port()
+    with ExitStack() as stack:
+
+        def start(name, command, port):
+            env = variables | {"ARGOCD_BINARY_NAME": name}
+            started = stack.enter_context(server(command, folder / f"{name}.log", env))
+            started.wait_for(f"{name} listens", lambda: _listens(port))
+
+        def start_part(name, *flags):
+            metrics = free_port()
+            common = [f"--redis={LOOPBACK}:{redis}", f"--metrics-port={metrics}"]
+            start(name, [program("argocd"), *common, *flags], metrics)
+
+        start("redis", [program("redis-server"), "--bind", LOOPBACK, "--port", redis, "--save", ""], redis)
+        start_part(
+            "argocd-repo-server",
+            f"--address={LOOPBACK}",
+            f"--port={repositories}",
+            f"--metrics-address={LOOPBACK}",
+            "--disable-tls",
+        )
+        start_part(
+            "argocd-application-controller",
+            f"--namespace={NAMESPACE}",
+            f"--repo-server={LOOPBACK}:{repositories}",
+            "--repo-server-plaintext",
+            f"--commit-server={LOOPBACK}:{free_port()}",
+            "--persist-resource-health",
+        )
+        yield ArgoCD(plane.client, folder)
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
