@@ -117,6 +117,8 @@ FAULTY = [
     job(container="securityContext: {privileged: true} # error[privileges]"),
     job(container="args: [$(nameOf:b)] # error[invalid-value]: names none of the objects"),
     job(container="command: train # error[schema]"),
+    job(size="{limits: {memory: 64GB}} # error[schema]: 64GB is not a quantity"),
+    job(spec="parallelism: -1 # error[schema]: a whole number"),
     job(size="{}", mark="# error[resources]: lacks limits.memory, requests.cpu, requests.memory"),
 ]
 
@@ -133,6 +135,8 @@ def test_a_fault_is_reported_at_its_own_line(lab):
     unplaced = job().replace("containers:", "containers: # error[invalid-value]: add `gpus`")
     add(lab, "unplaced", manifest(unplaced, head="lifecycle: run"))
     add(lab, "unexplained", manifest(job()).replace("A test.", "' ' # error[invalid-value]: a few words"))
+    muddled = manifest(job(container="env: {A: b}"))
+    add(lab, "muddled", muddled.replace("objects:", "objects: # error[schema]: where another belongs"))
     selector = "selector: {matchLabels: {a: b}} # error[schema]: does not match"
     astray = raw(
         "apps/v1", "Deployment", f"spec:\n  template: {POD.replace('Never', 'Always')}\n  {selector}"

@@ -43,9 +43,7 @@ def render_components(
             manifest = _manifest(each, objects, catalogue)
             manifests += [manifest, network_manifest(each, policies, manifest)] if policies else [manifest]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            detail = f"{error} is missing" if isinstance(error, KeyError) else error
-            message = f"{item.type.name} renders a malformed object for {component.name}: {detail}"
-            findings.append(component.finding("template", message, component.at("type"), _blame(each)))
+            findings.append(_malformed(each, error))
     return manifests, findings
 
 
@@ -116,6 +114,23 @@ def _placement(placement: Placement) -> Json:
 def _blame(placed: Placed) -> str:
     item = placed.contracted
     return f"tell the platform team: see {listing([item.type.folder, *(trait.folder for trait, _ in item.traits)])}"
+
+
+def _malformed(placed: Placed, error: Exception) -> Finding:
+    """It is the catalogue's fault, unless the author wrote the objects out."""
+    item, component = placed.contracted, placed.contracted.component
+    detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    if not (raw := component.raw_objects):
+        message = f"{item.type.name} renders a malformed object for {component.name}: {detail}"
+        return component.finding("template", message, component.at("type"), _blame(placed))
+    # A ValueError starts with the value or the field that is wrong.
+    explained = isinstance(error, ValueError | KeyError)
+    detail = detail if explained else "a map, a list or a value stands where another belongs"
+    culprit = detail.partition(" ")[0] if isinstance(error, ValueError) else None
+    culprit = culprit.rpartition(".")[2] if culprit and " must be " in detail else culprit
+    place = component.find(culprit, str(next(iter(raw))[0]))
+    help = "check its fields and their indentation against its kind's reference"
+    return component.finding("schema", f"an object of {component.name} is malformed: {detail}", place, help)
 
 
 def _failed(placed: Placed, failure: jsonnet.Failure) -> Finding:

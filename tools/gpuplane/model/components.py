@@ -55,11 +55,17 @@ class Component:
         entry = self.at("traits", list(self.traits).index(name))
         return entry.at(name, *path, on_key=on_key or not path)
 
+    @property
+    def raw_objects(self) -> dict[KeyPath, Json]:
+        """The Kubernetes objects that the author wrote out among its parameters."""
+        maps = ((path, value) for path, value in descend(self.parameters) if isinstance(value, dict))
+        return {path: value for path, value in maps if "kind" in value and "metadata" in value}
+
     def raw_path(self, body: Json) -> KeyPath | None:
         """Where among its parameters the author wrote this very object. A run's names gain the run's own."""
         name = dig(body, ("metadata", "name"))
-        for path, value in descend(self.parameters):
-            if isinstance(value, dict) and value.get("kind") == body["kind"] and "metadata" in value:
+        for path, value in self.raw_objects.items():
+            if value["kind"] == body["kind"]:
                 own = dig(value, ("metadata", "name"))
                 if name in (own, self.run_name if own == self.name else f"{self.run_name}-{own}"):
                     return path
