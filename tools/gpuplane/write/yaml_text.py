@@ -28,16 +28,18 @@ def documents(objects: Iterable[Mapping[str, Any]], header: str = "") -> bytes:
 
 
 @lru_cache(maxsize=2**16)
-def _text(text: str) -> str:
-    if _BARE.fullmatch(text):
-        return text
+def scalar(text: str) -> str:
+    return text if _BARE.fullmatch(text) else quoted(text)
+
+
+def quoted(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
 @lru_cache(maxsize=2**12)
 def _ordered(keys: tuple[str, ...]) -> list[tuple[str, str]]:
     return [
-        (key, f"{_text(key)}:") for key in sorted(keys, key=lambda key: (_FIRST.get(key, len(_FIRST)), key))
+        (key, f"{scalar(key)}:") for key in sorted(keys, key=lambda key: (_FIRST.get(key, len(_FIRST)), key))
     ]
 
 
@@ -46,7 +48,7 @@ def _inline(value: Any, indent: str) -> str:
         if "\n" in value and _BLOCK.fullmatch(value):
             lines = (f"\n{indent}  {line}" if line else "\n" for line in value.removesuffix("\n").split("\n"))
             return ("|" if value.endswith("\n") else "|-") + "".join(lines)
-        return _text(value)
+        return scalar(value)
     if isinstance(value, float):
         # YAML 1.1 reads 1e-05 as text.
         return repr(value) if "." in repr(value) else repr(value).replace("e", ".0e")
