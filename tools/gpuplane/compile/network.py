@@ -23,7 +23,8 @@ def with_callers(
     placed: Sequence[Placed], tenants: Mapping[str, Tenant]
 ) -> tuple[list[Placed], list[Finding]]:
     """Resolves the tenants that traits name. It reads their tenant.yaml, and none of their components."""
-    resolved, findings = [], []
+    resolved: list[Placed] = []
+    findings: list[Finding] = []
     for each in placed:
         component, callers, before = each.contracted.component, {}, len(findings)
         for trait, parameters in each.contracted.traits:
