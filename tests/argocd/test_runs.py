@@ -92,11 +92,12 @@ def test_it_keeps_its_pods_through_an_unrelated_commit(stage, seen):
 
 
 def test_it_keeps_its_pods_when_its_template_changes_and_a_second_run_is_queued(stage, seen):
-    stage.repo.edit("components/training-job/template.jsonnet", "PET_NNODES:", "NEW: 'yes', PET_NNODES:")
+    path = "components/training-job/template.jsonnet"
+    change = "{ job+: { spec+: { template+: { spec+: { terminationGracePeriodSeconds: 77 } } } } }"
+    stage.repo.write(path, f"function(params, ctx) ({stage.repo.read(path)})(params, ctx) + {change}")
     stage.repo.component("nlp", "waiting")
     stage.release()
-    [container] = stage.live("Job", "waiting")["spec"]["template"]["spec"]["containers"]
-    assert {"name": "NEW", "value": "yes"} in container["env"]
+    assert stage.live("Job", "waiting")["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] == 77
     stage.argo.wait_health(WORKLOADS, "Suspended")
     assert_undisturbed(stage, seen)
 
