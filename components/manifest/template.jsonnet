@@ -14,7 +14,7 @@ local narrowed(object, params, ctx) =
 function(params, ctx)
   local problems = refusals(params, ctx);
   local objects = renamed(params, ctx);
-  assert problems == [] : problems[0];
+  assert problems == [] : std.toString(problems);
   {
     ['%04d' % index]: narrowed(objects[index], params, ctx) { metadata+: { annotations+: { 'gpuplane.dev/reason': params.reason } } }
     for index in std.range(0, std.length(objects) - 1)

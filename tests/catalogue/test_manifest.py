@@ -112,6 +112,7 @@ FAULTY = [
     job(pod="tolerations: [{key: reserved, operator: Exists}] # error[tolerations]"),
     job(pod="serviceAccountName: admin # error[invalid-value]: serviceAccountAnnotations"),
     job(pod="nodeSelector: {pool: a} # error[invalid-value]: choose `hardware`"),
+    job(spec="selector: {} # error[invalid-value]", pod="affinity: {} # error[invalid-value]"),
     job(pod="priorityClassName: system-node-critical # error[placement]"),
     job(pod="hostNetwork: true # error[host-access]"),
     job(container="securityContext: {privileged: true} # error[privileges]"),

@@ -4,6 +4,7 @@ import pytest
 
 from gpuplane.model.values import descend
 from tests.catalogue.pods import variables_of
+from tests.docs.pages import files
 from tests.support.marks import assert_as_marked
 from tests.support.repo import Repo
 
@@ -135,3 +136,8 @@ def test_external_secret_needs_a_store_that_keeps_tenants_apart(lab, addon, mark
     lab.set("platform/platform.yaml", "main", addons=[addon])
     lab.component("team", "reader", f"traits: [external-secret: {{keys: {{A: a}}}}] # {mark}")
     assert_as_marked(lab, lab.check())
+
+
+def test_the_guides_files_pass_the_gate(lab):
+    assert [lab.write(path, text) for path, text in files("docs/training.md").items()]
+    assert lab.check().findings == []

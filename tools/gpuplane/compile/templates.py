@@ -27,9 +27,8 @@ def render_components(
     stamper = Stamper(catalogue, platform)
     manifests = []
     for each, result in zip(placed, results, strict=True):
-        item, component = each.contracted, each.contracted.component
         if isinstance(result, jsonnet.Failure):
-            findings.append(_failed(each, result))
+            findings += (_failed(each, failure) for failure in result.split())
             continue
         try:
             policies = take_policies(each, result.before_traits, result.objects)

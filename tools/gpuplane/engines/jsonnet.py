@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
@@ -42,6 +43,13 @@ class Failure:
     """The file and line in the catalogue, where known."""
     deliberate: bool
     """Raised by `error` or `assert`, and so addressed to the component's author."""
+
+    def split(self) -> list["Failure"]:
+        """Jsonnet stops at its first error, so a template raises several as one list."""
+        with suppress(orjson.JSONDecodeError):
+            if self.deliberate and self.message.startswith('["'):
+                return [replace(self, message=str(each)) for each in orjson.loads(self.message)]
+        return [self]
 
 
 def render(
