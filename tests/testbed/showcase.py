@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.platform import Cluster
 from gpuplane.model.pods import workloads
 from gpuplane.operations.build import read_sources
 from tests.golden.test_catalogue import ACCEPTED, lab_with, name_of
@@ -19,6 +20,7 @@ class Showcase:
     repo: Repo
     result: Result
     catalogue: Catalogue
+    cluster: Cluster
 
     @classmethod
     def render(cls, root):
@@ -29,8 +31,9 @@ class Showcase:
         for name in {finding["file"].split("/")[1] for finding in repo.check().findings} & {*EXAMPLES}:
             repo.edit(f"tenants/{name}/tenant.yaml", "podSecurity: restricted", "podSecurity: baseline")
         result = repo.render()
-        assert result.findings == []
-        return cls(repo, result, read_sources(FolderTree(root)).catalogue)
+        assert result.findings == [], result.out
+        sources = read_sources(FolderTree(root))
+        return cls(repo, result, sources.catalogue, sources.platform.clusters["main"])
 
     def objects(self, example):
         return self.result.objects(f"/{example}/workloads/")

@@ -1,4 +1,8 @@
-"""A CRD's schema, read as the API server reads it under strict field validation. CEL rules are not evaluated."""
+"""A CRD's schema, read as the API server reads it under strict field validation. CEL rules are not evaluated.
+
+An object must pass both when it is created and when it is applied server-side. Only the first refuses every unknown
+field, and only the second refuses a null, which the first drops.
+"""
 
 from functools import cache
 from typing import Any
@@ -6,7 +10,7 @@ from typing import Any
 from gpuplane.engines.json_schema import Schema
 from gpuplane.model.findings import KeyPath
 from gpuplane.model.schemas import REFERENCE
-from gpuplane.model.values import Json, describe, dotted
+from gpuplane.model.values import Json, describe, dig, dotted
 from gpuplane.model.violations import Violation, without_misspelt
 
 INTEGER_RANGES = {
@@ -18,6 +22,11 @@ _ROOT = "_root"
 _AS_IN_JSON_SCHEMA = {"type", "enum", "required", "multipleOf", "minimum", "maximum"} | {
     bound + what for bound in ("min", "max") for what in ("Length", "Items", "Properties")
 }
+_METADATA_FIELDS = (
+    *("annotations", "creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "finalizers"),
+    *("generateName", "generation", "labels", "managedFields", "name", "namespace", "ownerReferences"),
+    *("resourceVersion", "selfLink", "uid"),
+)
 # Other formats, such as duration, mean something else to Kubernetes.
 _FORMATS = ("date", "date-time", "ipv4", "ipv6")
 _BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
@@ -32,7 +41,7 @@ class StructuralSchema:
 
     def violations(self, body: Json) -> list[Violation]:
         repeats: list[Violation] = []
-        stored = self._as_stored(body, self._root, (), repeats)
+        stored = self._defaulted(body, self._root, (), repeats)
         return without_misspelt(self._schema.violations(stored)) or repeats
 
     def _shape(self, schema: Json) -> Json:
@@ -52,11 +61,11 @@ class StructuralSchema:
             name: self._translate(each, closed=closed) for name, each in schema.get("properties", {}).items()
         }
         if schema.get("x-kubernetes-embedded-resource"):
-            metadata = self._translate(
-                self._shape(schema.get("properties", {}).get("metadata", {})), closed=False
-            )
+            own = self._shape(dig(schema, ("properties", "metadata"), {})).get("properties", {})
+            metadata = {name: self._translate(own[name]) if name in own else {} for name in _METADATA_FIELDS}
             text = {"type": "string", "minLength": 1}
-            fields = {"apiVersion": text, "kind": text} | fields | {"metadata": metadata | {"type": "object"}}
+            fields = {"apiVersion": text, "kind": text} | fields
+            fields["metadata"] = {"type": "object", "properties": metadata, "additionalProperties": False}
             result["required"] = sorted({"apiVersion", "kind", *schema.get("required", ())})
         result["properties"] = fields
         if isinstance(others := schema.get("additionalProperties"), dict):
@@ -68,32 +77,25 @@ class StructuralSchema:
             result[key] = [self._translate(each, closed=False) for each in schema[key]]
         return result | ({"not": self._translate(schema["not"], closed=False)} if "not" in schema else {})
 
-    def _as_stored(self, value: Any, schema: Json, path: KeyPath, repeats: list[Violation]) -> Any:
-        """A copy without the nulls that the server drops, and with the defaults that it fills in."""
+    def _defaulted(self, value: Any, declared: Json, path: KeyPath, repeats: list[Violation]) -> Any:
+        """A copy with the defaults that the server fills in before it validates."""
+        schema = self._shape(declared)
+        if value is None and not schema.get("nullable"):
+            value = schema.get("default")
         if isinstance(value, list) and "items" in schema:
-            item = self._shape(schema["items"])
-            filled = (
-                item.get("default") if each is None and not item.get("nullable") else each for each in value
-            )
-            items = [
-                self._as_stored(each, item, (*path, index), repeats) for index, each in enumerate(filled)
+            value = [
+                self._defaulted(each, schema["items"], (*path, at), repeats) for at, each in enumerate(value)
             ]
-            repeats += _repeats(items, schema, path)
-            return items
-        if not isinstance(value, dict):
-            return value
-        fields, others = schema.get("properties", {}), schema.get("additionalProperties")
-        result = {}
-        for name in (*value, *(name for name in fields if name not in value)):
-            if not isinstance(declared := fields.get(name, others), dict):
-                result[name] = value[name]
-                continue
-            field, given = self._shape(declared), value.get(name)
-            if given is None and name in value and field.get("nullable"):
-                result[name] = None
-            elif given is not None or (given := field.get("default")) is not None:
-                result[name] = self._as_stored(given, field, (*path, name), repeats)
-        return result
+            repeats += _repeats(value, schema, path)
+        elif isinstance(value, dict):
+            fields, others = schema.get("properties", {}), schema.get("additionalProperties")
+            value = {
+                name: own["default"] for name in fields if "default" in (own := self._shape(fields[name]))
+            } | value
+            for name in value:
+                if isinstance(field := fields.get(name, others), dict):
+                    value[name] = self._defaulted(value[name], field, (*path, name), repeats)
+        return value
 
 
 def _bounds(schema: Json) -> Json:
