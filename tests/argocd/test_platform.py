@@ -48,7 +48,8 @@ def test_one_kubectl_apply_brings_everything_up(stage):
     stage.bootstrap()
     with stage.left_alone(*stage.argo.objects("Application", "prod")):
         stage.kueue.admit(stage.live("Job", "train"))
-    assert all(stage.client.get(body) for body in stage.published("clusters/"))
+    synced = [*stage.published("main/shared/"), *stage.published("main/tenants/")]
+    assert not [body for body in synced if not stage.client.get(body)]
 
 
 def test_health_checks_join_settings_that_were_applied_on_the_client(stage):
