@@ -47,6 +47,8 @@ local group(ctx, leader, worker) = {
   spec: {
     // Kueue admits a group only once all its pods exist.
     startupPolicy: 'LeaderCreated',
+    // Kueue's webhook writes an empty type where there is none, which the CRD refuses unless the operator mends it.
+    rolloutStrategy: { type: 'RollingUpdate' },
     leaderWorkerTemplate: {
       size: ctx.placement.pods,
       restartPolicy: 'RecreateGroupOnPodRestart',

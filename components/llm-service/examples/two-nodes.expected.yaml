@@ -208,6 +208,8 @@ spec:
           - name: "0-home"
             emptyDir: {}
   replicas: 1
+  rolloutStrategy:
+    type: RollingUpdate
   startupPolicy: LeaderCreated
 ---
 apiVersion: policy/v1
