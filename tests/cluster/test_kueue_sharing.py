@@ -4,8 +4,10 @@ import pytest
 
 from tests.testbed.client import ApiError, condition, holds, ref
 from tests.testbed.fleets import Fleet, service, training_job
+from tests.testbed.inventory import watched_nodes
 from tests.testbed.kueue import API
 from tests.testbed.queues import admitted_flavors, install, lacks_quota, submitted, wait_for_workload
+from tests.testbed.repository import EXAMPLE
 from tests.testbed.workloads import hardware_of, job_of, of_kind
 
 
@@ -32,6 +34,8 @@ def test_kueues_webhooks_are_in_force(kueue):
 
 
 def test_every_run_of_the_example_is_admitted_and_then_applies_cleanly(kueue, rendered):
+    for node in watched_nodes(EXAMPLE, "onprem"):
+        kueue.create(node)
     install(kueue, rendered["onprem"])
     for run in of_kind(rendered["onprem"], "Job"):
         flavor = f"{hardware_of(run)}.{run['metadata']['labels']['cost/environment']}"

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
 from tests.testbed.repository import CATALOGUE, EXAMPLE, document
@@ -20,17 +21,25 @@ class Fleet:
     spare: dict = field(default_factory=dict)
     components: dict = field(default_factory=dict)
     """Specs by tenant and name."""
+    departments: dict = field(default_factory=dict)
+    members: dict = field(default_factory=dict)
+    """Each tenant's department."""
+    nodes: dict = field(default_factory=dict)
+    """By hardware, where their number matters."""
+    cluster: dict = field(default_factory=dict)
+    """More fields of the Cluster."""
 
     def write(self, root):
         repository = EXAMPLE.copy(root, CATALOGUE)
-        # So many nodes that only quota refuses a run: Kueue does not look at nodes.
-        cluster = {"server": "https://kubernetes.default.svc", "kubernetes": "1.34"}
-        cluster["nodes"] = dict.fromkeys(self.hardware, 10_000)
+        # So many nodes that only quota refuses a run: without topology, Kueue does not look at nodes.
+        cluster = {"server": "https://kubernetes.default.svc", "kubernetes": "1.34", **self.cluster}
+        cluster["nodes"] = dict.fromkeys(self.hardware, 10_000) | self.nodes
         repository.write(
             "platform/platform.yaml",
             document("Platform", "fleet", EXAMPLE.specs("Platform")["acme"]),
             document("Cluster", "main", cluster),
             *(document("Hardware", name, spec) for name, spec in self.hardware.items()),
+            *(document("Department", name, spec) for name, spec in self.departments.items()),
         )
         environment = document("Environment", self.env, {"clusters": ["main"], "spare": self.spare})
         repository.write(f"environments/{self.env}.yaml", environment)
@@ -42,6 +51,7 @@ class Fleet:
                 "traits": ["burst"],
             }
             spec["quota"] = {self.env: quota}
+            spec |= {"department": self.members[tenant]} if tenant in self.members else {}
             repository.write(f"tenants/{tenant}/tenant.yaml", document("Tenant", tenant, spec))
         for (tenant, name), spec in self.components.items():
             spec = {"env": self.env, "image": "ghcr.io/acme/model:1", **spec}
@@ -54,9 +64,14 @@ class Fleet:
     def with_room_for_everything(self):
         vast = {
             name: {"gpus": 1000} if "resource" in spec else _spelt(10**6, 10**7)
-            for name, spec in self.hardware.items()
+            for pool, spec in self.hardware.items()
+            for name in spec.get("slices", [pool])
         }
-        return replace(self, quotas={t: {name: vast[name] for name in own} for t, own in self.quotas.items()})
+        quotas = {tenant: {name: vast[name] for name in own} for tenant, own in self.quotas.items()}
+        hardware = deepcopy(self.hardware)
+        for level in (level for spec in hardware.values() for level in spec.get("topology", {}).values()):
+            del level["nodes"]
+        return replace(self, quotas=quotas, hardware=hardware, nodes={})
 
 
 def training_job(hardware, *, burst=False, **size):

@@ -24,6 +24,17 @@ def nodes(repository, cluster):
     }
 
 
+def watched_nodes(repository, cluster):
+    """Those of hardware with a topology, without which Kueue admits nothing there."""
+    hardware = repository.specs("Hardware")
+    return [
+        _node_of(name, index, hardware[name])
+        for name, count in repository.specs("Cluster")[cluster]["nodes"].items()
+        if "topology" in hardware[name]
+        for index in range(count)
+    ]
+
+
 def _node_of(name, index, hardware):
     size = hardware["node"]
     allocatable = {"cpu": size["cpu"], "memory": size["memory"], **size.get("resources", {})}

@@ -45,10 +45,11 @@ def preempt(client, job):
 
 
 @contextmanager
-def control_plane_with_kueue(folder, other_crds=(), integrations=()):
+def control_plane_with_kueue(folder, other_crds=(), integrations=(), settings=None):
     """A control plane in which Kueue manages Jobs, Deployments and pods. Skips without KUEUE_BIN.
 
-    `integrations` are more kinds for it to manage, as entries of components/kinds.yaml.
+    `integrations` are more kinds for it to manage, as entries of components/kinds.yaml. `settings` is a
+    Configuration of its own, of which only what a process outside a cluster needs is changed.
     """
     if not os.environ.get("KUEUE_BIN"):
         pytest.skip("KUEUE_BIN does not name Kueue's controller, which no package registry carries")
@@ -62,6 +63,8 @@ def control_plane_with_kueue(folder, other_crds=(), integrations=()):
         config = folder / "kueue.json"
         configuration = _configuration(port, certificates)
         configuration["integrations"]["frameworks"] += [kind["integration"] for kind in integrations]
+        if settings:
+            configuration = settings | configuration | {"integrations": settings["integrations"]}
         config.write_text(json.dumps(configuration))
         command = [binary, f"--config={config}", f"--kubeconfig={plane.kubeconfig}"]
         with server(command, folder / "kueue.log", {"NAMESPACE": _NAMESPACE}) as kueue:

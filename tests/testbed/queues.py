@@ -1,8 +1,9 @@
 """Putting rendered objects before the real Kueue, and reading its decisions."""
 
+import re
 from contextlib import contextmanager
 
-from tests.testbed.client import condition, describe, holds, statuses
+from tests.testbed.client import condition, describe, holds, ref, statuses
 from tests.testbed.kueue import API
 from tests.testbed.processes import wait_for
 from tests.testbed.workloads import pods
@@ -11,6 +12,9 @@ from tests.testbed.workloads import pods
 def install(client, objects):
     """Apply all but the Jobs, and wait until the queues are active and every service holds its quota."""
     for obj in objects:
+        if obj["kind"] == "ConfigMap":
+            # An operator's settings go into the namespace that its installation would have made.
+            client.apply(ref("v1", "Namespace", obj["metadata"]["namespace"]), manager="installer")
         if obj["kind"] != "Job":
             client.apply(obj)
     for queue in (obj for obj in objects if obj["kind"] in ("ClusterQueue", "LocalQueue")):
@@ -64,12 +68,12 @@ def admitted_flavors(client, job):
     return {flavor for assignment in assignments for flavor in assignment["flavors"].values()}
 
 
-def lacks_quota(client, job):
-    """Whether the scheduler's first decision on the Job is that there is too little quota for it."""
+def lacks_quota(client, job, saying="insufficient"):
+    """Whether the scheduler's first decision on the Job is that there is too little quota, or room, for it."""
 
     def decided(workload):
         reserved = condition(workload, "QuotaReserved")
-        return reserved.get("status") == "True" or "insufficient" in reserved.get("message", "")
+        return reserved.get("status") == "True" or re.search(saying, reserved.get("message", ""))
 
     workload = wait_for_workload(client, job, "to be judged", decided)
     reserved = condition(workload, "QuotaReserved")

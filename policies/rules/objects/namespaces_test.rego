@@ -29,6 +29,16 @@ test_tenant_posing_as_argocd if {
 	found == {_finding("Application a uses the namespace argocd, which is no tenant's")}
 }
 
+test_operator_settings if {
+	_found({"kind": "ConfigMap", "metadata": {"name": "kueue-manager-config", "namespace": "kueue-system"}}) == set()
+	_found({"kind": "ClusterPolicy", "metadata": {"name": "cluster-policy"}}) == set()
+}
+
+test_tenant_posing_as_an_operator if {
+	found := _found(fixtures.tenancy("ConfigMap", "gpuplane-mig", {"metadata": {"namespace": "gpu-operator"}}))
+	found == {_finding("ConfigMap gpuplane-mig uses the namespace gpu-operator, which is no tenant's")}
+}
+
 _finding(msg) := {
 	"msg": msg,
 	"help": "gpuplane puts each object into its tenant's namespace; nothing else may set one",

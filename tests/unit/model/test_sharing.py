@@ -13,8 +13,8 @@ from gpuplane.model.pods import pod_requests
 from gpuplane.model.values import ensure
 
 
-def hardware(labels):
-    return Hardware(str(labels), Origin("platform"), None, {}, labels, [], [], None)
+def hardware(name, labels):
+    return Hardware(name, Origin("platform"), None, {}, labels, [], [], None)
 
 
 def test_exclusions_leave_only_the_own_flavor_unless_labels_are_a_subset():
@@ -22,9 +22,10 @@ def test_exclusions_leave_only_the_own_flavor_unless_labels_are_a_subset():
     for _ in range(1000):
         own, *others = fleet = [
             hardware(
-                {key: generator.choice("xy") for key in generator.sample("abcd", generator.randint(1, 3))}
+                str(index),
+                {key: generator.choice("xy") for key in generator.sample("abcd", generator.randint(1, 3))},
             )
-            for _ in range(generator.randint(2, 5))
+            for index in range(generator.randint(2, 5))
         ]
         terms = exclusions(own, fleet)
         hopeless = any(other.node_labels.items() <= own.node_labels.items() for other in others)

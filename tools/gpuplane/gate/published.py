@@ -5,10 +5,11 @@ from typing import Any
 
 from gpuplane.model import flavors, labels, topology
 from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
+from gpuplane.model.devices import device_classes
 from gpuplane.model.findings import Finding, Origin, listing
 from gpuplane.model.manifests import Manifest
-from gpuplane.model.platform import Environment, Platform, Tenant
-from gpuplane.model.pods import pod_templates
+from gpuplane.model.platform import Environment, Hardware, Platform, Tenant
+from gpuplane.model.pods import Workload, pod_templates
 from gpuplane.model.quantities import parse
 from gpuplane.model.release import Published, Release
 from gpuplane.model.values import Json, describe, dig
@@ -67,6 +68,8 @@ def _taken(
             flavors.can_assign(pods.template["spec"], platform.hardware[name]) for pods in workload.pod_sets
         ):
             yield f"the labels and taints of {name}", platform.hardware[name].origin.at("spec", "nodeLabels")
+        elif lost := _lost_devices(run, workload, platform.hardware[name]):
+            yield f"{lost} on {name}", platform.hardware[name].origin.at("metadata", "name")
         elif name in env.replaced_flavors:
             yield f"the flavor of {name}", platform.hardware[name].origin.at("spec", "topology", on_key=True)
         elif cluster and not all(
@@ -78,6 +81,17 @@ def _taken(
             priority := labels.of(workload.body, labels.PRIORITY).partition(".")[0]
         ) not in settings.priorities:
             yield f"priority {priority}", settings.origin.at("spec", "priorities", on_key=True)
+
+
+def _lost_devices(run: Manifest, workload: Workload, hardware: Hardware) -> str | None:
+    """As when a slice gets another profile, or nodes move between a device plugin and DRA."""
+    if resource := next((name for name in workload.replica if name not in hardware.node), None):
+        return resource
+    if hardware.resource in workload.replica and device_classes(run.objects) != {hardware.device_class} - {
+        None
+    }:
+        return f"the way of asking for {hardware.resource}"
+    return None
 
 
 def check_volumes_remain(run: Manifest, is_declared: Callable[[str], bool]) -> Iterator[Finding]:

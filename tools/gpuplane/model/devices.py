@@ -21,3 +21,12 @@ def claimed(pod: Json, objects: Sequence[Json]) -> Resources:
         and dig(body, ("metadata", "annotations", COUNTED_AS))
         for request in body["spec"]["spec"]["devices"]["requests"]
     )
+
+
+def device_classes(objects: Sequence[Json]) -> set[str]:
+    return {
+        request["exactly"]["deviceClassName"]
+        for body in objects
+        if body["kind"] == CLAIM_TEMPLATE
+        for request in body["spec"]["spec"]["devices"]["requests"]
+    }

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from gpuplane.model.findings import listing
 from gpuplane.model.outcomes import Consequence
 from gpuplane.model.platform import Tenant
-from gpuplane.model.quantities import readable
+from gpuplane.model.quantities import UNIT, readable
 from gpuplane.model.values import Json
 from gpuplane.plan.sides import Side
 
@@ -44,11 +44,26 @@ def access_changes(before: Side, after: Side, tenant: str) -> Iterator[Consequen
     if new.held != bool(old and old.held):
         summary = "it is held: no new run or replica is admitted" if new.held else "it is no longer held"
         yield Consequence("state", tenant, None, summary, risky=new.held)
+    if old:
+        yield from _queue_changes(old, new)
     if old and old.cost_center != new.cost_center:
         summary = (
             f"its cost center goes from {old.cost_center} to {new.cost_center}; published runs keep theirs"
         )
         yield Consequence("cost-center", tenant, None, summary)
+
+
+def _queue_changes(old: Tenant, new: Tenant) -> Iterator[Consequence]:
+    was, now = (
+        {
+            "department": each.department or "none",
+            "weight": readable("weight", each.weight or UNIT),
+            "queueing": each.queueing,
+        }
+        for each in (old, new)
+    )
+    for field in (field for field in was if was[field] != now[field]):
+        yield Consequence("quota", new.name, None, f"its {field} goes from {was[field]} to {now[field]}")
 
 
 def _home_changes(tenant: str, env: str, old: Tenant | None, new: Tenant | None) -> Iterator[Consequence]:
