@@ -198,7 +198,7 @@ def test_a_run_is_named_by_what_its_author_wrote_and_nothing_else(lab):
         lab.tenant(f"t{index}", f"quota: {{prod: {{h100: {index + 2}}}}}")
         lab.component(f"t{index}", "train", spec)
     lab.edit("components/training-job/schema.cue", '*"5m"', '*"7m"')
-    lab.edit("components/training-job/template.jsonnet", "PET_NNODES", "NNODES")
+    lab.edit("components/training-job/torch.libsonnet", "PET_NNODES", "NNODES")
     result = lab.render()
     names = [result.one("Job", f"/t{index}/")["metadata"]["name"] for index in range(6)]
     # Environment branches hold these names: another hash would start every published run again.
