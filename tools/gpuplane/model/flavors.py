@@ -43,7 +43,7 @@ def can_assign(pod: Json, hardware: Hardware) -> bool:
         all(selector.get(key, value) == value for key, value in labels.items())
         and any(all(_holds(each, labels) for each in term.get("matchExpressions") or ()) for term in terms)
         and all(
-            any(_tolerates(toleration, taint) for toleration in pod.get("tolerations") or ())
+            any(tolerates(toleration, taint) for toleration in pod.get("tolerations") or ())
             for taint in hardware.taints
             if taint["effect"] != "PreferNoSchedule"
         )
@@ -64,7 +64,7 @@ def _holds(expression: Json, labels: Mapping[str, str]) -> bool:
     return {"In": value in values, "NotIn": value not in values, "Exists": True}.get(operator, False)
 
 
-def _tolerates(toleration: Json, taint: Json) -> bool:
+def tolerates(toleration: Json, taint: Json) -> bool:
     return (
         toleration.get("key") in (None, "", taint["key"])
         and toleration.get("effect") in (None, "", taint["effect"])

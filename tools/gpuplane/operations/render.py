@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.positions import located
@@ -14,6 +15,9 @@ from gpuplane.operations.build import Build, Sources, build, read_sources
 from gpuplane.operations.codeowners import check_codeowners
 from gpuplane.write.folder import write_environments
 from gpuplane.write.manifests import POLICY_DATA, policy_data
+
+if TYPE_CHECKING:
+    from gpuplane.operations.environments import Environments
 
 log = logging.getLogger(__name__)
 
@@ -47,15 +51,20 @@ def with_codeowners(result: Build, sources: Sources) -> Build:
     return replace(result, findings=result.findings + located(sources.tree, check_codeowners(sources)))
 
 
-def _published(root: Path, envs: Sequence[str]) -> dict[str, Published | None]:
+def environments_of(root: Path) -> "Environments | None":
+    """None for a platform that git has no commit of, which has published nothing."""
     if not any((folder / ".git").exists() for folder in (root, *root.parents)):
-        return dict.fromkeys(envs)
+        return None
     # Imported here because a plain folder needs no git, which is slow to import.
     from gpuplane.operations.environments import Environments
 
     environments = Environments(root)
     head = environments.repository.find("HEAD")
-    if not head or not environments.repository.sources(head).entries("platform"):
+    return environments if head and environments.repository.sources(head).entries("platform") else None
+
+
+def _published(root: Path, envs: Sequence[str]) -> dict[str, Published | None]:
+    if (environments := environments_of(root)) is None:
         return dict.fromkeys(envs)
     try:
         environments.branches.complete(history=False)

@@ -1,0 +1,67 @@
+"""An environment's live objects, read with one list for each kind."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+
+from gpuplane.cluster.client import Client, in_parallel
+from gpuplane.model import labels
+from gpuplane.model.drift import Identity, identity
+from gpuplane.model.values import Json, dig
+
+
+class Inventory:
+    def __init__(self, client: Client, env: str) -> None:
+        self._client, self._env = client, env
+        self._versions = client.api_versions()
+        self._schemas = cache(self._read_schemas)
+        self.admitted = cache(self._admitted)
+
+    def objects(
+        self, wanted: Mapping[Identity, Json], kinds: Collection[tuple[str, str]]
+    ) -> dict[Identity, Json]:
+        """All of these groups and kinds that has the environment's labels, and all that has a wanted name."""
+        versions = {key[:2]: body["apiVersion"] for key, body in wanted.items()}
+        lists = in_parallel(
+            lambda kind: self.labelled(*kind, versions.get(kind)), sorted({*kinds, *versions})
+        )
+        live = {identity(body): body for found in lists for body in found}
+        missing = [key for key in wanted if key not in live]
+        # Namespaces first, since nothing can be in one that is not there.
+        live |= self._find([wanted[key] for key in missing if not key[2]])
+        absent = {key[3] for key in missing if key[1] == "Namespace" and key not in live}
+        return live | self._find([wanted[key] for key in missing if key[2] and key[2] not in absent])
+
+    def labelled(self, group: str, kind: str, version: str | None = None) -> list[Json]:
+        served = self._version_of(group, kind, version)
+        return self._client.list(served, kind, labels=labels.for_environment(self._env)) if served else []
+
+    def schema(self, api_version: str, kind: str) -> Json:
+        """Empty for the groups that Kubernetes began with, which publish no defaults."""
+        return self._schemas(api_version).get(kind, {}) if "." in api_version else {}
+
+    def _find(self, wanted: list[Json]) -> dict[Identity, Json]:
+        return {identity(body): body for body in in_parallel(self._client.find, wanted) if body}
+
+    def _version_of(self, group: str, kind: str, version: str | None = None) -> str | None:
+        offered = (
+            each for each in self._versions if each.rpartition("/")[0] == group and version in (None, each)
+        )
+        return next((each for each in offered if self._client.serves(each, kind)), None)
+
+    def _read_schemas(self, api_version: str) -> dict[str, Json]:
+        document = self._client.read(f"/openapi/v3/apis/{api_version}", f"read the schemas of {api_version}")
+        return {
+            named["kind"]: schema
+            for schema in dig(document, ("components", "schemas"), {}).values()
+            for named in schema.get("x-kubernetes-group-version-kind", ())
+        }
+
+    def _admitted(self) -> set[str]:
+        version = self._version_of("kueue.x-k8s.io", "Workload")
+        return {
+            owner["uid"]
+            for workload in (self._client.list(version, "Workload") if version else ())
+            for condition in dig(workload, ("status", "conditions"), ())
+            if (condition["type"], condition["status"]) == ("Admitted", "True")
+            for owner in workload["metadata"].get("ownerReferences", ())
+        }

@@ -1,0 +1,111 @@
+"""The number of nodes, their labels and their taints, against Hardware."""
+
+from collections import Counter
+
+from gpuplane.doctor.subject import Results, Subject, condition, labels_of, names
+from gpuplane.model.findings import Finding, listing
+from gpuplane.model.flavors import tolerates
+from gpuplane.model.hardware import Hardware
+from gpuplane.model.values import Json, dig
+
+# These say that a node is out of service or on its way, which is no property of its hardware.
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "karpenter.sh/",
+)
+
+
+def counts(subject: Subject) -> Results:
+    cluster = subject.cluster
+    for pool in subject.pools:
+        name = next(each.name for each in subject.offered if each.pool == pool.name)
+        declared, repairs = cluster.nodes[name], cluster.unavailable.get(name, 0)
+        nodes, place = subject.nodes_of(pool), subject.at("nodes", pool.name)
+        down = [node for node in nodes if not is_in_service(node)]
+        message = f"{cluster.name} has {len(nodes)} {pool.name} nodes, and declares {declared}"
+        if len(nodes) > declared:
+            yield Finding(
+                "node-count", message, place, f"declare {len(nodes)}, to promise them all", "warning"
+            )
+        if pool.provisioning is not None:
+            continue  # An autoscaled pool's count is its upper limit.
+        if len(nodes) < declared - repairs:
+            help = f"declare {len(nodes)}, or give the missing nodes the labels {_selector(pool)}"
+            yield Finding("node-count", message, place, help)
+        elif (usable := len(nodes) - len(down)) < declared - repairs:
+            message = f"only {usable} of {declared} {pool.name} nodes take pods. Not ready or cordoned: {names(down)}"
+            help = f"bring them back, or declare unavailable: {{{pool.name}: {declared - usable}}}"
+            yield Finding("node-unavailable", message, place, help)
+
+
+def labels(subject: Subject) -> Results:
+    for pool in subject.pools:
+        nodes = subject.nodes_of(pool)
+        for name, level in pool.topology.items():
+            place = pool.origin.at("spec", "topology", name)
+            sizes = Counter(labels_of(node).get(level.label) for node in nodes)
+            if lacking := [node for node in nodes if level.label not in labels_of(node)]:
+                message = (
+                    f"Kueue uses no {pool.name} node that lacks the label {level.label}: {names(lacking)}"
+                )
+                yield Finding("node-labels", message, place.at("label"), f"label each with its {name}")
+            elif level.nodes and pool.provisioning is None and (most := max(sizes.values(), default=0)):
+                if most < level.nodes <= len(nodes):
+                    message = f"the largest {name} of {pool.name} has {most} nodes, not {level.nodes}"
+                    help = f"declare {most}, or a run that needs a whole {name} waits for ever"
+                    yield Finding("node-labels", message, place.at("nodes"), help)
+
+
+def taints(subject: Subject) -> Results:
+    for pool in subject.pools:
+        nodes, place = subject.nodes_of(pool), pool.origin.at("spec", "taints")
+        surplus: dict[str, list[Json]] = {}
+        for node in nodes:
+            for taint in _taints(node):
+                if _repels(taint) and not _is_passing(taint) and not _is_tolerated(taint, pool):
+                    surplus.setdefault(_spelled(taint), []).append(node)
+        for text, tainted in surplus.items():
+            message = f"no {pool.name} workload tolerates the taint {text} of {names(tainted)}"
+            yield Finding("node-taints", message, place, "add it to taints, or remove it from the nodes")
+        for index, taint in enumerate(pool.taints):
+            keys = taint["key"], taint["effect"]
+            if bare := [
+                n for n in nodes if keys not in [(each["key"], each["effect"]) for each in _taints(n)]
+            ]:
+                message = f"any pod can take room on {names(bare)}, for lack of the taint {_spelled(taint)}"
+                help = f"kubectl taint nodes --overwrite -l {_selector(pool)} {_spelled(taint)}"
+                yield Finding("node-taints", message, place.at(index), help, "warning")
+
+
+def is_in_service(node: Json) -> bool:
+    return (
+        condition(node, "Ready").get("status") == "True"
+        and not dig(node, ("spec", "unschedulable"))
+        and not any(_is_passing(taint) and _repels(taint) for taint in _taints(node))
+    )
+
+
+def _taints(node: Json) -> list[Json]:
+    return list(dig(node, ("spec", "taints"), ()))
+
+
+def _repels(taint: Json) -> bool:
+    return bool(taint["effect"] != "PreferNoSchedule")
+
+
+def _is_passing(taint: Json) -> bool:
+    return bool(taint["key"].startswith(_PASSING_TAINTS))
+
+
+def _is_tolerated(taint: Json, pool: Hardware) -> bool:
+    return any(tolerates(toleration, taint) for toleration in pool.tolerations)
+
+
+def _spelled(taint: Json) -> str:
+    return f"{taint['key']}{'=' + taint['value'] if taint.get('value') else ''}:{taint['effect']}"
+
+
+def _selector(pool: Hardware) -> str:
+    return listing(map("=".join, pool.node_labels.items())).replace(", ", ",")

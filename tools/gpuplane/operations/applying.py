@@ -1,0 +1,137 @@
+"""`apply`: carrying out a cluster's drift. It keeps no state, so the next run finishes an interrupted one."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+from gpuplane.cluster.client import in_parallel
+from gpuplane.cluster.errors import ApiError, ConflictError, NotFoundError, UnauthorizedError
+from gpuplane.model import labels
+from gpuplane.model.drift import Action, Outcome, identity, title
+from gpuplane.model.errors import RefusalError
+from gpuplane.model.findings import listing
+from gpuplane.model.values import Json
+from gpuplane.operations.drift import ARGOCD_GROUP, Survey
+from gpuplane.reconcile.ownership import TRACKING, application_of, is_derived, is_kept, is_ours
+
+# A new ResourceQuota refuses all that it covers until its controller has counted.
+_UNCOUNTED = "status unknown for quota"
+_PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8, 15)
+
+
+def require_permitted(env: str, surveys: Sequence[Survey]) -> None:
+    """For all clusters before any is changed."""
+    for survey in surveys:
+        where = f"cluster {survey.drift.cluster}"
+        if applications := survey.inventory.labelled(ARGOCD_GROUP, "Application"):
+            names = listing((each["metadata"]["name"] for each in applications), 3)
+            raise RefusalError(
+                f"Argo CD is in charge of {env}: {where} has the Applications {names}. Let it sync."
+            )
+        for body in survey.live.values():
+            if is_ours(body, env) and not is_derived(body) and (application := application_of(body)):
+                raise RefusalError(
+                    f"Argo CD is in charge of {env}: its Application {application} tracks {title(body)} in {where}.\n"
+                    f"Let it sync. If it is gone for good, remove the annotation {TRACKING} from its objects."
+                )
+        if taken := [each for each in survey.drift.actions if each.verb == "conflict"]:
+            raise RefusalError(
+                f"{where} has objects under names that {env} needs, and they are not {env}'s: "
+                f"{listing(title(each.body) for each in taken)}.\n"
+                "Nothing was changed. Remove them, or adopt a namespace with `namespaces` in its tenant.yaml."
+            )
+
+
+def carry_out(survey: Survey, env: str) -> list[Outcome]:
+    """After a failure, the rest of that tenant's actions are skipped, so that no workload starts unisolated."""
+    outcomes = [Outcome(each, "left", each.note) for each in survey.drift.actions if not each.is_automatic]
+    failed: dict[str, str] = {}
+
+    def attempt(action: Action) -> Outcome:
+        if cause := failed.get(labels.of(action.body, labels.PROJECT)):
+            return Outcome(action, "skipped", f"it comes after {cause}")
+        try:
+            _persist(survey, env, action)
+        except UnauthorizedError:
+            raise
+        except ApiError as error:
+            return Outcome(action, "failed", error.detail)
+        except RefusalError as error:
+            return Outcome(action, "failed", str(error))
+        return Outcome(action, "done")
+
+    automatic = (each for each in survey.drift.actions if each.is_automatic)
+    for _, stage in groupby(automatic, survey.reconciler.stage):
+        outcomes += (results := in_parallel(attempt, list(stage)))
+        for body in (each.action.body for each in results if each.result == "failed"):
+            failed.setdefault(labels.of(body, labels.PROJECT), title(body))
+    return outcomes
+
+
+def _persist(survey: Survey, env: str, action: Action) -> None:
+    """Each write holds only for the object as it was read. If that has changed, it is read and judged again."""
+    seen = live = survey.live.get(identity(action.body))
+    for pause in (*_PAUSES, None):
+        try:
+            return (
+                _delete(survey, env, action.body, live)
+                if action.verb == "delete"
+                else _write(survey, action, live)
+            )
+        except ApiError as error:
+            if pause is None or not (isinstance(error, ConflictError) or _UNCOUNTED in error.detail):
+                raise
+            time.sleep(pause)
+        live = survey.client.find(action.body)
+        if seen and live is None and action.verb == "patch":
+            raise RefusalError("it was deleted meanwhile")
+    return None
+
+
+def _delete(survey: Survey, env: str, seen: Json, live: Json | None) -> None:
+    if live is None:
+        return
+    if live["metadata"]["uid"] != seen["metadata"]["uid"] or is_kept(live) or not is_ours(live, env):
+        raise RefusalError("it is no longer the object that was shown")
+    with suppress(NotFoundError):
+        survey.client.delete(live, unchanged=True)
+
+
+def _write(survey: Survey, action: Action, live: Json | None) -> None:
+    client, reconciler, wanted = survey.client, survey.reconciler, action.body
+    if live is None:
+        client.apply(_only_if_absent(wanted))
+        return
+    for current in reconciler.actions(wanted, live):
+        if current.verb == "conflict":
+            raise RefusalError(current.note)
+        if current.verb == "replace":
+            client.delete(live)
+            client.apply(_only_if_absent(wanted))
+        elif current.verb == "patch":
+            found = reconciler.compare(wanted, live)
+            # Applying removes nothing that another manager added, and would set all of a run's fields.
+            in_part = reconciler.is_run(wanted) or bool(found.fixed)
+            if in_part or any(
+                change.wanted is None or isinstance(change.live, list) for change in found.changes
+            ):
+                client.patch(live, list(_json_patch(live, found.repaired)), style="json")
+            if not in_part:
+                client.apply(reconciler.applied(wanted, live), force=True)
+
+
+def _only_if_absent(body: Json) -> Json:
+    """The server ignores a version when it creates, and no object has this one, so any that exists is a conflict."""
+    return body | {"metadata": body["metadata"] | {"resourceVersion": "1"}}
+
+
+def _json_patch(live: Json, repaired: Json) -> Iterator[Json]:
+    metadata = repaired["metadata"] | {"resourceVersion": live["metadata"]["resourceVersion"]}
+    for name, value in metadata.items():
+        yield {"op": "add", "path": f"/metadata/{name}", "value": value}
+    for name in sorted({*live, *repaired} - {"apiVersion", "kind", "metadata", "status"}):
+        if name not in repaired:
+            yield {"op": "remove", "path": f"/{name}"}
+        elif repaired[name] != live.get(name):
+            yield {"op": "add", "path": f"/{name}", "value": repaired[name]}
