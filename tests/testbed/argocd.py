@@ -84,7 +84,14 @@ class ArgoCD:
         return self.wait(f"{name} {what}", reached)
 
     def wait_health(self, name, health):
-        self.wait_app(name, f"to be {health}", lambda app: app["status"]["health"].get("status") == health)
+        def reached(app):
+            if app["status"]["health"].get("status") == health:
+                return True
+            # A change of status alone need not make Argo CD look again before its next poll.
+            self.refresh(name)
+            return False
+
+        self.wait_app(name, f"to be {health}", reached)
 
     def summary(self):
         apps = {
