@@ -26,7 +26,9 @@ def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> It
         yield shared_object(env, "Topology", spec["topologyName"], spec={"levels": levels})
     yield shared_object(env, "ResourceFlavor", env.flavor(hardware.name), spec=spec)
     if (written := hardware.provisioning) is not None:
-        name, kind = env.scoped(hardware.name), "ProvisioningRequestConfig"
+        check_name, kind = env.scoped(hardware.name), "ProvisioningRequestConfig"
+        # A check can refer only to a name of up to 63 characters without a dot.
+        name = f"{check_name.replace('.', '-')[:54]}-{_digest(check_name)}"
         request = {"provisioningClassName": written.get("provisioningClass", _PROVISIONING_CLASS)}
         request |= {"parameters": written["parameters"]} if written.get("parameters") else {}
         yield shared_object(env, kind, name, spec=request)
@@ -34,7 +36,7 @@ def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> It
             "controllerName": "kueue.x-k8s.io/provisioning-request",
             "parameters": {"apiGroup": API_VERSION.partition("/")[0], "kind": kind, "name": name},
         }
-        yield shared_object(env, "AdmissionCheck", name, spec=check)
+        yield shared_object(env, "AdmissionCheck", check_name, spec=check)
 
 
 def with_flavor_names(
@@ -62,13 +64,17 @@ def with_flavor_names(
     return replace(env, flavor_names=names, replaced_flavors=frozenset(replaced))
 
 
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
 def _flavor_spec(hardware: Hardware, env: Environment, cluster: Cluster) -> Json:
     # A Topology's levels cannot change, so other levels make another name.
-    digest = hashlib.sha256(" ".join(level.label for level in hardware.topology.values()).encode())
+    digest = _digest(" ".join(level.label for level in hardware.topology.values()))
     spec = {
         "nodeLabels": hardware.node_labels,
         "nodeTaints": hardware.taints,
         "tolerations": flavor_tolerations(hardware, cluster),
-        "topologyName": hardware.topology and f"{env.scoped(hardware.name)}.{digest.hexdigest()[:8]}",
+        "topologyName": hardware.topology and f"{env.scoped(hardware.name)}.{digest}",
     }
     return {field: value for field, value in spec.items() if value}
