@@ -89,6 +89,7 @@ def _type(name: str, definition: Json) -> ComponentType:
         batch=definition.get("batch", False),
         other_lifecycles=definition.get("otherLifecycles", []),
         outranks_runs=definition["lifecycle"] == "service" and not definition.get("batch"),
+        reach=definition.get("reach", []),
     )
 
 

@@ -421,6 +421,13 @@ $defs:
       addons: {$ref: "#/$defs/names"}
       priority: {type: string}
       spansNodes: {type: boolean}
+      reach:
+        type: array
+        items:
+          type: object
+          additionalProperties: false
+          required: [label, text]
+          properties: {label: {type: string}, text: {type: string}}
       batch: {type: boolean}
       permits:
         type: object

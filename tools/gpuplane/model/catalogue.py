@@ -32,6 +32,8 @@ class ComponentType(Definition):
     """A service whose work comes to an end, as a schedule's does. Priorities and traits treat it as a run."""
     other_lifecycles: Sequence[Lifecycle]
     outranks_runs: bool
+    reach: Sequence[Mapping[str, str]] = ()
+    """What `status` shows of how to use a running one: each a `label`, and a `text` with slots."""
 
     def chosen_by(self, parameters: Json) -> "ComponentType":
         """The type with the lifecycle that a component picks, where it offers a choice."""
