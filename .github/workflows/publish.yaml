@@ -44,7 +44,7 @@ jobs:
       - name: Find those that follow main
         id: find
         run: |
-          gpuplane history --limit 1 --format json |
+          gpuplane history --names --format json |
             jq -r '"names=\([.environments[] | select(.promotesFrom == null) | .name])"' >> "$GITHUB_OUTPUT"
 
   merged:

@@ -109,3 +109,16 @@ def test_a_stored_release_of_format_1_opens_whole():
 def test_the_names_of_published_runs_never_change(live):
     """Another hash would start every published run again."""
     assert live.release("dev")["tenants"]["nlp"]["runs"] == {"train": "main/train-1c4cb387"}
+
+
+def test_a_proposal_changes_nothing_but_what_is_generated(live):
+    live.report("promote", "prod", "--push")
+    live.edit_branch("promote/prod/all", {".github/workflows/extra.yaml": "on: push\n"})
+    [finding] = live.report("verify", "prod", "--ref", "promote/prod/all", code=1)["findings"]
+    assert (finding["rule"], finding["file"]) == ("edited", ".github/workflows/extra.yaml")
+
+
+def test_environments_are_listed_although_a_branch_is_damaged(live):
+    live.edit_branch("env/staging", {"release.yaml": "<<<<<<< ours\n"})
+    assert live.run("history").code == 3
+    assert live.run("history", "--names").out == "dev\nstaging\nprod\n"

@@ -95,12 +95,25 @@ def parser() -> ArgumentParser:
         "--limit", type=_count, default=10, help="how many releases to list; default: %(default)s"
     )
 
+    history.add_argument("--names", action="store_true", help="only list the environments, opening no branch")
+
     summary = "render a release again, and find any edit by hand"
     verify = command(
         "verify", "releases:verify", summary, ("prod", "prod --ref promote/prod/all"), FINDING_FORMATS
     )
     verify.add_argument("environment", metavar="ENV", type=_name)
     verify.add_argument("--ref", help="a proposal or an earlier commit; default: the tip of env/ENV")
+
+    summary = "show how the clusters differ from what is published, field by field"
+    _drift_options(command("drift", "drift:drift", summary, ("--env prod", "--env dev --format json")))
+
+    summary = "undo the drift, in clusters without Argo CD"
+    apply = command("apply", "drift:apply", summary, ("--env dev", "--env prod --cluster onprem --yes"))
+    _drift_options(apply)
+    apply.add_argument("--yes", action="store_true", help="do not ask first")
+
+    summary = "hold the declared nodes, add-ons and settings against the clusters"
+    add_cluster_options(command("doctor", "doctor:doctor", summary, ("--env prod",)))
 
     summary = "store the schemas of the clusters' custom kinds, so that the gate checks them offline"
     schemas = command("schemas", "schemas:pull", summary, ("pull --env prod",))
@@ -132,6 +145,12 @@ def _release_options(command: ArgumentParser) -> None:
     command.add_argument("environment", metavar="ENV", type=_name)
     command.add_argument("--push", action="store_true", help="build on the remote's branch, and push to it")
     command.add_argument("--dry-run", action="store_true", help="print the plan, and move no branch")
+
+
+def _drift_options(command: ArgumentParser) -> None:
+    add_cluster_options(command)
+    help = "take the release that this clone has, without asking the remote"
+    command.add_argument("--no-fetch", dest="fetch", action="store_false", help=help)
 
 
 def _env_option(command: ArgumentParser) -> None:

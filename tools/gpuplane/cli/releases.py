@@ -42,9 +42,13 @@ def rollback(arguments: Namespace) -> int:
 
 
 def history(arguments: Namespace) -> int:
-    found = read_history(repository(arguments), arguments.environment, arguments.limit)
+    found = read_history(repository(arguments), arguments.environment, arguments.limit, with_branches=not arguments.names)
     if arguments.format == "json":
-        print(json_text(history_data(found)), end="")
+        if arguments.names and arguments.format == "text":
+        print("".join(f"{each.env}\n" for each in found), end="")
+        return 0
+    print(
+        json_text(history_data(found)), end="")
     else:
         print(history_text(found, use_colour()), end="")
     return 0

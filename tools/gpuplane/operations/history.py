@@ -13,7 +13,7 @@ from gpuplane.operations.environments import Environments, Released
 from gpuplane.operations.requests import PLATFORM, differs
 
 
-def history(root: Path, env: str | None, limit: int) -> list[History]:
+def history(root: Path, env: str | None, limit: int, *, with_branches: bool = True) -> list[History]:
     """For one environment, or for all in the order of promotion."""
     environments = Environments(root)
     environments.branches.complete()
@@ -21,7 +21,10 @@ def history(root: Path, env: str | None, limit: int) -> list[History]:
     platform = environments.declared(main)
     declared = platform.environment_names or platform.environments
     names = [env] if env else sorted(declared, key=lambda name: platform.line_to(name)[::-1])
-    return [_history(environments, environments.environment(name, main), main, limit) for name in names]
+    found = [environments.environment(name, main) for name in names]
+    if not with_branches:
+        return [History(each.name, each.promotes_from, False, (), (), ()) for each in found]
+    return [_history(environments, each, main, limit) for each in found]
 
 
 def _history(environments: Environments, env: Environment, main: str, limit: int) -> History:

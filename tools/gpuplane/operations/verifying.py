@@ -11,6 +11,7 @@ from gpuplane.git.branches import environment_branch
 from gpuplane.git.trees import GitTree
 from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.model.findings import Finding, Origin, Severity
+from gpuplane.model.manifests import SYNCED_FOLDERS
 from gpuplane.model.release import RELEASE_FILE, Release
 from gpuplane.operations.branch_files import synced_files
 from gpuplane.operations.environments import Environments
@@ -69,6 +70,12 @@ def _provenance(
     if any(_displaces(environments, release, each) for each in (commit, *([tip] if is_proposal else []))):
         message = f"this release was not built on the one that it replaces on {environment_branch(env)}"
         yield _finding("stale-release", message, RELEASE_FILE, env, "run the command that made it again")
+    if is_proposal:
+        base = repository.files(repository.merge_base(commit, tip or commit))
+        for path in base.differences(repository.files(commit)):
+            if path != RELEASE_FILE and path.partition("/")[0] not in SYNCED_FOLDERS:
+                message = "a proposal may change only what gpuplane generates"
+                yield _finding("edited", message, path, env, "propose this file by itself")
     unreached = [
         repository.not_reached(each, commits_of(release)) for each in environments.branches.main_tips()
     ]
