@@ -10,8 +10,9 @@ runs:
       with:
         python-version: "3.13"
     # pip's isolated builds ignore --constraint, so the build backend is installed first.
-    - name: Install from this repository
+    - name: Install what .github/requirements.txt names
       shell: bash
       run: |
         python -m pip install --quiet --constraint constraints.txt hatchling
-        python -m pip install --quiet --constraint constraints.txt --no-build-isolation .
+        python -m pip install --quiet --constraint constraints.txt --no-build-isolation \
+          --requirement .github/requirements.txt

@@ -1,11 +1,12 @@
 """The commands and their flags."""
 
 import re
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
-from collections.abc import Sequence
+from argparse import ArgumentParser, ArgumentTypeError
 
 from gpuplane import __version__
+from gpuplane.cli.authoring_options import add_authoring_commands
 from gpuplane.cli.cluster_options import add_cluster_options
+from gpuplane.cli.commands import Commands, add_repo_option, name
 
 FINDING_FORMATS = ("text", "json", "github", "sarif", "junit")
 _PLAN_FORMATS = ("text", "json", "markdown")
@@ -18,28 +19,9 @@ def parser() -> ArgumentParser:
         epilog="Exit status: 0 success, 1 refusal, 2 misuse, 3 failure of something outside.",
     )
     root.add_argument("--version", action="version", version=f"gpuplane {__version__}")
-    _repo(root, None)
-    commands = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
-
-    def command(
-        name: str,
-        handler: str,
-        summary: str,
-        examples: Sequence[str],
-        formats: Sequence[str] = ("text", "json"),
-    ) -> ArgumentParser:
-        own = commands.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            epilog="examples:\n" + "\n".join(f"  gpuplane {name} {example}".rstrip() for example in examples),
-            formatter_class=RawDescriptionHelpFormatter,
-        )
-        own.set_defaults(handler=handler)
-        _repo(own, SUPPRESS)
-        if formats:
-            own.add_argument("--format", choices=formats, default=formats[0], help="default: %(default)s")
-        return own
+    add_repo_option(root, None)
+    commands = Commands(root)
+    command = commands.add
 
     check = command(
         "check", "gate:check", "run the whole gate", ("", "--env prod --format json"), FINDING_FORMATS
@@ -77,7 +59,7 @@ def parser() -> ArgumentParser:
     )
     _release_options(promote)
     part = promote.add_mutually_exclusive_group()
-    part.add_argument("--tenant", type=_name, help="only this tenant's components")
+    part.add_argument("--tenant", type=name, help="only this tenant's components")
     part.add_argument("--platform", action="store_true", help="only what the platform team reviews")
 
     summary = "go back to the release before, leaving runs and volumes as they are"
@@ -85,12 +67,12 @@ def parser() -> ArgumentParser:
         "rollback", "releases:rollback", summary, ("dev --push", "prod --tenant nlp"), _PLAN_FORMATS
     )
     _release_options(rollback)
-    rollback.add_argument("--tenant", type=_name, help="only this tenant's components")
+    rollback.add_argument("--tenant", type=name, help="only this tenant's components")
 
     history = command(
         "history", "releases:history", "show what environments run, and what waits", ("", "prod")
     )
-    history.add_argument("environment", metavar="ENV", nargs="?", type=_name, help="default: all")
+    history.add_argument("environment", metavar="ENV", nargs="?", type=name, help="default: all")
     history.add_argument(
         "--limit", type=_count, default=10, help="how many releases to list; default: %(default)s"
     )
@@ -101,7 +83,7 @@ def parser() -> ArgumentParser:
     verify = command(
         "verify", "releases:verify", summary, ("prod", "prod --ref promote/prod/all"), FINDING_FORMATS
     )
-    verify.add_argument("environment", metavar="ENV", type=_name)
+    verify.add_argument("environment", metavar="ENV", type=name)
     verify.add_argument("--ref", help="a proposal or an earlier commit; default: the tip of env/ENV")
 
     summary = "show how the clusters differ from what is published, field by field"
@@ -121,18 +103,8 @@ def parser() -> ArgumentParser:
     add_cluster_options(schemas)
 
     command("codeowners", "gate:codeowners", "write CODEOWNERS from the owners in the sources", ("",))
+    add_authoring_commands(commands)
     return root
-
-
-def _repo(command: ArgumentParser, default: str | None) -> None:
-    help = "default: the nearest folder, upwards, that holds platform/"
-    command.add_argument("--repo", metavar="DIR", default=default, help=help)
-
-
-def _name(text: str) -> str:
-    if not re.fullmatch("[a-z0-9][-a-z0-9]*", text):
-        raise ArgumentTypeError(f"{text!r} is not a name, which has lower-case letters, digits and hyphens")
-    return text
 
 
 def _count(text: str) -> int:
@@ -142,7 +114,7 @@ def _count(text: str) -> int:
 
 
 def _release_options(command: ArgumentParser) -> None:
-    command.add_argument("environment", metavar="ENV", type=_name)
+    command.add_argument("environment", metavar="ENV", type=name)
     command.add_argument("--push", action="store_true", help="build on the remote's branch, and push to it")
     command.add_argument("--dry-run", action="store_true", help="print the plan, and move no branch")
 

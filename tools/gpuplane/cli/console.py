@@ -30,6 +30,14 @@ def use_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
+def agreed(question: str) -> bool:
+    """Without a terminal there is nobody to ask, and the answer is no."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def show_progress() -> None:
     logger = logging.getLogger("gpuplane")
     logger.handlers = [logging.StreamHandler(sys.stderr)]

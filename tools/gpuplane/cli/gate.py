@@ -20,9 +20,12 @@ def check(arguments: Namespace) -> int:
         result = operations.check(root, arguments.env, today(), opa_url=arguments.opa_url)
     else:
         # Imported here because a plain folder needs no git, which is slow to import.
+        from gpuplane.operations.change import Change
         from gpuplane.operations.planning import check_change
 
-        result = check_change(root, arguments.base, arguments.env, today(), opa_url=arguments.opa_url)
+        result = check_change(
+            Change.since(root, arguments.base), arguments.env, today(), opa_url=arguments.opa_url
+        )
     return report(result.findings, arguments.format, f"Passed: {_size(result)}", "Refused")
 
 

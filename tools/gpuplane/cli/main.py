@@ -25,7 +25,13 @@ def run() -> None:
 
 
 def main(argv: Sequence[str]) -> int:
-    arguments = parser().parse_args(argv)
+    root = parser()
+    arguments, rest = root.parse_known_args(argv)
+    if rest and (not hasattr(arguments, "assignments") or any(word.startswith("-") for word in rest)):
+        root.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        # argparse takes positional arguments only before the first flag.
+        arguments.assignments = [*arguments.assignments, *rest]
     try:
         # Each command's module is imported only when it runs, which keeps --help quick.
         from gpuplane.cli.console import show_progress

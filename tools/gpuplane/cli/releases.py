@@ -6,6 +6,7 @@ from gpuplane.cli.console import repository, today, use_colour
 from gpuplane.cli.gate import report
 from gpuplane.model.findings import has_errors
 from gpuplane.model.outcomes import Outcome
+from gpuplane.operations.change import Change
 from gpuplane.operations.history import history as read_history
 from gpuplane.operations.planning import plan_change
 from gpuplane.operations.publishing import Publisher
@@ -17,7 +18,7 @@ from gpuplane.reports.releases import history_data, history_text, outcome_data, 
 
 
 def plan(arguments: Namespace) -> int:
-    result = plan_change(repository(arguments), arguments.base, arguments.env, today())
+    result = plan_change(Change.since(repository(arguments), arguments.base), arguments.env, today())
     if arguments.format == "json":
         print(json_text(plan_data(result, with_diff=arguments.diff)), end="")
     elif arguments.format == "markdown":
@@ -42,15 +43,14 @@ def rollback(arguments: Namespace) -> int:
 
 
 def history(arguments: Namespace) -> int:
-    found = read_history(repository(arguments), arguments.environment, arguments.limit, with_branches=not arguments.names)
+    root, names = repository(arguments), arguments.names
+    found = read_history(root, arguments.environment, arguments.limit, with_branches=not names)
     if arguments.format == "json":
-        if arguments.names and arguments.format == "text":
-        print("".join(f"{each.env}\n" for each in found), end="")
-        return 0
-    print(
-        json_text(history_data(found)), end="")
+        print(json_text(history_data(found)), end="")
     else:
-        print(history_text(found, use_colour()), end="")
+        print(
+            "".join(f"{each.env}\n" for each in found) if names else history_text(found, use_colour()), end=""
+        )
     return 0
 
 

@@ -54,6 +54,11 @@ def parse(content: bytes, *, with_spans: bool = False) -> Parsed:
         raise YamlError(f"the file is not text in UTF-8: {error.reason}", span, "save it as UTF-8") from None
 
 
+def as_typed(text: str) -> str:
+    """Unquoted text, marked if it could also be a number or a boolean."""
+    return Plain(text) if _TYPED.fullmatch(text) else text
+
+
 def lines_of(content: bytes) -> list[str]:
     """For excerpts."""
     encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
@@ -156,7 +161,7 @@ class _Builder:
             raise YamlError("YAML does not read curly quotes as quotes", _span(event), help)
         if text[0] == "\xa0":
             raise YamlError("this starts with a no-break space", _span(event), "retype the line's spaces")
-        return Plain(text) if _TYPED.fullmatch(text) else text
+        return as_typed(text)
 
     def sequence(self, path: KeyPath) -> list[Any]:
         result: list[Any] = []

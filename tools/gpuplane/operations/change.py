@@ -1,39 +1,54 @@
-"""A working copy as a change to a base commit: whom it can affect, and which findings it brings."""
+"""A change to the sources: whom it can affect, and which findings it brings."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from gpuplane.git.trees import owner_of
 from gpuplane.load.components import load_components
+from gpuplane.load.folder import FolderTree
+from gpuplane.load.overlay import OverlayTree
 from gpuplane.load.yaml_text import YamlError, parse
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, has_errors
 from gpuplane.model.manifests import place_of
+from gpuplane.model.release import Published
 from gpuplane.model.tree import SourceTree
-from gpuplane.operations.build import Build, Sources, read_sources
+from gpuplane.operations.build import Build, Sources
 from gpuplane.operations.codeowners import STALE
 from gpuplane.operations.environments import Environments
+from gpuplane.operations.render import environments_of
 
 
 class Change:
-    def __init__(self, root: Path, base: str) -> None:
-        """The change starts where the working copy left the base, so later commits there are not taken for it."""
-        self.environments = Environments(root)
-        self.environments.branches.complete()
-        repository = self.environments.repository
-        commit, head = self.environments.branches.resolve(base), repository.find("HEAD")
-        self.base = (head and repository.merge_base(commit, head)) or commit
-        self.paths = repository.changed_since(self.base)
+    def __init__(
+        self, before: SourceTree, after: SourceTree, paths: Collection[str], environments: Environments | None
+    ) -> None:
+        self.before, self.after, self.paths, self.environments = before, after, sorted(paths), environments
         owners = {owner for path in self.paths if (owner := owner_of(path)) is not None}
         self.authors = frozenset(owners - {""})
         """The tenants whose Components changed."""
         self.tenants = None if "" in owners else self.authors
         """The only tenants whose files or findings can differ. None if the platform team's sources changed."""
 
-    def base_sources(self) -> Sources:
-        return read_sources(self.environments.repository.sources(self.base))
+    @classmethod
+    def since(cls, root: Path, base: str) -> "Change":
+        """It starts where the working copy left the base, so later commits there are not taken for it."""
+        environments = Environments(root)
+        environments.branches.complete()
+        repository = environments.repository
+        commit, head = environments.branches.resolve(base), repository.find("HEAD")
+        start = (head and repository.merge_base(commit, head)) or commit
+        return cls(repository.sources(start), FolderTree(root), repository.changed_since(start), environments)
+
+    @classmethod
+    def drafted(cls, root: Path, files: Mapping[str, bytes | None]) -> "Change":
+        """Edits to the working copy that are not written yet."""
+        return cls(FolderTree(root), OverlayTree(FolderTree(root), files), files, environments_of(root))
+
+    def published(self, envs: Sequence[str]) -> dict[str, Published | None]:
+        return self.environments.published(envs) if self.environments else dict.fromkeys(envs)
 
     def brought(
         self, after: Sources, result: Build, before: Sources, base: Sequence[Finding]

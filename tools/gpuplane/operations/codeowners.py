@@ -12,6 +12,7 @@ from gpuplane.model.findings import Finding, Origin, Span, has_errors
 from gpuplane.model.platform import Platform
 from gpuplane.model.tree import TENANT_FILE, SourceTree
 from gpuplane.operations.build import Sources, read_sources
+from gpuplane.write.drafts import write_files
 
 STALE = "stale-codeowners"
 _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
@@ -29,8 +30,14 @@ def codeowners(platform: Platform) -> list[str]:
     ]
 
 
+def codeowners_file(sources: Sources) -> dict[str, bytes]:
+    """Its path and its content, or nothing while the platform's findings hide some owners."""
+    content = "".join(f"{line}\n" for line in codeowners(sources.platform)).encode()
+    return {} if has_errors(sources.findings) else {existing_file(sources.tree) or _PLACES[0]: content}
+
+
 def check_codeowners(sources: Sources) -> Iterator[Finding]:
-    if not (path := _existing(sources.tree)) or has_errors(sources.findings):
+    if not (path := existing_file(sources.tree)) or has_errors(sources.findings):
         return
     wanted = codeowners(sources.platform)[1:]
     lines = enumerate(map(str.strip, lines_of(sources.tree.read(path))), 1)
@@ -50,14 +57,11 @@ def write_codeowners(root: Path) -> tuple[str, list[Finding]]:
             "Name their owners in the file there."
         )
     sources = read_sources(FolderTree(root))
-    path = _existing(sources.tree) or _PLACES[0]
-    if not has_errors(sources.findings):
-        (root / path).parent.mkdir(exist_ok=True)
-        (root / path).write_text("".join(f"{line}\n" for line in codeowners(sources.platform)), "utf-8")
-    return path, located(sources.tree, sources.findings)
+    write_files(root, codeowners_file(sources))
+    return existing_file(sources.tree) or _PLACES[0], located(sources.tree, sources.findings)
 
 
-def _existing(tree: SourceTree) -> str | None:
+def existing_file(tree: SourceTree) -> str | None:
     return next(
         (path for path in _PLACES if tree.entries(path.rpartition("/")[0]).get("CODEOWNERS") == "file"), None
     )

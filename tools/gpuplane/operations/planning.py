@@ -4,11 +4,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cache
-from pathlib import Path
 
 from gpuplane.git.trees import owner_of
 from gpuplane.load.components import load_components
-from gpuplane.load.folder import FolderTree
 from gpuplane.load.published import PublishedWorkloads, read_manifest
 from gpuplane.model.components import Component
 from gpuplane.model.findings import has_errors
@@ -28,23 +26,21 @@ from gpuplane.plan.sides import Side
 _STILL_REFUSED = "its components were refused before this change, and stay as published until that is mended"
 
 
-def check_change(
-    root: Path, base: str, envs: Sequence[str], today: date, *, opa_url: str | None = None
-) -> Build:
-    change, sources = Change(root, base), read_sources(FolderTree(root))
+def check_change(change: Change, envs: Sequence[str], today: date, *, opa_url: str | None = None) -> Build:
+    sources = read_sources(change.after)
     result = _built(
         change, sources, sources.environments(envs), today, with_files=bool(change.authors), opa_url=opa_url
     )
     if result.passed:
         return result
-    before = change.base_sources()
+    before = read_sources(change.before)
     earlier = _built(change, before, _among(before, envs), today, with_files=False, opa_url=opa_url)
     return replace(result, findings=change.brought(sources, result, before, earlier.findings))
 
 
-def plan_change(root: Path, base: str, envs: Sequence[str], today: date) -> Plan:
-    change, after = Change(root, base), read_sources(FolderTree(root))
-    before = change.base_sources()
+def plan_change(change: Change, envs: Sequence[str], today: date) -> Plan:
+    after = read_sources(change.after)
+    before = read_sources(change.before)
     new = _built(change, after, after.environments(envs), today, with_files=True)
     old = _built(change, before, _among(before, envs), today, with_files=True)
     findings = change.brought(after, new, before, old.findings)
@@ -54,8 +50,13 @@ def plan_change(root: Path, base: str, envs: Sequence[str], today: date) -> Plan
         return Plan([], findings, reviews)
     plans = []
     for env in sorted({*new.files, *old.files}, key=lambda name: after.platform.line_to(name)[::-1]):
-        current = change.environments.current(env)
-        if current and change.tenants is None and (not old.complete or has_errors(before.findings)):
+        current = change.environments.current(env) if change.environments else None
+        if (
+            change.environments
+            and current
+            and change.tenants is None
+            and (not old.complete or has_errors(before.findings))
+        ):
             # A base that cannot be read renders too little to compare with, and was never published.
             start = _released_side(change.environments, current, None)
         else:
@@ -120,7 +121,7 @@ def _built(
     with_files: bool,
     opa_url: str | None = None,
 ) -> Build:
-    published = change.environments.published(envs)
+    published = change.published(envs)
     result = build(sources, published, today, tenants=change.tenants, with_files=with_files, opa_url=opa_url)
     return with_codeowners(result, sources)
 

@@ -28,7 +28,7 @@ def write_environments(out: Path, files: Mapping[str, Mapping[str, bytes]], *, r
             for env, content in targets.items():
                 _stage(out / env, work / "new" / env, content)
             (work / "old").mkdir(parents=True)
-            with _uninterrupted(), ExitStack() as undo:
+            with uninterrupted(), ExitStack() as undo:
                 for env in targets:
                     for source, target in ((out / env, work / "old" / env), (work / "new" / env, out / env)):
                         if source.exists():
@@ -106,7 +106,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def uninterrupted() -> Iterator[None]:
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
     try:
         yield

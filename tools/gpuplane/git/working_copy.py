@@ -1,0 +1,50 @@
+"""What `init` asks of git about a folder that people work in."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pygit2
+
+from gpuplane.git.command import git
+from gpuplane.model.errors import OutsideError
+
+
+def open_repository(folder: Path) -> pygit2.Repository | None:
+    found = pygit2.discover_repository(str(folder)) if folder.is_dir() else None
+    return pygit2.Repository(found) if found else None
+
+
+def start_repository(folder: Path) -> bool:
+    """False if the folder is in one already."""
+    return open_repository(folder) is None and bool(
+        pygit2.init_repository(str(folder), initial_head="main").path
+    )
+
+
+def origin_of(folder: Path) -> tuple[str, str | None] | None:
+    """The URL of the remote of a repository at this very folder, without credentials, and the commit in use."""
+    repository = open_repository(folder) if (folder / ".git").exists() else None
+    if repository is None or "origin" not in repository.remotes.names():
+        return None
+    url = re.sub(r"^(https?://)[^/]*@", r"\1", repository.remotes["origin"].url or "")
+    return url, None if repository.head_is_unborn else str(repository.head.target)
+
+
+def blob_id(content: bytes) -> str:
+    return str(pygit2.hash(content))
+
+
+def merged(folder: Path, base: str, ours: bytes, theirs: bytes) -> bytes | None:
+    """Both sides' changes to a blob of the repository's history. None if they conflict, or it is not there."""
+    repository = open_repository(folder)
+    blob = repository.get(base) if repository is not None else None
+    if not isinstance(blob, pygit2.Blob):
+        return None
+    with TemporaryDirectory(prefix="gpuplane-") as name, suppress(OutsideError):
+        for file, content in (("ours", ours), ("base", blob.data), ("theirs", theirs)):
+            Path(name, file).write_bytes(content)
+        git(Path(name), "merge-file", "ours", "base", "theirs")
+        return Path(name, "ours").read_bytes()
+    return None

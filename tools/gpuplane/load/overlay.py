@@ -1,0 +1,26 @@
+"""A source tree with edits that are not written yet."""
+
+from collections.abc import Mapping
+
+from gpuplane.model.tree import EntryKind, SourceTree
+
+
+class OverlayTree:
+    def __init__(self, base: SourceTree, files: Mapping[str, bytes | None]) -> None:
+        """None removes a file."""
+        self._base, self._files = base, files
+        self._entries: dict[str, dict[str, EntryKind | None]] = {}
+        for path, content in files.items():
+            folder, _, name = path.rpartition("/")
+            self._entries.setdefault(folder, {})[name] = None if content is None else "file"
+            while folder and content is not None:
+                folder, _, name = folder.rpartition("/")
+                self._entries.setdefault(folder, {})[name] = "folder"
+
+    def entries(self, folder: str) -> dict[str, EntryKind]:
+        both = {**self._base.entries(folder), **self._entries.get(folder, {})}
+        return {name: kind for name, kind in both.items() if kind}
+
+    def read(self, path: str) -> bytes:
+        content = self._files.get(path)
+        return self._base.read(path) if content is None else content

@@ -1,0 +1,206 @@
+"""`new` and `set`: drafting an edit to the sources, which is written only if the gate passes it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from gpuplane.load.assignments import read_assignment
+from gpuplane.load.documents import Document, Reader
+from gpuplane.load.folder import FolderTree
+from gpuplane.load.overlay import OverlayTree
+from gpuplane.load.shapes import API_VERSION
+from gpuplane.model.errors import RefusalError, UsageError
+from gpuplane.model.findings import Finding, KeyPath, has_errors, listing, suggestion
+from gpuplane.model.outline import Outline
+from gpuplane.model.tree import TENANT_FILE, SourceTree, tenant_folders
+from gpuplane.model.values import Json, dig, overlay
+from gpuplane.operations.build import read_sources
+from gpuplane.operations.change import Change
+from gpuplane.operations.codeowners import codeowners_file, existing_file
+from gpuplane.operations.planning import check_change
+from gpuplane.write.drafts import write_files
+from gpuplane.write.source_edit import EditError, set_value
+
+Edits = Sequence[tuple[KeyPath, Any]]
+
+
+@dataclass(frozen=True)
+class Authored:
+    files: list[str]
+    """Those that differ."""
+    written: bool
+    findings: list[Finding]
+    """What the edit brings, and earlier errors as warnings."""
+
+
+def settle(root: Path, files: Mapping[str, bytes], today: date, *, force: bool) -> Authored:
+    tree = FolderTree(root)
+    if existing_file(tree) and any(path.endswith(f"/{TENANT_FILE}") for path in files):
+        files = {**files, **codeowners_file(read_sources(OverlayTree(tree, files)))}
+    changed = {
+        path: text for path, text in files.items() if not (root / path).is_file() or tree.read(path) != text
+    }
+    if not changed:
+        return Authored([], False, [])
+    findings = check_change(Change.drafted(root, changed), (), today).findings
+    if written := force or not has_errors(findings):
+        write_files(root, changed)
+    return Authored(sorted(changed), written, findings)
+
+
+def new_tenant(root: Path, name: str, stated: Json, assignments: Sequence[str]) -> dict[str, bytes]:
+    """Unless told otherwise, the platform team owns it, and it gets one GPU where changes arrive first."""
+    platform, path = read_sources(FolderTree(root)).platform, f"tenants/{name}/{TENANT_FILE}"
+    _refuse_existing(root, path)
+    first = [env for env in platform.environments.values() if not env.promotes_from]
+    offered = [
+        (env.name, each)
+        for env in first
+        for cluster in env.clusters
+        for each in cluster.nodes
+        if platform.hardware[each].gpus
+    ]
+    defaults: Json = {
+        "owners": list(platform.settings.owners) if platform.settings else [],
+        "groups": [name],
+        "costCenter": name,
+        "quota": {env: {hardware: 1} for env, hardware in offered[:1]},
+    }
+    spec = defaults | {field: value for field, value in stated.items() if value}
+    return {path: _document("Tenant", name, spec, assignments)}
+
+
+def new_component(
+    root: Path, tenant: str, name: str, stated: Json, assignments: Sequence[str]
+) -> dict[str, bytes]:
+    sources, path = read_sources(FolderTree(root)), f"tenants/{tenant}/{name}.yaml"
+    _require_tenant(sources.tree, tenant)
+    _refuse_existing(root, path)
+    known, platform = sources.platform.tenants.get(tenant), sources.platform
+    earliest = sorted(known.quota if known else (), key=lambda env: (len(platform.line_to(env)), env))[:1]
+    envs = stated["env"] or earliest or sources.environments()[:1]
+    spec = stated | {"env": envs[0] if len(envs) == 1 else envs}
+    outline = Outline(sources.catalogue.files, f"components/{spec['type']}")
+    if spec["gpus"] is None and "gpus" in outline.names_at(()):
+        spec["gpus"] = 1
+    return {path: _document("Component", name, {k: v for k, v in spec.items() if v is not None}, assignments)}
+
+
+def set_in_tenant(root: Path, tenant: str, assignments: Sequence[str]) -> dict[str, bytes]:
+    tree, path = FolderTree(root), f"tenants/{tenant}/{TENANT_FILE}"
+    _require_tenant(tree, tenant)
+    index = next((each.origin.document for each in Reader(tree).documents(path, ("Tenant",))), 0)
+    return {path: _edited(path, tree.read(path), index, list(map(read_assignment, assignments)))}
+
+
+def set_in_component(
+    root: Path, tenant: str, name: str, assignments: Sequence[str], *, env: str | None, tag: str | None
+) -> dict[str, bytes]:
+    """With `env`, no other environment changes. Without it, all do."""
+    tree = FolderTree(root)
+    document = _find(tree, tenant, name, env)
+    per_env: Json = dig(document.spec, ("perEnv",), {})
+    edits = list(map(read_assignment, assignments))
+    if tag:
+        image = dig(per_env, (env or "", "image")) or document.spec.get("image")
+        if not isinstance(image, str):
+            raise RefusalError(f"{name} has no image to give a tag. Set image=IMAGE:TAG instead.")
+        edits.append((("image",), _retagged(image, tag)))
+    placed: list[tuple[KeyPath, Any]] = []
+    for path, value in edits:
+        overriding = [each for each in per_env if _overrides(per_env[each], path)]
+        if env is None and overriding:
+            raise RefusalError(
+                f"{listing(overriding)} has its own {path[0]} under perEnv. Say where to set it, with --env."
+            )
+        if env is None or (_envs(document) == [env] and not overriding):
+            placed.append((path, value))
+            continue
+        # Lists do not merge, so the environment first gets its own copy.
+        listed = next((path[:index] for index, step in enumerate(path) if isinstance(step, int)), None)
+        if listed and not overriding and (copy := dig(document.spec, listed)) is not None:
+            placed.append((("perEnv", env, *listed), copy))
+            per_env = overlay(per_env, {env: _nested(listed, copy)})
+        placed.append((("perEnv", env, *path), value))
+    file = document.origin.file
+    return {file: _edited(file, tree.read(file), document.origin.document, placed)}
+
+
+def _overrides(changes: Any, path: KeyPath) -> bool:
+    for step in path:
+        if not isinstance(changes, dict):
+            return True
+        if step not in changes:
+            return False
+        changes = changes[step]
+    return True
+
+
+def _nested(path: KeyPath, value: Any) -> Any:
+    return {path[0]: _nested(path[1:], value)} if path else value
+
+
+def _retagged(image: str, tag: str) -> str:
+    """An old digest would win over the new tag, so it goes."""
+    folder, slash, last = image.partition("@")[0].rpartition("/")
+    return f"{folder}{slash}{last.partition(':')[0]}{'@' if tag.startswith('sha256:') else ':'}{tag}"
+
+
+def _envs(document: Document) -> list[str]:
+    env = dig(document.spec, ("env",), [])
+    return list(env) if isinstance(env, list) else [env]
+
+
+def _find(tree: SourceTree, tenant: str, name: str, env: str | None) -> Document:
+    _require_tenant(tree, tenant)
+    reader, folder = Reader(tree, tenant), f"tenants/{tenant}"
+    paths = list(reader.yaml_files(folder, but=f"{folder}/{TENANT_FILE}"))
+    documents = [each for path in paths for each in reader.documents(path, ("Component",))]
+    named = [each for each in documents if each.name == name]
+    if not named and reader.incomplete:
+        raise RefusalError(
+            f"{reader.findings[0].origin.file} cannot be read, and may hold {name}. Run gpuplane check."
+        )
+    if not named:
+        raise UsageError(
+            f"{tenant} has no component {name}; {suggestion(name, (each.name for each in documents), 'it has')}"
+        )
+    if not all(each.sound for each in named):
+        raise RefusalError(
+            f"{named[0].origin.file} has errors that keep it from being edited. Run gpuplane check."
+        )
+    found = [each for each in named if env in (None, *_envs(each))]
+    if len(found) != 1:
+        where = listing(each for document in named for each in _envs(document))
+        raise UsageError(f"{name} is declared for {where}. Name one of them with --env.")
+    return found[0]
+
+
+def _require_tenant(tree: SourceTree, tenant: str) -> None:
+    if TENANT_FILE not in tree.entries(f"tenants/{tenant}"):
+        raise UsageError(
+            f"there is no tenant {tenant}; {suggestion(tenant, tenant_folders(tree), 'there are')}"
+        )
+
+
+def _refuse_existing(root: Path, path: str) -> None:
+    if (root / path).exists() or (root / path).is_symlink():
+        raise RefusalError(f"{path} already exists. To change it, use gpuplane set.")
+
+
+def _document(kind: str, name: str, spec: Json, assignments: Sequence[str]) -> bytes:
+    head = set_value(f"apiVersion: {API_VERSION}\nkind: {kind}\n".encode(), 0, ("metadata", "name"), name)
+    return _edited(
+        name, head, 0, [*(((key,), value) for key, value in spec.items()), *map(read_assignment, assignments)]
+    )
+
+
+def _edited(file: str, content: bytes, document: int, edits: Edits) -> bytes:
+    try:
+        for path, value in edits:
+            content = set_value(content, document, ("spec", *path), value)
+    except EditError as error:
+        raise RefusalError(f"{file}: {error}") from None
+    return content

@@ -1,0 +1,111 @@
+"""`init`: a new repository that passes the gate at once."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuplane import __version__
+from gpuplane.git.working_copy import blob_id, origin_of, start_repository
+from gpuplane.load.folder import FolderTree
+from gpuplane.load.overlay import OverlayTree
+from gpuplane.load.positions import located
+from gpuplane.load.shipped import installed_from, shipped_files, starter_files
+from gpuplane.model.errors import RefusalError, UsageError
+from gpuplane.model.findings import listing
+from gpuplane.operations.build import read_sources
+from gpuplane.operations.codeowners import codeowners_file
+from gpuplane.write.drafts import write_files
+from gpuplane.write.source_edit import set_value
+
+RECORD = ".gpuplane/shipped.json"
+"""Git's id of each file as it was shipped, by which an upgrade tells local edits from its own changes."""
+REQUIREMENTS = ".github/requirements.txt"
+_PLATFORM_FILE = "platform/platform.yaml"
+_OFTEN_THERE = ("README.md", ".gitignore")
+
+
+@dataclass(frozen=True)
+class Started:
+    files: list[str]
+    new_repository: bool
+    notes: list[str]
+
+
+def start(
+    root: Path,
+    *,
+    repository: str | None,
+    owners: list[str],
+    registries: list[str],
+    source: str | None,
+    empty: bool,
+) -> Started:
+    if (root / "platform").exists():
+        raise RefusalError(
+            f"{root} already has a platform. To bring its catalogue up to date, add --upgrade."
+        )
+    shipped, notes = current_files(source)
+    own = {
+        path: content
+        for path, content in starter_files().items()
+        if not (empty and path != _PLATFORM_FILE and "/" in path)
+        and not (path in _OFTEN_THERE and (root / path).exists())
+    }
+    origin = origin_of(root)
+    stated = {"repository": repository or (origin and origin[0]), "owners": owners, "registries": registries}
+    for field, value in stated.items():
+        for path in (path for path in own if value and re.search(rb"(?m)^  %b:" % field.encode(), own[path])):
+            own[path] = set_value(own[path], 0, ("spec", field), value)
+    if unset := [field for field in ("repository", "owners") if not stated[field]]:
+        notes.append(f"Set {' and '.join(unset)} in {_PLATFORM_FILE}: what is there is an example.")
+
+    files = shipped | own | {RECORD: record_of(shipped)}
+    sources = read_sources(OverlayTree(FolderTree(root), files))
+    if wrong := [
+        each for each in located(sources.tree, sources.findings) if each.origin.file == _PLATFORM_FILE
+    ]:
+        raise UsageError(wrong[0].message)
+    files |= codeowners_file(sources)
+    if taken := sorted(
+        path for path in files if (root / path).exists() and _differs(root / path, files[path])
+    ):
+        raise RefusalError(
+            f"{root} already has {listing(taken)}. Move what is in the way, or choose another folder."
+        )
+    write_files(root, files)
+    return Started(sorted(files), start_repository(root), notes)
+
+
+def _differs(file: Path, content: bytes) -> bool:
+    return not file.is_file() or file.read_bytes() != content
+
+
+def record_of(files: dict[str, bytes]) -> bytes:
+    record = {
+        "gpuplane": __version__,
+        "files": {path: blob_id(content) for path, content in sorted(files.items())},
+    }
+    return json.dumps(record, indent=2).encode() + b"\n"
+
+
+def current_files(source: str | None) -> tuple[dict[str, bytes], list[str]]:
+    """The shipped files, with those by which the workflows install this very gpuplane; and notes for the user."""
+    files, installed = shipped_files(), installed_from()
+    requirement, local = source or installed.requirement, None if source else installed.local
+    if local and local.is_file():
+        # No runner could reach it here, so it goes into the repository.
+        requirement = f"./.github/{local.name}"
+        files[requirement.removeprefix("./")] = local.read_bytes()
+    elif local and (origin := origin_of(local)) and origin[1]:
+        url = re.sub(r"^([^/:]+@[^/:]+):", r"ssh://\1/", origin[0])
+        requirement = (
+            f"gpuplane @ git+{url if '://' in url else (local / url).resolve().as_uri()}@{origin[1]}"
+        )
+    if not requirement.isprintable():
+        raise UsageError("--source must be one line")
+    files[REQUIREMENTS] = f"# Where the workflows get gpuplane {__version__}.\n{requirement}\n".encode()
+    unreachable = (
+        f"gpuplane came from this machine. Before GitHub runs the workflows, put its URL into {REQUIREMENTS}."
+    )
+    return files, [unreachable] if "file://" in requirement else []

@@ -1,0 +1,6 @@
+apiVersion: gpuplane.dev/v1
+kind: Environment
+metadata:
+  name: dev
+spec:
+  clusters: [main]

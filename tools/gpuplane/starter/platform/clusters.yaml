@@ -1,0 +1,9 @@
+apiVersion: gpuplane.dev/v1
+kind: Cluster
+metadata:
+  name: main
+spec:
+  # As Argo CD knows it. This is the cluster that Argo CD itself runs in.
+  server: https://kubernetes.default.svc
+  kubernetes: "1.34"
+  nodes: {h100: 4}

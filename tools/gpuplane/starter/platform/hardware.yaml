@@ -1,0 +1,11 @@
+apiVersion: gpuplane.dev/v1
+kind: Hardware
+metadata:
+  name: h100
+spec:
+  resource: nvidia.com/gpu
+  gpuMemory: 80Gi
+  # What pods can have of one node. gpuplane doctor holds this against the real ones.
+  node: {gpus: 8, cpu: 96, memory: 960Gi}
+  nodeLabels: {nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3}
+  taints: [{key: nvidia.com/gpu, effect: NoSchedule}]
