@@ -6,6 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from gpuplane import __version__
 from gpuplane.cli.authoring_options import add_authoring_commands
 from gpuplane.cli.cluster_options import add_cluster_options
+from gpuplane.cli.cost_options import add_cost_options
 from gpuplane.cli.commands import Commands, add_repo_option, name
 
 FINDING_FORMATS = ("text", "json", "github", "sarif", "junit")
@@ -96,6 +97,11 @@ def parser() -> ArgumentParser:
 
     summary = "hold the declared nodes, add-ons and settings against the clusters"
     add_cluster_options(command("doctor", "doctor:doctor", summary, ("--env prod",)))
+
+    summary = "report GPU hours and what they cost, from Prometheus"
+    month = "--from 2026-03-01 --to 2026-04-01"
+    examples = (month, f"{month} --by cost-center --format csv")
+    add_cost_options(command("cost", "cost:cost", summary, examples, ("text", "json", "csv")))
 
     summary = "store the schemas of the clusters' custom kinds, so that the gate checks them offline"
     schemas = command("schemas", "schemas:pull", summary, ("pull --env prod",))
