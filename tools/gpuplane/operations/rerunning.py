@@ -1,0 +1,46 @@
+"""`rerun`: deleting a run's object, so that whatever syncs the cluster creates it afresh."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from gpuplane.cluster.errors import ConflictError, NotFoundError
+from gpuplane.model.errors import RefusalError
+from gpuplane.model.status import ComponentStatus
+from gpuplane.operations.status import Observer, Query
+from gpuplane.reconcile.ownership import application_of
+
+
+@dataclass(frozen=True)
+class Rerun:
+    run: ComponentStatus
+    """As it was before."""
+    by_argocd: bool
+
+
+def rerun(query: Query, now: datetime, agree: Callable[[ComponentStatus], bool]) -> Rerun:
+    """`agree` is asked only about a run that has not ended."""
+    observer = Observer(query, now.date())
+    run, name = observer.observe(now).components[0], f"{query.tenant}/{query.component}"
+    if not run.expected:
+        raise RefusalError(f"{name} is stopped or removed in git, so nothing would start it again")
+    if run.state.phase == "not-synced":
+        raise RefusalError(f"{name} cannot be run again: {run.state.message}")
+    if not run.runs:
+        raise RefusalError(f"{name} has the type {run.type}, and only a run can be run again")
+    ended = run.state.phase in ("succeeded", "failed")
+    if not ended and not agree(run):
+        raise RefusalError(
+            f"{name} is {run.state.phase}, and was left so. --yes ends it and starts it again."
+        )
+    client = observer.connections[run.cluster].client
+    for body in run.runs:
+        try:
+            # A run under way changes all the time, and its uid is enough to tell it from a later one.
+            client.delete(body, unchanged=ended)
+        except (ConflictError, NotFoundError):
+            what = f"{body['kind']} {body['metadata']['name']}"
+            raise RefusalError(
+                f"{what} has just changed, and was not deleted. See gpuplane status."
+            ) from None
+    return Rerun(run, any(map(application_of, run.runs)))
