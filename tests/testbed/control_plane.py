@@ -48,7 +48,7 @@ def install_servers():
 
 
 @contextmanager
-def control_plane(folder, crds=()):
+def control_plane(folder, crds=(), api_flags=()):
     """etcd, the API server with `crds`, the controllers, the scheduler and a stand-in for kubelets."""
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
@@ -56,7 +56,7 @@ def control_plane(folder, crds=()):
         def start(name, *flags):
             return stack.enter_context(server([program(name), *flags], folder / f"{name}.log"))
 
-        client = _start_api_server(start, folder, _start_etcd(start, folder))
+        client = _start_api_server(start, folder, _start_etcd(start, folder), api_flags)
         kubeconfig = _write_kubeconfig(folder / "kubeconfig", client)
         # The garbage collector and the quota controller would take 30 s to notice a CRD that came later.
         for definition in [client.create(crd) for crd in crds]:
@@ -90,7 +90,7 @@ def _start_etcd(start, folder):
     return clients
 
 
-def _start_api_server(start, folder, etcd):
+def _start_api_server(start, folder, etcd, flags):
     port, token, certificates = free_port(), secrets.token_hex(16), folder / "certificates"
     tokens = _write_private(folder / "tokens.csv", f"{token},admin,admin,system:masters\n")
     # The server makes this key for TLS before it reads the service account flags, so no other tool is needed.
@@ -113,6 +113,7 @@ def _start_api_server(start, folder, etcd):
         f"--service-account-signing-key-file={key}",
         # No node controller runs that would lift the not-ready taint.
         "--disable-admission-plugins=TaintNodesByCondition",
+        *flags,
     )
     client = Client(f"https://{LOOPBACK}:{port}", token, str(certificates / "apiserver.crt"))
 

@@ -47,7 +47,8 @@ def _tend_pods(client, stop):
 def _tend(client, pod):
     metadata, phase = pod["metadata"], pod["status"]["phase"]
     if "deletionTimestamp" not in metadata:
-        if phase == "Pending":
+        # A test may have reported what holds the pod back.
+        if phase == "Pending" and not pod["status"].get("containerStatuses"):
             _report(client, pod, "Running", {"running": {}})
     elif phase in ("Pending", "Running"):
         end_pod(client, pod, KILLED_BY_SIGTERM)

@@ -12,6 +12,7 @@ from tests.testbed.client import ApiError, ref
 from tests.testbed.control_plane import control_plane
 from tests.testbed.processes import LOOPBACK, free_port, server
 from tests.testbed.upstream import crds
+from tests.testbed.visibility import Visibility
 
 API = "kueue.x-k8s.io/v1beta2"
 _NAMESPACE = "kueue-system"
@@ -45,18 +46,21 @@ def preempt(client, job):
 
 
 @contextmanager
-def control_plane_with_kueue(folder, other_crds=(), integrations=(), settings=None):
+def control_plane_with_kueue(folder, other_crds=(), integrations=(), settings=None, visibility=False):
     """A control plane in which Kueue manages Jobs, Deployments and pods. Skips without KUEUE_BIN.
 
     `integrations` are more kinds for it to manage, as entries of components/kinds.yaml. `settings` is a
-    Configuration of its own, of which only what a process outside a cluster needs is changed.
+    Configuration of its own, of which only what a process outside a cluster needs is changed. `visibility` also
+    serves queue positions.
     """
     if not os.environ.get("KUEUE_BIN"):
         pytest.skip("KUEUE_BIN does not name Kueue's controller, which no package registry carries")
     binary = Path(os.environ["KUEUE_BIN"]).resolve(strict=True)
     port, certificates = free_port(), folder / "kueue-certificates"
     definitions = [_with_conversion(crd, port) for crd in crds("kueue")]
-    with control_plane(folder, [*definitions, *other_crds]) as plane:
+    positions = Visibility(folder)
+    flags = positions.api_server_flags() if visibility else ()
+    with control_plane(folder, [*definitions, *other_crds], flags) as plane:
         client = plane.client
         for obj in _installation(port, integrations):
             client.apply(obj)
@@ -65,12 +69,15 @@ def control_plane_with_kueue(folder, other_crds=(), integrations=(), settings=No
         configuration["integrations"]["frameworks"] += [kind["integration"] for kind in integrations]
         if settings:
             configuration = settings | configuration | {"integrations": settings["integrations"]}
-        config.write_text(json.dumps(configuration))
+        config.write_text(json.dumps(configuration | (positions.settings() if visibility else {})))
         command = [binary, f"--config={config}", f"--kubeconfig={plane.kubeconfig}"]
+        command = positions.confined(command) if visibility else command
         with server(command, folder / "kueue.log", {"NAMESPACE": _NAMESPACE}) as kueue:
             secret = kueue.wait_for("Kueue makes its certificate", lambda: client.get(_SECRET).get("data"))
             _mount(secret, certificates)
             kueue.wait_for("Kueue's webhooks answer", lambda: _webhooks_answer(client))
+            if visibility:
+                positions.register(client, _NAMESPACE)
             yield plane
 
 
