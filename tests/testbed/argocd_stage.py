@@ -158,7 +158,8 @@ def staged(folder, other_crds=(), integrations=(), install_options=()):
 
     `integrations` are as for `control_plane_with_kueue`. `install_options` go to the kubectl that makes argocd-cm.
     """
-    definitions = [*crds("argo-cd"), *other_crds]
+    monitoring = [each for each in crds("prometheus-operator") if each not in other_crds]
+    definitions = [*crds("argo-cd"), *monitoring, *other_crds]
     if os.environ.get("KUEUE_BIN"):
         servers, kueue = control_plane_with_kueue(folder / "servers", definitions, integrations), RealKueue
     else:
@@ -168,7 +169,8 @@ def staged(folder, other_crds=(), integrations=(), install_options=()):
         for nodes in inventory.nodes(Repository(repo.root), "main").values():
             for node in nodes:
                 plane.client.create(node)
-        plane.client.create(ref("v1", "Namespace", NAMESPACE))
+        for namespace in (NAMESPACE, "monitoring"):
+            plane.client.apply(ref("v1", "Namespace", namespace))
         kubectl(plane, "apply", *install_options, "-f", "-", stdin=json.dumps(settings(OTHER_SETTINGS)))
         with argocd(plane) as argo:
             stage = Stage(repo, plane, argo, kueue(plane.client))

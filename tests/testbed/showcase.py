@@ -10,6 +10,7 @@ from gpuplane.model.pods import workloads
 from gpuplane.operations.build import read_sources
 from tests.golden.test_catalogue import ACCEPTED, lab_with, name_of
 from tests.support.repo import Repo, Result
+from tests.testbed.client import ref
 
 EXAMPLES = [name_of(example) for example in ACCEPTED]
 """Each is also the name of its tenant."""
@@ -44,6 +45,7 @@ class Showcase:
     def install_platform(self, client):
         """Everything but the components."""
         objects = [*self.result.objects("/shared/"), *self.result.objects("/tenancy/")]
+        client.apply(ref("v1", "Namespace", "monitoring"))
         in_parallel(client, lambda own, obj: own.apply(obj), [o for o in objects if o["kind"] == "Namespace"])
         in_parallel(client, lambda own, obj: own.apply(obj), [o for o in objects if o["kind"] != "Namespace"])
         for quota in (obj for obj in objects if obj["kind"] == "ResourceQuota"):

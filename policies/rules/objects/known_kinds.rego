@@ -22,5 +22,5 @@ _platform_kinds := {
 	"Namespace", "ServiceAccount", "ResourceQuota", "NetworkPolicy", "Role", "RoleBinding",
 	"ClusterQueue", "LocalQueue", "ResourceFlavor", "Cohort", "WorkloadPriorityClass",
 	"Topology", "AdmissionCheck", "ProvisioningRequestConfig", "HardwareProfile", "ClusterPolicy",
-	"Application", "AppProject", "ConfigMap", "ClusterRole", "ClusterRoleBinding",
+	"Application", "AppProject", "ConfigMap", "ClusterRole", "ClusterRoleBinding", "PrometheusRule",
 }

@@ -2,7 +2,7 @@
 # title: Objects stay in tenants' namespaces
 # description: >-
 #   Every object is in a tenant's namespace, but for Kueue's cluster-wide objects and the configuration of
-#   Argo CD, Kueue and the GPU Operator.
+#   Argo CD, Kueue, the GPU Operator, Prometheus and Grafana.
 package rules.objects.namespaces
 
 import data.lib.subject
@@ -43,7 +43,9 @@ _configures_operator if {
 		["ConfigMap", "kueue-manager-config"],
 		["ConfigMap", "gpuplane-device-plugin"],
 		["ConfigMap", "gpuplane-mig"],
+		["ConfigMap", "gpuplane-dashboard"],
 		["ClusterPolicy", "cluster-policy"],
+		["PrometheusRule", "gpuplane"],
 	}
 }
 

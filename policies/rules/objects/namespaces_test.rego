@@ -34,6 +34,16 @@ test_operator_settings if {
 	_found({"kind": "ClusterPolicy", "metadata": {"name": "cluster-policy"}}) == set()
 }
 
+test_monitoring if {
+	_found({"kind": "PrometheusRule", "metadata": {"name": "gpuplane", "namespace": "monitoring"}}) == set()
+	_found({"kind": "ConfigMap", "metadata": {"name": "gpuplane-dashboard", "namespace": "monitoring"}}) == set()
+}
+
+test_other_prometheus_rules if {
+	found := _found({"kind": "PrometheusRule", "metadata": {"name": "mine", "namespace": "monitoring"}})
+	found == {_finding("PrometheusRule mine uses the namespace monitoring, which is no tenant's")}
+}
+
 test_tenant_posing_as_an_operator if {
 	found := _found(fixtures.tenancy("ConfigMap", "gpuplane-mig", {"metadata": {"namespace": "gpu-operator"}}))
 	found == {_finding("ConfigMap gpuplane-mig uses the namespace gpu-operator, which is no tenant's")}

@@ -1,15 +1,16 @@
-"""The settings of Kueue and the GPU Operator. A cluster has one of each, so one environment carries them."""
+"""The settings of Kueue, the GPU Operator and Prometheus. A cluster has one of each, on one environment's branch."""
 
 from collections.abc import Iterator, Sequence
 
 import yaml
 
-from gpuplane.model import labels
+from gpuplane.compile.monitoring import monitoring_objects
+from gpuplane.model import labels, metrics
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.hardware import Hardware, Slice
 from gpuplane.model.manifests import Manifest, admin_folder, shared_folder
 from gpuplane.model.platform import Cluster, Environment, Platform
-from gpuplane.model.values import Json, dig
+from gpuplane.model.values import Json, dig, ensure
 
 _DEVICE_PLUGIN, _MIG = "gpuplane-device-plugin", "gpuplane-mig"
 # This file replaces the one that Kueue ships, and without these the controller works on one object at a time.
@@ -33,25 +34,28 @@ def operator_manifests(
         pools.setdefault(f"gpuplane.{cut.of}", []).append(cut)
     admin, shared = admin_folder(cluster.name), shared_folder(cluster.name)
     files = {f"{admin}/kueue.yaml": _kueue(cluster, present, catalogue)}
+    files[f"{shared}/monitoring.yaml"] = monitoring_objects(cluster, present)
     if pools:
         files[f"{shared}/gpu-operator.yaml"], files[f"{admin}/gpu-operator.yaml"] = _gpu_operator(
             cluster, pools
         )
     for path, objects in files.items():
         for body in objects:
-            body["metadata"]["labels"] = labels.for_environment(env.name)
+            ensure(body, "metadata", "labels").update(labels.for_environment(env.name))
         if objects:
             yield Manifest(env.name, cluster.name, path, objects, cluster.origin)
 
 
 def _kueue(cluster: Cluster, present: Sequence[Hardware], catalogue: Catalogue) -> list[Json]:
-    """Nothing where the cluster has no settings, device classes or queued add-ons."""
+    """Nothing where the cluster has no settings, device classes, queued add-ons or Prometheus."""
     kinds = [kind for kind in catalogue.kinds.values() if kind.addon in (None, *cluster.addons)]
     classes: dict[str, set[str]] = {}
     for each in present:
         if each.resource and each.device_class:
             classes.setdefault(each.resource, set()).add(each.device_class)
-    if cluster.kueue is None and not classes and not any(kind.addon and kind.integration for kind in kinds):
+    monitored = metrics.ADDON in cluster.addons
+    needed = classes or monitored or any(kind.addon and kind.integration for kind in kinds)
+    if cluster.kueue is None and not needed:
         return []
     written = cluster.kueue or {}
     configuration: Json = {
@@ -63,6 +67,8 @@ def _kueue(cluster: Cluster, present: Sequence[Hardware], catalogue: Catalogue) 
         "integrations": {"frameworks": sorted({"pod", *filter(None, (kind.integration for kind in kinds))})},
         "waitForPodsReady": {"timeout": written.get("podsReadyTimeout", "30m"), "blockAdmission": False},
     }
+    if monitored:
+        configuration["metrics"] = {"enableClusterQueueResources": True}
     if written.get("fairSharing"):
         strategies = ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
         configuration["fairSharing"] = {"preemptionStrategies": strategies}

@@ -1,5 +1,6 @@
 """A tenant's namespace in one cluster, with its access, isolation and limits."""
 
+from gpuplane.compile.monitoring import state_label
 from gpuplane.compile.openshift_ai import hardware_profiles
 from gpuplane.compile.queues import tenant_queues
 from gpuplane.compile.stamp import SERVICE_ACCOUNT
@@ -69,6 +70,7 @@ def tenancy_manifest(
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
     level = {f"pod-security.kubernetes.io/{mode}": tenant.pod_security for mode in ("enforce", "warn")}
+    state = state_label(tenant, cluster)
     pull_secrets = [{"name": name} for name in tenant.image_pull_secrets]
     subjects = [{"apiGroup": _RBAC, "kind": "Group", "name": group} for group in tenant.groups]
     all_pods = {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}
@@ -77,7 +79,7 @@ def tenancy_manifest(
         {
             "apiVersion": "v1",
             "kind": "Namespace",
-            "metadata": {"name": namespace, "labels": own | level, "annotations": labels.KEEP},
+            "metadata": {"name": namespace, "labels": own | level | state, "annotations": labels.KEEP},
         },
         inside(_NETWORKING, "NetworkPolicy", "default-deny", labels.KEEP, spec=all_pods),
         inside(

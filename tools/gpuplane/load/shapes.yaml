@@ -228,6 +228,24 @@ $defs:
           minProperties: 1
           maxProperties: 1
           additionalProperties: {type: [object, "null"]}
+          properties:
+            prometheus-operator:
+              description: Its Prometheus, for the [rules, the dashboard and `cost`](cost.md).
+              type: [object, "null"]
+              expected: settings, indented below it
+              properties:
+                namespace: {$ref: "#/$defs/namespace", description: Where it runs.}
+                url: {$ref: "#/$defs/url", description: Where it answers queries.}
+                labels:
+                  description: Those by which it selects rules and PodMonitors.
+                  type: object
+                  propertyNames: {$ref: "#/$defs/labelKey"}
+                  additionalProperties: {$ref: "#/$defs/labelValue"}
+                externalLabels:
+                  description: Those that this cluster's series have in a store that holds several clusters.
+                  type: object
+                  propertyNames: {type: string, pattern: '^[A-Za-z_][A-Za-z0-9_]*$', expected: a Prometheus label's name}
+                  additionalProperties: {$ref: "#/$defs/text"}
           expected: "an add-on's name, or one name with its settings indented below it"
       storageClasses:
         description: The kinds of volume that tenants may ask for, by the name that they use.

@@ -19,7 +19,7 @@ from gpuplane.model.values import dig
 from gpuplane.operations.build import Sources, read_sources
 
 # Far below Prometheus's 11,000 points, because it also limits the samples that one query may hold.
-_CHUNK = timedelta(days=1)
+_CHUNK = timedelta(hours=6)
 
 Labels = frozenset[tuple[str, str]]
 
