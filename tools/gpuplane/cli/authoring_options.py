@@ -24,7 +24,10 @@ def add_authoring_commands(commands: Commands) -> None:
     init.add_argument("--yes", action="store_true", help="with --upgrade: do not ask")
 
     new = commands.group("new", "write a tenant or a component, if the gate passes it")
-    examples = ("vision", "nlp --owner @acme/nlp --quota dev/h100=4 --quota prod/h100=8 storage=1Ti")
+    examples: tuple[str, ...] = (
+        "vision",
+        "nlp --owner @acme/nlp --quota dev/h100=4 --quota prod/h100=8 storage=1Ti",
+    )
     tenant = new.add("tenant", "authoring:new_tenant", "write a Tenant", examples)
     tenant.add_argument("name", metavar="NAME", type=name)
     _repeated(tenant, "--owner", "who reviews its components; default: the platform's owners")
