@@ -13,9 +13,13 @@ _SYSTEM_NAMESPACES = ("default", "kueue-system", "gpu-operator", "cert-manager",
 _SYSTEM_PREFIXES = ("kube-", "openshift-")
 
 
+def is_reserved(namespace: str, platform: Platform) -> bool:
+    argocd = platform.settings and platform.settings.argocd_namespace
+    return namespace in (*_SYSTEM_NAMESPACES, argocd) or namespace.startswith(_SYSTEM_PREFIXES)
+
+
 def check_namespaces(platform: Platform) -> Iterator[Finding]:
     owners: dict[tuple[str, str, str], str] = {}
-    argocd = platform.settings and platform.settings.argocd_namespace
     for tenant in platform.tenants.values():
         for env in filter(None, map(platform.environments.get, sorted(tenant.quota))):
             namespace, queue, who = (
@@ -30,7 +34,7 @@ def check_namespaces(platform: Platform) -> Iterator[Finding]:
             claims += [("ClusterQueue", server, queue) for server in servers]
             if not servers:
                 continue
-            if namespace in (*_SYSTEM_NAMESPACES, argocd) or namespace.startswith(_SYSTEM_PREFIXES):
+            if is_reserved(namespace, platform):
                 yield Finding(
                     "reserved-name", f"namespace {namespace} belongs to the system", place, envs=(env.name,)
                 )
