@@ -4,6 +4,7 @@
 #   The NetworkPolicy default-deny closes every pod in both directions. Others open only the namespace itself,
 #   DNS and the egress that the tenant has been granted. A component's own may also open stated ports of its pods
 #   to the add-ons and tenants that its type or traits permit, and those tenants' way out to them.
+#   A tenant's openNetwork lifts this for the directions that it lists.
 package rules.objects.network_policies
 
 import data.lib.subject
@@ -26,6 +27,7 @@ findings contains {
 	input.kind == "NetworkPolicy"
 	input.metadata.name != "default-deny"
 	some rule in input.spec.ingress
+	not _left_open("ingress")
 	not _local(rule, "from")
 	not _permitted(rule)
 }
@@ -38,6 +40,7 @@ findings contains {
 	input.kind == "NetworkPolicy"
 	input.metadata.name != "default-deny"
 	some rule in input.spec.egress
+	not _left_open("egress")
 	not _granted(rule)
 	not _local(rule, "to")
 	not _to_callee(rule)
@@ -49,6 +52,12 @@ _denies_all if {
 	"Egress" in input.spec.policyTypes
 	not input.spec.ingress[0]
 	not input.spec.egress[0]
+}
+
+# Only the platform's own policy, so that no component comes to depend on it.
+_left_open(direction) if {
+	input.metadata.name == "allow"
+	direction in subject.tenant.openNetwork
 }
 
 # A rule without peers matches everyone.

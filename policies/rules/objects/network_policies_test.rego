@@ -37,6 +37,13 @@ test_ungranted_egress if {
 	}
 }
 
+test_open_network if {
+	eased := fixtures.tenant_with({"openNetwork": ["egress"]})
+	fixtures.findings_given("network_policies", _policy("allow", {"egress": [{}]}), eased) == set()
+	count(fixtures.findings_given("network_policies", _policy("allow", {"ingress": [{}]}), eased)) == 1
+	count(fixtures.findings_given("network_policies", _policy("sft.out", {"egress": [{}]}), eased)) == 1
+}
+
 test_permitted_ingress if {
 	_refusals("expose", _from("gateways"), {}) == 0
 	_refusals("allow-from", _from("ads-prod"), {}) == 0

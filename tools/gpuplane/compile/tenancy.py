@@ -90,7 +90,8 @@ def tenancy_manifest(
             | {
                 "ingress": [{"from": [{"podSelector": {}}]}],
                 "egress": [{"to": [{"podSelector": {}}]}, dns_rule(cluster), *granted],
-            },
+            }
+            | {direction: [{}] for direction in tenant.open_network.get(env.name, ())},
         ),
         inside(
             "v1",

@@ -55,6 +55,7 @@ def policy_context(
                 "egress": tenant.egress,
                 "hardware": list(tenant.quota[env.name]),
                 "podSecurity": tenant.pod_security,
+                "openNetwork": tenant.open_network.get(env.name, []),
             }
             for tenant in tenants
         },

@@ -118,7 +118,7 @@ def read_tenant(known: Declarations, document: Document) -> Tenant | None:
     spec, origin = document.spec, document.origin.at("spec")
     if (department := spec.get("department")) is not None:
         known.refers("Department", department, origin.at("department"))
-    for field in ("quota", "namespaces", "serviceAccountAnnotations"):
+    for field in ("quota", "namespaces", "openNetwork", "serviceAccountAnnotations"):
         for env in spec.get(field, ()):
             known.refers("Environment", env, origin.at(field, env, on_key=True))
     for index, name in enumerate(spec.get("types", ())):
@@ -155,6 +155,7 @@ def read_tenant(known: Declarations, document: Document) -> Tenant | None:
         department=department,
         weight=read_weight(spec),
         queueing=spec.get("queueing", Tenant.queueing),
+        open_network=spec.get("openNetwork", {}),
     )
     return tenant if department is None or department in known.departments else None
 

@@ -374,6 +374,10 @@ $defs:
       podSecurity:
         description: "Its namespaces' Pod Security level. Default: `restricted`."
         enum: [restricted, baseline, privileged]
+      openNetwork:
+        description: By environment, the directions in which all traffic is allowed while default-deny is eased in.
+        type: object
+        additionalProperties: {type: array, uniqueItems: true, items: {enum: [ingress, egress]}}
       imagePullSecrets:
         description: Secrets in its namespaces with which images are pulled.
         type: array

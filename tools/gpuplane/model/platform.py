@@ -95,6 +95,8 @@ class Tenant:
     weight: int | None = None
     """In thousandths."""
     queueing: str = "BestEffortFIFO"
+    open_network: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By environment, "ingress" and "egress" where they are not closed yet."""
 
     @property
     def local_queue(self) -> str:

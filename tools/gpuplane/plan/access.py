@@ -31,6 +31,7 @@ def access_changes(before: Side, after: Side, tenant: str) -> Iterator[Consequen
     permissions = (
         *_list_changes(old, new),
         *_egress_changes(_egress(before, old), _egress(after, new)),
+        *_network_changes(env, old, new),
         *_pod_changes(env, old, new),
         *_new_waivers(before, after, tenant),
     )
@@ -98,6 +99,13 @@ def _egress_changes(old: Mapping[str, Json], new: Mapping[str, Json]) -> Iterato
         elif old.get(name) != new[name]:
             earlier = f", which was {_target(old[name])}" if name in old else ""
             yield "egress", f"its pods can reach {name}: {_target(new[name])}{earlier}", True
+
+
+def _network_changes(env: str, old: Tenant | None, new: Tenant) -> Iterator[_Permission]:
+    was, now = (set(each.open_network.get(env, ()) if each else ()) for each in (old, new))
+    for direction in sorted(was ^ now):
+        state = "open to everything" if direction in now else "closed to all that is not granted"
+        yield "access", f"the {direction} of its namespace becomes {state}", direction in now
 
 
 def _pod_changes(env: str, old: Tenant | None, new: Tenant) -> Iterator[_Permission]:
