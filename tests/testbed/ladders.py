@@ -12,7 +12,7 @@ MIG_LAYOUTS = [
 
 
 def gpu_hardware(pool, gpus=8, **fields):
-    node = {"gpus": gpus, "cpu": 12 * gpus, "memory": f"{96 * gpus}Gi"}
+    node = {"gpus": gpus, "cpu": 14 * gpus, "memory": f"{96 * gpus}Gi"}
     return {"resource": "nvidia.com/gpu", "node": node, "nodeLabels": {"example.com/pool": pool}, **fields}
 
 
@@ -72,8 +72,9 @@ def with_mig(env, seed):
         for tenant, gpus in (("red", own), ("green", count - own)):
             fleet.quotas[tenant][name] = {"gpus": gpus, **_limits(rng, gpus)}
             _add_ladder(fleet, tenant, name, count + 1)
-        # Cores run out before slices do.
-        _add_ladder(fleet, "red", name, count + 1, cpu=4)
+        # Each pod takes all of its profile's cores on a node. With a size that does not divide those, the gate
+        # is stricter than Kueue, which would let the pods spill over into the other profiles' cores.
+        _add_ladder(fleet, "red", name, 3, cpu=4 * int(cut["mig"][0]) * cut["perGpu"])
     return fleet
 
 
