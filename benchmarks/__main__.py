@@ -19,9 +19,9 @@ _HEADER = """\
 
 def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--tenants", type=_positive, nargs="+", default=[10, 100, 1000], metavar="N")
-    parser.add_argument("--components", type=_positive, default=5, metavar="N", help="of each tenant")
-    parser.add_argument("--rounds", type=_positive, default=3, metavar="N", help="the median is shown")
+    parser.add_argument("--tenants", type=positive, nargs="+", default=[10, 100, 1000], metavar="N")
+    parser.add_argument("--components", type=positive, default=5, metavar="N", help="of each tenant")
+    parser.add_argument("--rounds", type=positive, default=3, metavar="N", help="the median is shown")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     print(_HEADER)
@@ -33,7 +33,7 @@ def main() -> None:
         sys.exit(f"error: {error}")
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdigit() or int(text) == 0:
         raise ArgumentTypeError("must be a whole number above zero")
     return int(text)
@@ -53,8 +53,8 @@ def _rows(fleet: Fleet, rounds: int) -> Iterator[str]:
                     outcomes[contender.name] = contender.outcome(Path(out))
             for contender in OURS:
                 require_agreement(contender.name, outcomes[contender.name], outcomes[PEER.name])
-    objects, peer = sum((outcomes[PEER.name].kinds or {}).values()), _typical(costs[PEER.name])
-    for name, cost in ((name, _typical(each)) for name, each in costs.items()):
+    objects, peer = sum((outcomes[PEER.name].kinds or {}).values()), typical(costs[PEER.name])
+    for name, cost in ((name, typical(each)) for name, each in costs.items()):
         memory = f"{cost.memory / 2**20:,.0f}" if cost.memory else "n/a"
         yield (
             f"| {len(fleet.tenants):,} | {objects:,} | {name} | {cost.wall:.2f} | {cost.cpu:.2f} | {memory} "
@@ -62,7 +62,7 @@ def _rows(fleet: Fleet, rounds: int) -> Iterator[str]:
         )
 
 
-def _typical(costs: Sequence[Cost]) -> Cost:
+def typical(costs: Sequence[Cost]) -> Cost:
     return Cost(
         median(cost.wall for cost in costs),
         median(cost.cpu for cost in costs),

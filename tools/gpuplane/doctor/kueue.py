@@ -42,8 +42,8 @@ def settings(subject: Subject) -> Results:
     for message, path in _differences(subject, wanted, live):
         yield Finding("kueue-settings", message, subject.at(*path), help)
     controller = subject.facts.find("apps/v1", "Deployment", "kueue-controller-manager", namespace)
-    if message := _waiting(cluster.kueue or {}, live, dig(controller, ("spec", "template", "spec"), {})):
-        yield Finding("kueue-settings", message, place.at("podsReadyTimeout"), help)
+    if fault := _waiting(cluster.kueue or {}, live, dig(controller, ("spec", "template", "spec"), {})):
+        yield Finding("kueue-settings", fault, place.at("podsReadyTimeout"), help)
 
 
 def queues(subject: Subject) -> Results:
@@ -105,8 +105,8 @@ def _waiting(declared: Json, live: Json, pod: Json) -> str | None:
         or (waiting is None and is_old)
     ):
         return "Kueue does not wait for pods to be ready, so a run that half starts holds its GPUs for ever"
-    timeout, wanted = str(dig(waiting, ("timeout",), _DEFAULT_TIMEOUT)), declared.get("podsReadyTimeout")
-    if _seconds(timeout) != _seconds(wanted := wanted or _DEFAULT_TIMEOUT):
+    timeout = str(dig(waiting, ("timeout",), _DEFAULT_TIMEOUT))
+    if _seconds(timeout) != _seconds(wanted := declared.get("podsReadyTimeout", _DEFAULT_TIMEOUT)):
         return f"Kueue waits {timeout} for pods to be ready, not {wanted}"
     return None
 

@@ -45,17 +45,16 @@ def labels(subject: Subject) -> Results:
         nodes = subject.nodes_of(pool)
         for name, level in pool.topology.items():
             place = pool.origin.at("spec", "topology", name)
-            sizes = Counter(labels_of(node).get(level.label) for node in nodes)
+            most = max(Counter(labels_of(node).get(level.label) for node in nodes).values(), default=0)
             if lacking := [node for node in nodes if level.label not in labels_of(node)]:
                 message = (
                     f"Kueue uses no {pool.name} node that lacks the label {level.label}: {names(lacking)}"
                 )
                 yield Finding("node-labels", message, place.at("label"), f"label each with its {name}")
-            elif level.nodes and pool.provisioning is None and (most := max(sizes.values(), default=0)):
-                if most < level.nodes <= len(nodes):
-                    message = f"the largest {name} of {pool.name} has {most} nodes, not {level.nodes}"
-                    help = f"declare {most}, or a run that needs a whole {name} waits for ever"
-                    yield Finding("node-labels", message, place.at("nodes"), help)
+            elif pool.provisioning is None and 0 < most < (level.nodes or 0) <= len(nodes):
+                message = f"the largest {name} of {pool.name} has {most} nodes, not {level.nodes}"
+                help = f"declare {most}, or a run that needs a whole {name} waits for ever"
+                yield Finding("node-labels", message, place.at("nodes"), help)
 
 
 def taints(subject: Subject) -> Results:

@@ -49,7 +49,10 @@ def carry_out(survey: Survey, env: str) -> list[Outcome]:
     failed: dict[str, str] = {}
 
     def attempt(action: Action) -> Outcome:
-        if cause := failed.get(labels.of(action.body, labels.PROJECT)):
+        tenant = labels.of(action.body, labels.PROJECT)
+        # A queue that could not be changed still needs the flavor that it had.
+        is_shared_deletion = action.verb == "delete" and not tenant
+        if cause := next(iter(failed.values()), None) if is_shared_deletion else failed.get(tenant):
             return Outcome(action, "skipped", f"it comes after {cause}")
         try:
             _persist(survey, env, action)

@@ -38,6 +38,7 @@ _BUILT_IN: dict[str, tuple[Any, ...]] = {
     "resources": ({},),
     "securityContext": ({},),
     "spec.podSelector": ({},),
+    "apiGroup": ("rbac.authorization.k8s.io",),
     "spec.backoffLimit": (6, 2**31 - 1),
     "spec.completions": (1,),
     "spec.parallelism": (1,),

@@ -23,6 +23,8 @@ _BOOKKEEPING = (
 )
 _INSTANCE = ("app.kubernetes.io/instance", "argocd.argoproj.io/instance")
 _MEANINGFUL = ("cost/", "gpuplane.dev/", "kueue.x-k8s.io/", "pod-security.kubernetes.io/")
+# No controller or webhook has a reason to add to these, and every addition changes who may do what.
+_GUARDS = ("NetworkPolicy", "ResourceQuota", "Role", "RoleBinding")
 
 Source = Literal["default", "controller", "hand"]
 
@@ -113,6 +115,8 @@ class Comparison:
         name = str(path[-1])
         if name.startswith(_BOOKKEEPING):
             return "controller"
+        if self._live["kind"] in _GUARDS and path[0] != "metadata":
+            return "hand"
         people = [each for each in managers_of(self._live, path) if not is_controller(each)]
         if self._terms.is_run or name in _INSTANCE:
             # Nothing is left over from an earlier release here, so a webhook or Argo CD itself added it.

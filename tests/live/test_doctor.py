@@ -1,0 +1,334 @@
+"""`doctor` against real Node objects: nothing on a matching cluster, and each mismatch at its line."""
+
+import json
+from contextlib import ExitStack, contextmanager
+
+import pytest
+import yaml
+
+from tests.live.sites import RBAC, Site, add
+from tests.support.repo import Repo, document
+from tests.testbed import inventory
+from tests.testbed.client import ref
+from tests.testbed.kueue import API
+from tests.testbed.repository import Repository
+from tests.testbed.workloads import created
+
+DRA = "resource.k8s.io/v1"
+CLUSTER, TENANT = "platform/cluster.yaml", "tenants/team/tenant.yaml"
+HARDWARE = {
+    "whole": """
+        resource: nvidia.com/gpu
+        node:
+          gpus: 8
+          cpu: 96
+          memory: 1024Gi
+          resources: {rdma/ib: 4}
+        taints:
+          - {key: nvidia.com/gpu, effect: NoSchedule}
+        topology:
+          rack:
+            label: example.com/rack
+            nodes: 2""",
+    "cut": """
+        resource: nvidia.com/gpu
+        model: a100-80gb
+        node: {gpus: 4, cpu: 56, memory: 448Gi}
+        slices:
+          small: {mig: 1g.10gb, perGpu: 4}
+          half: {mig: 3g.40gb, perGpu: 1}""",
+    "claimed": """
+        resource: example.com/claimed-gpu
+        deviceClass: gpu.example.com
+        node: {gpus: 2, cpu: 24, memory: 96Gi}""",
+    "plain": """
+        node: {cpu: 8, memory: 32Gi}""",
+}
+DECLARED = """
+    server: https://main.example.com
+    kubernetes: "1.34"
+    nodes:
+      whole: 2
+      cut: 1
+      claimed: 1
+      plain: 2
+    addons:
+      - gpu-operator
+      - jobset
+      - dra
+    storageClasses:
+      shared:
+        className: cephfs
+        accessMode: ReadWriteMany
+    kueue:
+      podsReadyTimeout: 45m
+      fairSharing: true
+"""
+
+
+@pytest.fixture(scope="module")
+def healthy(commons, tmp_path_factory):
+    """The sources of a cluster, which the control plane matches for as long as these tests run."""
+    repo = Repo.lab(tmp_path_factory.mktemp("doctor") / "repo")
+    for path in (*repo.root.glob("platform/*.yaml"), *repo.root.glob("environments/*.yaml")):
+        kept = [doc for doc in yaml.safe_load_all(path.read_text()) if doc["kind"] == "Platform"]
+        path.write_text(yaml.safe_dump_all(kept)) if kept else path.unlink()
+    for name, spec in HARDWARE.items():
+        repo.add(f"platform/{name}.yaml", "Hardware", name, f"{spec}\n        nodeLabels: {{pool: {name}}}")
+    repo.add(CLUSTER, "Cluster", "main", DECLARED)
+    repo.add("environments/clinic.yaml", "Environment", "clinic", "clusters: [main]")
+    repo.tenant("team", "quota:\n  clinic: {whole: 8}")
+    site, client = Site(commons, repo, "clinic"), commons.client
+    rendered = repo.render()
+    for name in ("kueue-system", "gpu-operator"):
+        client.apply(ref("v1", "Namespace", name))
+    site.apply()
+    for queue in (rendered.one("ClusterQueue"), rendered.one("LocalQueue")):
+        set_active(client, queue, "True", "Ready")
+    definition = crd("nvidia.com", "ClusterPolicy", "clusterpolicies")
+    client.create(definition)
+    client.wait(definition, "to be served", lambda live: len(live["status"].get("conditions") or ()) > 1)
+    selector = {"cel": {"expression": "device.driver == 'gpu.example.com'"}}
+    objects = [
+        *(node for nodes in inventory.nodes(Repository(repo.root), "main").values() for node in nodes),
+        *rendered.objects("/admin/"),
+        ref("storage.k8s.io/v1", "StorageClass", "cephfs") | {"provisioner": "example.com/none"},
+        ref(DRA, "DeviceClass", "gpu.example.com") | {"spec": {"selectors": [selector]}},
+        devices_on("claimed-0", 2),
+    ]
+    with created(client, *objects):
+        yield repo
+
+
+@pytest.fixture
+def clinic(healthy, commons, tmp_path):
+    """A copy of those sources, to change at will."""
+    return Site(commons, Repo.example(tmp_path / "repo", healthy.root), "clinic")
+
+
+def crd(group, kind, plural):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {"group": group, "scope": "Cluster", "names": {"kind": kind, "plural": plural}}
+    spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+    return ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}") | {"spec": spec}
+
+
+def devices_on(node, count):
+    spec = {
+        "driver": "gpu.example.com",
+        "nodeName": node,
+        "devices": [{"name": f"d{n}"} for n in range(count)],
+    }
+    return ref(DRA, "ResourceSlice", node) | {
+        "spec": spec | {"pool": {"name": node, "resourceSliceCount": 1}}
+    }
+
+
+def set_active(client, queue, status, reason):
+    active = {"type": "Active", "status": status, "reason": reason, "message": f"it is {reason}"}
+    active["lastTransitionTime"] = "2026-01-01T00:00:00Z"
+    client.patch(queue, {"status": {"conditions": [active]}}, subresource="status")
+
+
+def node(name):
+    return ref("v1", "Node", name)
+
+
+def pod(name, node_name, limits, **metadata):
+    container = {"name": "main", "image": "app:1", "resources": {"limits": limits}}
+    obj = ref("v1", "Pod", name, "default") | {"spec": {"nodeName": node_name, "containers": [container]}}
+    obj["metadata"] |= metadata
+    return obj
+
+
+@contextmanager
+def changed(client, obj, path, value, subresource=None):
+    """One existing field has another value for the length of the block."""
+    before = client.get(obj)
+    for step in path.split("/")[1:]:
+        before = before[step.replace("~1", "/")]
+    client.patch(obj, add(path, value), subresource=subresource, style="json")
+    try:
+        yield
+    finally:
+        client.patch(obj, add(path, before), subresource=subresource, style="json")
+
+
+def assert_findings(site, *expected, code=1):
+    """Each is a rule, a file, the text of the line, and words of the message or the help."""
+    found = site.report("doctor", code=code)["findings"]
+    places = [
+        (f["rule"], f["file"], site.repo.read(f["file"]).split("\n")[f["line"] - 1].strip()) for f in found
+    ]
+    assert sorted(places) == sorted(each[:3] for each in expected), found
+    for *place, words in expected:
+        texts = [
+            f"{f['message']}. {f['help']}" for f, at in zip(found, places, strict=True) if list(at) == place
+        ]
+        assert any(words in text for text in texts), texts
+
+
+def test_a_matching_cluster_has_no_findings(clinic):
+    with created(
+        clinic.client,
+        pod("admitted", "whole-0", {"nvidia.com/gpu": 1}, labels={"kueue.x-k8s.io/podset": "a"}),
+    ):
+        report = clinic.report("doctor")
+    [cluster] = report["clusters"]
+    assert (report["findings"], cluster["notChecked"]) == ([], [])
+    assert (
+        clinic.run("doctor").out
+        == f"Cluster main (context testbed): {len(cluster['passed'])} checks passed.\n"
+    )
+
+
+def test_nodes_that_are_not_as_declared(clinic):
+    client, whole = clinic.client, "platform/whole.yaml"
+    allocatable = "/status/allocatable"
+    daemon = {"apiVersion": "v1", "kind": "Node", "name": "plain-1", "controller": True}
+    daemon["uid"] = client.get(node("plain-1"))["metadata"]["uid"]
+    with ExitStack() as stack:
+        for change in [
+            (node("whole-0"), f"{allocatable}/nvidia.com~1gpu", "7", "status"),
+            (node("whole-0"), f"{allocatable}/rdma~1ib", "0", "status"),
+            (node("whole-1"), f"{allocatable}/memory", "1000Gi", "status"),
+            (node("whole-1"), "/spec/taints", [{"key": "team", "value": "x", "effect": "NoSchedule"}]),
+            (node("whole-1"), "/metadata/labels", {"pool": "whole", "kubernetes.io/hostname": "whole-1"}),
+            (node("cut-0"), f"{allocatable}/nvidia.com~1mig-1g.10gb", "0", "status"),
+            (node("plain-0"), "/status/conditions", [{"type": "Ready", "status": "False"}], "status"),
+            (devices_on("claimed-0", 2), "/spec/devices", [{"name": "d0"}]),
+        ]:
+            stack.enter_context(changed(client, *change))
+        others = [
+            inventory.node("stranger", {}, {"nvidia.com/gpu": 8}),
+            pod("squatter", "whole-0", {"nvidia.com/gpu": 1}),
+            pod("agent", "plain-1", {"cpu": "500m"}, ownerReferences=[daemon]),
+        ]
+        stack.enter_context(created(client, *others))
+        assert_findings(
+            clinic,
+            ("node-resources", whole, "gpus: 8", "as little as 7 is allocatable on whole-0"),
+            ("node-resources", whole, "resources: {rdma/ib: 4}", "device plugin"),
+            ("node-resources", whole, "memory: 1024Gi", "declare at most 1000Gi"),
+            ("node-taints", whole, "taints:", "team=x:NoSchedule of whole-1"),
+            ("node-taints", whole, "- {key: nvidia.com/gpu, effect: NoSchedule}", "kubectl taint nodes"),
+            ("node-labels", whole, "label: example.com/rack", "whole-1"),
+            (
+                "node-resources",
+                "platform/cut.yaml",
+                "small: {mig: 1g.10gb, perGpu: 4}",
+                "mig.config=gpuplane.cut",
+            ),
+            (
+                "node-resources",
+                "platform/claimed.yaml",
+                "node: {gpus: 2, cpu: 24, memory: 96Gi}",
+                "fewer than 2",
+            ),
+            ("node-resources", "platform/plain.yaml", "node: {cpu: 8, memory: 32Gi}", "at most 7.5"),
+            ("node-unavailable", CLUSTER, "plain: 2", "unavailable: {plain: 1}"),
+            ("unknown-node", CLUSTER, "nodes:", "label them pool=whole"),
+            ("unqueued-pod", CLUSTER, "nodes:", "squatter"),
+        )
+
+
+def test_declarations_that_the_cluster_does_not_bear_out(clinic):
+    repo = clinic.repo
+    for old, new in [
+        ('"1.34"', '"1.33"\n  distribution: openshift'),
+        ("whole: 2", "whole: 3"),
+        ("plain: 2", "plain: 1\n    cloud: 5"),
+        ("cephfs", "cephf"),
+        ("- dra", "- dra\n    - trainer-v9\n    - home-made"),
+    ]:
+        repo.edit(CLUSTER, old, new)
+    repo.write(
+        "components/kinds.yaml",
+        repo.read("components/kinds.yaml")
+        + "- {apiVersion: trainer.kubeflow.org/v9, kind: Lesson, resource: lessons, addon: trainer-v9}\n",
+    )
+    repo.edit("platform/claimed.yaml", "gpu.example.com", "other.example.com")
+    spec = "node: {cpu: 8, memory: 32Gi}\nnodeLabels: {pool: cloud}\nautoscale: {}"
+    repo.write("platform/cloud.yaml", document("Hardware", "cloud", spec))
+    policy = ref("nvidia.com/v1", "ClusterPolicy", "cluster-policy")
+    with (
+        changed(clinic.client, policy, "/spec/mig/strategy", "single"),
+        changed(clinic.client, node("whole-1"), "/metadata/labels/example.com~1rack", "other"),
+    ):
+        assert_findings(
+            clinic,
+            ("cluster-version", CLUSTER, 'kubernetes: "1.33"', 'declare "1.34"'),
+            ("cluster-version", CLUSTER, "distribution: openshift", "is not OpenShift"),
+            ("node-count", CLUSTER, "whole: 3", "has 2 whole nodes"),
+            ("node-count", CLUSTER, "plain: 1", "declare 2"),
+            ("node-labels", "platform/whole.yaml", "nodes: 2", "has 1 nodes"),
+            ("storage-class", CLUSTER, "className: cephf", "did you mean cephfs?"),
+            ("missing-crd", CLUSTER, "- trainer-v9", "it has trainer.kubeflow.org/v1alpha1"),
+            ("missing-crd", "platform/cloud.yaml", "autoscale: {}", "ProvisioningRequest"),
+            ("device-class", "platform/claimed.yaml", "deviceClass: other.example.com", "DRA driver"),
+            ("kueue-settings", CLUSTER, "kueue:", "other.example.com as example.com/claimed-gpu"),
+            ("operator-settings", "platform/cut.yaml", "slices:", "spec.mig.strategy: mixed"),
+        )
+    assert (
+        "not checked[kinds]: no kind is known by which to tell whether home-made" in clinic.run("doctor").out
+    )
+
+
+def test_nodes_under_repair_are_no_finding(clinic):
+    clinic.repo.edit(CLUSTER, "whole: 2", "whole: 3")
+    clinic.repo.edit(CLUSTER, "  addons:", "  unavailable: {whole: 1}\n  addons:")
+    assert_findings(clinic, code=0)
+
+
+def test_kueues_settings(clinic):
+    config, key = (
+        ref("v1", "ConfigMap", "kueue-manager-config", "kueue-system"),
+        "controller_manager_config.yaml",
+    )
+    settings = yaml.safe_load(clinic.client.get(config)["data"][key])
+
+    def running_with(**changes):
+        return changed(clinic.client, config, f"/data/{key}", json.dumps(settings | changes))
+
+    timeout = "kueue-settings", CLUSTER, "podsReadyTimeout: 45m"
+    with running_with(waitForPodsReady={"timeout": "0h45m0s"}):
+        assert_findings(clinic, code=0)
+    with running_with(featureGates={"DisableWaitForPodsReady": True}):
+        assert_findings(clinic, (*timeout, "does not wait for pods"))
+    with running_with(waitForPodsReady=None, fairSharing=None, integrations=None):
+        assert_findings(
+            clinic,
+            (*timeout, "waits 30m for pods to be ready, not 45m"),
+            ("kueue-settings", CLUSTER, "fairSharing: true", "fair sharing is off"),
+            ("kueue-settings", CLUSTER, "kueue:", "deployment, jobset.x-k8s.io/jobset, pod"),
+        )
+    clinic.repo.edit(CLUSTER, "  kueue:", "  kueue:\n    namespace: elsewhere")
+    assert_findings(clinic, ("kueue-settings", CLUSTER, "namespace: elsewhere", "has no Kueue settings"))
+
+
+def test_an_inactive_queue_unless_its_tenant_is_held(clinic):
+    queue = ref(API, "ClusterQueue", "team-clinic")
+    with changed(clinic.client, queue, "/status/conditions", [], "status"):
+        [cluster] = clinic.report("doctor")["clusters"]
+        assert [each["check"] for each in cluster["notChecked"]] == ["queues"]
+        set_active(clinic.client, queue, "False", "Stopped")
+        assert_findings(clinic, ("inactive-queue", TENANT, "clinic: {whole: 8}", "it is Stopped"))
+        clinic.repo.set(TENANT, "team", state="held")
+        assert_findings(clinic, code=0)
+
+
+def test_what_rbac_forbids_is_not_checked(clinic, tmp_path):
+    rules = [{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]}]
+    role = ref(RBAC, "ClusterRole", "node-reader") | {"rules": rules}
+    binding = ref(RBAC, "ClusterRoleBinding", "node-reader") | {
+        "roleRef": {"kind": "ClusterRole", "name": "node-reader"},
+        "subjects": [{"kind": "User", "name": "auditor"}],
+    }
+    kubeconfig = clinic.kubeconfig_with(tmp_path, **{"as": "auditor"})
+    with created(clinic.client, role, binding):
+        report = clinic.report("doctor", code=3, kubeconfig=kubeconfig)
+    [cluster] = report["clusters"]
+    forbidden = {each["check"] for each in cluster["notChecked"] if each["forbidden"]}
+    assert {"storage-classes", "kueue-settings", "queues", "unqueued-pods", "devices"} <= forbidden
+    assert report["findings"] == []
+    assert "node-counts" in cluster["passed"] and forbidden.isdisjoint(cluster["passed"])
