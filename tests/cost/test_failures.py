@@ -46,11 +46,11 @@ def cost(repo, url, *options):
     return repo.run("cost", *DAYS, "--cluster", "main", "--prometheus", url, *options)
 
 
-def test_four_requests_for_six_hours_each_with_the_token(platform, monkeypatch):
+def test_every_request_has_the_token(platform, monkeypatch):
     monkeypatch.setenv("GPUPLANE_PROMETHEUS_TOKEN", "sesame\n")
     with answering(200, EMPTY) as (url, seen):
         result = cost(platform, f"main={url}")
-    assert (result.code, seen) == (0, ["Bearer sesame"] * 32)
+    assert (result.code, seen) == (0, ["Bearer sesame"] * 16)
     assert "main: 48.00 h, 2024-03-01 00:00 to 2024-03-03 00:00" in result.out
 
 

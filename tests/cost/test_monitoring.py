@@ -125,6 +125,14 @@ def test_each_alert_fires_for_its_cause_and_for_nothing_else(watching):
     assert alerts == {name for name, *_ in [*summaries(server), *at_first]}
 
 
+def test_the_records_are_vouched_for_only_while_they_agree_with_what_is_scraped(watching, monitored):
+    server, _ = watching
+    assert [value for _, value in server.values("gpuplane:records:complete")] == [1]
+    [group] = monitored.one("PrometheusRule", "clusters/main/")["spec"]["groups"]
+    [rule] = (rule for rule in group["rules"] if rule.get("record") == "gpuplane:records:complete")
+    assert server.values(rule["expr"].replace("gpuplane:gpus:allocated", "a_rule_that_failed")) == []
+
+
 def test_every_query_of_the_dashboard(watching, monitored):
     server, _ = watching
     dashboard = json.loads(

@@ -2,14 +2,16 @@
 
 import csv
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.cost.exporters import ENGINE, SHARED, SMALL, Exporters, stamped
+from gpuplane.model.promql import expanded
+from tests.cost.exporters import ENGINE, MINUTE, SHARED, SMALL, Exporters, stamped
 from tests.cost.fleet import PLATFORM, fleet
 from tests.docs.pages import blocks
-from tests.testbed.prometheus import prometheus
+from tests.testbed.prometheus import STALE, prometheus
 
 MIDNIGHT = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=3)
 FORMULA = '=HYPERLINK("x");+1\x1b[2J'
@@ -89,12 +91,12 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def cost(platform, server):
-    def run(*options, hours=(0, 6), cluster="main", form="json"):
+    def run(*options, hours=(0, 6), cluster="main", form="json", repo=platform):
         period, where = (
             ("--from", at(hours[0]), "--to", at(hours[1])),
             ("--cluster", cluster) if cluster else (),
         )
-        result = platform.run("cost", *period, *where, "--prometheus", server.url, "--format", form, *options)
+        result = repo.run("cost", *period, *where, "--prometheus", server.url, "--format", form, *options)
         assert (result.code, result.err) == (0, "")
         return json.loads(result.out) if form == "json" else result.out
 
@@ -188,6 +190,27 @@ def test_claimed_gpus_and_two_clusters_in_one_prometheus(cost):
         ("edge", "dcgm-exporter", at(2), 1),
         ("main", "kube-state-metrics", at(4), 0.5),
     ]
+
+
+def test_records_give_the_same_hours_if_they_were_made_by_the_same_rules(cost, server, monitored, tmp_path):
+    """The rendered rules' results are stored for a site that has no scraped series, so only they can answer."""
+    [group] = monitored.one("PrometheusRule", "clusters/main/")["spec"]["groups"]
+    rules = {rule["record"]: rule["expr"] for rule in group["rules"] if "record" in rule}
+    for name in ("gpus:allocated", "gpus:measured", "gpus:busy", "records:complete"):
+        # The other site has a pod of the same name, and no cluster's own rules see another's series.
+        query = re.sub(r"(DCGM_\w+|kube_\w+)\{", r'\1{site="main",', expanded(f"gpuplane:{name}", rules))
+        for each in server.api("query_range", query=query, start=at(0), end=at(4), step=60)["result"]:
+            samples = [(datetime.fromtimestamp(time, UTC), float(value)) for time, value in each["values"]]
+            samples.append((samples[-1][0] + MINUTE, STALE))
+            labels = each["metric"] | {"__name__": f"gpuplane:{name}", "site": "archive"}
+            server.write([(labels | {"replica": replica}, samples) for replica in "ab"])
+    repo = fleet(tmp_path)
+    repo.edit(PLATFORM, "site: main", "site: archive")
+    assert cost(hours=(0, 4), repo=repo) == cost(hours=(0, 4))
+    assert cost(hours=(0, 4), repo=repo)["total"]["allocatedHours"] == 29.5
+    assert cost(hours=(0, 5), repo=repo)["total"] is None
+    repo.edit(PLATFORM, "example.com/pool: spot", "example.com/pool: cheap")
+    assert cost(hours=(0, 4), repo=repo)["total"] is None
 
 
 def test_the_address_in_the_sources_and_a_period_that_ends_later(server, tmp_path):

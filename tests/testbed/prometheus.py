@@ -31,7 +31,8 @@ class Prometheus:
         assert response.ok, response.text
 
     def api(self, endpoint, **form):
-        answer = self._session.get(f"{self.url}/api/v1/{endpoint}", params=form, timeout=60).json()
+        url = f"{self.url}/api/v1/{endpoint}"
+        answer = self._session.request("POST" if form else "GET", url, data=form, timeout=60).json()
         assert answer["status"] == "success", answer
         return answer["data"]
 

@@ -8,7 +8,6 @@ from gpuplane.compile.dashboard import dashboard
 from gpuplane.model import labels
 from gpuplane.model.metrics import ADDON, allow_list, recording_rules
 from gpuplane.model.platform import Cluster, Hardware, Tenant
-from gpuplane.model.promql import Scraped
 from gpuplane.model.values import Json
 
 # They share an Application with the queues, which must be synced even if the operator is not there yet.
@@ -27,7 +26,7 @@ def monitoring_objects(cluster: Cluster, hardware: Sequence[Hardware]) -> list[J
         where = {"name": name, "namespace": settings.get("namespace", "monitoring")}
         return where | {"labels": dict(own), "annotations": _AFTER_THE_QUEUES | annotations}
 
-    records = [{"record": name, "expr": each} for name, each in recording_rules(hardware, Scraped()).items()]
+    records = [{"record": name, "expr": each} for name, each in recording_rules(hardware).items()]
     needs = {"gpuplane.dev/metric-labels-allowlist": allow_list(hardware)}
     return [
         {

@@ -1,6 +1,6 @@
 """GPU hours over a period, and whose they are."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from math import fsum
@@ -31,13 +31,17 @@ class Period:
             yield Period(start, min(start + length, self.end))
             start += length
 
-    def without(self, minutes: Iterable[datetime]) -> Iterator["Period"]:
-        """What is left once the minutes that start at these times are taken out."""
-        start = self.start
-        for minute in (*sorted(minutes), self.end):
-            if minute > start:
-                yield Period(start, minute)
-            start = minute + STEP
+    @property
+    def minutes(self) -> set[datetime]:
+        """The start of each."""
+        return {self.start + index * STEP for index in range((self.end - self.start) // STEP)}
+
+
+def stretches(minutes: Set[datetime]) -> list[Period]:
+    """The fewest periods that these minutes make up."""
+    starts = sorted(each for each in minutes if each - STEP not in minutes)
+    ends = sorted(each + STEP for each in minutes if each + STEP not in minutes)
+    return list(map(Period, starts, ends))
 
 
 @dataclass(frozen=True)

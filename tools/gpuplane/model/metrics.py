@@ -1,10 +1,11 @@
 """Who holds which GPUs, and how busy they are, in PromQL. The recording rules and `cost` both come from here."""
 
+import hashlib
 from collections.abc import Sequence
 
 from gpuplane.model import labels
 from gpuplane.model.platform import Hardware
-from gpuplane.model.promql import Scraped, copied, equals, label_of, labelled, renamed, sanitised
+from gpuplane.model.promql import Scraped, copied, equals, expanded, label_of, labelled, renamed, sanitised
 
 ADDON = "prometheus-operator"
 
@@ -18,6 +19,7 @@ COST = "gpuplane:gpus:cost_per_hour"
 HELD = "gpuplane:queue:held"
 PODS_SEEN = "gpuplane:pods:seen"
 DEVICES_SEEN = "gpuplane:devices:seen"
+COMPLETE = "gpuplane:records:complete"
 _DEVICES = "gpuplane:device:busy_ratio"
 _REQUESTS = "gpuplane:pod_gpus:requested"
 _PODS = "gpuplane:pod:info"
@@ -25,7 +27,7 @@ _NAMESPACES = "gpuplane:namespace:info"
 _NODES = "gpuplane:node:info"
 
 _POD = "namespace, pod"
-_OWNER = "namespace, tenant, cost_center, environment, component, type, hardware"
+OWNER = "namespace, tenant, cost_center, environment, component, type, hardware"
 _POD_LABELS = {"component": labels.COMPONENT, "type": labels.TYPE, "hardware": labels.HARDWARE}
 _NAMESPACE_LABELS = {
     "tenant": labels.PROJECT,
@@ -48,7 +50,20 @@ def allow_list(hardware: Sequence[Hardware]) -> str:
     return ",".join(f"{kind}=[{','.join(keys)}]" for kind, keys in wanted.items() if keys)
 
 
-def recording_rules(hardware: Sequence[Hardware], scraped: Scraped) -> dict[str, str]:
+def recording_rules(hardware: Sequence[Hardware]) -> dict[str, str]:
+    """The last vouches for the others, since a rule that failed would look like an idle cluster."""
+    rules = definitions(hardware, Scraped())
+    recounted = expanded(_holding(Scraped()), rules)
+    agree = f"(sum({ALLOCATED}) or vector(0)) == (sum({recounted}) or vector(0))"
+    return rules | {COMPLETE: labelled(f"{PODS_SEEN} and {agree}", definition=fingerprint(hardware))}
+
+
+def fingerprint(hardware: Sequence[Hardware]) -> str:
+    """Records that were made under another would not give the same hours."""
+    return hashlib.sha256(expanded(BUSY, definitions(hardware, Scraped())).encode()).hexdigest()[:8]
+
+
+def definitions(hardware: Sequence[Hardware], scraped: Scraped) -> dict[str, str]:
     """By name, each after those that it reads."""
     gpus = [each for each in hardware if each.resource]
     prices = [
@@ -69,9 +84,9 @@ def recording_rules(hardware: Sequence[Hardware], scraped: Scraped) -> dict[str,
         _REQUESTS: _requests(gpus, scraped),
         POD_GPUS: _attributed(scraped),
         POD_BUSY: f"avg by ({_POD}) ({_DEVICES})",
-        ALLOCATED: f"sum by ({_OWNER}) ({POD_GPUS})",
-        MEASURED: f"sum by ({_OWNER}) ({POD_GPUS} and on ({_POD}) {POD_BUSY})",
-        BUSY: f"sum by ({_OWNER}) ({POD_GPUS} * on ({_POD}) group_left () {POD_BUSY})",
+        ALLOCATED: f"sum by ({OWNER}) ({POD_GPUS})",
+        MEASURED: f"sum by ({OWNER}) ({POD_GPUS} and on ({_POD}) {POD_BUSY})",
+        BUSY: f"sum by ({OWNER}) ({POD_GPUS} * on ({_POD}) group_left () {POD_BUSY})",
         PRICE: " or ".join(prices) or _NOTHING,
         COST: f"{ALLOCATED} * on (hardware) group_left () {PRICE}",
         HELD: f"group by (cluster_queue) ({held})",
@@ -127,11 +142,15 @@ def _requests(gpus: Sequence[Hardware], scraped: Scraped) -> str:
     return requested
 
 
+def _holding(scraped: Scraped) -> str:
+    """A pod has its GPUs from when it is given a node, and keeps its requests after it has ended."""
+    alive = scraped.once(_PHASE, 'phase=~"Pending|Running"', about=_POD)
+    return f"({_REQUESTS} and on ({_POD}) {alive} == 1)"
+
+
 def _attributed(scraped: Scraped) -> str:
     """The namespace says whose a pod is, and the node what it runs on. Its own labels could say anything."""
-    # A pod has its GPUs from when it is given a node, and keeps its requests after it has ended.
-    alive = scraped.once(_PHASE, 'phase=~"Pending|Running"', about=_POD)
-    vector = f"({_REQUESTS} and on ({_POD}) {alive} == 1)"
+    vector = _holding(scraped)
     for info, keys, taken in (
         (_PODS, _POD, "component, type, hardware"),
         (_NAMESPACES, "namespace", "tenant, cost_center, environment"),
@@ -139,4 +158,4 @@ def _attributed(scraped: Scraped) -> str:
     ):
         or_blank = f"{info} or on ({keys}) group by ({keys}) ({_REQUESTS})"
         vector += f" * on ({keys}) group_left ({taken}) ({or_blank})"
-    return f"sum by (pod, {_OWNER}) ({copied(vector, hardware='node_hardware')})"
+    return f"sum by (pod, {OWNER}) ({copied(vector, hardware='node_hardware')})"
