@@ -59,7 +59,7 @@ class Records:
         pod_set = {"name": "main", "count": count, "template": {"spec": {"containers": pod["containers"]}}}
         self.client.apply(workload | {"spec": {"podSets": [pod_set], **(spec or {})}}, manager="kueue")
         if any((each["type"], each["status"]) == ("QuotaReserved", "True") for each in conditions):
-            held = count * int(pod["containers"][0]["resources"]["requests"].get(GPU, 0))
+            held = count * int(pod["containers"][0]["resources"].get("requests", {}).get(GPU, 0))
             assignment = {"name": "main", "count": count, "resourceUsage": {GPU: str(held)}}
             status["admission"] = {"clusterQueue": metadata["namespace"], "podSetAssignments": [assignment]}
         return self._status(workload, conditions=list(conditions), **status)

@@ -36,6 +36,8 @@ class State:
     detail: str | None = None
     """The cluster's own words."""
     since: datetime | None = None
+    more: str = ""
+    """The rest of the message, for which a table has no room."""
 
 
 @dataclass(frozen=True)

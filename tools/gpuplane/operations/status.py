@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gpuplane.cluster import observing
 from gpuplane.cluster.client import in_parallel
-from gpuplane.cluster.connections import Connection, Selection, connect
+from gpuplane.cluster.connections import Connection, Selection, connect, selected_clusters
 from gpuplane.cluster.errors import ForbiddenError
 from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.model.platform import Tenant
@@ -36,15 +36,23 @@ class Observer:
     def __init__(self, query: Query, today: date) -> None:
         self.query, selection, tenant = query, query.selection, query.tenant
         desired = desired_state(query.root, selection.env, today, "try" if query.fetch else "never")
+        selected_clusters(desired.platform, selection)
         self._expectation = expectation = Expectation(query.root, desired)
         tenants = [expectation.tenant(tenant)] if tenant else list(expectation.tenants.values())
         homes: dict[str, list[Tenant]] = {}
         for each in tenants:
             for cluster in each.clusters(expectation.env):
                 homes.setdefault(cluster.name, []).append(each)
+        if tenant and query.component:
+            # The tenant's other clusters need not even be reachable.
+            homes = {
+                name: own
+                for name, own in homes.items()
+                if query.component in (each.component_name for each in expectation.components(name, tenant))
+            } or homes
         self.connections = {c.cluster.name: c for c in connect(desired.platform, selection, homes)}
         if tenant and not self.connections:
-            raise UsageError(f"{tenant} has nothing in that cluster; it is in {' and '.join(homes)}")
+            raise UsageError(f"that is in {' and '.join(homes)}, not in {selection.cluster}")
         self._across = dict(zip(self.connections, in_parallel(self._sees_all, self.connections), strict=True))
         self._homes = {name: self._visible(name, homes[name]) for name in self.connections}
         if self.connections and not any(self._homes.values()):

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from datetime import datetime
 
 from gpuplane.model.findings import listing
-from gpuplane.model.status import ComponentStatus, Status
+from gpuplane.model.status import ComponentStatus, State, Status
 from gpuplane.model.values import Json
 from gpuplane.reports.terminal import counted, one_line, styled
 
@@ -36,11 +36,16 @@ def _stamp(time: datetime | None) -> str | None:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ") if time else None
 
 
+def _message(state: State) -> str:
+    return "; ".join(filter(None, (state.message, state.more)))
+
+
 def _component_data(each: ComponentStatus) -> Json:
     plain = ("component", "name", "type", "cluster", "namespace", "expected", "hardware", "gpus", "wanted")
     return {
         **{field: getattr(each, field) for field in plain},
-        **asdict(each.state),
+        **{field: getattr(each.state, field) for field in ("phase", "reason", "detail")},
+        "message": _message(each.state),
         "since": _stamp(each.state.since),
         "position": each.position,
         "behind": each.behind,
@@ -93,7 +98,7 @@ def overview(status: Status, colour: bool) -> str:
     blocks = [
         [f"{styled(f'{whose} in {status.env}', 'strong', colour)}: {summary}"],
         _table(
-            ("COMPONENT", "TYPE", "PHASE", "FOR", "GPUS", "GPU HOURS", "COST", ""), rows, (3, 5, 6), colour
+            ("COMPONENT", "TYPE", "PHASE", "FOR", "GPUS", "GPU HOURS", "COST", "WHY"), rows, (3, 5, 6), colour
         ),
         _table(
             ("TENANT", "HARDWARE", "GUARANTEED", "USED", "BORROWED", "LENT"), quotas, (2, 3, 4, 5), colour
@@ -119,14 +124,14 @@ def _page(each: ComponentStatus, status: Status, colour: bool) -> str:
     used = "" if each.gpu_hours is None else f"{each.gpu_hours:,.1f} GPU hours"
     used += "" if each.cost is None else f", costing {each.cost:,.2f}"
     facts = {
-        "Why" if state.reason else "Progress": state.message,
+        "Why" if state.reason else "Progress": _message(state),
         "Cluster says": state.detail,
         "Queue": place,
         "GPUs": _gpus(each),
         "Used": used and used + ("" if each.runs else ", by the pods that are still there"),
         "Preempted": counted(each.preemptions, "time") if each.preemptions else "",
         "Nodes": listing(each.nodes) if each.nodes else "",
-        "Is": f"{each.type} {each.name} in {each.namespace} on {each.cluster}"
+        "Object": f"{each.type} {each.name} in {each.namespace} on {each.cluster}"
         + f", {_GONE}" * (not each.expected),
     }
     commands = {label[:1].upper() + label[1:]: text for label, text in each.commands.items()}

@@ -72,11 +72,14 @@ class Judge:
         if end.get("reason") == "DeadlineExceeded":
             cause = ("time-limit", "it reached its time limit")
         else:
-            failed = (pod for pod in reversed(self.parts.pods) if pods.phase_of(pod) == "Failed")
-            cause = next(
-                filter(None, map(pods.cause_of_failure, failed)), ("error", "it ended with an error")
-            )
+            cause = self._last_failure() or ("error", "it ended with an error")
         return State("failed", *cause, end.get("message"), changed(end))
+
+    def _last_failure(self) -> tuple[str, str] | None:
+        """A pod that was stopped to make room has not failed by itself."""
+        failed = (pod for pod in reversed(self.parts.pods) if pods.phase_of(pod) == "Failed")
+        causes = (pods.cause_of_failure(pod) for pod in failed if not pods.was_displaced(pod))
+        return next(filter(None, causes), None)
 
     def _under_way(self, run: Json) -> State:
         kind = self.catalogue.kinds[run["apiVersion"], run["kind"]]
@@ -105,6 +108,8 @@ class Judge:
         if (alive and running == len(alive)) or done:
             progress = f"{running} running, {done} done" if done else ""
             return replace(found, phase="running") if found else State("running", message=progress)
+        if not (alive or found) and (cause := self._last_failure()):
+            return State("starting", "retrying", f"{cause[1]}, and is tried again")
         message = f"{running} of {len(alive)} pods have started" if running else "its pods are being started"
         return found or State("starting", "creating", message)
 

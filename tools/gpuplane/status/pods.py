@@ -20,6 +20,11 @@ def is_alive(pod: Json) -> bool:
     return phase_of(pod) not in ("Succeeded", "Failed")
 
 
+def was_displaced(pod: Json) -> bool:
+    cause = condition(pod, "DisruptionTarget").get("reason")
+    return cause in ("PreemptionByScheduler", "EvictionByEvictionAPI")
+
+
 def trouble(pods: Sequence[Json], warnings: Sequence[Json]) -> State | None:
     return next((found for pod in pods for found in _troubles(pod, warnings)), None)
 
@@ -38,7 +43,7 @@ def cause_of_failure(pod: Json) -> tuple[str, str] | None:
         return "evicted", f"its node evicted it: {dig(pod, ('status', 'message'), 'no reason is given')}"
     ends = [end for each in _containers(pod) if dig(end := dig(each, ("state", "terminated")), ("exitCode",))]
     if any(end.get("reason") == "OOMKilled" for end in ends):
-        return "out-of-memory", "it ran out of memory: raise memory, or use less"
+        return "out-of-memory", "it ran out of memory"
     return ("error", f"it exited with code {ends[0]['exitCode']}") if ends else None
 
 

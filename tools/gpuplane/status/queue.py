@@ -72,9 +72,8 @@ class Queue:
             named = (t.name for t in self._ledger.platform.tenants.values() if t.cluster_queue(env) in queues)
             why = "its fair share" if cause == "InCohortFairSharing" else "its guarantee"
             reason, message = "reclaimed", f"it was borrowing, and {next(named, 'a tenant')} took back {why}"
-        if usage.is_waiting(workload):
-            message += f"; {self._waiting(workload, hardware).message}"
-        return State("preempted", reason, message, words, changed(evicted))
+        more = self._waiting(workload, hardware).message if usage.is_waiting(workload) else ""
+        return State("preempted", reason, message, words, changed(evicted), more and f"now {more}")
 
     def _waiting(self, workload: Json, hardware: Hardware | None) -> State:
         if holding(workload, "QuotaReserved"):
@@ -90,12 +89,12 @@ class Queue:
             return State("queued", "queue-inactive", message, words or active.get("message"))
         explained = self._short_of(workload, hardware, words) if hardware else None
         if explained:
-            return State("queued", *explained, words or None)
+            return replace(explained, detail=words or None)
         if words and not holding(workload, "Evicted"):
             return State("queued", "not-admitted", "Kueue cannot admit it", words)
         return State("queued", "in-line", "it waits for its turn")
 
-    def _short_of(self, workload: Json, hardware: Hardware, words: str) -> tuple[str, str] | None:
+    def _short_of(self, workload: Json, hardware: Hardware, words: str) -> State | None:
         """Kueue explains only the first of several like Workloads, so the quota's own numbers decide."""
         tenant, env = self._tenant, self._ledger.env
         if not (quota := tenant.quota.get(env.name, {}).get(hardware.name)):
@@ -105,24 +104,24 @@ class Queue:
         ordered = {main: 0} | {name: amount for name, amount in wanted.items() if name in quota.guarantee}
         lacking = shortfall(ordered, less(quota.guarantee, used))
         resource = lacking or main
-        needs = f"needs {hardware.amount(resource, wanted.get(resource, 0))}"
+        needs = f"it needs {hardware.amount(resource, wanted.get(resource, 0))}"
         if re.search(rf"in flavor {re.escape(flavor)},[^,]*,?[^,]*maximum capacity", words):
-            return "too-large", f"{needs}, more than {tenant.name} can ever have"
+            return State("queued", "too-large", f"{needs}, more than {tenant.name} can ever have")
         if re.search("allows? to fit", words):
-            return "no-room", f"{needs}, and no set of nodes has room for its pods"
+            return State("queued", "no-room", "no set of nodes has room for its pods", more=needs)
         reclaiming = "Pending the preemption" in words
         if not lacking and (reclaiming or "insufficient unused quota" in words):
             to = f" to {listing(names)}" if (names := self._ledger.borrowers(hardware.name)) else ""
             back = ", and being taken back" if reclaiming else ""
-            return "lent-out", f"{needs}, and the guarantee of {tenant.name} is lent out{to}{back}"
+            return State("queued", "lent-out", f"the quota is lent out{to}{back}", more=needs)
         if reclaiming:
-            return "preempting", "other work is being stopped to make room for it"
+            return State("queued", "preempting", "other work is being stopped to make room for it")
         if not lacking or (words and "insufficient" not in words and not holding(workload, "Evicted")):
             return None
         own, taken = (readable(resource, each.get(resource, 0)) for each in (quota.guarantee, used))
-        by = f" ({listing(list(names))})" if (names := list(self._holding.get(hardware.name, ()))) else ""
-        message = f"{needs}; {tenant.name} is guaranteed {own} and uses {taken}{by}"
-        return "quota-in-use", f"{message}, and cannot borrow enough now"
+        by = f" by {listing(names, 3)}" if (names := list(self._holding.get(hardware.name, ()))) else ""
+        more = f"{needs}, and {tenant.name} uses {taken} of its {own}, with too little to borrow"
+        return State("queued", "quota-in-use", f"the quota is in use{by}", more=more)
 
 
 def _deactivated(workload: Json) -> State:

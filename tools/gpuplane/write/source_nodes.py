@@ -43,7 +43,8 @@ class Node:
 
 def read_nodes(text: str) -> list[Node]:
     """One for each document. Raises ValueError for what is not YAML, or has a repeated key."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         events = iter(YAML(typ="safe", pure=True).parse(text))
