@@ -1,0 +1,141 @@
+"""Hardware documents."""
+
+from collections.abc import Mapping
+
+from gpuplane.importing import nodes
+from gpuplane.importing.amounts import written
+from gpuplane.importing.objects import Item
+from gpuplane.importing.offers import POOL_LABEL, Pool, mig_models
+from gpuplane.model import mig
+from gpuplane.model.findings import listing
+from gpuplane.model.hardware import SLICE_TAINT
+from gpuplane.model.importing import Proposal, Source
+from gpuplane.model.quantities import UNIT, total
+from gpuplane.model.topology import HOSTNAME
+from gpuplane.model.values import Json
+
+_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+
+
+def propose_hardware(pool: Pool, topologies: Mapping[str, Item], out: Proposal) -> None:
+    subject, first = f"Hardware {pool.name}", pool.offers[0]
+    flavors = list(dict.fromkeys(each.item for each in pool.offers if each.item))
+    for item in flavors:
+        item.became.append(subject)
+    taints = _taints(pool, flavors, out)
+    levels = [_topology(item, topologies, subject) for item in flavors]
+    others = sorted({name for own in first.quotas for name in own if nodes.is_other(name)})
+    if pool.nodes:
+        size, pool.count = nodes.measured(pool.nodes, first.main, others)
+    else:
+        size = nodes.assumed(first.quotas, first.main, others)
+    if old := pool.existing:
+        out.note("assumed", subject, f"it exists, and is taken to be the nodes of flavor {first.flavor}")
+        if lacking := [
+            each["key"] for each in taints if each["key"] not in {own["key"] for own in old.taints}
+        ]:
+            out.note("lost", subject, f"it is left as it is, without the taint {listing(lacking)}", "taints")
+        if any(each is not None for each in levels) and not old.topology:
+            out.note("lost", subject, "it is left as it is, without the flavor's topology", "topology")
+        return
+    spec: Json = {"resource": first.resource} if first.resource else {}
+    comments = {
+        "": f"Imported from the ResourceFlavor {listing(dict.fromkeys(o.flavor for o in pool.offers))}."
+    }
+    if len(pool.offers) > 1:
+        spec, size = _slices(pool, size, others)
+        comments["slices"] = "Assumed from the profiles. Compare it with how the GPUs are cut."
+        out.note("assumed", subject, f"each GPU is an {spec['model']}, cut as slices says", "slices")
+    node: Json = {"gpus": size.pop(first.main) // UNIT} if first.resource else {}
+    node |= {name: written(name, size.pop(name)) for name in ("cpu", "memory")}
+    shown = ", ".join(f"{key}: {value}" for key, value in node.items())
+    spec["node"] = node | ({"resources": {name: written(name, size[name]) for name in size}} if size else {})
+    if pool.nodes:
+        comments["node"] = "What the Nodes can allocate, less an allowance for DaemonSets."
+        message = f"DaemonSets take up to 1 core and 2Gi of a node, which leaves {shown}"
+        if len({node.allocatable[first.main] for node in pool.nodes}) > 1:
+            message += (
+                f". Its {len(pool.nodes)} Nodes differ in size, and count as {pool.count} of the commonest"
+            )
+    else:
+        comments["node"] = "Assumed, since no Node was seen. Write what pods can have of one node."
+        message = f"no Node of it was seen, so one is taken to have {shown}"
+    out.note("assumed", subject, message, "node")
+    spec["nodeLabels"] = pool.labels
+    if added := {key: value for key, value in pool.labels.items() if key not in first.labels}:
+        label = listing(map("=".join, added.items()))
+        todo = (
+            "Put it on them, or write a label that they have" if POOL_LABEL in added else "Its Nodes have it"
+        )
+        comments["nodeLabels"] = (
+            f"The flavor did not tell its nodes from others, so {label} is added. {todo}."
+        )
+        out.note("assumed", subject, f"its nodes are told from others by {label}. {todo}", "nodeLabels")
+    spec |= {"taints": taints} if taints else {}
+    spec |= next(({"topology": each} for each in levels if each is not None), {})
+    out.sources.append(Source(f"platform/hardware-{pool.name}.yaml", "Hardware", pool.name, spec, comments))
+
+
+def _taints(pool: Pool, flavors: list[Item], out: Proposal) -> list[Json]:
+    """Workloads tolerate their hardware's taints, so what a flavor tolerates for them becomes a taint too."""
+    found: dict[tuple[str, str], Json] = {}
+    for item in flavors:
+        for each in (*item.spec["nodeTaints"].items(), *item.spec["tolerations"].items()):
+            if not (key := each["key"].text()):
+                each.drop("workloads tolerate only the taints that their Hardware names")
+                continue
+            each["operator"].keep().choice("Equal", "Exists")
+            taint = {"key": each["key"].keep().text(), "value": each["value"].text()}
+            taint["effect"] = each["effect"].keep().choice(*_EFFECTS)
+            if not each["effect"].text():
+                each["effect"].note("assumed", f"of the effects of {key}, NoSchedule is the one to tolerate")
+            if key == SLICE_TAINT or found.setdefault((key, taint["effect"]), taint) == taint:
+                each["value"].keep()
+    for taint in pool.nodes[0].taints if pool.nodes else ():
+        identity = (taint.get("key", ""), taint.get("effect", ""))
+        if identity not in found and all(taint in node.taints for node in pool.nodes):
+            found[identity] = taint
+            message = f"its workloads tolerate {identity[0]}, which all its Nodes have"
+            out.note("assumed", f"Hardware {pool.name}", message, "taints")
+    return [{key: value for key, value in taint.items() if value} for taint in found.values()]
+
+
+def _topology(flavor: Item, topologies: Mapping[str, Item], subject: str) -> Json | None:
+    if not (name := flavor.spec["topologyName"]).text():
+        return None
+    if (item := topologies.get(name.text())) is None:
+        name.drop(f"the Topology {name.text()} is not in the input, so Kueue will count quota alone")
+        return None
+    name.keep()
+    item.became.append(subject)
+    levels = [each["nodeLabel"] for each in item.spec["levels"].items()]
+    above = [each for each in levels if each.text() != HOSTNAME]
+    if len(above) == len(levels):
+        item.spec["levels"].note("changed", "single nodes become the lowest level")
+    for each in levels:
+        if each.text() == HOSTNAME:
+            each.keep()
+    kept = zip(("rack", "block"), reversed(above), strict=False)
+    return {level: {"label": each.keep().text()} for level, each in kept}
+
+
+def _slices(pool: Pool, size: dict[str, int], others: list[str]) -> tuple[Json, dict[str, int]]:
+    """The fields that cut the GPUs, and the size of the whole node."""
+    first, models = pool.offers[0], mig_models(pool.offers)
+    labels = pool.nodes[0].labels if pool.nodes else pool.labels
+    product = labels.get("nvidia.com/gpu.product", "").lower()
+    model = next((name for name in models if all(part in product for part in name.split("-"))), models[0])
+    layout, gpus = {each.profile: 1 for each in pool.offers}, 8
+    if pool.nodes:
+        counts = {each.profile: pool.nodes[0].allocatable[each.main] // UNIT for each in pool.offers}
+        # The fewest GPUs that could be cut alike into what a node has.
+        for gpus in range(1, min(*counts.values(), 16) + 1):
+            cut = {profile: count // gpus for profile, count in counts.items()}
+            if max(cut.values()) <= 7 and not any(n % gpus for n in counts.values()) and mig.fits(model, cut):
+                layout = cut
+                break
+    else:
+        size = total(nodes.assumed(each.quotas, each.main, others, gpus * UNIT) for each in pool.offers)
+    slices = {each.name: {"mig": each.profile, "perGpu": layout[each.profile]} for each in pool.offers}
+    whole = {name: amount for name, amount in size.items() if not nodes.is_accelerator(name)}
+    return {"resource": "nvidia.com/gpu", "model": model, "slices": slices}, whole | {first.main: gpus * UNIT}

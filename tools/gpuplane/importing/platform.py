@@ -1,0 +1,174 @@
+"""The Cluster, the Environment, its Departments and the Platform's priorities."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from gpuplane.importing.amounts import Amount
+from gpuplane.importing.names import source_name, unscoped
+from gpuplane.importing.nodes import Node
+from gpuplane.importing.objects import Item
+from gpuplane.importing.offers import Pool
+from gpuplane.importing.sharing import Amounts, Group
+from gpuplane.model.importing import Addition, Destination, Proposal, Source
+from gpuplane.model.platform import Quota
+from gpuplane.model.quantities import UNIT
+from gpuplane.model.values import Json
+
+_IN_CLUSTER = "https://kubernetes.default.svc"
+_USUAL_VERSION = "1.34"
+_VERSION = re.compile(r"v?(1\.(29|[3-9][0-9]))\b")
+_SLICE_ADDON = "gpu-operator"
+
+
+def propose_cluster(
+    pools: Sequence[Pool], nodes: Sequence[Node], needed: Mapping[str, int], to: Destination, out: Proposal
+) -> None:
+    """Nodes that the guarantees need and nobody has seen are `unavailable`, so that `check` warns of them."""
+    subject, old = f"Cluster {to.cluster}", to.platform.clusters.get(to.cluster)
+    declared = {to.platform.hardware[name].pool: name for name in (old.nodes if old else ())}
+    spec: Json = {"nodes": {}, "unavailable": {}}
+    for pool in pools:
+        name, need = pool.name, needed.get(pool.name, 0)
+        known, away = pool.count, min(pool.count, sum(node.cordoned for node in pool.nodes))
+        if old and name in declared:
+            known, away = old.nodes[declared[name]], old.unavailable.get(declared[name], 0)
+            if pool.nodes and pool.count != known:
+                message = f"it declares {known} {name} nodes, where the input has {pool.count}"
+                out.note("lost", subject, message, "nodes")
+            if need <= known:
+                continue
+        elif not pool.nodes:
+            known = max(need, 1)
+            out.note(
+                "assumed", subject, f"{name} is counted as {known}, the fewest that hold the quotas", "nodes"
+            )
+        if need > known:
+            message = (
+                f"the quotas need {need} {name} nodes, and it has {known}. The rest are listed as unavailable: "
+                "add them, or lower the quotas"
+            )
+            out.note(
+                "broken" if pool.nodes and pool.offers[0].resource else "assumed", subject, message, "nodes"
+            )
+        spec["nodes"][name] = max(need, known)
+        if away := away + max(0, need - known):
+            spec["unavailable"][name] = away
+    sliced = any(len(pool.offers) > 1 for pool in pools) and not (old and _SLICE_ADDON in old.addons)
+    if sliced:
+        out.note("assumed", subject, "the GPU Operator is what cuts its GPUs", "addons")
+    if old:
+        out.additions += (
+            Addition(old.origin, (key, name), spec[key][name]) for key in spec for name in spec[key]
+        )
+        out.additions += [Addition(old.origin, ("addons", len(old.addons)), _SLICE_ADDON)] * sliced
+        return
+    comments = {
+        "": "Imported with its queues.",
+        "unavailable": "Cordoned, or promised in quotas and not seen.",
+    }
+    if not all(pool.nodes for pool in pools):
+        comments["nodes"] = "Assumed where no Node was seen: the fewest that hold the quotas."
+    head = _address(nodes, to, comments, out)
+    spec = head | {key: value for key, value in spec.items() if value or key == "nodes"}
+    spec |= {"addons": [_SLICE_ADDON]} if sliced else {}
+    out.sources.append(Source(f"platform/cluster-{to.cluster}.yaml", "Cluster", to.cluster, spec, comments))
+
+
+def _address(nodes: Sequence[Node], to: Destination, comments: dict[str, str], out: Proposal) -> Json:
+    subject, taken = f"Cluster {to.cluster}", {each.server for each in to.platform.clusters.values()}
+    guess = f"https://{to.cluster}.invalid" if _IN_CLUSTER in taken else _IN_CLUSTER
+    spec = {"server": to.server.url, "context": to.server.context} if to.server else {"server": guess}
+    comments["server"] = "Assumed. Write the address by which Argo CD knows it."
+    out.note("assumed", subject, f"Argo CD knows it as {spec['server']}", "server")
+    seen = [to.server.version] if to.server else [node.version for node in nodes]
+    spec["kubernetes"] = max((match[1] for match in map(_VERSION.match, seen) if match), default="")
+    if not spec["kubernetes"]:
+        spec["kubernetes"], comments["kubernetes"] = _USUAL_VERSION, "Assumed."
+        out.note(
+            "assumed", subject, f"it runs {_USUAL_VERSION}: no version from 1.29 on was seen", "kubernetes"
+        )
+    return spec
+
+
+def propose_environment(spare: Amounts, to: Destination, out: Proposal) -> None:
+    if (old := to.platform.environments.get(to.env)) is None:
+        spec: Json = {"clusters": [to.cluster]}
+        spec |= {"spare": {name: each.shortest() for name, each in spare.items()}} if spare else {}
+        comments = {
+            "": "Imported. It follows the main branch until it is given promotesFrom.",
+            "spare": "Quota that was no single team's, and that all may borrow.",
+        }
+        out.sources.append(Source(f"environments/{to.env}.yaml", "Environment", to.env, spec, comments))
+        out.note("assumed", f"Environment {to.env}", "it follows the main branch", "promotesFrom")
+        return
+    if to.cluster not in [each.name for each in old.clusters]:
+        out.additions.append(Addition(old.origin, ("clusters", len(old.clusters)), to.cluster))
+    for name, amount in spare.items():
+        if name not in old.spare:
+            out.additions.append(Addition(old.origin, ("spare", name), amount.shortest()))
+        else:
+            _compare(
+                f"{old.origin.file}: its spare",
+                name,
+                Quota(old.spare[name], None, None, False),
+                amount,
+                to,
+                out,
+            )
+
+
+def propose_departments(groups: Collection[Group], to: Destination, out: Proposal) -> None:
+    for group in groups:
+        parent = group.parent and group.parent.name
+        quota = {
+            name: fields
+            for name, each in group.amounts.items()
+            if (
+                fields := {
+                    key: value for key, value in each.fields("spare").items() if value or key != "spare"
+                }
+            )
+        }
+        if (old := to.platform.departments.get(group.name)) is None:
+            spec = {"parent": parent, "weight": group.weight, "quota": quota and {to.env: quota}}
+            spec = {key: value for key, value in spec.items() if value}
+            origin = group.holder.item.subject if group.holder.item else f"Cohort {group.holder.name}"
+            comments = {"": f"Imported from the {origin}."}
+            out.sources.append(
+                Source(f"platform/department-{group.name}.yaml", "Department", group.name, spec, comments)
+            )
+            continue
+        if (old.parent, old.weight or UNIT) != (parent, round((group.weight or 1) * UNIT)):
+            out.clashes.append(
+                f"{old.origin.file}: {group.name} has another parent or weight than its cohort"
+            )
+        listed = old.quota.get(to.env, {})
+        for name, fields in quota.items():
+            if name in listed:
+                _compare(
+                    f"{old.origin.file}: {group.name}'s", name, listed[name], group.amounts[name], to, out
+                )
+            else:
+                out.additions.append(Addition(old.origin, ("quota", to.env, name), fields))
+
+
+def _compare(whose: str, name: str, quota: Quota, amount: Amount, to: Destination, out: Proposal) -> None:
+    if (has := Amount.of(quota, to.platform.hardware[name])).fields() != amount.fields():
+        out.clashes.append(f"{whose} {name} in {to.env} is {{{has}}}, and the input has {{{amount}}}")
+
+
+def propose_priorities(classes: Sequence[Item], to: Destination, out: Proposal) -> None:
+    known, taken = to.settings.priorities, set[str]()
+    for item in classes:
+        written = item.root["value"].keep()
+        if not re.fullmatch("-?[0-9]{1,10}", written.text()):
+            raise written.wrong("a whole number")
+        name, value = source_name(unscoped(item), taken), int(written.text())
+        taken.add(name)
+        item.became.append(f"Platform {to.settings.name}")
+        if name not in known:
+            out.additions.append(Addition(to.settings.origin, ("priorities", name), value))
+        elif known[name] != value:
+            written.note("lost", f"the Platform's {name} stays {known[name]}, where this is {value}")
+        if known.get(name, value) > known[to.settings.default_priority] and not item.rendered_for:
+            item.root.note("changed", "anyone could use it. It is above the default, so it now needs a grant")

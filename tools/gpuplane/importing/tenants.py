@@ -1,0 +1,182 @@
+"""Tenant documents, and additions to those that exist."""
+
+from collections.abc import Collection, Mapping
+
+from gpuplane.importing.amounts import Amount
+from gpuplane.importing.names import source_name
+from gpuplane.importing.objects import Item
+from gpuplane.importing.sharing import Team
+from gpuplane.model import labels
+from gpuplane.model.findings import listing
+from gpuplane.model.importing import Addition, Destination, Proposal, Source, Topic
+from gpuplane.model.platform import Tenant
+from gpuplane.model.quantities import UNIT
+from gpuplane.model.tree import TENANT_FILE
+from gpuplane.model.values import Json
+
+_ENFORCE = "pod-security.kubernetes.io/enforce"
+_LONGEST_NAME = 57
+_LONGEST_QUEUE = 63
+_UNKNOWN_COST_CENTER = "unassigned"
+
+
+def propose_tenants(
+    teams: Collection[Team], namespaces: Mapping[str, Item], to: Destination, out: Proposal
+) -> None:
+    owners = {
+        each.namespace(to.env): name for name, each in to.platform.tenants.items() if to.env in each.quota
+    }
+    taken = {owners[team.namespace] for team in teams if team.namespace in owners}
+    # A namespace that exists has the first claim to its name.
+    for team in sorted(teams, key=lambda each: not each.namespace or to.is_reserved(each.namespace)):
+        own = team.items[0].labels[labels.PROJECT].text() if team.items[0].rendered_for else ""
+        wanted = own or (team.namespace or team.queues[0].name).removesuffix(f"-{to.env}")
+        limit = min(_LONGEST_NAME, _LONGEST_QUEUE - len(to.env) - 1)
+        team.name = owners.get(team.namespace) or source_name(wanted, taken, limit)
+        taken.add(team.name)
+        namespace = namespaces.get(team.namespace)
+        if team.namespace and to.is_reserved(team.namespace):
+            message = f"the namespace {team.namespace} belongs to the system, so it gets {team.name}-{to.env}"
+            out.note("lost", f"Tenant {team.name}", message, "namespaces")
+            team.namespace, namespace = "", None
+        if team.amounts:
+            _propose(team, namespace, to, out)
+
+
+def _propose(team: Team, namespace: Item | None, to: Destination, out: Proposal) -> None:
+    subject, usual = f"Tenant {team.name}", f"{team.name}-{to.env}"
+    for item in (*team.items, *filter(None, [namespace])):
+        item.became.append(subject)
+        _renamed(item, team, usual)
+    level = (
+        namespace.labels[_ENFORCE].keep().choice("restricted", "baseline", "privileged") if namespace else ""
+    )
+    if namespace:
+        namespace.spec["finalizers"].keep()
+        namespace.labels[labels.NAMESPACE_NAME].keep()
+    if team.namespace and not team.items[0].rendered_for:
+        message = "its namespace is closed to all traffic but its own and DNS. openNetwork eases that in"
+        out.note("changed", subject, message, "openNetwork")
+    old = to.platform.tenants.get(team.name)
+    if team.namespace and not (namespace and namespace.labels[_ENFORCE].text()):
+        message = (
+            f"its namespace enforces Pod Security {old.pod_security if old else 'restricted'} on new pods"
+        )
+        out.note("changed", subject, f"{message}, and no level was seen on it", "podSecurity")
+        level = ""
+    if old:
+        _extend(old, team, level, to, out)
+        return
+    center = team.items[0].labels[labels.COST_CENTER].keep().text()
+    spec: Json = {
+        "owners": list(to.settings.owners),
+        "groups": [],
+        "costCenter": center or _UNKNOWN_COST_CENTER,
+    }
+    comments = {
+        "": f"Imported from the ClusterQueue {listing(queue.name for queue in team.queues)}.",
+        "owners": "Who reviews its components. Assumed: the platform's owners.",
+        "groups": "The groups of cluster users who are its members. Until one is named, gpuplane lets nobody in.",
+    }
+    out.note("assumed", subject, "the platform's owners review its components", "owners")
+    out.note("assumed", subject, "it has no members. RoleBindings that exist are left as they are", "groups")
+    if not center:
+        comments["costCenter"] = "Assumed."
+        out.note("assumed", subject, f"its cost center is {_UNKNOWN_COST_CENTER}", "costCenter")
+    if team.namespace not in ("", usual):
+        spec["namespaces"] = {to.env: team.namespace}
+    spec["quota"] = {to.env: _quota(team, out, mark_default=True)}
+    if to.burst and _borrows(team):
+        spec["traits"] = [to.burst]
+        comments["traits"] = "Its queue could borrow, so its runs may be larger than its guarantee."
+    optional = {
+        "department": team.department and team.department.name,
+        "weight": team.weight,
+        "queueing": team.strict and "StrictFIFO",
+        "podSecurity": level != "restricted" and level,
+        "state": team.held and "held",
+    }
+    spec |= {key: value for key, value in optional.items() if value}
+    comments["state"] = "Its queue admitted nothing. Remove this to let it."
+    out.sources.append(Source(f"tenants/{team.name}/{TENANT_FILE}", "Tenant", team.name, spec, comments))
+
+
+def _renamed(item: Item, team: Team, queue: str) -> None:
+    if item.kind == "LocalQueue" and item.name != f"{team.name}-queue":
+        item.root.note("changed", f"work is sent to {team.name}-queue instead")
+    elif item.kind == "LocalQueue" and item.spec["clusterQueue"].text() != queue:
+        item.root.note(
+            "changed", "the new one has its name, and its clusterQueue cannot change. Delete it first"
+        )
+    elif item.kind == "ClusterQueue" and item.name == queue and not item.rendered_for:
+        item.root.note("changed", "the new one has its name, and would replace it. Drain it first")
+    if item.rendered_for:
+        for key in (labels.PROJECT, labels.COST_CENTER):
+            if item.labels[key].text() == team.items[0].labels[key].text():
+                item.labels[key].keep()
+
+
+def _borrows(team: Team) -> bool:
+    return team.in_cohort and any(each.borrow != 0 for each in team.amounts.values())
+
+
+def _quota(team: Team, out: Proposal, *, mark_default: bool) -> Json:
+    quota = {name: each.shortest() for name, each in team.amounts.items()}
+    for with_gpus in (True, False):
+        alike = [name for name, each in team.amounts.items() if (each.gpus is not None) == with_gpus]
+        if len(alike) > 1:
+            message = f"work no longer falls back through {listing(alike)}: a component runs on one"
+            if mark_default:
+                quota[alike[0]] = team.amounts[alike[0]].fields() | {"default": True}
+            out.note("changed", f"Tenant {team.name}", message, "quota")
+    return quota
+
+
+def _extend(old: Tenant, team: Team, level: str, to: Destination, out: Proposal) -> None:
+    subject, listed = f"Tenant {old.name}", old.quota.get(to.env, {})
+    if team.namespace not in ("", old.namespace(to.env)):
+        if listed or to.env in old.adopted_namespaces:
+            out.clashes.append(
+                f"{old.origin.file}: its namespace in {to.env} is {old.namespace(to.env)}, not {team.namespace}"
+            )
+        else:
+            out.additions.append(Addition(old.origin, ("namespaces", to.env), team.namespace))
+    for name, value in _quota(team, out, mark_default=not listed).items():
+        if name not in listed:
+            out.additions.append(Addition(old.origin, ("quota", to.env, name), value))
+        elif (has := Amount.of(listed[name], to.platform.hardware[name])).fields() != team.amounts[
+            name
+        ].fields():
+            out.clashes.append(
+                f"{old.origin.file}: its {name} in {to.env} is {{{has}}}, and the input has {{{team.amounts[name]}}}"
+            )
+    if not listed:
+        message = (
+            f"it exists, and is taken to be the team of {team.queues[0].name}: its members and grants apply"
+        )
+        out.note("widened", subject, message)
+    settings: tuple[tuple[str, object, object, Topic], ...] = (
+        (
+            "state",
+            "held" if old.held else "active",
+            "held" if team.held else "active",
+            "widened" if team.held else "lost",
+        ),
+        ("department", old.department, team.department and team.department.name, "lost"),
+        ("weight", old.weight / UNIT if old.weight else 1, team.weight or 1, "lost"),
+        ("queueing", old.queueing, "StrictFIFO" if team.strict else Tenant.queueing, "lost"),
+        (
+            "podSecurity",
+            old.pod_security,
+            level or old.pod_security,
+            "widened" if level == "restricted" or old.pod_security == "privileged" else "lost",
+        ),
+    )
+    for name, ours, theirs, topic in settings:
+        if ours != theirs:
+            message = (
+                f"it stays {ours or 'absent'} in all environments, where the input has {theirs or 'none'}"
+            )
+            out.note(topic, subject, message, name)
+    if to.burst and to.burst not in old.traits and _borrows(team):
+        out.note("lost", subject, f"its runs must fit its guarantee until it is granted {to.burst}", "traits")
