@@ -6,6 +6,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 from gpuplane import __version__
 from gpuplane.cli.authoring_options import add_authoring_commands
 from gpuplane.cli.cluster_options import add_cluster_options
+from gpuplane.cli.import_options import add_import_command
+from gpuplane.cli.status_options import add_status_commands
 from gpuplane.cli.cost_options import add_cost_options
 from gpuplane.cli.commands import Commands, add_repo_option, name
 
@@ -87,6 +89,8 @@ def parser() -> ArgumentParser:
     verify.add_argument("environment", metavar="ENV", type=name)
     verify.add_argument("--ref", help="a proposal or an earlier commit; default: the tip of env/ENV")
 
+    add_status_commands(command)
+
     summary = "show how the clusters differ from what is published, field by field"
     _drift_options(command("drift", "drift:drift", summary, ("--env prod", "--env dev --format json")))
 
@@ -110,6 +114,7 @@ def parser() -> ArgumentParser:
 
     command("codeowners", "gate:codeowners", "write CODEOWNERS from the owners in the sources", ("",))
     add_authoring_commands(commands)
+    add_import_command(commands)
     return root
 
 
