@@ -165,7 +165,13 @@ def read_waiver(known: Declarations, document: Document) -> Waiver:
     known.refers("Tenant", spec["tenant"], document.origin.at("spec", "tenant"))
     expires = date.fromisoformat(spec["expires"])
     return Waiver(
-        document.name, document.origin, spec["rule"], spec["tenant"], spec.get("component"), expires
+        document.name,
+        document.origin,
+        spec["rule"],
+        spec["tenant"],
+        spec.get("component"),
+        expires,
+        spec["reason"],
     )
 
 

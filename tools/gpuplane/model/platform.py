@@ -123,6 +123,7 @@ class Waiver:
     component: str | None
     expires: date
     """The last day on which it holds."""
+    reason: str = ""
 
 
 @dataclass(frozen=True)

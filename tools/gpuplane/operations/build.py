@@ -16,6 +16,7 @@ from gpuplane.load.positions import located
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.errors import UsageError
 from gpuplane.model.findings import Finding, has_errors, merged, suggestion
+from gpuplane.model.footprint import Footprint
 from gpuplane.model.platform import Platform
 from gpuplane.model.release import Published, TenantRelease
 from gpuplane.model.tree import SourceTree, tenant_folders
@@ -65,6 +66,7 @@ class Build:
     tenants: int
     components: int
     objects: int
+    footprints: Sequence[Footprint] = ()
 
     @property
     def passed(self) -> bool:
@@ -84,6 +86,7 @@ def build(
     *,
     tenants: Collection[str] | None = None,
     with_files: bool = True,
+    with_footprints: bool = False,
     opa_url: str | None = None,
 ) -> Build:
     """Builds some environments, each against what it has published.
@@ -95,9 +98,13 @@ def build(
     if platform.settings and KINDS_FILE not in catalogue.broken:
         for env in filter(None, map(platform.environments.get, published)):
             named = as_published(env, platform, catalogue, published[env.name])
-            targets[env.name] = Target(named, platform, platform.settings, catalogue, today)
+            targets[env.name] = Target(
+                named, platform, platform.settings, catalogue, published[env.name], today
+            )
     policies = read_policies(tree)
-    inputs = Inputs(tree, catalogue, platform, policies, published, targets, opa_url, with_files)
+    inputs = Inputs(
+        tree, catalogue, platform, policies, published, targets, opa_url, with_files, with_footprints
+    )
 
     def across_tenants() -> tuple[Inspection, list[Finding]]:
         found = [
@@ -138,6 +145,7 @@ def build(
         tenants=len(names),
         components=sum(share.components for share in shares),
         objects=sum(share.objects for share in shares),
+        footprints=[each for share in shares for each in share.footprints],
     )
 
 

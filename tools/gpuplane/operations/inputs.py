@@ -24,12 +24,18 @@ class Target:
     """An environment that can be rendered."""
 
     def __init__(
-        self, env: Environment, platform: Platform, settings: Settings, catalogue: Catalogue, today: date
+        self,
+        env: Environment,
+        platform: Platform,
+        settings: Settings,
+        catalogue: Catalogue,
+        published: Published | None,
+        today: date,
     ) -> None:
         self.env, self.settings, self._platform, self._catalogue = env, settings, platform, catalogue
         self.cohort = Cohort(platform, env)
         self.context = policy_context(env, platform, settings, catalogue, today)
-        self._argo = ArgoObjects(env, platform, settings, catalogue)
+        self._argo = ArgoObjects(env, platform, settings, catalogue, published)
         self._rules = {cluster.name: member_rules(catalogue, cluster) for cluster in env.clusters}
 
     def shared(self) -> list[Manifest]:
@@ -59,6 +65,7 @@ class Inputs:
     """Those of them that the platform's findings do not keep from being rendered."""
     opa_url: str | None
     with_files: bool
+    with_footprints: bool = False
 
     @cached_property
     def schemas(self) -> PulledSchemas:

@@ -34,9 +34,7 @@ def check(
 
 def render(root: Path, out: Path, envs: Sequence[str], today: date, *, opa_url: str | None = None) -> Build:
     """Writes nothing unless the gate passes."""
-    for folder in _SOURCE_FOLDERS:
-        if out.resolve().is_relative_to((root / folder).resolve()):
-            raise UsageError(f"{out} is inside {folder}/. Render somewhere else, such as rendered/.")
+    refuse_inside_sources(root, out)
     result = check(root, envs, today, opa_url=opa_url, with_files=True)
     if result.passed:
         files = {
@@ -44,6 +42,12 @@ def render(root: Path, out: Path, envs: Sequence[str], today: date, *, opa_url: 
         }
         write_environments(out, files, remove_others=not envs)
     return result
+
+
+def refuse_inside_sources(root: Path, out: Path) -> None:
+    for folder in _SOURCE_FOLDERS:
+        if out.resolve().is_relative_to((root / folder).resolve()):
+            raise UsageError(f"{out} is inside {folder}/. Render somewhere else, such as rendered/.")
 
 
 def with_codeowners(result: Build, sources: Sources) -> Build:

@@ -11,6 +11,7 @@ from gpuplane.load.components import load_components
 from gpuplane.load.published import PublishedWorkloads
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding
+from gpuplane.model.footprint import Footprint, footprints
 from gpuplane.model.manifests import admin_folder
 from gpuplane.model.release import TenantRelease
 from gpuplane.operations.inputs import Inputs
@@ -27,6 +28,7 @@ class Share:
     """By environment, as are the next two."""
     states: dict[str, dict[str, TenantRelease]] = field(default_factory=dict)
     published_runs: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    footprints: list[Footprint] = field(default_factory=list)
     components: int = 0
     objects: int = 0
 
@@ -63,6 +65,9 @@ def build_share(inputs: Inputs, tenants: Sequence[str], *, with_shared: bool) ->
         unit.complete()
         judged += unit.gate()
         share.findings += unit.findings
+        if inputs.with_footprints:
+            declared = [each for each in unit.sources.components if each.env == env]
+            share.footprints += footprints(declared, unit.manifests)
         share.states.setdefault(env, {})[tenant] = unit.state()
         if unit.keeper and (names := sorted({each.name for each in unit.keeper.kept})):
             share.published_runs.setdefault(env, {})[unit.tenant.namespace(env)] = names
