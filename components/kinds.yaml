@@ -66,6 +66,7 @@
   addon: jobset
   nameLimit: 40 # leaves 14 characters for a replicated job's name and its two indexes
   integration: jobset.x-k8s.io/jobset
+  health: {failed: {condition: Failed}}
   suspend: spec.suspend
   forbidden: [spec.volumeClaimPolicies]
   pods:
@@ -80,6 +81,7 @@
   addon: kubeflow-trainer
   nameLimit: 40
   integration: trainer.kubeflow.org/trainjob
+  health: {failed: {condition: Failed}}
   suspend: spec.suspend
   podsFrom: {kind: TrainingRuntime, reference: spec.runtimeRef}
   forbidden: [spec.trainer, spec.initializer, spec.runtimePatches, spec.podTemplateOverrides]
@@ -101,6 +103,7 @@
   addon: training-operator
   nameLimit: 51 # its pods are called NAME-worker-INDEX
   integration: kubeflow.org/pytorchjob
+  health: {failed: {condition: Failed}}
   suspend: spec.runPolicy.suspend
   # With a Master, the operator adds an init container of its own, which Pod Security `restricted` refuses.
   forbidden: [spec.elasticPolicy, spec.pytorchReplicaSpecs.Master]
@@ -115,6 +118,7 @@
   addon: mpi-operator
   nameLimit: 51
   integration: kubeflow.org/mpijob
+  health: {failed: {condition: Failed}}
   suspend: spec.runPolicy.suspend
   pods:
     - each: spec.mpiReplicaSpecs
@@ -127,6 +131,7 @@
   addon: kuberay
   nameLimit: 47
   integration: ray.io/rayjob
+  health: {failed: {field: status.jobDeploymentStatus, values: [Failed, ValidationFailed]}}
   suspend: spec.suspend
   required: [spec.rayClusterSpec, spec.submitterPodTemplate, spec.shutdownAfterJobFinishes]
   forbidden:
@@ -155,6 +160,7 @@
   addon: lws
   nameLimit: 48 # for up to 1,000 groups
   integration: leaderworkerset.x-k8s.io/leaderworkerset
+  health: {ready: {condition: Available}}
   replicas: spec.replicas
   immutable: [spec.leaderWorkerTemplate.size]
   immutableInPods: # Kueue's webhook holds them to the shape that it has queued

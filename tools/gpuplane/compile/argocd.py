@@ -1,13 +1,14 @@
 """Argo CD's objects: one Application that holds all the others, so that a new tenant needs no step by hand."""
 
-from collections.abc import Sequence
-from pathlib import Path
+import re
+from collections.abc import Collection, Iterable, Sequence
 
-from gpuplane.compile.queues import API_VERSION as KUEUE
+from gpuplane.compile.health import health_checks
 from gpuplane.model import labels
-from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.catalogue import Catalogue, Kind
 from gpuplane.model.manifests import ARGOCD_FOLDER, Manifest, shared_folder, tenancy_folder, workloads_folder
-from gpuplane.model.platform import Environment, Platform, Settings, Tenant
+from gpuplane.model.platform import Cluster, Environment, Platform, Settings, Tenant
+from gpuplane.model.release import Published
 from gpuplane.model.values import Json
 
 _API_VERSION = "argoproj.io/v1alpha1"
@@ -15,7 +16,7 @@ _OWN_CLUSTER = "https://kubernetes.default.svc"
 _WAVE = "argocd.argoproj.io/sync-wave"
 _SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _FINALIZER = "resources-finalizer.argocd.argoproj.io"
-_KUEUE_GROUP = KUEUE.partition("/")[0]
+_TENANTS_FOLDER = f"{ARGOCD_FOLDER}/tenants"
 _EVERYTHING = [{"group": "*", "kind": "*"}]
 _ROOT_KINDS = [
     {"group": "argoproj.io", "kind": "AppProject"},
@@ -39,18 +40,18 @@ _RETRY = {"limit": 20, "refresh": True, "backoff": {"duration": "5s", "factor": 
 
 class ArgoObjects:
     def __init__(
-        self, env: Environment, platform: Platform, settings: Settings, catalogue: Catalogue
+        self,
+        env: Environment,
+        platform: Platform,
+        settings: Settings,
+        catalogue: Catalogue,
+        published: Published | None,
     ) -> None:
         self._env, self._platform, self._settings = env, platform, settings
         self._platform_project = f"{env.name}.platform"
-        kinds = sorted(catalogue.kinds.values(), key=lambda kind: (kind.group, kind.kind))
-        self._workload_kinds = [{"group": kind.group, "kind": kind.kind} for kind in kinds]
-        # Kueue resumes a run and adds to its pod template. Applying git's values again would kill its pods.
-        self._ignored = [
-            {"group": kind.group, "kind": kind.kind, "managedFieldsManagers": ["kueue"]}
-            for kind in kinds
-            if kind.suspend
-        ]
+        self._kinds = sorted(catalogue.kinds.values(), key=lambda kind: (kind.group, kind.kind))
+        self._published = published
+        self._published_files = published.tree.entries(_TENANTS_FOLDER) if published else {}
 
     def shared(self) -> list[Manifest]:
         env, project = self._env, self._platform_project
@@ -81,12 +82,12 @@ class ArgoObjects:
         env, namespace = self._env, tenant.namespace(self._env.name)
         if not (clusters := tenant.clusters(env)):
             return []
-        project = f"{env.name}.{tenant.name}.workloads"
+        project, file = f"{env.name}.{tenant.name}.workloads", f"{tenant.name}.yaml"
+        kinds = self._offered(clusters, self._allowed_before(file))
+        allowed = [{"group": kind.group, "kind": kind.kind} for kind in kinds]
         # All the environment's clusters: Argo CD cleans up only where the project still allows it, so a tenant
         # that leaves one would leave its services running there.
-        objects = [
-            self._project(project, [(each.server, namespace) for each in env.clusters], self._workload_kinds)
-        ]
+        objects = [self._project(project, [(each.server, namespace) for each in env.clusters], allowed)]
         for cluster in clusters:
             name, where = f"{env.name}.{cluster.name}.{tenant.name}", (cluster.server, namespace)
             tenancy = self._application(
@@ -95,12 +96,22 @@ class ArgoObjects:
             workloads = self._application(
                 f"{name}.workloads", project, workloads_folder(cluster.name, tenant.name), *where
             )
-            workloads["spec"]["ignoreDifferences"] = self._ignored
+            workloads["spec"]["ignoreDifferences"] = [_ignored(kind) for kind in kinds if kind.suspend]
             # Or the last component's GPUs would stay held.
             workloads["spec"]["syncPolicy"]["automated"]["allowEmpty"] = True
             objects += [tenancy, workloads]
-        path = f"{ARGOCD_FOLDER}/tenants/{tenant.name}.yaml"
-        return [Manifest(env.name, None, path, objects, tenant.origin, tenant.name)]
+        return [Manifest(env.name, None, f"{_TENANTS_FOLDER}/{file}", objects, tenant.origin, tenant.name)]
+
+    def _offered(self, clusters: Iterable[Cluster], also: Collection[str] = ()) -> list[Kind]:
+        addons = {None, *(name for cluster in clusters for name in cluster.addons)}
+        return [kind for kind in self._kinds if kind.addon in addons or kind.kind in also]
+
+    def _allowed_before(self, file: str) -> set[str]:
+        """These stay: Argo CD prunes only kinds that a project allows, and git cannot tell when it has done so."""
+        if not self._published or self._published_files.get(file) != "file":
+            return set()
+        content = self._published.tree.read(f"{_TENANTS_FOLDER}/{file}")
+        return set(re.findall(r"kind: (\w+)", content.decode(errors="replace")))
 
     def _root(self) -> list[Json]:
         """The Application that syncs all of Argo CD's objects, itself included, and its project."""
@@ -164,7 +175,6 @@ class ArgoObjects:
 
     def _health_checks(self) -> Json:
         """Only these keys of Argo CD's own ConfigMap are applied, and the rest of it is left alone."""
-        script = Path(__file__).with_name("queue_health.lua").read_text("utf-8")
         options = "ServerSideApply=true,Prune=false,Delete=false"
         return {
             "apiVersion": "v1",
@@ -175,8 +185,10 @@ class ArgoObjects:
                 "labels": {"app.kubernetes.io/part-of": "argocd"},
                 "annotations": labels.KEEP | {_SYNC_OPTIONS: options} | _NOTHING_APPLIED,
             },
-            "data": {
-                f"resource.customizations.health.{_KUEUE_GROUP}_{kind}": script
-                for kind in ("ClusterQueue", "LocalQueue")
-            },
+            "data": health_checks(self._offered(self._platform.clusters.values())),
         }
+
+
+def _ignored(kind: Kind) -> Json:
+    """Kueue resumes a run and adds to its pod templates. Applying git's values again would kill its pods."""
+    return {"group": kind.group, "kind": kind.kind, "managedFieldsManagers": ["kueue"]}

@@ -57,8 +57,10 @@ def _taken(
     for body in run.objects:
         if (namespace := body["metadata"]["namespace"]) != tenant.namespace(env.name):
             yield f"namespace {namespace}", tenant.origin.at("spec", "namespaces", env.name)
-        if catalogue.kind_of(body) is None:
+        if (kind := catalogue.kind_of(body)) is None:
             yield f"the kind {body['kind']}", Origin("components/kinds.yaml")
+        elif cluster and kind.addon and kind.addon not in cluster.addons:
+            yield f"the add-on {kind.addon}", cluster.origin.at("spec", "addons", on_key=True)
     queue = platform.queue_hardware(tenant, env, cluster) if cluster else []
     for workload in run.workloads:
         name = workload.hardware

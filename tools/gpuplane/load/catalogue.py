@@ -4,7 +4,16 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from gpuplane.load.documents import Reader
-from gpuplane.model.catalogue import Catalogue, ComponentType, FieldPath, Kind, PodPaths, ScalePaths, Trait
+from gpuplane.model.catalogue import (
+    Catalogue,
+    ComponentType,
+    FieldPath,
+    Kind,
+    PodPaths,
+    ScalePaths,
+    Sign,
+    Trait,
+)
 from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.tree import SourceTree, walk
 from gpuplane.model.values import Json
@@ -122,6 +131,12 @@ def _optional_path(entry: Json, field: str) -> FieldPath | None:
     return _path(entry[field]) if field in entry else None
 
 
+def _sign(entry: Json, state: str) -> Sign | None:
+    if (sign := entry.get("health", {}).get(state)) is None:
+        return None
+    return Sign(sign.get("condition"), _optional_path(sign, "field") or (), sign.get("values", ()))
+
+
 def _kind(entry: Json) -> Kind:
     scales, source = entry.get("scales"), entry.get("podsFrom")
     return Kind(
@@ -153,4 +168,6 @@ def _kind(entry: Json) -> Kind:
         immutable=[_path(text) for text in entry.get("immutable", ())],
         immutable_in_pods=[_path(text) for text in entry.get("immutableInPods", ())],
         grows_only=[_path(text) for text in entry.get("growsOnly", ())],
+        failed=_sign(entry, "failed"),
+        ready=_sign(entry, "ready"),
     )

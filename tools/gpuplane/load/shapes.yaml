@@ -492,6 +492,20 @@ $defs:
             type: array
             items: {type: object, required: [key], additionalProperties: {type: string}}
 
+  sign:
+    type: object
+    additionalProperties: false
+    minProperties: 1
+    maxProperties: 2
+    dependentRequired: {field: [values], values: [field]}
+    properties:
+      condition: {type: string, pattern: "^[A-Za-z0-9_./-]+$", expected: "the type of a condition"}
+      field: {$ref: "#/$defs/path"}
+      values:
+        type: array
+        minItems: 1
+        items: {type: string, pattern: "^[A-Za-z0-9_./-]+$", expected: "a word"}
+
   kinds:
     type: array
     items:
@@ -523,6 +537,12 @@ $defs:
         immutable: {$ref: "#/$defs/paths"}
         immutableInPods: {$ref: "#/$defs/names"}
         growsOnly: {$ref: "#/$defs/paths"}
+        health:
+          type: object
+          additionalProperties: false
+          properties:
+            failed: {$ref: "#/$defs/sign"}
+            ready: {$ref: "#/$defs/sign"}
         pods:
           type: array
           items:

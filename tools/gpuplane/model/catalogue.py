@@ -80,6 +80,15 @@ class ScalePaths:
 
 
 @dataclass(frozen=True)
+class Sign:
+    """How a live object shows a state: by a true condition, or else by one of some values at a path."""
+
+    condition: str | None = None
+    path: FieldPath = ()
+    values: Sequence[str | bool] = ()
+
+
+@dataclass(frozen=True)
 class Kind:
     api_version: str
     kind: str
@@ -104,6 +113,8 @@ class Kind:
     immutable_in_pods: Sequence[FieldPath]
     """From each pod's spec, with `*` for each item of a list."""
     grows_only: Sequence[FieldPath]
+    failed: Sign | None
+    ready: Sign | None
 
     @property
     def is_queued(self) -> bool:

@@ -1,0 +1,31 @@
+"""Argo CD's health checks for the kinds that it has none for, as keys of `argocd-cm`."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from gpuplane.compile.queues import API_VERSION as KUEUE
+from gpuplane.model.catalogue import Kind, Sign
+
+_KEY = "resource.customizations.health.{}_{}"
+
+
+def health_checks(kinds: Iterable[Kind]) -> dict[str, str]:
+    queue, workload = (
+        Path(__file__).with_name(f"{name}_health.lua").read_text("utf-8") for name in ("queue", "workload")
+    )
+    checks = {_KEY.format(KUEUE.partition("/")[0], kind): queue for kind in ("ClusterQueue", "LocalQueue")}
+    for kind in (kind for kind in kinds if kind.failed or kind.ready):
+        queued = Sign(path=kind.suspend, values=[True]) if kind.suspend and kind.is_run else None
+        signs = {"Degraded": kind.failed, "Suspended": queued, "Healthy": kind.ready}
+        rows = "".join(f"  {status} = {_table(sign)},\n" for status, sign in signs.items() if sign)
+        checks[_KEY.format(kind.group, kind.kind)] = f"local signs = {{\n{rows}}}\n\n{workload}"
+    return checks
+
+
+def _table(sign: Sign) -> str:
+    """The shape of kinds.yaml allows only plain words here, which JSON and Lua write alike."""
+    if sign.condition:
+        return f"{{ condition = {json.dumps(sign.condition)} }}"
+    path, values = (", ".join(map(json.dumps, items)) for items in (sign.path, sign.values))
+    return f"{{ path = {{ {path} }}, values = {{ {values} }} }}"
