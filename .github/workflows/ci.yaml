@@ -36,6 +36,8 @@ jobs:
               --output-dir "$RUNNER_TEMP/data/crds/$folder" \
               "https://raw.githubusercontent.com/$repository/$release/$path"
           done
+      - name: Let the Argo CD tests make a network of their own
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - name: Test
         run: .ci/run
         env:
