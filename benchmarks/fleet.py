@@ -9,11 +9,10 @@ from random import Random
 
 import yaml
 
-from benchmarks.tenants import HARDWARE, Tenant, random_tenant
+from benchmarks.tenants import ENVIRONMENTS, HARDWARE, Tenant, random_tenant
 from gpuplane.model.values import Json
 
 REPOSITORY = Path(__file__).resolve().parents[1]
-ENVIRONMENTS = ("dev", "staging", "prod")
 SPARE = {"h100": 32, "l40s": 8}
 PLATFORM: Json = {
     "repository": "https://git.example.com/acme/gpu-platform.git",
@@ -28,6 +27,14 @@ PLATFORM: Json = {
 }
 STORAGE_CLASSES = {"shared": {"className": "cephfs", "accessMode": "ReadWriteMany"}}
 
+ADDONS: dict[str, Json] = {
+    "gateway-api": {"gateway": "public", "namespace": "gateways", "domain": "models.example.com"},
+    "prometheus-operator": {"namespace": "monitoring", "url": "http://prometheus.monitoring:9090"},
+    "kuberay": {"namespace": "kuberay-system"},
+    "external-secrets": {"store": "vault"},
+}
+_PLAIN_ADDONS = ("jobset", "keda", "kserve", "kubeflow-trainer", "lws", "mpi-operator", "training-operator")
+
 
 @dataclass(frozen=True)
 class Fleet:
@@ -37,23 +44,24 @@ class Fleet:
         """A whole repository, with this project's catalogue and policies and one file for each component."""
         for folder in ("components", "traits", "policies"):
             shutil.copytree(REPOSITORY / folder, root / folder)
-        _write(root / "platform/platform.yaml", "Platform", "acme", PLATFORM)
+        write_document(root / "platform/platform.yaml", "Platform", "acme", PLATFORM)
         for name, hardware in HARDWARE.items():
-            _write(root / f"platform/{name}.yaml", "Hardware", name, hardware)
+            write_document(root / f"platform/{name}.yaml", "Hardware", name, hardware)
         cluster = {
             "server": "https://kubernetes.default.svc",
             "kubernetes": "1.34",
             "nodes": self._nodes(),
             "storageClasses": STORAGE_CLASSES,
+            "addons": [*_PLAIN_ADDONS, *({name: settings} for name, settings in ADDONS.items())],
         }
-        _write(root / "platform/cluster.yaml", "Cluster", "onprem", cluster)
+        write_document(root / "platform/cluster.yaml", "Cluster", "onprem", cluster)
         for before, name in zip((None, *ENVIRONMENTS), ENVIRONMENTS, strict=False):
             spec = {"clusters": ["onprem"], "spare": SPARE} | ({"promotesFrom": before} if before else {})
-            _write(root / f"environments/{name}.yaml", "Environment", name, spec)
+            write_document(root / f"environments/{name}.yaml", "Environment", name, spec)
         for tenant in self.tenants:
-            _write(root / f"tenants/{tenant.name}/tenant.yaml", "Tenant", tenant.name, tenant.spec)
+            write_document(root / f"tenants/{tenant.name}/tenant.yaml", "Tenant", tenant.name, tenant.spec)
             for name, spec in tenant.components.items():
-                _write(root / f"tenants/{tenant.name}/{name}.yaml", "Component", name, spec)
+                write_document(root / f"tenants/{tenant.name}/{name}.yaml", "Component", name, spec)
 
     def _nodes(self) -> dict[str, int]:
         """Enough to keep every promise."""
@@ -72,7 +80,7 @@ def generate(tenants: int, *, components: int = 5, seed: int = 0) -> Fleet:
     return Fleet([random_tenant(Random(f"{seed}/{index}"), index, components) for index in range(tenants)])
 
 
-def _write(path: Path, kind: str, name: str, spec: Json) -> None:
+def write_document(path: Path, kind: str, name: str, spec: Json) -> None:
     document = {"apiVersion": "gpuplane.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False), "utf-8")

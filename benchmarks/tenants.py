@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from random import Random
 
+from benchmarks.components import Setting, random_workload, traits_of
 from gpuplane.model.values import Json, overlay
 
 
@@ -15,15 +16,18 @@ def _hardware(pool: str, node: Json, *taints: str) -> Json:
     return spec
 
 
+_RDMA = {"resource": "rdma/ib", "networks": ["fabric/rail-0"], "envVars": {"NCCL_IB_HCA": "mlx5"}}
 HARDWARE = {
     "cpu": _hardware("cpu", {"cpu": 60, "memory": "240Gi"}),
-    "h100": _hardware("h100", {"gpus": 8, "cpu": 184, "memory": "1840Gi"}),
+    "h100": _hardware("h100", {"gpus": 8, "cpu": 184, "memory": "1840Gi", "resources": {"rdma/ib": 8}})
+    | {"settings": {"rdma": _RDMA}, "topology": {"rack": {"label": "example.com/rack", "nodes": 4}}},
     "h100-spot": _hardware("h100-spot", {"gpus": 8, "cpu": 184, "memory": "1840Gi"}, "node.gpu/spot")
     | {"requiresTraits": ["spot-tolerant"]},
     "l40s": _hardware("l40s", {"gpus": 4, "cpu": 60, "memory": "480Gi"}),
 }
 _TEAMS = ("ads", "audio", "fraud", "maps", "nlp", "recsys", "robotics", "search", "vision")
-_ENVIRONMENTS = [["dev", "prod"], ["prod"], ["dev"], ["dev", "staging", "prod"]]
+_ENVIRONMENTS = [["dev", "prod"], ["prod"], ["dev"]]
+ENVIRONMENTS = ("dev", "staging", "prod")
 
 
 @dataclass(frozen=True)
@@ -46,35 +50,31 @@ class Tenant:
 
 
 def random_tenant(random: Random, index: int, components: int) -> Tenant:
-    name = f"{random.choice(_TEAMS)}-{index}"
-    envs = random.choices(_ENVIRONMENTS, (40, 30, 20, 10))[0]
+    """Every tenth is in all environments, ends with a service, and may call the next nine's services."""
+    name, leads = _name(index), index % 10 == 0
+    envs = list(ENVIRONMENTS) if leads else random.choices(_ENVIRONMENTS, (40, 30, 20))[0]
+    caller = None if leads else _name(index - index % 10)
     tenant = Tenant(name, {}, {})
     volume, gibibytes = None, 0
     for number in range(components):
-        if number % 5 == 0 and random.random() < 0.7:
+        stem = "serve" if leads and number == components - 1 else None
+        if not stem and number % 5 == 0 and random.random() < 0.7:
             volume, size = f"data-{number}", random.randrange(50, 4000)
             tenant.components[volume] = {"type": "volume", "env": list(envs), "size": f"{size}Gi"}
             gibibytes += size
             continue
-        stem, make = random.choices(
-            [("train", _training), ("serve", _service), ("lab", _notebook)], (55, 30, 15)
-        )[0]
-        spec = make(random, f"ghcr.io/acme/{name}/{stem}:{random.randrange(9)}.{random.randrange(999)}", envs)
-        spec["envVars"] = {"EXPERIMENT": f"exp-{random.getrandbits(32):08x}"}
-        if random.random() < 0.4:
-            spec["envVars"]["HF_TOKEN"] = {"secret": "huggingface", "key": "token"}
-        if volume and random.random() < 0.6:
-            spec["volumes"] = {volume: "/data"}
+        stem, spec = random_workload(random, Setting(name, envs, volume, caller), stem)
         tenant.components[f"{stem}-{number}"] = spec
 
     specs = tenant.components.values()
-    traits = sorted({trait for spec in specs for trait in spec.get("traits", ())})
+    traits = sorted({trait for spec in specs for trait in traits_of(spec)})
     tenant.spec.update(
         owners=[f"@acme/{name}"],
         groups=[f"{name}-team"],
         costCenter=f"cc-{random.randrange(1000, 9999)}",
         quota={env: _quota(random, tenant.components_in(env)) for env in envs},
         traits=traits,
+        types=["manifest"] if any(spec["type"] == "manifest" for spec in specs) else [],
         priorities=["high"] if any(spec.get("priority") == "high" for spec in specs) else [],
         egress=sorted(random.sample(["mlflow", "object-store"], random.randrange(3))),
         storage=f"{gibibytes + random.randrange(1, 1000)}Gi",
@@ -83,42 +83,8 @@ def random_tenant(random: Random, index: int, components: int) -> Tenant:
     return tenant
 
 
-def _training(random: Random, image: str, envs: list[str]) -> Json:
-    shapes: list[Json] = [
-        {"hardware": "l40s", "gpus": random.choice((1, 2, 4))},
-        {"hardware": "h100", "gpus": random.choice((1, 2, 4, 8))},
-        {"hardware": "h100", "gpus": random.choice((16, 24, 32)), "command": ["torchrun", "train.py"]},
-        {"hardware": "h100", "gpus": random.choice((8, 16)), "traits": ["burst"]},
-        {"hardware": "h100-spot", "gpus": random.choice((4, 8)), "traits": ["spot-tolerant"]},
-        {"hardware": "cpu", "gpus": 0, "cpu": (cores := random.randrange(1, 16)), "memory": f"{cores * 4}Gi"},
-    ]
-    spec: Json = {"type": "training-job", "env": [random.choice(envs)], "image": image}
-    spec |= random.choices(shapes, (25, 25, 15, 10, 15, 10))[0]
-    spec["args"] = ["--lr", f"{random.uniform(1, 9):.2f}e-5", "--seed", str(random.randrange(10**6))]
-    if random.random() < 0.3:
-        spec["timeLimit"] = f"{random.randrange(1, 96)}h"
-    if random.random() < 0.25:
-        spec["priority"] = random.choice(("low", "high"))
-    if random.random() < 0.05:
-        spec["traits"] = [*spec.get("traits", ()), "run-as-root"]
-    return spec
-
-
-def _service(random: Random, image: str, envs: list[str]) -> Json:
-    spec: Json = {"type": "inference-service", "env": list(envs), "image": image}
-    spec |= {"hardware": random.choice(("l40s", "h100")), "gpus": random.choice((1, 1, 2))}
-    spec |= {"port": random.randrange(8000, 9000), "replicas": 1}
-    if random.random() < 0.6:
-        spec["healthPath"] = "/health"
-    if "prod" in envs:
-        replicas = random.choice((2, 3, {"min": 2, "max": random.randrange(3, 9)}))
-        spec["perEnv"] = {"prod": {"replicas": replicas}}
-    return spec
-
-
-def _notebook(random: Random, image: str, envs: list[str]) -> Json:
-    spec = {"type": "notebook", "env": envs[:1], "image": image, "hardware": "l40s", "gpus": 1}
-    return spec | {"idleTimeout": f"{random.randrange(10, 120)}m"}
+def _name(index: int) -> str:
+    return f"{_TEAMS[index % len(_TEAMS)]}-{index}"
 
 
 def _quota(random: Random, components: dict[str, Json]) -> Json:
@@ -127,9 +93,10 @@ def _quota(random: Random, components: dict[str, Json]) -> Json:
     runs = {"l40s": 0}
     for spec in components.values():
         if hardware := spec.get("hardware"):
-            need = 0 if "burst" in spec.get("traits", ()) else spec["gpus"] or spec["cpu"]
-            replicas = spec.get("replicas", 0)
-            services[hardware] += need * (replicas["min"] if isinstance(replicas, dict) else replicas)
+            traits, replicas = traits_of(spec), spec.get("replicas", 0)
+            need = 0 if "burst" in traits else spec["gpus"] * spec.get("parallel", 1) or spec["cpu"]
+            least = replicas["min"] if isinstance(replicas, dict) else replicas
+            services[hardware] += need * (least + ("canary" in traits))
             runs[hardware] = max(runs.get(hardware, 0), 0 if replicas else need)
     amounts = {name: services[name] + runs[name] + random.randrange(4) for name in sorted(runs)}
     return {
