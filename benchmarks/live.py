@@ -15,14 +15,17 @@ from gpuplane.cluster.transport import PARALLEL
 from gpuplane.model.errors import GpuplaneError
 from tests.support.git import GitRepo
 from tests.support.repo import Repo, objects_in
+from tests.testbed.client import ref
 from tests.testbed.control_plane import control_plane
 from tests.testbed.programs import program
-from tests.testbed.upstream import crds
+from tests.testbed.upstream import all_crds
 
 _ENV = ENVIRONMENTS[0]
+_DRIFT = "`gpuplane drift`"
 _PEER = "`kubectl diff`"
+_TUNED = f"`kubectl diff --server-side --concurrency={PARALLEL}`"
 _HEADER = """\
-| Tenants | Objects | Command | Wall (s) | Client's CPU (s) | Peer's wall / this |
+| Tenants | Objects | Command | Wall (s) | Client's CPU (s) | Wall / drift's |
 |--:|--:|---|--:|--:|--:|"""
 
 
@@ -30,36 +33,54 @@ def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks.live", description=__doc__)
     parser.add_argument("--tenants", type=positive, nargs="+", default=[10, 200], metavar="N")
     parser.add_argument("--rounds", type=positive, default=3, metavar="N", help="the median is shown")
+    parser.add_argument(
+        "--tuned-only", action="store_true", help="skip plain kubectl diff, which takes minutes"
+    )
     arguments = parser.parse_args()
     print(_HEADER)
     try:
         for tenants in arguments.tenants:
             with TemporaryDirectory(prefix="gpuplane-benchmark-") as folder:
-                print(*_rows(tenants, arguments.rounds, Path(folder)), sep="\n", flush=True)
+                print(
+                    *_rows(tenants, arguments.rounds, arguments.tuned_only, Path(folder)),
+                    sep="\n",
+                    flush=True,
+                )
     except (BenchmarkError, GpuplaneError) as error:
         sys.exit(f"error: {error}")
 
 
-def _rows(tenants: int, rounds: int, folder: Path) -> Iterator[str]:
+def _rows(tenants: int, rounds: int, tuned_only: bool, folder: Path) -> Iterator[str]:
     generate(tenants).write(folder / "repo")
     repo = GitRepo.of(Repo(folder / "repo"))
     repo.report("publish", _ENV, "--push")
     objects = _export(repo, folder / "manifests")
-    with control_plane(folder / "plane", crds("kueue")) as plane:
+    with control_plane(folder / "plane", all_crds()) as plane:
+        plane.client.apply(ref("v1", "Namespace", "monitoring"))
         reach = ["--kubeconfig", plane.kubeconfig]
         ours = ["--repo", repo.root, "--env", _ENV, *reach]
         gpuplane = [sys.executable, "-m", "gpuplane"]
+        peer = [
+            program("kubectl"),
+            "diff",
+            *reach,
+            f"--cache-dir={folder / 'cache'}",
+            "-Rf",
+            folder / "manifests",
+        ]
         # As quick as kubectl can be made: on the server, and with as many requests at once as gpuplane makes.
-        peer = [program("kubectl"), "diff", "--server-side", f"--field-manager={MANAGER}", *reach]
-        peer += [f"--concurrency={PARALLEL}", f"--cache-dir={folder / 'cache'}", "-Rf", folder / "manifests"]
+        tuning = ["--server-side", f"--field-manager={MANAGER}", f"--concurrency={PARALLEL}"]
         # A step fails unless it exits with 0, so both sides must find that nothing differs.
         steps = {
             _PEER: Step(peer, folder / "diff"),
-            "`gpuplane drift`": Step([*gpuplane, "drift", *ours, "--format", "json"], folder / "drift"),
+            _TUNED: Step([*peer, *tuning], folder / "diff"),
+            _DRIFT: Step([*gpuplane, "drift", *ours, "--format", "json"], folder / "drift"),
             "`gpuplane status`": Step([*gpuplane, "status", *ours], folder / "status"),
         }
+        if tuned_only:
+            del steps[_PEER]
         measure([[Step([*gpuplane, "apply", *ours, "--yes"], folder / "applied")]])
-        # Untimed: it fills kubectl's discovery cache, and lets the controllers finish making pods.
+        # Untimed: it fills the caches of kubectl and the server, and lets the controllers finish making pods.
         measure([list(steps.values())])
         costs: dict[str, list[Cost]] = {name: [] for name in steps}
         for number in range(rounds):
@@ -69,7 +90,7 @@ def _rows(tenants: int, rounds: int, folder: Path) -> Iterator[str]:
     if (compared := json.loads((folder / "drift").read_bytes())["clusters"][0]["objects"]) != objects:
         raise BenchmarkError(f"drift compared {compared} objects, and kubectl {objects}")
     for name, cost in ((name, typical(each)) for name, each in costs.items()):
-        ratio = "" if "status" in name else f"{typical(costs[_PEER]).wall / cost.wall:.2f}"
+        ratio = f"{cost.wall / typical(costs[_DRIFT]).wall:.2f}"
         yield f"| {tenants:,} | {objects:,} | {name} | {cost.wall:.2f} | {cost.cpu:.2f} | {ratio} |"
 
 
