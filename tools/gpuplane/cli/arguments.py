@@ -7,6 +7,7 @@ from gpuplane import __version__
 from gpuplane.cli.authoring_options import add_authoring_commands
 from gpuplane.cli.cluster_options import add_cluster_options
 from gpuplane.cli.import_options import add_import_command
+from gpuplane.cli.site_options import add_site_command
 from gpuplane.cli.status_options import add_status_commands
 from gpuplane.cli.cost_options import add_cost_options
 from gpuplane.cli.commands import Commands, add_repo_option, name
@@ -115,6 +116,7 @@ def parser() -> ArgumentParser:
     command("codeowners", "gate:codeowners", "write CODEOWNERS from the owners in the sources", ("",))
     add_authoring_commands(commands)
     add_import_command(commands)
+    add_site_command(commands)
     return root
 
 

@@ -1,0 +1,1 @@
+"""The static portal and the Backstage entities, as files in memory."""
