@@ -5,6 +5,9 @@
 #   DNS and the egress that the tenant has been granted. A component's own may also open stated ports of its pods
 #   to the add-ons and tenants that its type or traits permit, and those tenants' way out to them.
 #   A tenant's openNetwork lifts this for the directions that it lists.
+# custom:
+#   fix: >-
+#     Ask for the target under `egress` in `tenant.yaml`, or let callers in with a trait.
 package rules.objects.network_policies
 
 import data.lib.subject
@@ -74,7 +77,7 @@ _permitted(rule) if {
 	_has_ports(rule)
 	rule.from[0]
 	every peer in rule.from {
-		_namespace(peer) in _permitted_namespaces
+		_permits(_namespace(peer))
 	}
 }
 
@@ -82,17 +85,18 @@ _ingress_permits contains permits.ingress if some permits in traits.permits
 
 _ingress_permits contains subject.type.permits.ingress
 
-_permitted_namespaces contains settings.namespace if {
+_permits(namespace) if {
 	some permit in _ingress_permits
 	some addons in data.gpuplane.addons
 	some name, settings in addons
 	name in permit.addons
+	settings.namespace == namespace
 }
 
-_permitted_namespaces contains namespace if {
+_permits(namespace) if {
 	some permit in _ingress_permits
 	permit.tenantsIn
-	some namespace, _ in data.gpuplane.namespaces
+	data.gpuplane.namespaces[namespace]
 }
 
 # The grant is checked on the callee's side, without which this one lets nothing through.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from gpuplane.gate.policy import Batch, Policies, evaluate
+from gpuplane.gate.policy_reach import narrowed, reads_other_tenants
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.values import Json
@@ -17,6 +18,10 @@ def check_policies(
         subjects.setdefault(manifest.env, []).extend((manifest, body) for body in manifest.objects)
     if not subjects:
         return [], []
+    if not reads_other_tenants(policies):
+        contexts = {
+            env: narrowed(contexts[env], (body for _, body in pairs)) for env, pairs in subjects.items()
+        }
     batches = [
         Batch(contexts[env], [body for _, body in pairs], [f"{env}/{manifest.path}" for manifest, _ in pairs])
         for env, pairs in subjects.items()

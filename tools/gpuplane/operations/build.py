@@ -19,18 +19,21 @@ from gpuplane.model.findings import Finding, has_errors, merged, suggestion
 from gpuplane.model.footprint import Footprint
 from gpuplane.model.platform import Platform
 from gpuplane.model.release import Published, TenantRelease
-from gpuplane.model.tree import SourceTree, tenant_folders
+from gpuplane.model.tree import SourceTree, tenant_folders, walk
 from gpuplane.model.values import Json
 from gpuplane.operations.flavors import as_published
 from gpuplane.operations.inputs import Inputs, Target
+from gpuplane.operations.progress import progress
 from gpuplane.operations.shares import build_share
 from gpuplane.operations.workers import cores, spread
 
 T = TypeVar("T")
 
-# Each share pays for a start of cue and opa, and holds its objects in memory.
+# In tenants. Each share pays for a start of cue and opa, and holds its objects in memory.
 _SMALLEST_SHARE = 15
-_LARGEST_SHARE = 250
+_LARGEST_SHARE = 125
+_MOST_ROUNDS = 16
+_MANY = 200
 
 
 @dataclass(frozen=True)
@@ -79,20 +82,15 @@ def read_sources(tree: SourceTree) -> Sources:
     return Sources(tree, catalogue, platform, findings + more)
 
 
-def build(
+def inputs_for(
     sources: Sources,
     published: Mapping[str, Published | None],
     today: date,
     *,
-    tenants: Collection[str] | None = None,
     with_files: bool = True,
     with_footprints: bool = False,
     opa_url: str | None = None,
-) -> Build:
-    """Builds some environments, each against what it has published.
-
-    With `tenants`, only those tenants' files are built, and they are the same as in a build of all.
-    """
+) -> Inputs:
     tree, catalogue, platform = sources.tree, sources.catalogue, sources.platform
     targets = {}
     if platform.settings and KINDS_FILE not in catalogue.broken:
@@ -102,9 +100,31 @@ def build(
                 named, platform, platform.settings, catalogue, published[env.name], today
             )
     policies = read_policies(tree)
-    inputs = Inputs(
+    return Inputs(
         tree, catalogue, platform, policies, published, targets, opa_url, with_files, with_footprints
     )
+
+
+def build(
+    sources: Sources,
+    published: Mapping[str, Published | None],
+    today: date,
+    *,
+    tenants: Collection[str] | None = None,
+    with_shared: bool = False,
+    with_files: bool = True,
+    with_footprints: bool = False,
+    opa_url: str | None = None,
+) -> Build:
+    """Builds some environments, each against what it has published.
+
+    With `tenants`, only those tenants' files are built, and they are the same as in a build of all.
+    `with_shared` adds the files that belong to no tenant.
+    """
+    inputs = inputs_for(
+        sources, published, today, with_files=with_files, with_footprints=with_footprints, opa_url=opa_url
+    )
+    tree, platform, targets, policies = inputs.tree, inputs.platform, inputs.targets, inputs.policies
 
     def across_tenants() -> tuple[Inspection, list[Finding]]:
         found = [
@@ -115,12 +135,16 @@ def build(
         return inspect_policies(policies), found
 
     names = [name for name in tenant_folders(tree) if tenants is None or name in tenants]
-    count = _share_count(len(names))
-    shares, aside = spread(
-        lambda index: build_share(inputs, names[index::count], with_shared=tenants is None and index == 0),
-        range(count),
-        meanwhile=across_tenants,
-    )
+    parts = _shared_out(tree, names)
+    with progress("Building", len(names), "tenants") as advance:
+        shares, aside = spread(
+            lambda index: build_share(
+                inputs, parts[index], with_shared=(tenants is None or with_shared) and index == 0
+            ),
+            range(len(parts)),
+            meanwhile=across_tenants,
+            done=lambda index: advance(len(parts[index])),
+        )
 
     inspection, findings = aside
     faults = inspection.findings or [fault for share in shares for fault in share.policy_faults]
@@ -153,7 +177,29 @@ def _joined(parts: Iterable[dict[str, T]]) -> dict[str, T]:
     return {key: value for part in parts for key, value in part.items()}
 
 
-def _share_count(tenants: int) -> int:
+def _shared_out(tree: SourceTree, tenants: Sequence[str]) -> list[Sequence[str]]:
     """A multiple of the cores where there is enough to do, so that all finish together."""
-    rounds = -(-tenants // (_LARGEST_SHARE * cores()))
-    return max(1, min(rounds * cores(), tenants // _SMALLEST_SHARE))
+    if len(tenants) >= _MANY:
+        size = max(_LARGEST_SHARE, len(tenants) // (_MOST_ROUNDS * cores()))
+        count = cores() * -(-len(tenants) // (size * cores()))
+        return [tenants[index::count] for index in range(min(count, len(tenants) // _SMALLEST_SHARE))]
+    # Among few tenants, one may have a thousand times the components of the next.
+    weights = {name: _weight(tree, name) for name in tenants}
+    whole = sum(weights.values())
+    count = max(
+        1, min(len(tenants), whole // _SMALLEST_SHARE, cores() * -(-whole // (_LARGEST_SHARE * cores())))
+    )
+    shares: list[list[str]] = [[] for _ in range(count)]
+    for name in sorted(tenants, key=lambda name: -weights[name]):
+        min(shares, key=lambda share: sum(map(weights.__getitem__, share))).append(name)
+    return list(map(sorted, shares))
+
+
+def _weight(tree: SourceTree, tenant: str) -> int:
+    """In ordinary tenants, which have about five components."""
+    paths = (
+        path
+        for path, kind in walk(tree, f"tenants/{tenant}")
+        if kind == "file" and path.endswith((".yaml", ".yml"))
+    )
+    return max(1, sum(tree.read(path).count(b"apiVersion") for path in paths) // 6)

@@ -1,8 +1,9 @@
 """A change to the sources: whom it can affect, and which findings it brings."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from gpuplane.git.trees import owner_of
@@ -14,10 +15,11 @@ from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, has_errors
 from gpuplane.model.manifests import place_of
 from gpuplane.model.release import Published
-from gpuplane.model.tree import SourceTree
-from gpuplane.operations.build import Build, Sources
+from gpuplane.model.tree import TENANT_FILE, SourceTree
+from gpuplane.operations.build import Build, Sources, read_sources
 from gpuplane.operations.codeowners import STALE
 from gpuplane.operations.environments import Environments
+from gpuplane.operations.reach import affected_tenants
 from gpuplane.operations.render import environments_of
 
 
@@ -46,6 +48,21 @@ class Change:
     def drafted(cls, root: Path, files: Mapping[str, bytes | None]) -> "Change":
         """Edits to the working copy that are not written yet."""
         return cls(FolderTree(root), OverlayTree(FolderTree(root), files), files, environments_of(root))
+
+    def sources(self) -> tuple[Sources, Callable[[], Sources]]:
+        """After the change, and a way to those before it, which are read only if they are needed."""
+        after = read_sources(self.after)
+        if self.tenants is not None:
+            return after, lambda: replace(after, tree=self.before)
+        return after, cache(lambda: read_sources(self.before))
+
+    def scope(self, before: Callable[[], Sources], after: Sources) -> frozenset[str] | None:
+        """The tenants to build. None for all."""
+        edited = [path.split("/") for path in self.paths if owner_of(path) == ""]
+        if not edited or any(parts[:1] + parts[2:] != ["tenants", TENANT_FILE] for parts in edited):
+            return self.tenants
+        affected = affected_tenants(before(), after, {parts[1] for parts in edited})
+        return None if affected is None else affected | self.authors
 
     def published(self, envs: Sequence[str]) -> dict[str, Published | None]:
         return self.environments.published(envs) if self.environments else dict.fromkeys(envs)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import cache
+from functools import cache, partial
 
 from gpuplane.git.trees import owner_of
 from gpuplane.load.components import load_components
@@ -27,22 +27,20 @@ _STILL_REFUSED = "its components were refused before this change, and stay as pu
 
 
 def check_change(change: Change, envs: Sequence[str], today: date, *, opa_url: str | None = None) -> Build:
-    sources = read_sources(change.after)
-    result = _built(
-        change, sources, sources.environments(envs), today, with_files=bool(change.authors), opa_url=opa_url
-    )
+    after, before = change.sources()
+    built = partial(_built, change, change.scope(before, after), today=today, opa_url=opa_url)
+    result = built(after, after.environments(envs), with_files=bool(change.authors))
     if result.passed:
         return result
-    before = read_sources(change.before)
-    earlier = _built(change, before, _among(before, envs), today, with_files=False, opa_url=opa_url)
-    return replace(result, findings=change.brought(sources, result, before, earlier.findings))
+    earlier = built(before(), _among(before(), envs), with_files=False)
+    return replace(result, findings=change.brought(after, result, before(), earlier.findings))
 
 
 def plan_change(change: Change, envs: Sequence[str], today: date) -> Plan:
-    after = read_sources(change.after)
-    before = read_sources(change.before)
-    new = _built(change, after, after.environments(envs), today, with_files=True)
-    old = _built(change, before, _among(before, envs), today, with_files=True)
+    after, read_before = change.sources()
+    before, scope = read_before(), change.scope(read_before, after)
+    new = _built(change, scope, after, after.environments(envs), today, with_files=True)
+    old = _built(change, scope, before, _among(before, envs), today, with_files=True)
     findings = change.brought(after, new, before, old.findings)
     reviews = dict(_reviews(change.paths, before.platform, after.platform))
     if has_errors(findings):
@@ -54,7 +52,7 @@ def plan_change(change: Change, envs: Sequence[str], today: date) -> Plan:
         if (
             change.environments
             and current
-            and change.tenants is None
+            and scope is None
             and (not old.complete or has_errors(before.findings))
         ):
             # A base that cannot be read renders too little to compare with, and was never published.
@@ -114,6 +112,7 @@ def _among(sources: Sources, envs: Sequence[str]) -> list[str]:
 
 def _built(
     change: Change,
+    scope: Collection[str] | None,
     sources: Sources,
     envs: Sequence[str],
     today: date,
@@ -122,7 +121,15 @@ def _built(
     opa_url: str | None = None,
 ) -> Build:
     published = change.published(envs)
-    result = build(sources, published, today, tenants=change.tenants, with_files=with_files, opa_url=opa_url)
+    result = build(
+        sources,
+        published,
+        today,
+        tenants=scope,
+        with_shared=change.tenants is None,
+        with_files=with_files,
+        opa_url=opa_url,
+    )
     return with_codeowners(result, sources)
 
 
