@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import TextIO
 
 from gpuplane.model.errors import UsageError
 
@@ -27,12 +28,20 @@ def today() -> date:
 
 
 def use_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
+
+
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
 
 
 def agreed(question: str) -> bool:
     """Without a terminal there is nobody to ask, and the answer is no."""
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not can_ask():
         return False
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
@@ -42,3 +51,15 @@ def show_progress() -> None:
     logger = logging.getLogger("gpuplane")
     logger.handlers = [logging.StreamHandler(sys.stderr)]
     logger.setLevel(logging.INFO)
+    passing = logging.getLogger("gpuplane.progress")
+    passing.propagate = False
+    passing.handlers = [_PassingLine(sys.stderr)] if _is_terminal(sys.stderr) else [logging.NullHandler()]
+
+
+class _PassingLine(logging.StreamHandler[TextIO]):
+    """Each message takes the place of the one before, so an empty one leaves no trace."""
+
+    terminator = ""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return f"\r\x1b[K{record.getMessage()}"

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from typing import Any, TypeVar
@@ -23,17 +23,26 @@ def cores() -> int:
 
 
 def spread(
-    work: Callable[[Item], Result], items: Sequence[Item], meanwhile: Callable[[], Other]
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    meanwhile: Callable[[], Other],
+    done: Callable[[Item], None] = lambda item: None,
 ) -> tuple[list[Result], Other]:
     """Results in the order of the items. Workers are forked, so `work` may hold anything and is not copied."""
+
+    def collected(results: Iterable[Result]) -> Iterator[Result]:
+        for item, result in zip(items, results, strict=True):
+            done(item)
+            yield result
+
     if len(items) < 2 or cores() < 2:
         with ThreadPoolExecutor(1) as thread:
             other = thread.submit(meanwhile)
-            return [work(item) for item in items], other.result()
+            return list(collected(map(work, items))), other.result()
     pool = ProcessPoolExecutor(min(cores(), len(items)), multiprocessing.get_context("fork"), _adopt, (work,))
     try:
         results, aside = pool.map(_call, items), meanwhile()
-        return list(results), aside
+        return list(collected(results)), aside
     except BrokenProcessPool:
         raise OutsideError("a worker process was killed, perhaps for lack of memory") from None
     except BaseException:
