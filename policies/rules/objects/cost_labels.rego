@@ -3,6 +3,9 @@
 # description: >-
 #   Every object of a tenant, and every pod template, carries the tenant, cost center and environment of its
 #   namespace. Pods also carry their component.
+# custom:
+#   fix: >-
+#     Leave the `cost/` labels out of raw objects, templates and patches. gpuplane sets them.
 package rules.objects.cost_labels
 
 import data.lib.pods

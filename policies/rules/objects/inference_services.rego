@@ -3,6 +3,9 @@
 # description: >-
 #   An InferenceService runs as a plain Deployment, which Kueue queues, with no route of its own, and with nothing
 #   that has KServe add containers or resources after the gate has judged its pods.
+# custom:
+#   fix: >-
+#     Remove the annotation or field that the finding names.
 package rules.objects.inference_services
 
 import data.lib.subject

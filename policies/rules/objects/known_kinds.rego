@@ -3,6 +3,9 @@
 # description: >-
 #   An object is of a kind in components/kinds.yaml, or one that gpuplane itself renders. Pods inside any other
 #   kind would go unchecked.
+# custom:
+#   fix: >-
+#     Use a listed kind, or have the platform team describe this one in `components/kinds.yaml`.
 package rules.objects.known_kinds
 
 import data.lib.pods

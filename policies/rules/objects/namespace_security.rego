@@ -2,6 +2,9 @@
 # title: Namespaces enforce Pod Security
 # description: >-
 #   A tenant's Namespace enforces the Pod Security level that its tenant.yaml gives.
+# custom:
+#   fix: >-
+#     Change the level with `podSecurity` in `tenant.yaml`, and nowhere else.
 package rules.objects.namespace_security
 
 import data.lib.subject

@@ -3,6 +3,9 @@
 # description: >-
 #   Every object is in a tenant's namespace, but for Kueue's cluster-wide objects and the configuration of
 #   Argo CD, Kueue, the GPU Operator, Prometheus and Grafana.
+# custom:
+#   fix: >-
+#     Leave `metadata.namespace` out, and use only kinds that live in a namespace.
 package rules.objects.namespaces
 
 import data.lib.subject

@@ -3,6 +3,9 @@
 # description: >-
 #   No object has a TTL, is an Argo CD hook, or is synced with Force or Replace. Argo CD starts again whatever it
 #   finds missing.
+# custom:
+#   fix: >-
+#     Remove the TTL or the annotation. To retire a finished run, set `stopped: true`.
 package rules.objects.no_reruns
 
 import data.lib.pods

@@ -3,6 +3,9 @@
 # description: >-
 #   Prometheus and KEDA are outside a tenant's NetworkPolicies. A PodMonitor scrapes only pods of its own namespace,
 #   under their own labels, and a ScaledObject asks only the platform's Prometheus, without credentials.
+# custom:
+#   fix: >-
+#     Remove the selector, relabelling, trigger or credentials that the finding names.
 package rules.objects.operator_reach
 
 import data.lib.subject

@@ -3,6 +3,9 @@
 # description: >-
 #   A ClusterQueue is a tenant's and admits from that tenant's namespace alone. A LocalQueue feeds its own
 #   tenant's ClusterQueue.
+# custom:
+#   fix: >-
+#     Leave queues to gpuplane, which renders them from `quota` in `tenant.yaml`.
 package rules.objects.queue_isolation
 
 import data.lib.subject

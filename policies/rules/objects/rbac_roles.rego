@@ -3,6 +3,9 @@
 # description: >-
 #   A Role has no wildcards, and writes nothing but Secrets, exec, port-forward and the deletion of pods and
 #   runs. Nothing is granted across the cluster.
+# custom:
+#   fix: >-
+#     Name each API group, resource and verb, and make other changes through git.
 package rules.objects.rbac_roles
 
 import data.lib.subject

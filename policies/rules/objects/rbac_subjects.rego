@@ -2,6 +2,9 @@
 # title: Only a tenant's groups get access
 # description: >-
 #   A RoleBinding names only the groups of its tenant, and never one of Kubernetes' system groups.
+# custom:
+#   fix: >-
+#     Under `groups` in `tenant.yaml`, list only groups that hold this tenant's people.
 package rules.objects.rbac_subjects
 
 import data.lib.subject

@@ -3,6 +3,9 @@
 # description: >-
 #   An HTTPRoute needs the grant of a trait that lets the Gateway in. It attaches to the platform's Gateway, for
 #   hostnames that end in .NAMESPACE.DOMAIN, and sends requests only to Services of its own namespace.
+# custom:
+#   fix: >-
+#     Use the trait `expose`, which the platform team grants in `tenant.yaml`.
 package rules.objects.routes
 
 import data.lib.subject

@@ -2,6 +2,9 @@
 # title: Services stay inside the cluster
 # description: >-
 #   A Service is of type ClusterIP and claims no external address.
+# custom:
+#   fix: >-
+#     Use ClusterIP. Reach it by port-forward, or through the trait `expose` or `allow-from`.
 package rules.objects.service_types
 
 import data.lib.subject

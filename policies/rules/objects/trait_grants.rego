@@ -2,6 +2,9 @@
 # title: Traits are granted
 # description: >-
 #   A component lists only traits that need no grant, or that its tenant has been granted.
+# custom:
+#   fix: >-
+#     Remove the trait, or ask the platform team to add it to `traits` in `tenant.yaml`.
 package rules.objects.trait_grants
 
 import data.lib.subject

@@ -2,6 +2,9 @@
 # title: Types are granted
 # description: >-
 #   A component is of a type that needs no grant, or that its tenant has been granted.
+# custom:
+#   fix: >-
+#     Use another type, or ask the platform team to add this one to `types` in `tenant.yaml`.
 package rules.objects.type_grants
 
 import data.lib.subject

@@ -3,6 +3,9 @@
 # description: >-
 #   A container without GPUs has NVIDIA_VISIBLE_DEVICES=void, and one with GPUs leaves that variable to the
 #   device plugin. Nothing is mounted where the NVIDIA runtime reads its list of devices.
+# custom:
+#   fix: >-
+#     Leave `NVIDIA_VISIBLE_DEVICES` out of `envVars`, and move the mount that the finding names.
 package rules.pods.gpu_visibility
 
 import data.lib.pods

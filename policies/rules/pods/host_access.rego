@@ -2,6 +2,9 @@
 # title: Pods do not reach their node
 # description: >-
 #   No pod uses hostPath, hostNetwork, hostPID, hostIPC or a hostPort.
+# custom:
+#   fix: >-
+#     Remove the field. Keep data in a `volume` component, and reach ports through a Service.
 package rules.pods.host_access
 
 import data.lib.pods

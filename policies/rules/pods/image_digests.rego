@@ -2,6 +2,9 @@
 # title: Images are pinned where required
 # description: >-
 #   In an environment with requireDigests, every image has a digest.
+# custom:
+#   fix: >-
+#     Append `@sha256:` and the image's digest, as `gpuplane set TENANT/NAME --tag sha256:DIGEST` does.
 package rules.pods.image_digests
 
 import data.lib.images

@@ -2,6 +2,9 @@
 # title: Images name a version
 # description: >-
 #   Every image has a digest, or a tag other than latest.
+# custom:
+#   fix: >-
+#     Give the image a tag other than `latest`, or a digest.
 package rules.pods.image_tags
 
 import data.lib.images

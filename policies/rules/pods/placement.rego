@@ -3,6 +3,9 @@
 # description: >-
 #   Pods are placed on hardware for which their tenant has a quota. They name no node and no PriorityClass, which
 #   would go around Kueue.
+# custom:
+#   fix: >-
+#     Remove `nodeName` and `priorityClassName`, and choose with the component's `hardware` and `priority`.
 package rules.pods.placement
 
 import data.lib.pods

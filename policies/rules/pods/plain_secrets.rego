@@ -3,6 +3,9 @@
 # description: >-
 #   No variable that is named like a credential has a plain value, and no variable, command or argument holds a
 #   well-known kind of token or key.
+# custom:
+#   fix: >-
+#     Revoke it if it was pushed. Keep it in a Secret, and write `{secret: NAME, key: KEY}` in `envVars`.
 package rules.pods.plain_secrets
 
 import data.lib.pods

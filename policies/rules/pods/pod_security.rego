@@ -3,6 +3,9 @@
 # description: >-
 #   Pods meet the Pod Security Standard that their namespace enforces, whatever their traits permit. Kubernetes
 #   would accept the workload, and then refuse each of its pods.
+# custom:
+#   fix: >-
+#     Do without what the finding names, or ask for another `podSecurity` in `tenant.yaml`.
 package rules.pods.pod_security
 
 import data.lib.pods

@@ -2,6 +2,9 @@
 # title: Priorities are granted
 # description: >-
 #   A priority above the platform's default needs a grant, unless it is the default of the component's own type.
+# custom:
+#   fix: >-
+#     Use a lower priority, or ask the platform team to add this one to `priorities` in `tenant.yaml`.
 package rules.pods.priority_grants
 
 import data.lib.pods

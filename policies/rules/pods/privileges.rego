@@ -2,6 +2,9 @@
 # title: Containers are unprivileged
 # description: >-
 #   No container is privileged or can escalate. Root and added capabilities need a trait that permits them.
+# custom:
+#   fix: >-
+#     Run as another user and without added capabilities, or list a trait that permits them.
 package rules.pods.privileges
 
 import data.lib.pods

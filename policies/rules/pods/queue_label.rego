@@ -2,6 +2,9 @@
 # title: Work is queued
 # description: >-
 #   Whatever runs pods names its own tenant's queue, so that Kueue counts it against that tenant's quota.
+# custom:
+#   fix: >-
+#     Leave `kueue.x-k8s.io/queue-name` out of raw objects, templates and patches. gpuplane sets it.
 package rules.pods.queue_label
 
 import data.lib.pods

@@ -2,6 +2,9 @@
 # title: Images come from allowed registries
 # description: >-
 #   Every image is under one of the Platform's registries, compared by whole path segments.
+# custom:
+#   fix: >-
+#     Copy the image to one of the Platform's `registries`, or ask the platform team to add its own.
 package rules.pods.registries
 
 import data.lib.images

@@ -3,6 +3,9 @@
 # description: >-
 #   Every container requests CPU and memory and limits its memory, and one that requests GPUs limits them too. A
 #   CPU limit is not needed.
+# custom:
+#   fix: >-
+#     Give the container `resources`, in the type, trait or raw object that adds it.
 package rules.pods.resources
 
 import data.lib.pods

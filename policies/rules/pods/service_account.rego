@@ -2,6 +2,9 @@
 # title: Pods hold no cluster credentials
 # description: >-
 #   Pods run as the service account workload, and mount no token.
+# custom:
+#   fix: >-
+#     Remove the account or the token. For cloud identity, use `serviceAccountAnnotations` in `tenant.yaml`.
 package rules.pods.service_account
 
 import data.lib.pods

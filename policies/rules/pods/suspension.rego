@@ -2,6 +2,9 @@
 # title: Runs wait for admission
 # description: >-
 #   An object of a kind that can be suspended is created suspended, and only Kueue starts it.
+# custom:
+#   fix: >-
+#     Leave `suspend` out of raw objects, templates and patches. gpuplane sets it.
 package rules.pods.suspension
 
 import data.lib.pods

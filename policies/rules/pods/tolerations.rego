@@ -2,6 +2,9 @@
 # title: Tolerations are the platform's
 # description: >-
 #   A pod tolerates only the taints of the hardware that it was placed on, and what its traits permit.
+# custom:
+#   fix: >-
+#     Choose the `hardware` that has the taint, or list a trait that permits the toleration.
 package rules.pods.tolerations
 
 import data.lib.pods

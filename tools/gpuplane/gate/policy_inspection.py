@@ -18,6 +18,7 @@ from gpuplane.gate.policy_files import (
 )
 from gpuplane.gate.policy_outline import is_rule, outline_faults
 from gpuplane.model.findings import Finding
+from gpuplane.model.values import dig
 
 _WAIVABLE = "[[group, name] | data.rules[group][name].waivable == true]"
 _METADATA = re.compile(r"^# METADATA[ \t\r]*\n((?:#.*\n)+)\s*package\b", re.MULTILINE)
@@ -29,6 +30,7 @@ class RuleInfo:
     description: str
     waivable: bool
     file: str
+    fix: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,4 +74,5 @@ def _described(module: Module, waivable: bool) -> RuleInfo:
     except (yaml.YAMLError, ValueError):  # OPA reports a block that is not valid
         metadata = None
     fields = metadata if isinstance(metadata, dict) else {}
-    return RuleInfo(str(fields.get("title", "")), str(fields.get("description", "")), waivable, module.file)
+    title, description = str(fields.get("title", "")), str(fields.get("description", ""))
+    return RuleInfo(title, description, waivable, module.file, str(dig(fields, ("custom", "fix"), "")))
