@@ -96,7 +96,7 @@ class ArgoObjects:
             workloads = self._application(
                 f"{name}.workloads", project, workloads_folder(cluster.name, tenant.name), *where
             )
-            workloads["spec"]["ignoreDifferences"] = [_ignored(kind) for kind in kinds if kind.suspend]
+            workloads["spec"]["ignoreDifferences"] = [_ignored(kind) for kind in kinds if kind.is_run]
             # Or the last component's GPUs would stay held.
             workloads["spec"]["syncPolicy"]["automated"]["allowEmpty"] = True
             objects += [tenancy, workloads]
@@ -190,5 +190,15 @@ class ArgoObjects:
 
 
 def _ignored(kind: Kind) -> Json:
-    """Kueue resumes a run and adds to its pod templates. Applying git's values again would kill its pods."""
-    return {"group": kind.group, "kind": kind.kind, "managedFieldsManagers": ["kueue"]}
+    """Kueue resumes a run and adds to its pod templates. Applying git's values again would kill its pods.
+
+    Its field manager does not cover all of that. It resumes some kinds by removing the flag, which then has no
+    manager, and Argo CD applies a custom kind's list of templates whole.
+    """
+    paths = filter(None, (kind.suspend, *(pods.each for pods in kind.pods)))
+    return {
+        "group": kind.group,
+        "kind": kind.kind,
+        "managedFieldsManagers": ["kueue"],
+        "jsonPointers": [f"/{'/'.join(path)}" for path in paths],
+    }
