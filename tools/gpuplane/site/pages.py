@@ -64,7 +64,9 @@ def _templates(facts: Facts, tenants: Mapping[str, TenantView]) -> Environment:
         environments=environments,
         colours={env.name: f"c{index % _COLOURS}" for index, env in enumerate(environments)},
         tenants=tenants,
-        pools=list(pools(facts)),
+        pools=sorted(
+            pools(facts), key=lambda pool: (not pool.hardware.resource, bool(pool.hardware.cut), -pool.size)
+        ),
         whole_gpus=whole_gpus(facts.platform),
         units=units,
         unit=_unit,

@@ -90,7 +90,8 @@ def tenant_views(facts: Facts) -> dict[str, TenantView]:
         view.findings = by_folder[f"tenants/{name}"]
     for env, history in facts.releases.histories.items():
         for part in (part for part in history.parts if part.name in views):
-            views[part.name].releases[env] = part
+            if views[part.name].tenant.quota.get(env) or facts.releases.components.get((env, part.name)):
+                views[part.name].releases[env] = part
     return views
 
 

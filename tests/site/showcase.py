@@ -1,0 +1,45 @@
+"""A platform with something for every part of the portal to show."""
+
+import shutil
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from gpuplane.cli.console import today
+from tests.hardware.guide import guide
+from tests.support.git import GitRepo
+from tests.support.repo import PROJECT, Repo
+
+MARKUP = '"><img src=x onerror=alert(1)></script><b id=injected>'
+PRIVATE = "not-for-the-portal"
+LONG_NAME = "a--service-whose-name-goes-on-for-about-as-long-as-it-can"
+WAIVERS = {"lapsed": -2, "ending": 10, "lasting": 200}
+
+
+@dataclass(frozen=True)
+class Portal:
+    repo: GitRepo
+    out: Path
+
+
+def showcase(folder):
+    plain = guide(Repo.example(folder / "repo"))
+    for examples in (*PROJECT.glob("components/*/examples"), *PROJECT.glob("traits/*/examples")):
+        shutil.copytree(examples, plain.root / examples.relative_to(PROJECT))
+    plain.set("tenants/vision/tenant.yaml", "vision", groups=[MARKUP], imagePullSecrets=[PRIVATE])
+    for name, days in WAIVERS.items():
+        expires = str(today() + timedelta(days))
+        spec = {"rule": "registries", "tenant": "vision", "reason": MARKUP, "expires": expires}
+        plain.add(f"platform/{name}.yaml", "Waiver", name, spec)
+    repo = GitRepo.of(plain)
+    repo.report("publish", "dev")
+    repo.report("promote", "staging")
+
+    repo.edit("tenants/nlp/chat.yaml", "chat:1.8.2", "chat:1.9.0")
+    repo.component("nlp", "quiet", f"env: dev\nenvVars: {{MODE: {PRIVATE}}}\nargs: [{PRIVATE}]")
+    repo.component("nlp", LONG_NAME, f"env: dev\npriority: {PRIVATE}")
+    repo.merge(f"Update chat {MARKUP}")
+    out = folder / "www" / "gpu-platform"
+    result = repo.run("site", "--out", out)
+    assert result.code == 0, result.out + result.err
+    return Portal(repo, out)
