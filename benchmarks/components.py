@@ -41,7 +41,7 @@ def random_workload(random: Random, setting: Setting, stem: str | None = None) -
 
 def traits_of(spec: Json) -> dict[str, Json]:
     """Each trait's parameters, by its name."""
-    listed = ({each: {}} if isinstance(each, str) else each for each in spec.get("traits", ()))
+    listed: list[Json] = [{each: {}} if isinstance(each, str) else each for each in spec.get("traits", ())]
     return {name: parameters for each in listed for name, parameters in each.items()}
 
 

@@ -13,6 +13,7 @@ from benchmarks.tenants import ENVIRONMENTS, HARDWARE, Tenant, random_tenant
 from gpuplane.model.values import Json
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+COMPONENTS = 5
 SPARE = {"h100": 32, "l40s": 8}
 PLATFORM: Json = {
     "repository": "https://git.example.com/acme/gpu-platform.git",
@@ -75,7 +76,7 @@ class Fleet:
         }
 
 
-def generate(tenants: int, *, components: int = 5, seed: int = 0) -> Fleet:
+def generate(tenants: int, *, components: int = COMPONENTS, seed: int = 0) -> Fleet:
     """Each tenant has a seed of its own, so a larger fleet begins with the tenants of a smaller one."""
     return Fleet([random_tenant(Random(f"{seed}/{index}"), index, components) for index in range(tenants)])
 

@@ -11,8 +11,9 @@ annotations:
 
 {{/* Takes Values and quotas by hardware. */}}
 {{- define "resourceGroups" -}}
+{{- $rdma := hasKey .quotas "h100" -}}
 resourceGroups:
-    - coveredResources: [cpu, memory, nvidia.com/gpu]
+    - coveredResources: [cpu, memory, nvidia.com/gpu{{ if $rdma }}, rdma/ib{{ end }}]
       flavors:
         {{- range $name, $quota := .quotas }}
         {{- $share := (index $.Values.hardware $name).perGpu }}
@@ -24,31 +25,32 @@ resourceGroups:
               nominalQuota: "{{ if $share }}{{ mul $quota.gpus $share.memoryGi }}Gi{{ else }}{{ $quota.memory }}{{ end }}"
             - name: nvidia.com/gpu
               nominalQuota: "{{ $quota.gpus | default 0 }}"
+            {{- if $rdma }}
+            - name: rdma/ib
+              nominalQuota: "{{ if eq $name "h100" }}{{ $quota.gpus }}{{ else }}0{{ end }}"
+            {{- end }}
         {{- end }}
 {{- end }}
 
-{{/* The labels that all of a tenant's objects carry. Takes env, name and tenant. */}}
+{{/* The labels that all of a tenant's objects carry, to go between braces. Takes env, name and tenant. */}}
 {{- define "tenantLabels" -}}
-app.kubernetes.io/managed-by: gpuplane
-cost/center: {{ .tenant.costCenter }}
-cost/environment: {{ .env }}
-cost/project: {{ .name }}
+app.kubernetes.io/managed-by: gpuplane, cost/center: {{ .tenant.costCenter }}, cost/environment: {{ .env }}, cost/project: {{ .name }}
 {{- end }}
 
-{{/* This and all that follow take the context that workloads.yaml builds for a component. */}}
+{{/* This and the other files' helpers take the context that workloads.yaml builds for a component. */}}
 {{- define "metadata" -}}
-metadata:
-  name: {{ .name }}
   namespace: {{ .namespace }}
   {{- with .spec.traits }}
-  annotations:
-    gpuplane.dev/traits: {{ join "," . }}
+  annotations: {gpuplane.dev/traits: "{{ keys . | sortAlpha | join "," }}"}
   {{- end }}
-  labels:
-    {{- .labels | nindent 4 }}
+  labels: { {{- .labels }}}
 {{- end }}
 
-{{- define "queueLabels" -}}
-kueue.x-k8s.io/priority-class: {{ .spec.priority }}.{{ .Values.environment }}
-    kueue.x-k8s.io/queue-name: {{ .tenant }}-queue
+{{/* The same, for what Kueue queues. */}}
+{{- define "queued" -}}
+  namespace: {{ .namespace }}
+  {{- with .spec.traits }}
+  annotations: {gpuplane.dev/traits: "{{ keys . | sortAlpha | join "," }}"}
+  {{- end }}
+  labels: { {{- .labels }}, {{ .queue }}{{ with .limit }}, kueue.x-k8s.io/max-exec-time-seconds: "{{ add . 60 }}"{{ end }}}
 {{- end }}

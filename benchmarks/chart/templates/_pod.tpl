@@ -1,30 +1,49 @@
-{{/* A pod template, indented to go under spec. */}}
+{{/* A pod template's fields, indented to go under spec.template. The context may override its parts. */}}
 {{- define "pod" -}}
+    metadata:
+      labels: { {{- .labels }}{{ with .track }}, gpuplane.dev/track: {{ . }}{{ end }}}
+      {{- $traits := .spec.traits }}
+      {{- $rdma := hasKey $traits "rdma" }}
+      {{- if or $rdma $traits.topology .script }}
+      annotations:
+        {{- if $rdma }}
+        k8s.v1.cni.cncf.io/networks: {{ join "," .hardware.settings.rdma.networks }}
+        {{- end }}
+        {{- with $traits.topology }}
+        kueue.x-k8s.io/podset-required-topology: {{ index $.hardware.topology .within "label" }}
+        {{- end }}
+        {{- with .script }}
+        gpuplane.dev/file-0: {{ quote . }}
+        {{- end }}
+      {{- end }}
+    spec:
+      {{ template "podSpec" . }}
+{{- end }}
+
+{{- define "podSpec" -}}
 {{- $spec := .spec }}
-{{- $traits := $spec.traits | default list }}
-{{- $root := has "run-as-root" $traits }}
+{{- $traits := $spec.traits }}
+{{- $root := hasKey $traits "run-as-root" }}
+{{- $rdma := hasKey $traits "rdma" }}
 {{- $gpus := div $spec.gpus .pods }}
 {{- $cpu := $spec.cpu }}
 {{- $memory := $spec.memory }}
-{{- with .hardware.perGpu }}
-{{- $cpu = mul $gpus .cpu }}
-{{- $memory = printf "%dGi" (mul $gpus .memoryGi) }}
+{{- if .helper }}
+{{- $gpus = 0 }}{{ $cpu = 1 }}{{ $memory = "4Gi" }}
+{{- else if $gpus }}
+{{- $cpu = mul $gpus .hardware.perGpu.cpu }}
+{{- $memory = printf "%dGi" (mul $gpus .hardware.perGpu.memoryGi) }}
 {{- end -}}
-template:
-    metadata:
-      labels:
-        {{- .labels | nindent 8 }}
-    spec:
       automountServiceAccountToken: false
       containers:
-        - name: main
-          image: {{ $spec.image | quote }}
-          {{- if eq $spec.type "notebook" }}
-          {{- include "jupyter" $spec }}
-          {{- else if eq $spec.type "inference-service" }}
-          {{- include "server" $spec }}
+        - name: {{ or .container "main" }}
+          image: "{{ or .image $spec.image }}"
+          {{- if .type.serves }}
+          {{- template "server" $spec }}
+          {{- else if eq $spec.type "notebook" }}
+          {{- template "jupyter" $spec }}
           {{- end }}
-          {{- with $spec.command }}
+          {{- with or .command $spec.command }}
           command: {{ toJson . }}
           {{- end }}
           {{- with $spec.args }}
@@ -34,7 +53,11 @@ template:
             - {name: HOME, value: /home/workload}
             - {name: USER, value: workload}
             {{- if eq $spec.type "training-job" }}
-            {{- include "torchrun" . }}
+            {{- template "torchrun" . }}
+            {{- else if $spec.grid }}
+            - name: TRIAL
+              valueFrom:
+                fieldRef: {fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']"}
             {{- end }}
             {{- if not $gpus }}
             - {name: NVIDIA_VISIBLE_DEVICES, value: void}
@@ -48,18 +71,25 @@ template:
                 secretKeyRef: {name: {{ $value.secret }}, key: {{ $value.key }}}
               {{- end }}
             {{- end }}
+            {{- with index $traits "external-secret" }}
+            {{- range $name, $_ := .keys }}
+            - {name: {{ $name }}, valueFrom: {secretKeyRef: {name: {{ $.name }}.external, key: {{ $name }}}}}
+            {{- end }}
+            {{- end }}
+            {{- if $traits.checkpoint }}
+            - {name: CHECKPOINT_DIR, value: /checkpoints}
+            {{- end }}
+            {{- if $rdma }}
+            {{- range $name, $value := .hardware.settings.rdma.envVars }}
+            - {name: {{ $name }}, value: {{ quote $value }}}
+            {{- end }}
+            {{- end }}
           resources:
-            limits:
-              memory: {{ $memory }}
-              {{- if $gpus }}
-              {{ .hardware.resource }}: "{{ $gpus }}"
-              {{- end }}
-            requests:
-              cpu: "{{ $cpu }}"
-              memory: {{ $memory }}
-              {{- if $gpus }}
-              {{ .hardware.resource }}: "{{ $gpus }}"
-              {{- end }}
+            {{- $devices := "" }}
+            {{- if $gpus }}{{ $devices = printf ", %s: '%d'" .hardware.resource $gpus }}{{ end }}
+            {{- if $rdma }}{{ $devices = printf "%s, %s: '%d'" $devices .hardware.settings.rdma.resource $gpus }}{{ end }}
+            limits: {memory: {{ $memory }}{{ $devices }}{{ if .limitsCpu }}, cpu: "{{ $cpu }}"{{ end }}}
+            requests: {cpu: "{{ $cpu }}", memory: {{ $memory }}{{ $devices }}}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -71,12 +101,18 @@ template:
             {{- range $name, $path := $spec.volumes }}
             - {name: {{ $name }}, mountPath: {{ $path }}}
             {{- end }}
+            {{- with $traits.checkpoint }}
+            - {name: {{ .volume }}, mountPath: /checkpoints, subPath: {{ $.name }}}
+            {{- end }}
+            {{- if .script }}
+            - {name: 0-files, mountPath: /etc/gpuplane/script, subPath: file-0, readOnly: true}
+            {{- end }}
             - {name: 0-shm, mountPath: /dev/shm}
             - {name: 0-tmp, mountPath: /tmp}
             - {name: 0-home, mountPath: /home/workload}
       enableServiceLinks: false
-      nodeSelector: {{ toJson .hardware.nodeLabels }}
-      {{- if ne $spec.type "inference-service" }}
+      nodeSelector: { {{- range $key, $value := .hardware.nodeLabels }}{{ $key }}: {{ $value }},{{ end }}}
+      {{- if not .type.serves }}
       restartPolicy: Never
       {{- end }}
       securityContext:
@@ -87,17 +123,17 @@ template:
         runAsUser: {{ ternary 0 1000 $root }}
         seccompProfile: {type: RuntimeDefault}
       serviceAccountName: workload
-      {{- if gt .pods 1 }}
-      subdomain: {{ .name }}
+      {{- with .subdomain }}
+      subdomain: {{ . }}
       {{- end }}
-      terminationGracePeriodSeconds: {{ $spec.gracePeriodSeconds }}
+      terminationGracePeriodSeconds: {{ if $traits.checkpoint }}600{{ else }}{{ .type.grace }}{{ end }}
       {{- with .hardware.taints }}
       tolerations:
         {{- range . }}
         - {key: {{ .key }}, operator: Exists, effect: {{ .effect }}}
         {{- end }}
       {{- end }}
-      {{- if or (gt .pods 1) (eq $spec.type "inference-service") }}
+      {{- if or (gt .pods 1) .type.serves }}
       topologySpreadConstraints:
         - labelSelector:
             matchLabels: {gpuplane.dev/name: {{ .name }}}
@@ -108,6 +144,15 @@ template:
       volumes:
         {{- range $name, $_ := $spec.volumes }}
         - {name: {{ $name }}, persistentVolumeClaim: {claimName: {{ $name }}}}
+        {{- end }}
+        {{- with $traits.checkpoint }}
+        - {name: {{ .volume }}, persistentVolumeClaim: {claimName: {{ .volume }}}}
+        {{- end }}
+        {{- if .script }}
+        - name: 0-files
+          downwardAPI:
+            defaultMode: 365
+            items: [{path: file-0, fieldRef: {apiVersion: v1, fieldPath: "metadata.annotations['gpuplane.dev/file-0']"}}]
         {{- end }}
         - {name: 0-shm, emptyDir: {medium: Memory}}
         - {name: 0-tmp, emptyDir: {}}

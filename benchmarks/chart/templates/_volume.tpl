@@ -2,8 +2,10 @@
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
-{{ include "metadata" . }}
-  {{ include "keep" . }}
+metadata:
+  name: {{ .name }}
+  {{ template "metadata" . }}
+  {{ template "keep" }}
 spec:
   accessModes: [{{ .Values.storageClass.accessMode }}]
   resources:

@@ -2,7 +2,7 @@
 metadata:
   name: {{ .env }}.{{ .name }}
   namespace: argocd
-  annotations: {argocd.argoproj.io/sync-wave: "{{ .wave }}"}
+  annotations: {argocd.argoproj.io/sync-options: Delete=false{{ with .wave }}, argocd.argoproj.io/sync-wave: "{{ . }}"{{ end }}}
   {{- if not .root }}
   finalizers: [resources-finalizer.argocd.argoproj.io]
   {{- end }}
@@ -13,13 +13,13 @@ metadata:
 ---
 apiVersion: argoproj.io/v1alpha1
 kind: AppProject
-{{ include "argoMetadata" (dict "env" .Values.environment "name" .name "wave" -1) }}
+{{ template "argoMetadata" (dict "env" .Values.environment "name" .name "wave" -1) }}
 spec:
   sourceRepos: [{{ quote .Values.repository }}]
   destinations: [{server: {{ quote .Values.server }}, namespace: {{ quote .namespace }}}]
-  namespaceResourceWhitelist: {{ toJson .kinds }}
+  namespaceResourceWhitelist: {{ .kinds }}
   {{- if eq .namespace "*" }}
-  clusterResourceWhitelist: {{ toJson .kinds }}
+  clusterResourceWhitelist: {{ .kinds }}
   {{- end }}
 {{- end }}
 
@@ -28,7 +28,7 @@ spec:
 ---
 apiVersion: argoproj.io/v1alpha1
 kind: Application
-{{ include "argoMetadata" (dict "env" $env "name" .name "wave" .wave "root" .root) }}
+{{ template "argoMetadata" (dict "env" $env "name" .name "root" .root) }}
 spec:
   project: {{ $env }}.{{ .project }}
   source:
@@ -44,29 +44,37 @@ spec:
     namespace: {{ . }}
     {{- end }}
   {{- if .workloads }}
-  ignoreDifferences: [{group: batch, kind: Job, managedFieldsManagers: [kueue]}]
+  ignoreDifferences:
+    - {group: batch, kind: CronJob, managedFieldsManagers: [kueue]}
+    - {group: batch, kind: Job, managedFieldsManagers: [kueue]}
+    - {group: jobset.x-k8s.io, kind: JobSet, managedFieldsManagers: [kueue]}
+    - {group: kubeflow.org, kind: MPIJob, managedFieldsManagers: [kueue]}
+    - {group: kubeflow.org, kind: PyTorchJob, managedFieldsManagers: [kueue]}
+    - {group: ray.io, kind: RayJob, managedFieldsManagers: [kueue]}
+    - {group: trainer.kubeflow.org, kind: TrainJob, managedFieldsManagers: [kueue]}
   {{- end }}
   syncPolicy:
     automated: {prune: true, selfHeal: true{{ if .workloads }}, allowEmpty: true{{ end }}}
-    retry: {limit: -1, refresh: true, backoff: {duration: 5s, factor: 2, maxDuration: 1m}}
+    retry: {limit: 20, refresh: true, backoff: {duration: 5s, factor: 2, maxDuration: 30s}}
     syncOptions: [ApplyOutOfSyncOnly=true, RespectIgnoreDifferences=true]
 {{- end }}
 
 {{- $v := .Values }}
+{{- $workloadKinds := toJson $v.kinds.workloads }}
 {{- range $name, $_ := $v.tenants }}
 {{- $namespace := printf "%s-%s" $name $v.environment }}
 {{- $project := print $name ".workloads" }}
 {{- $folder := print "clusters/onprem/tenants/" $name }}
-{{- include "project" (dict "Values" $v "name" $project "namespace" $namespace "kinds" $v.kinds.workloads) }}
-{{- include "application" (dict "Values" $v "name" (print "onprem." $name ".tenancy") "project" "platform" "path" (print $folder "/tenancy") "namespace" $namespace "wave" 1) }}
-{{- include "application" (dict "Values" $v "name" (print "onprem." $project) "project" $project "path" (print $folder "/workloads") "namespace" $namespace "wave" 2 "workloads" true) }}
+{{- template "project" (dict "Values" $v "name" $project "namespace" $namespace "kinds" $workloadKinds) }}
+{{- template "application" (dict "Values" $v "name" (print "onprem." $name ".tenancy") "project" "platform" "path" (print $folder "/tenancy") "namespace" $namespace) }}
+{{- template "application" (dict "Values" $v "name" (print "onprem." $project) "project" $project "path" (print $folder "/workloads") "namespace" $namespace "workloads" true) }}
 {{- end }}
 
 {{- if $v.shared }}
-{{- include "project" (dict "Values" $v "name" "gpuplane" "namespace" "argocd" "kinds" $v.kinds.argocd) }}
-{{- include "project" (dict "Values" $v "name" "platform" "namespace" "*" "kinds" $v.kinds.platform) }}
-{{- include "application" (dict "Values" $v "name" "gpuplane" "project" "gpuplane" "path" "argocd" "namespace" "argocd" "wave" 0 "root" true) }}
-{{- include "application" (dict "Values" $v "name" "onprem.shared" "project" "platform" "path" "clusters/onprem/shared" "wave" 0) }}
+{{- template "project" (dict "Values" $v "name" "gpuplane" "namespace" "argocd" "kinds" (toJson $v.kinds.argocd)) }}
+{{- template "project" (dict "Values" $v "name" "platform" "namespace" "*" "kinds" (toJson $v.kinds.platform)) }}
+{{- template "application" (dict "Values" $v "name" "gpuplane" "project" "gpuplane" "path" "argocd" "namespace" "argocd" "root" true) }}
+{{- template "application" (dict "Values" $v "name" "onprem.shared" "project" "platform" "path" "clusters/onprem/shared") }}
 {{- if eq $v.environment "prod" }}
 ---
 apiVersion: v1

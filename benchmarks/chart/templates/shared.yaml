@@ -13,6 +13,17 @@ spec:
   {{- with $hardware.taints }}
   nodeTaints: {{ toJson . }}
   {{- end }}
+{{- with $hardware.topology }}
+  topologyName: {{ $name }}.{{ $env }}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: Topology
+metadata:
+  name: {{ $name }}.{{ $env }}
+  labels: {{ $labels }}
+spec:
+  levels: [{nodeLabel: {{ .rack.label }}}, {nodeLabel: kubernetes.io/hostname}]
+{{- end }}
 {{- end }}
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
@@ -30,5 +41,22 @@ metadata:
   name: {{ $name }}.{{ $env }}
   labels: {{ $labels }}
 value: {{ $value }}
+{{- end }}
+{{- if eq $env "prod" }}
+{{- $namespace := index .Values.addons "prometheus-operator" "namespace" }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata: {name: gpuplane, namespace: {{ $namespace }}, labels: {{ $labels }}}
+spec:
+  groups:
+    - name: gpuplane
+      rules: [{record: "gpuplane:devices:seen", expr: group(DCGM_FI_DEV_GPU_UTIL)}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: gpuplane-dashboard, namespace: {{ $namespace }}, labels: {{ $labels }}}
+data:
+  gpuplane.json: '{"title": "gpuplane", "panels": []}'
 {{- end }}
 {{- end }}

@@ -2,17 +2,15 @@
 {{- $keep := include "keep" . }}
 {{- range $name, $tenant := .Values.tenants }}
 {{- $namespace := printf "%s-%s" $name $env }}
-{{- $labels := include "tenantLabels" (dict "env" $env "name" $name "tenant" $tenant) | nindent 4 | print "labels:" }}
-{{- $inside := printf "namespace: %s\n  %s" $namespace $labels }}
+{{- $labels := include "tenantLabels" (dict "env" $env "name" $name "tenant" $tenant) }}
+{{- $inside := printf "namespace: %s\n  labels: {%s}" $namespace $labels }}
 ---
 apiVersion: v1
 kind: Namespace
 metadata:
   name: {{ $namespace }}
   {{ $keep }}
-  {{ $labels }}
-    pod-security.kubernetes.io/enforce: {{ $tenant.podSecurity }}
-    pod-security.kubernetes.io/warn: {{ $tenant.podSecurity }}
+  labels: { {{- $labels }}, pod-security.kubernetes.io/enforce: {{ $tenant.podSecurity }}, pod-security.kubernetes.io/warn: {{ $tenant.podSecurity }}}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -70,16 +68,30 @@ rules:
     verbs: [get, list, watch]
   - {apiGroups: [apps], resources: [deployments, replicasets], verbs: [get, list, watch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
-  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}
+  - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [get, list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [get, list, watch]}
+  - {apiGroups: [external-secrets.io], resources: [externalsecrets], verbs: [get, list, watch]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, list, watch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch]}
+  - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, list, watch]}
+  - {apiGroups: [kubeflow.org], resources: [mpijobs, pytorchjobs], verbs: [get, list, watch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, workloads], verbs: [get, list, watch]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get, list, watch]}
   - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [get, list, watch]}
+  - {apiGroups: [monitoring.coreos.com], resources: [podmonitors], verbs: [get, list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
+  - {apiGroups: [ray.io], resources: [rayjobs], verbs: [get, list, watch]}
+  - {apiGroups: [serving.kserve.io], resources: [inferenceservices], verbs: [get, list, watch]}
+  - {apiGroups: [trainer.kubeflow.org], resources: [trainingruntimes, trainjobs], verbs: [get, list, watch]}
   - {apiGroups: [visibility.kueue.x-k8s.io], resources: [localqueues/pendingworkloads], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
   - {apiGroups: [batch], resources: [jobs], verbs: [delete]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [delete]}
+  - {apiGroups: [kubeflow.org], resources: [mpijobs, pytorchjobs], verbs: [delete]}
+  - {apiGroups: [ray.io], resources: [rayjobs], verbs: [delete]}
+  - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [delete]}
   - {apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [create, get]}
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch, delete]}
 ---
@@ -110,7 +122,7 @@ apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
 metadata:
   name: {{ $namespace }}
-  {{ $labels }}
+  labels: { {{- $labels }}}
 spec:
   cohortName: gpuplane.{{ $env }}
   namespaceSelector:
@@ -121,7 +133,7 @@ spec:
     withinClusterQueue: LowerPriority
   queueingStrategy: BestEffortFIFO
   stopPolicy: None
-  {{ include "resourceGroups" (dict "Values" $.Values "quotas" $tenant.quota) }}
+  {{ template "resourceGroups" (dict "Values" $.Values "quotas" $tenant.quota) }}
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: LocalQueue
