@@ -43,7 +43,7 @@ def convert(items: Sequence[Item], to: Destination, try_out: Callable[[Proposal]
 
     for holder in (*queues, *cohorts):
         if holder.item and holder.item.became:
-            compare_quotas(holder, offers, trial.platform)
+            compare_quotas(holder, holder.item.spec["resourceGroups"], offers, trial.platform)
         elif holder.item and () not in holder.item.accounted:
             holder.item.root.drop("it has no quota of GPUs, cores or memory")
     compare_reach(sharing.teams.values(), offers, trial.platform, to, out)

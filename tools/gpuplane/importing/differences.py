@@ -1,13 +1,12 @@
 """Every number of the input against what the proposed sources would give."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from gpuplane.importing.objects import Field
 from gpuplane.importing.offers import Offer
 from gpuplane.importing.queues import Holder, Limits
 from gpuplane.importing.sharing import Team
 from gpuplane.model.capacity import Cohort
-from gpuplane.model.findings import listing
 from gpuplane.model.importing import Destination, Proposal, Topic
 from gpuplane.model.platform import Platform
 from gpuplane.model.quantities import UNIT, Resources, readable, total
@@ -16,46 +15,55 @@ _FIELDS = ("nominalQuota", "borrowingLimit", "lendingLimit")
 _PURPOSES = ("", " to borrow", " to lend")
 
 
-def compare_quotas(holder: Holder, offers: Sequence[Offer], after: Platform) -> None:
-    assert holder.item
-    groups = holder.item.spec["resourceGroups"]
+def compare_quotas(holder: Holder, groups: Field, offers: Sequence[Offer], after: Platform) -> None:
     for flavor, own in holder.quotas.items():
         mine = [each for each in offers if each.flavor == flavor and (each.main in own or not each.resource)]
-        kept = {each.resource for each in mine if each.resource}
-        if mine and not kept:
-            kept = {"cpu", "memory"} & own.keys()
-            _compare_cores(flavor, {name: own[name] for name in sorted(kept)}, groups)
-        else:
-            for resource in kept:
-                _compare_gpus(own[resource])
+        stated = {each.resource for each in mine if each.resource}
+        for resource in sorted(stated):
+            _compare_gpus(own[resource])
+        if mine and not stated:
+            stated = {"cpu", "memory"}
+            _compare_cores(flavor, {name: own[name] for name in own if name in stated}, groups)
+        on_nodes = dict.fromkeys(name for each in mine for name in after.hardware[each.name].node)
         shares = [_share(mine, own, index, after) for index in range(len(_FIELDS))]
-        gone, changes = [], dict[Topic, list[str]]()
-        for resource in (name for name in own if name not in kept):
-            limits = own[resource]
-            if not any(resource in after.hardware[each.name].node for each in mine):
-                fields = [limits.field[key].keep() for key in _FIELDS]
-                stated = "/".join(each.text() or "-" for each in fields).removesuffix("/-").removesuffix("/-")
-                gone += [f"{resource} ({stated})"] if limits.nominal or limits.borrow else []
-                continue
-            for index, share in enumerate(shares):
-                old, new = _stated(limits, index), None if share is None else share.get(resource, 0)
-                limits.field[_FIELDS[index]].keep()
-                if old != new:
-                    more = index < 2 and old is not None and (new is None or new > old)
-                    text = f"{resource}{_PURPOSES[index]} from {_shown(resource, old)} to {_shown(resource, new)}"
-                    changes.setdefault("widened" if more else "changed", []).append(text)
-        for resource in sorted({"cpu", "memory"} - own.keys() - kept if mine else ()):
-            if amount := (shares[0] or {}).get(resource):
-                changes.setdefault("widened", []).append(
-                    f"{resource} from none to {readable(resource, amount)}"
-                )
+        changes: dict[Topic, list[str]] = {}
+        for resource in (name for name in on_nodes if name not in stated):
+            for topic, text in _compare_follower(resource, own.get(resource), shares):
+                changes.setdefault(topic, []).append(text)
         for topic, texts in changes.items():
             leader = "GPUs" if mine[0].resource else "cores"
             groups.note(topic, f"on {flavor}, the rest now follows the {leader}: {', '.join(texts)}")
-        if gone:
-            groups.note("lost", f"on {flavor}, there is no quota of {listing(gone, len(gone))}")
+        _report_gone(flavor, {name: own[name] for name in own if name not in on_nodes}, groups)
         if mine and "pods" in own:
             groups.note("widened", f"on {flavor}, the number of pods is no longer limited")
+
+
+def _compare_follower(
+    resource: str, limits: Limits | None, shares: Sequence[Resources | None]
+) -> Iterator[tuple[Topic, str]]:
+    amounts = [None if share is None else share.get(resource, 0) for share in shares]
+    if limits is None:
+        if amounts[0]:
+            yield "widened", f"{resource} from none to {_shown(resource, amounts[0])}"
+        return
+    for index, new in enumerate(amounts):
+        limits.field[_FIELDS[index]].keep()
+        if (old := _stated(limits, index)) != new:
+            more = _FIELDS[index] != "lendingLimit" and old is not None and (new is None or new > old)
+            text = f"{resource}{_PURPOSES[index]} from {_shown(resource, old)} to {_shown(resource, new)}"
+            yield "widened" if more else "changed", text
+
+
+def _report_gone(flavor: str, own: dict[str, Limits], groups: Field) -> None:
+    """Zeros only fill a queue's table of flavors and resources."""
+    gone = []
+    for resource, limits in own.items():
+        texts = [limits.field[key].keep().text() for key in _FIELDS]
+        if limits.nominal or limits.borrow:
+            amounts = (text + purpose for text, purpose in zip(texts, _PURPOSES, strict=True) if text)
+            gone.append(f"{resource} ({', '.join(amounts)})")
+    if gone:
+        groups.note("lost", f"on {flavor}, there is no quota of {', '.join(gone)}")
 
 
 def _share(offers: Sequence[Offer], own: dict[str, Limits], index: int, after: Platform) -> Resources | None:

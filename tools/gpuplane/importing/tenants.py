@@ -8,13 +8,14 @@ from gpuplane.importing.objects import Item
 from gpuplane.importing.sharing import Team
 from gpuplane.model import labels
 from gpuplane.model.findings import listing
-from gpuplane.model.importing import Addition, Destination, Proposal, Source, Topic
+from gpuplane.model.importing import Addition, Destination, Proposal, Source
 from gpuplane.model.platform import Tenant
 from gpuplane.model.quantities import UNIT
 from gpuplane.model.tree import TENANT_FILE
 from gpuplane.model.values import Json
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
+_LEVELS = ("restricted", "baseline", "privileged")
 _LONGEST_NAME = 57
 _LONGEST_QUEUE = 63
 _UNKNOWN_COST_CENTER = "unassigned"
@@ -48,9 +49,7 @@ def _propose(team: Team, namespace: Item | None, to: Destination, out: Proposal)
     for item in (*team.items, *filter(None, [namespace])):
         item.became.append(subject)
         _renamed(item, team, usual)
-    level = (
-        namespace.labels[_ENFORCE].keep().choice("restricted", "baseline", "privileged") if namespace else ""
-    )
+    level = namespace.labels[_ENFORCE].keep().choice(*_LEVELS) if namespace else ""
     if namespace:
         namespace.spec["finalizers"].keep()
         namespace.labels[labels.NAMESPACE_NAME].keep()
@@ -155,28 +154,30 @@ def _extend(old: Tenant, team: Team, level: str, to: Destination, out: Proposal)
             f"it exists, and is taken to be the team of {team.queues[0].name}: its members and grants apply"
         )
         out.note("widened", subject, message)
-    settings: tuple[tuple[str, object, object, Topic], ...] = (
+    _compare_settings(old, team, level, to, out)
+
+
+def _compare_settings(old: Tenant, team: Team, level: str, to: Destination, out: Proposal) -> None:
+    """These hold in every environment, so an import into one leaves them alone."""
+    subject, level = f"Tenant {old.name}", level or old.pod_security
+    states = ("active", "held")
+    settings = (
+        ("state", states[old.held], states[team.held], team.held),
+        ("department", old.department, team.department and team.department.name, False),
         (
-            "state",
-            "held" if old.held else "active",
-            "held" if team.held else "active",
-            "widened" if team.held else "lost",
+            "weight",
+            (old.weight or UNIT) / UNIT,
+            team.weight or 1,
+            (old.weight or UNIT) > (team.weight or 1) * UNIT,
         ),
-        ("department", old.department, team.department and team.department.name, "lost"),
-        ("weight", old.weight / UNIT if old.weight else 1, team.weight or 1, "lost"),
-        ("queueing", old.queueing, "StrictFIFO" if team.strict else Tenant.queueing, "lost"),
-        (
-            "podSecurity",
-            old.pod_security,
-            level or old.pod_security,
-            "widened" if level == "restricted" or old.pod_security == "privileged" else "lost",
-        ),
+        ("queueing", old.queueing, "StrictFIFO" if team.strict else Tenant.queueing, False),
+        ("podSecurity", old.pod_security, level, _LEVELS.index(old.pod_security) > _LEVELS.index(level)),
     )
-    for name, ours, theirs, topic in settings:
+    for name, ours, theirs, widens in settings:
         if ours != theirs:
             message = (
                 f"it stays {ours or 'absent'} in all environments, where the input has {theirs or 'none'}"
             )
-            out.note(topic, subject, message, name)
+            out.note("widened" if widens else "lost", subject, message, name)
     if to.burst and to.burst not in old.traits and _borrows(team):
         out.note("lost", subject, f"its runs must fit its guarantee until it is granted {to.burst}", "traits")

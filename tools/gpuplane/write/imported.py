@@ -5,7 +5,7 @@ import textwrap
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.importing import Proposal, Source
 from gpuplane.model.tree import SourceTree
-from gpuplane.write.source_edit import EditError, set_value
+from gpuplane.write.source_edit import EditError, after_key, set_value
 from gpuplane.write.yaml_text import scalar
 
 _WIDTH = 110
@@ -38,7 +38,7 @@ def _commented(source: Source, api_version: str) -> bytes:
     head = f"apiVersion: {api_version}\nkind: {source.kind}\nmetadata:\n  name: {scalar(source.name)}\n"
     lines = _comment(source.comments.get("", ""), "")
     comments = {f"  {field}": text for field, text in source.comments.items() if field}
-    for line in set_value(head.encode(), 0, ("spec",), source.spec).decode().split("\n"):
+    for line in f"{head}spec:{after_key(source.spec, 0, 2)}\n".split("\n"):
         lines += [*_comment(comments.get(line.partition(":")[0], ""), "  "), line]
     return "\n".join(lines).encode()
 

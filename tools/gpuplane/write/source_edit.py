@@ -145,12 +145,14 @@ def _inline(value: Any, *, in_flow: bool) -> str:
     return json.dumps(value)
 
 
-def _block(value: Any, column: int, step: int) -> str:
+def after_key(value: Any, column: int, step: int) -> str:
     """What follows a key's colon, where the key is at `column`."""
     if not (value and isinstance(value, dict)):
         return f" {_inline(value, in_flow=False)}"
     inner = column + step
-    return "".join(f"\n{' ' * inner}{scalar(key)}:{_block(each, inner, step)}" for key, each in value.items())
+    return "".join(
+        f"\n{' ' * inner}{scalar(key)}:{after_key(each, inner, step)}" for key, each in value.items()
+    )
 
 
 def _column(text: str, index: int) -> int:
@@ -184,7 +186,7 @@ def _additions(text: str, trail: Sequence[Node], key: str | int, value: Any) -> 
         return
     last_key = next(reversed(node.keys.values()))
     column = _column(text, last_key.start)
-    entry = f"{scalar(str(key))}:{_block(value, column, _step(text, trail))}"
+    entry = f"{scalar(str(key))}:{after_key(value, column, _step(text, trail))}"
     # Text after a block scalar can change its final line breaks, so earlier places are tried too.
     for child in reversed(node.children.values()):
         end = _line_end(text, child.end)
@@ -203,7 +205,7 @@ def _replacements(text: str, trail: Sequence[Node], key: str | int, value: Any) 
     if parent.kind == "map" and not in_flow and (absent or is_block):
         name = parent.keys[key]
         colon = text.index(":", name.end) + 1
-        new = _block(value, _column(text, name.start), _step(text, trail))
+        new = after_key(value, _column(text, name.start), _step(text, trail))
         comment = text[colon : _line_end(text, colon)]
         end = max(old.end, colon + len(comment))
         yield colon, end, comment + new if new[0] == "\n" else new + comment
