@@ -6,11 +6,12 @@ from argparse import ArgumentParser, ArgumentTypeError
 from gpuplane import __version__
 from gpuplane.cli.authoring_options import add_authoring_commands
 from gpuplane.cli.cluster_options import add_cluster_options
+from gpuplane.cli.commands import Commands, add_repo_option, name
+from gpuplane.cli.cost_options import add_cost_options
+from gpuplane.cli.help_options import add_help_commands
 from gpuplane.cli.import_options import add_import_command
 from gpuplane.cli.site_options import add_site_command
 from gpuplane.cli.status_options import add_status_commands
-from gpuplane.cli.cost_options import add_cost_options
-from gpuplane.cli.commands import Commands, add_repo_option, name
 
 FINDING_FORMATS = ("text", "json", "github", "sarif", "junit")
 _PLAN_FORMATS = ("text", "json", "markdown")
@@ -90,7 +91,7 @@ def parser() -> ArgumentParser:
     verify.add_argument("environment", metavar="ENV", type=name)
     verify.add_argument("--ref", help="a proposal or an earlier commit; default: the tip of env/ENV")
 
-    add_status_commands(command)
+    add_status_commands(commands)
 
     summary = "show how the clusters differ from what is published, field by field"
     _drift_options(command("drift", "drift:drift", summary, ("--env prod", "--env dev --format json")))
@@ -108,13 +109,13 @@ def parser() -> ArgumentParser:
     examples = (month, f"{month} --by cost-center --format csv")
     add_cost_options(command("cost", "cost:cost", summary, examples, ("text", "json", "csv")))
 
+    schemas = commands.group("schemas", "store schemas, for the gate or for editors")
     summary = "store the schemas of the clusters' custom kinds, so that the gate checks them offline"
-    schemas = command("schemas", "schemas:pull", summary, ("pull --env prod",))
-    schemas.add_argument("action", choices=["pull"])
-    add_cluster_options(schemas)
+    add_cluster_options(schemas.add("pull", "schemas:pull", summary, ("--env prod",)))
 
     command("codeowners", "gate:codeowners", "write CODEOWNERS from the owners in the sources", ("",))
     add_authoring_commands(commands)
+    add_help_commands(commands, schemas)
     add_import_command(commands)
     add_site_command(commands)
     return root

@@ -20,8 +20,12 @@ from gpuplane.write.drafts import write_files
 
 def init(arguments: Namespace) -> int:
     if arguments.upgrade:
+        if arguments.repository or arguments.owner or arguments.registry or arguments.empty:
+            raise UsageError("an upgrade leaves platform/ alone, and takes none of the flags that fill it in")
         arguments.repo = arguments.folder or arguments.repo
         return _upgrade(arguments)
+    if arguments.dry_run or arguments.yes:
+        raise UsageError("--dry-run and --yes are for --upgrade")
     if not (folder := arguments.folder or arguments.repo):
         raise UsageError("name the folder to start in, or . for this one")
     options = {"owners": arguments.owner, "registries": arguments.registry, "empty": arguments.empty}

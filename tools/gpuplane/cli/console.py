@@ -12,6 +12,12 @@ from gpuplane.model.errors import UsageError
 
 
 def repository(arguments: Namespace) -> Path:
+    if root := repository_if_any(arguments):
+        return root
+    raise UsageError("no folder from here upwards holds platform/. Run this in a repository, or give --repo.")
+
+
+def repository_if_any(arguments: Namespace) -> Path | None:
     if arguments.repo is not None:
         if not (Path(arguments.repo) / "platform").is_dir():
             raise UsageError(f"{arguments.repo} holds no platform/ folder")
@@ -20,7 +26,7 @@ def repository(arguments: Namespace) -> Path:
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / "platform").is_dir() and not (folder / "platform" / "tenant.yaml").exists():
             return folder
-    raise UsageError("no folder from here upwards holds platform/. Run this in a repository, or give --repo.")
+    return None
 
 
 def today() -> date:

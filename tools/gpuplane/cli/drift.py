@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from gpuplane.cli.cluster_options import selection
-from gpuplane.cli.console import repository, today, use_colour
+from gpuplane.cli.console import agreed, can_ask, repository, today, use_colour
 from gpuplane.model.errors import OutsideError, RefusalError, UsageError
 from gpuplane.operations.applying import carry_out, require_permitted
 from gpuplane.operations.desired import desired_state
@@ -53,8 +53,7 @@ def apply(arguments: Namespace) -> int:
 
 
 def _confirm(question: str) -> None:
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not can_ask():
         raise UsageError("there is no terminal to ask at, so nothing was changed. Give --yes to go ahead.")
-    print(question, "[y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not agreed(question):
         raise RefusalError("nothing was changed")

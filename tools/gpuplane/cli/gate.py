@@ -16,7 +16,7 @@ from gpuplane.reports.terminal import counted, styled
 
 def check(arguments: Namespace) -> int:
     root = repository(arguments)
-    if arguments.base is None:
+    if arguments.base is None or (arguments.base == "HEAD" and operations.before_first_commit(root)):
         result = operations.check(root, arguments.env, today(), opa_url=arguments.opa_url)
     else:
         # Imported here because a plain folder needs no git, which is slow to import.

@@ -26,6 +26,8 @@ def run() -> None:
 
 def main(argv: Sequence[str]) -> int:
     root = parser()
+    if "_ARGCOMPLETE" in os.environ:
+        import_module("gpuplane.cli.completion").complete(root)
     arguments, rest = root.parse_known_args(argv)
     if rest and (not hasattr(arguments, "assignments") or any(word.startswith("-") for word in rest)):
         root.error(f"unrecognized arguments: {' '.join(rest)}")

@@ -1,10 +1,10 @@
 """`rerun` and `retire`."""
 
 import json
-import sys
 from argparse import Namespace
 from datetime import UTC, datetime
 
+from gpuplane.cli.console import agreed
 from gpuplane.cli.status import query
 from gpuplane.model.status import ComponentStatus
 from gpuplane.operations import rerunning, retiring
@@ -13,11 +13,8 @@ from gpuplane.reports.terminal import counted, one_line
 
 def rerun(arguments: Namespace) -> int:
     def agree(run: ComponentStatus) -> bool:
-        if arguments.yes or not (sys.stdin and sys.stdin.isatty()):
-            return bool(arguments.yes)
-        question = f"{run.tenant}/{run.component} is {run.state.phase}. End it and start it again? [y/N] "
-        print(question, end="", file=sys.stderr, flush=True)
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
+        question = f"{run.tenant}/{run.component} is {run.state.phase}. End it and start it again?"
+        return arguments.yes or agreed(question)
 
     tenant, component = arguments.target
     result = rerunning.rerun(query(arguments), datetime.now(UTC), agree)

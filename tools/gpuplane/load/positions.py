@@ -1,6 +1,6 @@
 """Turning the origins of findings into lines, columns and excerpts."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
@@ -17,11 +17,7 @@ def located(tree: SourceTree, findings: Iterable[Finding]) -> list[Finding]:
     """The findings in the order of their places."""
     result = []
     for file, group in groupby(sorted(findings, key=_file), key=_file):
-        folder, _, name = file.rpartition("/")
-        content = tree.read(file) if tree.entries(folder).get(name) == "file" else b""
-        documents: list[Spans] = []
-        with suppress(YamlError):
-            documents = parse(content, with_spans=True).spans
+        content, documents = _parsed(tree, file)
         lines = lines_of(content)
         placed = [(finding, finding.span or _span_of(finding.origin, documents)) for finding in group]
         hidden = {span.line for finding, span in placed if span and finding.rule == _SECRET_RULE}
@@ -29,6 +25,19 @@ def located(tree: SourceTree, findings: Iterable[Finding]) -> list[Finding]:
             excerpt = "".join(lines[span.line - 1 : span.line]) if span and span.line not in hidden else ""
             result.append(replace(finding, span=span or Span(), excerpt=excerpt))
     return sorted(result, key=lambda found: (_file(found), found.span, found.rule, found.message))
+
+
+def lines_at(tree: SourceTree, origins: Collection[Origin]) -> dict[Origin, int]:
+    spans = {file: _parsed(tree, file)[1] for file in {origin.file for origin in origins}}
+    return {origin: (_span_of(origin, spans[origin.file]) or Span()).line for origin in origins}
+
+
+def _parsed(tree: SourceTree, file: str) -> tuple[bytes, list[Spans]]:
+    folder, _, name = file.rpartition("/")
+    content = tree.read(file) if tree.entries(folder).get(name) == "file" else b""
+    with suppress(YamlError):
+        return content, parse(content, with_spans=True).spans
+    return content, []
 
 
 def _file(finding: Finding) -> str:

@@ -43,6 +43,21 @@ def _envelope(kind: str) -> Json:
     }
 
 
+def document_schema(kind: str) -> Json:
+    schema: Json = inlined(_envelope(kind))
+    return schema
+
+
+def inlined(value: Any) -> Any:
+    """A copy of a schema without its references."""
+    if isinstance(value, list):
+        return list(map(inlined, value))
+    if not isinstance(value, dict):
+        return value
+    shared = inlined(definitions()[value["$ref"].rpartition("/")[2]]) if "$ref" in value else {}
+    return shared | {key: inlined(item) for key, item in value.items() if key != "$ref"}
+
+
 @cache
 def _shape(name: str) -> tuple[Json, Schema]:
     """A capital marks a kind of document; other shapes are whole files of the catalogue."""

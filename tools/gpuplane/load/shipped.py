@@ -23,9 +23,14 @@ _NOT_FOR_USERS = (
 )
 
 
+def shipped_tree() -> FolderTree:
+    """A wheel has a copy of the shipped folders, and a checkout the originals."""
+    return FolderTree(_PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1])
+
+
 def shipped_files() -> dict[str, bytes]:
-    """What `init --upgrade` keeps current. A wheel has a copy of these folders, and a checkout the originals."""
-    tree = FolderTree(_PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1])
+    """What `init --upgrade` keeps current."""
+    tree = shipped_tree()
     paths = [*(path for folder in _FOLDERS for path, _ in walk(tree, folder)), "constraints.txt"]
     return {
         path: tree.read(path) for path in paths if not any(map(PurePosixPath(path).match, _NOT_FOR_USERS))

@@ -12,13 +12,15 @@ from gpuplane.load.folder import FolderTree
 from gpuplane.load.overlay import OverlayTree
 from gpuplane.load.shapes import API_VERSION
 from gpuplane.model.errors import RefusalError, UsageError
-from gpuplane.model.findings import Finding, KeyPath, has_errors, listing, suggestion
+from gpuplane.model.findings import Finding, KeyPath, has_errors, listing
 from gpuplane.model.outline import Outline
-from gpuplane.model.tree import TENANT_FILE, SourceTree, tenant_folders
+from gpuplane.model.tree import TENANT_FILE, SourceTree
 from gpuplane.model.values import Json, dig, overlay
 from gpuplane.operations.build import read_sources
 from gpuplane.operations.change import Change
 from gpuplane.operations.codeowners import codeowners_file, existing_file
+from gpuplane.operations.editors import schema_line
+from gpuplane.operations.finding_components import documents_named, envs_of, require_tenant
 from gpuplane.operations.planning import check_change
 from gpuplane.write.drafts import write_files
 from gpuplane.write.source_edit import EditError, set_value
@@ -69,14 +71,14 @@ def new_tenant(root: Path, name: str, stated: Json, assignments: Sequence[str]) 
         "quota": {env: {hardware: 1} for env, hardware in offered[:1]},
     }
     spec = defaults | {field: value for field, value in stated.items() if value}
-    return {path: _document("Tenant", name, spec, assignments)}
+    return {path: schema_line(root, path) + _document("Tenant", name, spec, assignments)}
 
 
 def new_component(
     root: Path, tenant: str, name: str, stated: Json, assignments: Sequence[str]
 ) -> dict[str, bytes]:
     sources, path = read_sources(FolderTree(root)), f"tenants/{tenant}/{name}.yaml"
-    _require_tenant(sources.tree, tenant)
+    require_tenant(sources.tree, tenant)
     _refuse_existing(root, path)
     known, platform = sources.platform.tenants.get(tenant), sources.platform
     earliest = sorted(known.quota if known else (), key=lambda env: (len(platform.line_to(env)), env))[:1]
@@ -85,12 +87,15 @@ def new_component(
     outline = Outline(sources.catalogue.files, f"components/{spec['type']}")
     if spec["gpus"] is None and "gpus" in outline.names_at(()):
         spec["gpus"] = 1
-    return {path: _document("Component", name, {k: v for k, v in spec.items() if v is not None}, assignments)}
+    return {
+        path: schema_line(root, path)
+        + _document("Component", name, {k: v for k, v in spec.items() if v is not None}, assignments)
+    }
 
 
 def set_in_tenant(root: Path, tenant: str, assignments: Sequence[str]) -> dict[str, bytes]:
     tree, path = FolderTree(root), f"tenants/{tenant}/{TENANT_FILE}"
-    _require_tenant(tree, tenant)
+    require_tenant(tree, tenant)
     index = next((each.origin.document for each in Reader(tree).documents(path, ("Tenant",))), 0)
     return {path: _edited(path, tree.read(path), index, list(map(read_assignment, assignments)))}
 
@@ -115,12 +120,16 @@ def set_in_component(
             raise RefusalError(
                 f"{listing(overriding)} has its own {path[0]} under perEnv. Say where to set it, with --env."
             )
-        if env is None or (_envs(document) == [env] and not overriding):
+        if env is None or (envs_of(document) == [env] and not overriding):
             placed.append((path, value))
             continue
         # Lists do not merge, so the environment first gets its own copy.
         listed = next((path[:index] for index, step in enumerate(path) if isinstance(step, int)), None)
-        if listed and not overriding and (copy := dig(document.spec, listed)) is not None:
+        if (
+            listed
+            and not _overrides(per_env.get(env, {}), listed)
+            and (copy := dig(document.spec, listed)) is not None
+        ):
             placed.append((("perEnv", env, *listed), copy))
             per_env = overlay(per_env, {env: _nested(listed, copy)})
         placed.append((("perEnv", env, *path), value))
@@ -148,41 +157,17 @@ def _retagged(image: str, tag: str) -> str:
     return f"{folder}{slash}{last.partition(':')[0]}{'@' if tag.startswith('sha256:') else ':'}{tag}"
 
 
-def _envs(document: Document) -> list[str]:
-    env = dig(document.spec, ("env",), [])
-    return list(env) if isinstance(env, list) else [env]
-
-
 def _find(tree: SourceTree, tenant: str, name: str, env: str | None) -> Document:
-    _require_tenant(tree, tenant)
-    reader, folder = Reader(tree, tenant), f"tenants/{tenant}"
-    paths = list(reader.yaml_files(folder, but=f"{folder}/{TENANT_FILE}"))
-    documents = [each for path in paths for each in reader.documents(path, ("Component",))]
-    named = [each for each in documents if each.name == name]
-    if not named and reader.incomplete:
-        raise RefusalError(
-            f"{reader.findings[0].origin.file} cannot be read, and may hold {name}. Run gpuplane check."
-        )
-    if not named:
-        raise UsageError(
-            f"{tenant} has no component {name}; {suggestion(name, (each.name for each in documents), 'it has')}"
-        )
+    named = documents_named(tree, tenant, name)
     if not all(each.sound for each in named):
         raise RefusalError(
             f"{named[0].origin.file} has errors that keep it from being edited. Run gpuplane check."
         )
-    found = [each for each in named if env in (None, *_envs(each))]
+    found = [each for each in named if env in (None, *envs_of(each))]
     if len(found) != 1:
-        where = listing(each for document in named for each in _envs(document))
+        where = listing(each for document in named for each in envs_of(document))
         raise UsageError(f"{name} is declared for {where}. Name one of them with --env.")
     return found[0]
-
-
-def _require_tenant(tree: SourceTree, tenant: str) -> None:
-    if TENANT_FILE not in tree.entries(f"tenants/{tenant}"):
-        raise UsageError(
-            f"there is no tenant {tenant}; {suggestion(tenant, tenant_folders(tree), 'there are')}"
-        )
 
 
 def _refuse_existing(root: Path, path: str) -> None:

@@ -28,7 +28,7 @@ def check(
     root: Path, envs: Sequence[str], today: date, *, opa_url: str | None = None, with_files: bool = False
 ) -> Build:
     sources = read_sources(FolderTree(root))
-    published = _published(root, sources.environments(envs))
+    published = published_in(root, sources.environments(envs))
     return with_codeowners(build(sources, published, today, with_files=with_files, opa_url=opa_url), sources)
 
 
@@ -55,9 +55,18 @@ def with_codeowners(result: Build, sources: Sources) -> Build:
     return replace(result, findings=result.findings + located(sources.tree, check_codeowners(sources)))
 
 
+def before_first_commit(root: Path) -> bool:
+    """Whether the sources are in a git repository that has yet to commit them."""
+    return _is_in_git(root) and environments_of(root) is None
+
+
+def _is_in_git(root: Path) -> bool:
+    return any((folder / ".git").exists() for folder in (root, *root.parents))
+
+
 def environments_of(root: Path) -> "Environments | None":
     """None for a platform that git has no commit of, which has published nothing."""
-    if not any((folder / ".git").exists() for folder in (root, *root.parents)):
+    if not _is_in_git(root):
         return None
     # Imported here because a plain folder needs no git, which is slow to import.
     from gpuplane.operations.environments import Environments
@@ -67,7 +76,7 @@ def environments_of(root: Path) -> "Environments | None":
     return environments if head and environments.repository.sources(head).entries("platform") else None
 
 
-def _published(root: Path, envs: Sequence[str]) -> dict[str, Published | None]:
+def published_in(root: Path, envs: Sequence[str]) -> dict[str, Published | None]:
     if (environments := environments_of(root)) is None:
         return dict.fromkeys(envs)
     try:

@@ -12,8 +12,8 @@ from gpuplane.model.findings import KeyPath
 from gpuplane.model.status import ComponentStatus
 from gpuplane.model.values import dig
 from gpuplane.operations.status import Observer, Query
+from gpuplane.write.drafts import write_files
 from gpuplane.write.source_edit import EditError, set_value
-from gpuplane.write.source_files import replace_file
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ def retire(query: Query, now: datetime, *, dry_run: bool) -> list[Retirement]:
                 results.append(Retirement(run, file, ".".join(map(str, path))))
             except EditError as error:
                 results.append(Retirement(run, file, why_not=str(error), refused=True))
-    for file, content in () if dry_run else edited.items():
-        replace_file(root / file, content)
+    if not dry_run:
+        write_files(root, edited)
     return results
 
 

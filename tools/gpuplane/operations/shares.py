@@ -36,20 +36,7 @@ class Share:
 def build_share(inputs: Inputs, tenants: Sequence[str], *, with_shared: bool) -> Share:
     """The objects that belong to no tenant go along with one share, to save a run of the policies."""
     share = Share()
-    units, components = _load(inputs, tenants, share)
-
-    contracted, findings = apply_contracts(components, inputs.catalogue)
-    share.findings += findings
-    for item in contracted:
-        if unit := units.get((item.component.tenant, item.component.env)):
-            unit.contracted.append(item)
-
-    placed = [each for unit in units.values() for each in unit.place()]
-    rendered, findings = render_components(placed, inputs.catalogue, inputs.platform)
-    share.findings += findings
-    for manifest in rendered:
-        units[manifest.tenant or "", manifest.env].manifests.append(manifest)
-
+    units = compile_units(inputs, tenants, share)
     shared = (
         [manifest for target in inputs.targets.values() for manifest in target.shared()]
         if with_shared
@@ -85,6 +72,24 @@ def build_share(inputs: Inputs, tenants: Sequence[str], *, with_shared: bool) ->
         for (_, env), unit in units.items():
             share.files.setdefault(env, {}).update(unit.files())
     return share
+
+
+def compile_units(inputs: Inputs, tenants: Sequence[str], share: Share) -> dict[tuple[str, str], Unit]:
+    """By tenant and environment, with their components rendered and not yet gated."""
+    units, components = _load(inputs, tenants, share)
+
+    contracted, findings = apply_contracts(components, inputs.catalogue)
+    share.findings += findings
+    for item in contracted:
+        if unit := units.get((item.component.tenant, item.component.env)):
+            unit.contracted.append(item)
+
+    placed = [each for unit in units.values() for each in unit.place()]
+    rendered, findings = render_components(placed, inputs.catalogue, inputs.platform)
+    share.findings += findings
+    for manifest in rendered:
+        units[manifest.tenant or "", manifest.env].manifests.append(manifest)
+    return units
 
 
 def _load(

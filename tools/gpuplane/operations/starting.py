@@ -15,6 +15,7 @@ from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import listing
 from gpuplane.operations.build import read_sources
 from gpuplane.operations.codeowners import codeowners_file
+from gpuplane.operations.editors import editor_files
 from gpuplane.write.drafts import write_files
 from gpuplane.write.source_edit import set_value
 
@@ -22,7 +23,7 @@ RECORD = ".gpuplane/shipped.json"
 """Git's id of each file as it was shipped, by which an upgrade tells local edits from its own changes."""
 REQUIREMENTS = ".github/requirements.txt"
 _PLATFORM_FILE = "platform/platform.yaml"
-_OFTEN_THERE = ("README.md", ".gitignore")
+_OFTEN_THERE = ("README.md", ".gitignore", ".pre-commit-config.yaml")
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,9 @@ def start(
         raise RefusalError(
             f"{root} already has {listing(taken)}. Move what is in the way, or choose another folder."
         )
-    write_files(root, files)
-    return Started(sorted(files), start_repository(root), notes)
+    for_editors, more = editor_files(root, files)
+    write_files(root, files := files | for_editors)
+    return Started(sorted(files), start_repository(root), notes + more)
 
 
 def _differs(file: Path, content: bytes) -> bool:

@@ -10,6 +10,7 @@ from gpuplane.git.working_copy import blob_id, merged
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.outcomes import Plan
 from gpuplane.operations.change import Change
+from gpuplane.operations.editors import SCHEMA_FILE, editor_files
 from gpuplane.operations.planning import plan_change
 from gpuplane.operations.starting import RECORD, current_files, record_of
 
@@ -60,9 +61,21 @@ def draft_upgrade(root: Path, today: date, source: str | None) -> Upgrade:
             actions[path], files[path + _NEW] = "conflict", new
             notes.append(f"{path} keeps its local edits. Compare it with {path}{_NEW}, then delete that.")
     plan = plan_change(Change.drafted(root, files), (), today) if files else None
+    for path, content in _for_editors(root, files, notes).items():
+        actions[path], files[path] = "update" if (root / path).exists() else "add", content
     if not (root / RECORD).is_file() or (root / RECORD).read_bytes() != record_of(shipped):
         files[RECORD] = record_of(shipped)
     return Upgrade(actions, files, plan, notes)
+
+
+def _for_editors(root: Path, drafts: dict[str, bytes | None], notes: list[str]) -> dict[str, bytes]:
+    """Settings are offered once. Whoever has taken them out since meant it."""
+    try:
+        files, more = editor_files(root, drafts, with_settings=not (root / SCHEMA_FILE).exists())
+    except RefusalError as error:
+        files, more = {}, [f"{SCHEMA_FILE} is left as it is. {error}"]
+    notes += more
+    return files
 
 
 def _recorded(root: Path) -> dict[str, str]:

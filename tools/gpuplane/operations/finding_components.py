@@ -1,0 +1,34 @@
+"""Looking up the tenant or the component that a user names."""
+
+from gpuplane.load.documents import Document, Reader
+from gpuplane.model.errors import RefusalError, UsageError
+from gpuplane.model.findings import suggestion
+from gpuplane.model.tree import TENANT_FILE, SourceTree, tenant_folders
+from gpuplane.model.values import dig
+
+
+def require_tenant(tree: SourceTree, tenant: str) -> None:
+    if TENANT_FILE not in tree.entries(f"tenants/{tenant}"):
+        raise UsageError(
+            f"there is no tenant {tenant}; {suggestion(tenant, tenant_folders(tree), 'there are')}"
+        )
+
+
+def documents_named(tree: SourceTree, tenant: str, name: str) -> list[Document]:
+    """At least one. Several may share a name, each for other environments."""
+    require_tenant(tree, tenant)
+    reader, folder = Reader(tree, tenant), f"tenants/{tenant}"
+    paths = list(reader.yaml_files(folder, but=f"{folder}/{TENANT_FILE}"))
+    documents = [each for path in paths for each in reader.documents(path, ("Component",))]
+    if named := [each for each in documents if each.name == name]:
+        return named
+    if reader.incomplete:
+        unread = next(each for each in reader.findings if each.severity == "error")
+        raise RefusalError(f"{unread.origin.file} cannot be read, and may hold {name}. Run gpuplane check.")
+    help = suggestion(name, (each.name for each in documents), "it has")
+    raise UsageError(f"{tenant} has no component {name}; {help}")
+
+
+def envs_of(document: Document) -> list[str]:
+    env = dig(document.spec, ("env",), [])
+    return [each for each in (env if isinstance(env, list) else [env]) if isinstance(each, str)]
