@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.repo import files_below
+from tests.support.repo import files_below, objects_in
 
 CHAT = "tenants/nlp/chat.yaml"
 TYPED = """\
@@ -103,3 +103,10 @@ def test_a_tenants_quota(repo):
     before = repo.read("tenants/nlp/tenant.yaml")
     assert repo.run("set", "nlp", "quota.prod.h100=12").code == 0
     assert repo.read("tenants/nlp/tenant.yaml") == before.replace("prod: {h100: 8}", "prod: {h100: 12}")
+
+
+def test_an_environment_gets_its_own_copy_of_a_list_that_another_overrides(repo):
+    spec = "env: [dev, staging]\nargs: [a, b]\nperEnv:\n  dev: {args: [c, d]}"
+    path = repo.component("nlp", "run", spec)
+    assert repo.run("set", "nlp/run", "--env", "staging", "args[1]=x").code == 0
+    assert objects_in(repo.read(path))[0]["spec"]["perEnv"]["staging"] == {"args": ["a", "x"]}

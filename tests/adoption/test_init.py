@@ -52,6 +52,7 @@ def test_it_takes_the_remote_without_its_password_and_keeps_a_readme(tmp_path):
         ("platform/mine.yaml", (), 1, "--upgrade"),
         ("policies/main.rego", (), 1, "already has policies/main.rego"),
         ("notes.txt", ("--owner", "not an owner"), 2, "owners[0] must be"),
+        ("notes.txt", ("--dry-run",), 2, "are for --upgrade"),
     ],
 )
 def test_a_refusal_writes_nothing(tmp_path, path, flags, code, words):

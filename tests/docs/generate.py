@@ -1,13 +1,19 @@
 """The docs that are derived from schemas. `make docs` writes them."""
 
+from itertools import groupby
+
 from gpuplane.load.catalogue import load_catalogue
 from gpuplane.load.folder import FolderTree
-from gpuplane.load.shapes import API_VERSION, definitions
+from gpuplane.load.rules import own_rules
+from gpuplane.load.shapes import API_VERSION, definitions, inlined
 from gpuplane.model.outline import Outline
-from tests.docs.pages import PROJECT
+from gpuplane.operations.editors import editor_files
+from gpuplane.operations.explaining import facts_of
+from gpuplane.reports.schema_words import value_words
+from gpuplane.write.drafts import write_files
+from tests.docs.pages import PROJECT, read
 
 KINDS = ("Platform", "Hardware", "Cluster", "Environment", "Department", "Tenant", "Waiver")
-PLAIN = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
 
 
 def page(title, source, *blocks):
@@ -24,33 +30,12 @@ def quoted(names):
     return ", ".join(f"`{name}`" for name in names)
 
 
-def resolved(schema):
-    return definitions()[schema["$ref"].rpartition("/")[2]] | schema if "$ref" in schema else schema
-
-
-def value_of(schema):
-    schema = resolved(schema)
-    kind = schema.get("type")
-    if "enum" in schema:
-        return f"one of {quoted(schema['enum'])}"
-    if "expected" in schema:
-        return schema["expected"]
-    if isinstance(kind, list):
-        return " or ".join(value_of(schema | {"type": each}) for each in kind)
-    if kind == "array":
-        return f"a list, each {value_of(schema['items'])}"
-    if kind == "object":
-        entries = schema.get("additionalProperties")
-        return f"a map, each {value_of(entries)}" if entries else "the fields below"
-    return PLAIN[kind]
-
-
 def fields_of(schema, path):
-    schema = resolved(schema)
+    schema = inlined(schema)
     for name, field in schema.get("properties", {}).items():
         own = f"{path}.{name}".lstrip(".")
         required = "yes" if name in schema.get("required", ()) else ""
-        yield f"`{own}`", required, value_of(field), field.get("description", "")
+        yield f"`{own}`", required, value_words(field), field.get("description", "")
         yield from fields_of(field, own)
     for key, step in (("items", "[]"), ("additionalProperties", ".*")):
         if schema.get(key):
@@ -69,24 +54,21 @@ def sources():
     return page("Sources", "tools/gpuplane/load/shapes.yaml", *blocks)
 
 
-def parameters_of(outline, parent, prefix=""):
-    for name, parameter in outline.fields(parent).items():
+def parameters_of(outline):
+    for name, parameter in outline.walk():
         default = "required" if parameter.required else ""
         if parameter.default:
             default = quoted([parameter.default.strip('"')])
-        yield f"`{prefix}{name}`", default, parameter.description
-        step = ".*." if parameter.is_container else "."
-        yield from parameters_of(outline, parameter, prefix + name + step)
+        yield f"`{name}`", default, parameter.description
 
 
-def entry(definition, files, facts):
-    facts |= {"Needs add-ons": quoted(definition.addons), "Deprecated": definition.deprecated}
-    outline = Outline(files, definition.folder)
-    rows = list(parameters_of(outline, outline.parameters))
+def entry(definition, loaded):
+    facts = facts_of(definition, loaded).items()
+    rows = list(parameters_of(Outline(loaded.files, definition.folder)))
     return [
         f"### {definition.name}",
         definition.description,
-        "\n".join(f"- {label}: {value}" for label, value in facts.items() if value),
+        "\n".join(f"- {label}: {each if isinstance(each, str) else quoted(each)}" for label, each in facts),
         table(("Parameter", "Default", "Meaning"), rows) if rows else "It has no parameters.",
     ]
 
@@ -100,20 +82,33 @@ def catalogue():
         "## Types",
     ]
     for kind in loaded.types.values():
-        blocks += entry(kind, loaded.files, {"Lifecycle": kind.lifecycle, "Default priority": kind.priority})
+        blocks += entry(kind, loaded)
     blocks.append("## Traits")
     for _, trait in sorted(loaded.traits.items()):
-        facts = {
-            "Applies to": quoted(trait.applies_to),
-            "Conflicts with": quoted(trait.conflicts_with),
-            "Needs a grant": "yes" if trait.needs_grant else "no",
-        }
-        blocks += entry(trait, loaded.files, facts)
+        blocks += entry(trait, loaded)
     return page("Catalogue", "components/ and traits/", *blocks)
 
 
-GENERATED = {"docs/sources.md": sources, "docs/catalogue.md": catalogue}
+def reference():
+    """Only its last section is generated."""
+    blocks = [
+        read("docs/reference.md").partition("\n## Rules\n")[0] + "\n## Rules",
+        "<!-- From here on, written by `make docs` from tools/gpuplane/load/rules.yaml. -->",
+        "These are gpuplane's own, and cannot be waived. [Policies](policies.md) has those written in Rego.\n"
+        "`gpuplane explain RULE` gives the reason and the fix of either.",
+    ]
+    for group, rules in groupby(own_rules().values(), lambda rule: rule.group):
+        rows = [
+            (quoted([rule.name]), rule.title + " (a warning)" * (rule.severity == "warning"))
+            for rule in rules
+        ]
+        blocks += [f"### {group}", table(("Rule", "Finds"), rows)]
+    return "\n\n".join(blocks) + "\n"
+
+
+GENERATED = {"docs/sources.md": sources, "docs/catalogue.md": catalogue, "docs/reference.md": reference}
 
 if __name__ == "__main__":
     for path, generate in GENERATED.items():
         (PROJECT / path).write_text(generate(), "utf-8")
+    write_files(PROJECT, editor_files(PROJECT)[0])

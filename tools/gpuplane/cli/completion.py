@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import argcomplete
-from argcomplete.completers import DirectoriesCompleter, FilesCompleter
+from argcomplete.completers import ChoicesCompleter, DirectoriesCompleter, FilesCompleter
 
 from gpuplane.cli.console import repository_if_any
 from gpuplane.load.documents import Reader
@@ -28,7 +28,7 @@ def complete(root: ArgumentParser) -> None:
     for action in _actions(root):
         if completer := _completer(action):
             action.completer = completer  # type: ignore[attr-defined]
-    argcomplete.autocomplete(root, always_complete_options=False, default_completer=lambda **_: [])
+    argcomplete.autocomplete(root, always_complete_options=False, default_completer=ChoicesCompleter(()))
 
 
 def _actions(parser: ArgumentParser) -> Iterator[Action]:

@@ -13,6 +13,7 @@ from gpuplane.model.findings import Finding, Origin, has_errors
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.outline import Outline
 from gpuplane.model.quantities import UNIT
+from gpuplane.model.values import Json
 from gpuplane.operations.unit import Unit
 
 _AT_ONCE = 256
@@ -113,7 +114,7 @@ class _Trial:
             for index, manifests in enumerate(renderings)
             for manifest in manifests
         ]
-        contexts = {target.env.name: target.context | {"published": {}}}
+        contexts: Json = {target.env.name: target.context | {"published": {}}}
         broken: list[set[str]] = [set() for _ in renderings]
         for rule, origin in _refusals(check_policies(numbered, inputs.policies, contexts, None)[0]):
             broken[origin.document].add(rule)

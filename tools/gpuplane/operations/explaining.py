@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from gpuplane.gate.policy import inspect_policies, read_policies
 from gpuplane.load.catalogue import load_catalogue
@@ -104,7 +105,7 @@ def _definition(
         for name, each in every.items()
         if not wanted or f"{plain[name]}.".startswith(f"{wanted}.")
     ]
-    kind = "type" if isinstance(definition, ComponentType) else "trait"
+    kind: Literal["type", "trait"] = "type" if isinstance(definition, ComponentType) else "trait"
     example = _example(tree, definition.folder, wanted and wanted.rpartition(".")[2])
     facts = facts_of(definition, catalogue)
     return DefinitionHelp(definition.name, kind, definition.description, facts, parameters, example, only)

@@ -155,7 +155,7 @@ def _component(page: _Page, found: ComponentHelp) -> None:
             rows += [
                 ("Hardware", place.hardware),
                 ("Pods", pods),
-                ("In all", requests + " at least" * (fewest < most)),
+                ("At least" if fewest < most else "In all", requests),
             ]
         page.terms(rows)
     if found.ceilings:
