@@ -7,7 +7,7 @@ import pytest
 from tests.testbed import isolation
 from tests.testbed.network_namespace import raise_loopback
 
-pytest.register_assert_rewrite("tests.testbed.argocd_stage")
+pytest.register_assert_rewrite("tests.testbed.argocd_stage", "tests.argocd.steps")
 
 from tests.testbed.argocd_stage import install_programs, staged  # noqa: E402
 
@@ -27,13 +27,18 @@ def pytest_runtest_logreport(report):
 
 
 @pytest.fixture(scope="module")
-def stage(request, tmp_path_factory):
-    """A module's `STAGE` holds the arguments for `staged`."""
+def staging():
+    """The arguments for `staged`. A module that needs some has a fixture of this name."""
+    return {}
+
+
+@pytest.fixture(scope="module")
+def stage(staging, tmp_path_factory):
     if not isolation.IS_ISOLATED:
         reason = f"Argo CD listens on every interface, and {isolation.obstacle()}"
         if os.environ.get("CI"):
             pytest.fail(reason, pytrace=False)
         pytest.skip(reason)
     raise_loopback()
-    with staged(tmp_path_factory.mktemp("stage"), **getattr(request.module, "STAGE", {})) as ready:
+    with staged(tmp_path_factory.mktemp("stage"), **staging) as ready:
         yield ready

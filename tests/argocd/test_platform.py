@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.git import git
-from tests.testbed.admissions import RealKueue
+from tests.testbed.admissions import KINDS, RealKueue
 from tests.testbed.argocd import SETTINGS, application, settings
 from tests.testbed.argocd_stage import OTHER_SETTINGS, PLATFORM, kubectl
 from tests.testbed.client import ref
@@ -16,7 +16,12 @@ ROOT = "prod.gpuplane"
 TENANCY = "prod.main.team.tenancy"
 TENANT = "tenants/team/tenant.yaml"
 HEALTH_KEYS = {
-    f"resource.customizations.health.kueue.x-k8s.io_{kind}" for kind in ("ClusterQueue", "LocalQueue")
+    *(f"resource.customizations.health.kueue.x-k8s.io_{kind}" for kind in ("ClusterQueue", "LocalQueue")),
+    *(
+        f"resource.customizations.health.{kind['apiVersion'].partition('/')[0]}_{kind['kind']}"
+        for kind in KINDS
+        if "health" in kind
+    ),
 }
 
 

@@ -130,6 +130,7 @@ def argocd(plane):
     # Paths are relative to the servers' working folder, because that of a socket may be only 107 bytes long.
     variables = {
         "KUBECONFIG": str(plane.kubeconfig),
+        "GOGC": "400",
         "TMPDIR": str(folder),
         "ARGOCD_FAKE_IN_CLUSTER": "true",
         "ARGOCD_GPG_ENABLED": "false",
@@ -138,6 +139,7 @@ def argocd(plane):
         "ARGOCD_SSH_DATA_PATH": "ssh",
         "ARGOCD_TLS_DATA_PATH": "tls",
         "ARGOCD_APP_CONF_PATH": "config",
+        "ARGOCD_SYNC_WAVE_DELAY": "1",
     }
     redis, repositories = free_port(), free_port()
     with ExitStack() as stack:
@@ -167,6 +169,9 @@ def argocd(plane):
             "--repo-server-plaintext",
             f"--commit-server={LOOPBACK}:{free_port()}",
             "--persist-resource-health",
+            # By default each healing of an Application waits three times as long as the one before.
+            "--self-heal-backoff-timeout-seconds=0",
+            "--self-heal-timeout-seconds=1",
         )
         yield ArgoCD(plane.client, folder)
 

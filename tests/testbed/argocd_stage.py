@@ -128,43 +128,47 @@ class Stage:
 
         self.argo.wait(f"{env} to be Synced with {tip[:8]}", settled)
 
+    def _last_syncs(self, names):
+        self.settle()
+        return {name: operation(self.client.get(application(name))) for name in names}
+
     @contextmanager
     def left_alone(self, *names):
         """After the block, these Applications are Synced, and Argo CD has had nothing to mend in them."""
-
-        def last_syncs():
-            self.settle()
-            return {name: operation(self.client.get(application(name))) for name in names}
-
-        before = last_syncs()
+        before = self._last_syncs(names)
         yield
-        assert last_syncs() == before
+        assert self._last_syncs(names) == before
 
-    def assert_synced_through_eviction(self, run, name):
-        """A run of any queued kind is admitted, evicted and readmitted, and its Application never interferes."""
+    def assert_synced_through_eviction(self, name, *runs):
+        """Runs of any queued kinds are admitted, evicted and readmitted, and their Application never interferes."""
+        before = self._last_syncs([name])
         for change, suspended in (
             (self.kueue.admit, False),
             (self.kueue.evict, True),
             (self.kueue.admit, False),
         ):
-            with self.left_alone(name):
-                change(run)
-            assert is_suspended(self.client.get(run)) is suspended
+            change(*runs)
+            assert self._last_syncs([name]) == before
+            assert [is_suspended(self.client.get(run)) for run in runs] == [suspended] * len(runs)
 
 
 @contextmanager
-def staged(folder, other_crds=(), integrations=(), install_options=()):
+def staged(folder, other_crds=(), integrations=(), install_options=(), prepare=None):
     """The small platform of `Repo.lab`, published but not bootstrapped. Kueue is real where KUEUE_BIN is set.
 
     `integrations` are as for `control_plane_with_kueue`. `install_options` go to the kubectl that makes argocd-cm.
+    `prepare(repo)` changes the sources before the nodes are made from them.
     """
-    monitoring = [each for each in crds("prometheus-operator") if each not in other_crds]
-    definitions = [*crds("argo-cd"), *monitoring, *other_crds]
+    own = [each for each in crds("argo-cd") if each["spec"]["names"]["kind"] != "ApplicationSet"]
+    definitions = _undescribed([*own, *crds("prometheus-operator"), *other_crds])
     if os.environ.get("KUEUE_BIN"):
         servers, kueue = control_plane_with_kueue(folder / "servers", definitions, integrations), RealKueue
     else:
-        servers, kueue = control_plane(folder / "servers", [*crds("kueue"), *definitions]), KueueByHand
-    repo = _repository(folder)
+        servers, kueue = (
+            control_plane(folder / "servers", [*_undescribed(crds("kueue")), *definitions]),
+            KueueByHand,
+        )
+    repo = _repository(folder, prepare)
     with servers as plane:
         for nodes in inventory.nodes(Repository(repo.root), "main").values():
             for node in nodes:
@@ -178,7 +182,20 @@ def staged(folder, other_crds=(), integrations=(), install_options=()):
             yield stage
 
 
-def _repository(folder):
+def _undescribed(value):
+    """Descriptions are most of a CRD, and Argo CD reads its schema again for each object that it applies."""
+    if isinstance(value, list):
+        return [*map(_undescribed, value)]
+    if isinstance(value, dict):
+        return {
+            key: _undescribed(item)
+            for key, item in value.items()
+            if not (key == "description" and isinstance(item, str))
+        }
+    return value
+
+
+def _repository(folder, prepare):
     repo, remote = Repo.lab(folder / "repo"), folder / "remote.git"
     repo.set(PLATFORM, "lab", repository=remote.as_uri())
     cluster = {"server": "https://kubernetes.default.svc", "nodes": {"h100": 12, "cpu": 2}}
@@ -186,4 +203,6 @@ def _repository(folder):
     quota = {"h100": 32, "cpu": {"cpu": 64, "memory": "256Gi"}}
     repo.set("tenants/team/tenant.yaml", "team", quota={"prod": quota})
     repo.set("environments/prod.yaml", "prod", spare={})
+    if prepare:
+        prepare(repo)
     return GitRepo.of(repo, remote)

@@ -1,6 +1,5 @@
 """Whatever goes wrong in one tenant's Applications stays there, and ends."""
 
-import pytest
 import yaml
 
 from tests.testbed.argocd import application, operation
@@ -12,14 +11,14 @@ BY_HAND = "clusters/main/tenants/team/workloads/by-hand.yaml"
 RBAC = "rbac.authorization.k8s.io"
 ADMIN = {"roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "admin"}}
 FORBIDDEN = [
-    ref("v1", "ConfigMap", "elsewhere", "nlp-prod"),
+    ref("v1", "ConfigMap", "elsewhere", "speech-prod"),
     ref(f"{RBAC}/v1", "Role", "role", "team-prod"),
     ref(f"{RBAC}/v1", "RoleBinding", "binding", "team-prod") | ADMIN,
     ref(f"{RBAC}/v1", "ClusterRoleBinding", "cluster-binding") | ADMIN,
     ref("networking.k8s.io/v1", "NetworkPolicy", "open", "team-prod") | {"spec": {"podSelector": {}}},
     ref("v1", "ResourceQuota", "quota", "team-prod"),
     ref("kueue.x-k8s.io/v1beta2", "LocalQueue", "queue", "team-prod")
-    | {"spec": {"clusterQueue": "nlp-prod"}},
+    | {"spec": {"clusterQueue": "speech-prod"}},
 ]
 
 
@@ -37,16 +36,11 @@ def failing(stage, name):
     return operation(stage.argo.wait_app(name, "to fail", waits))
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _two_tenants(stage):
-    add_tenant(stage, "nlp")
-    stage.repo.component("nlp", "train")
-    stage.repo.component("team", "data", "type: volume\nstorageClass: block\nsize: 10Gi")
-    stage.publish()
-    stage.bootstrap()
-
-
 def test_a_tenants_folder_reaches_no_other_namespace_and_no_access_policy_or_quota(stage):
+    add_tenant(stage, "speech")
+    stage.repo.component("speech", "train")
+    stage.repo.component("team", "data", "type: volume\nstorageClass: block\nsize: 10Gi")
+    stage.release()
     stage.push_by_hand({BY_HAND: yaml.safe_dump_all(FORBIDDEN)})
     results = {each["name"]: each["message"] for each in failing(stage, WORKLOADS)["syncResult"]["resources"]}
     for body in FORBIDDEN:
@@ -67,12 +61,12 @@ def test_a_removal_that_hangs_holds_back_no_other_tenant(stage):
     stage.kueue.admit(job)
     running_pods(stage.client, job)
     stage.client.patch(job, {"metadata": {"finalizers": ["example.com/stuck"]}})
-    hanging = ["prod.main.nlp.workloads", "prod.main.nlp.tenancy", "prod.nlp.workloads"]
-    stage.repo.remove("tenants/nlp")
+    hanging = ["prod.main.speech.workloads", "prod.main.speech.tenancy", "prod.speech.workloads"]
+    stage.repo.remove("tenants/speech")
     stage.publish()
     stage.argo.refresh("prod.gpuplane")
     stage.client.wait(job, "to be deleted", lambda live: "deletionTimestamp" in live["metadata"])
-    stage.client.wait_gone(ref(f"{RBAC}/v1", "RoleBinding", "member", "nlp-prod"))
+    stage.client.wait_gone(ref(f"{RBAC}/v1", "RoleBinding", "member", "speech-prod"))
 
     add_tenant(stage, "vision")
     stage.publish()

@@ -7,13 +7,12 @@ from tests.testbed.control_plane import control_plane
 from tests.testbed.upstream import crds
 from tests.testbed.workloads import of_kind, running_pods
 
-STAGE = {"install_options": ["--server-side"]}
 TENANT = "tenants/team/tenant.yaml"
 WORKLOADS = "prod.main.team.workloads"
 
 
 def release(stage, replicas, gpus=1, image="v1"):
-    """The tenant has 32 GPUs, and the room that they leave decides the rollout strategy."""
+    """The room that the tenant's quota leaves decides the rollout strategy."""
     spec = f"type: inference-service\ngpus: {gpus}\nreplicas: {replicas}\nimage: ghcr.io/acme/chat:{image}"
     stage.repo.component("team", "chat", spec)
     stage.release()
@@ -25,7 +24,6 @@ def set_quota(stage, gpus):
 
 
 def test_settings_that_were_applied_on_the_server_are_kept(stage):
-    stage.bootstrap()
     data = stage.client.get(SETTINGS)["data"]
     assert data.items() > OTHER_SETTINGS.items()
 

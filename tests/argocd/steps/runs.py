@@ -80,7 +80,7 @@ def test_the_run_is_born_suspended(stage, seen):
 
 
 def test_it_stays_synced_when_admitted_evicted_and_readmitted(stage, seen):
-    stage.assert_synced_through_eviction(seen.job, WORKLOADS)
+    stage.assert_synced_through_eviction(WORKLOADS, seen.job)
     note_running(stage, seen)
     assert len(seen.pods) == 2
 
@@ -137,7 +137,7 @@ def test_it_keeps_its_pods_through_a_rollback(stage, seen):
 def test_a_healed_run_too_stays_synced_through_eviction(stage, seen):
     stage.repo.remove("tenants/nlp/waiting.yaml")
     stage.release("--resume")
-    stage.assert_synced_through_eviction(seen.job, WORKLOADS)
+    stage.assert_synced_through_eviction(WORKLOADS, seen.job)
 
 
 def test_a_changed_image_replaces_the_run(stage, seen):
