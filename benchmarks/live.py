@@ -70,10 +70,10 @@ def _rows(tenants: int, rounds: int, tuned_only: bool, folder: Path) -> Iterator
         ]
         # As quick as kubectl can be made: on the server, and with as many requests at once as gpuplane makes.
         tuning = ["--server-side", f"--field-manager={MANAGER}", f"--concurrency={PARALLEL}"]
-        # A step fails unless it exits with 0, so both sides must find that nothing differs.
+        # drift must find nothing. kubectl reads each object twice, and reports what a controller changes between.
         steps = {
-            _PEER: Step(peer, folder / "diff"),
-            _TUNED: Step([*peer, *tuning], folder / "diff"),
+            _PEER: Step(peer, folder / "diff", exits=(0, 1)),
+            _TUNED: Step([*peer, *tuning], folder / "diff", exits=(0, 1)),
             _DRIFT: Step([*gpuplane, "drift", *ours, "--format", "json"], folder / "drift"),
             "`gpuplane status`": Step([*gpuplane, "status", *ours], folder / "status"),
         }
@@ -87,6 +87,8 @@ def _rows(tenants: int, rounds: int, tuned_only: bool, folder: Path) -> Iterator
             first = number % len(steps)
             for name in [*steps][first:] + [*steps][:first]:
                 costs[name].append(measure([[steps[name]]]))
+    if found := (folder / "diff").read_text("utf-8").splitlines():
+        print("kubectl diff reported:", *found[:30], sep="\n", file=sys.stderr)
     if (compared := json.loads((folder / "drift").read_bytes())["clusters"][0]["objects"]) != objects:
         raise BenchmarkError(f"drift compared {compared} objects, and kubectl {objects}")
     for name, cost in ((name, typical(each)) for name, each in costs.items()):
