@@ -73,7 +73,8 @@ def test_force_writes_it_anyway_and_its_error_blocks_no_other_edit(repo):
 def test_a_tag_is_bumped_in_one_environment_and_the_layout_stays(repo, newline):
     repo.write(CHAT, TYPED.replace("\n", newline))
     assert repo.run("set", "nlp/chat", "--env", "staging", "--tag", "1.10", "args[1]=0.50").code == 0
-    added = "    perEnv:\n        staging:\n            args: [--top-p, 0.50]\n            image: ghcr.io/acme/chat:1.10\n"
+    added = "    perEnv:\n        staging:\n            args: [--top-p, 0.50]\n"
+    added += "            image: ghcr.io/acme/chat:1.10\n"
     assert (repo.root / CHAT).read_bytes() == (TYPED + added).replace("\n", newline).encode()
     result = repo.render()
     containers = [
