@@ -5,6 +5,9 @@ OUT ?= rendered
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
+# Tests and benchmarks start the command thousands of times, which should not compile it each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: render test lint docs benchmark
 .NOTPARALLEL:
 

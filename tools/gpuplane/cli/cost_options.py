@@ -4,7 +4,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError
 from datetime import UTC, datetime
 
-from gpuplane.model.cost import DIMENSIONS
+from gpuplane.model.cost_dimensions import DIMENSIONS
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:00)?(Z|[-+]\d\d:\d\d)?)?")
 _FIRST_YEAR = 2000

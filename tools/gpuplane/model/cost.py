@@ -9,7 +9,6 @@ from typing import Literal
 STEP = timedelta(minutes=1)
 """Each minute is charged by the state at its start."""
 HOUR = timedelta(hours=1)
-DIMENSIONS = ("tenant", "cost-center", "environment", "cluster", "namespace", "component", "type", "hardware")
 
 Path = Literal["golden", "escapeHatch", "unknown", "unattributed"]
 PATHS: Sequence[Path] = ("golden", "escapeHatch", "unknown", "unattributed")

@@ -12,6 +12,7 @@ from gpuplane.load.folder import FolderTree
 from gpuplane.model import cost, metrics
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.cost import HOUR, STEP, Bill, Gap, Period, Usage, stretches
+from gpuplane.model.cost_dimensions import DIMENSIONS
 from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import has_errors, suggestion
 from gpuplane.model.platform import Cluster
@@ -128,7 +129,7 @@ class _Meter:
         if "tenant" not in labels:
             outside = {"component": "", "type": ""}
             labels = {**labels, **self._declared.get(namespace, outside)}
-        found = {name: labels.get(name.replace("-", "_")) or None for name in cost.DIMENSIONS}
+        found = {name: labels.get(name.replace("-", "_")) or None for name in DIMENSIONS}
         return found | {"cluster": self.cluster.name}
 
 
