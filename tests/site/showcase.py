@@ -27,6 +27,7 @@ def showcase(folder):
     for examples in (*PROJECT.glob("components/*/examples"), *PROJECT.glob("traits/*/examples")):
         shutil.copytree(examples, plain.root / examples.relative_to(PROJECT))
     plain.set("tenants/vision/tenant.yaml", "vision", groups=[MARKUP], imagePullSecrets=[PRIVATE])
+    plain.set("tenants/evals/tenant.yaml", "evals", openNetwork={"dev": ["egress"]})
     for name, days in WAIVERS.items():
         expires = str(today() + timedelta(days))
         spec = {"rule": "registries", "tenant": "vision", "reason": MARKUP, "expires": expires}

@@ -105,6 +105,8 @@ def test_capacity_counts_shared_clusters_slices_and_departments(page, served):
 
 
 def test_a_tenants_page(page, served):
+    page.goto(served + "tenants/evals.html")
+    expect(page.locator(".facts")).to_contain_text("egress in dev")
     page.goto(served + "tenants/speech.html")
     assert ["research", "h200", "16 GPUs", "up to 32", "all that is idle", "—"] in rows(page, "#quota")
     expect(page.locator(".tiles")).to_contain_text("no price for b200")

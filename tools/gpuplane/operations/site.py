@@ -6,7 +6,6 @@ from datetime import date
 from pathlib import Path, PurePosixPath
 
 from gpuplane.gate.capacity import promised
-from gpuplane.gate.policy import inspect_policies, read_policies
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.positions import located
 from gpuplane.load.published import PublishedWorkloads
@@ -15,9 +14,9 @@ from gpuplane.model.errors import OutsideError, RefusalError, UsageError
 from gpuplane.model.findings import Finding, has_errors
 from gpuplane.model.manifests import is_network
 from gpuplane.model.release import Published
-from gpuplane.model.rules import Rule
 from gpuplane.model.tree import SourceTree
 from gpuplane.operations.build import Sources, build, read_sources
+from gpuplane.operations.explaining import policy_rules
 from gpuplane.operations.render import environments_of, refuse_inside_sources
 from gpuplane.site.backstage import entities
 from gpuplane.site.facts import Facts, Releases
@@ -65,7 +64,7 @@ def write_site(root: Path, out: Path, today: date) -> list[Finding]:
         footprints=result.footprints,
         findings=result.findings,
         releases=releases,
-        rules=_rules(sources.tree),
+        rules={**policy_rules(sources.tree), **own_rules()},
         examples={
             each.folder: _examples(sources.tree, f"{each.folder}/examples")
             for each in (*catalogue.types.values(), *catalogue.traits.values())
@@ -102,13 +101,6 @@ def _releases(root: Path, sources: Sources) -> tuple[Mapping[str, Published | No
             others = (PurePosixPath(path).stem for path in own.others() if not is_network(path))
             components[each.release.environment, tenant] = sorted({*own.run_paths, *others})
     return published, Releases(histories, components)
-
-
-def _rules(tree: SourceTree) -> dict[str, Rule]:
-    return {
-        name: Rule(name, "Policies", each.title, each.description, "", waivable=each.waivable, file=each.file)
-        for name, each in inspect_policies(read_policies(tree)).rules.items()
-    } | dict(own_rules())
 
 
 def _examples(tree: SourceTree, folder: str) -> dict[str, str]:
