@@ -29,8 +29,8 @@ findings contains {
 } if {
 	input.kind == "NetworkPolicy"
 	input.metadata.name != "default-deny"
-	some rule in input.spec.ingress
 	not _left_open("ingress")
+	some rule in input.spec.ingress
 	not _local(rule, "from")
 	not _permitted(rule)
 }
@@ -42,8 +42,8 @@ findings contains {
 } if {
 	input.kind == "NetworkPolicy"
 	input.metadata.name != "default-deny"
-	some rule in input.spec.egress
 	not _left_open("egress")
+	some rule in input.spec.egress
 	not _granted(rule)
 	not _local(rule, "to")
 	not _to_callee(rule)
@@ -94,9 +94,9 @@ _permits(namespace) if {
 }
 
 _permits(namespace) if {
+	data.gpuplane.namespaces[namespace]
 	some permit in _ingress_permits
 	permit.tenantsIn
-	data.gpuplane.namespaces[namespace]
 }
 
 # The grant is checked on the callee's side, without which this one lets nothing through.
