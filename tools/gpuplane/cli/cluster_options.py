@@ -15,6 +15,11 @@ def add_cluster_options(command: ArgumentParser) -> None:
     command.add_argument("--context", metavar="NAME", help=help)
 
 
+def add_fetch_option(command: ArgumentParser) -> None:
+    help = "take the release that this clone has, without asking the remote"
+    command.add_argument("--no-fetch", dest="fetch", action="store_false", help=help)
+
+
 def selection(arguments: Namespace) -> "Selection":
     # Imported here because --help reads this module.
     from gpuplane.cluster.connections import Selection

@@ -4,6 +4,7 @@ import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
+FINDING_FORMATS = ("text", "json", "github", "sarif", "junit")
 _NAME = "[a-z0-9][-a-z0-9]*"
 
 
@@ -42,6 +43,10 @@ class Commands:
 def add_repo_option(command: ArgumentParser, default: str | None) -> None:
     help = "default: the nearest folder, upwards, that holds platform/"
     command.add_argument("--repo", metavar="DIR", default=default, help=help)
+
+
+def add_envs_option(command: ArgumentParser) -> None:
+    command.add_argument("--env", action="append", default=[], help="only this environment; may be repeated")
 
 
 def name(text: str) -> str:

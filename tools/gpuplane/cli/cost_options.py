@@ -1,16 +1,21 @@
 """The flags of `cost`."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentTypeError
 from datetime import UTC, datetime
 
+from gpuplane.cli.commands import Commands
 from gpuplane.model.cost_dimensions import DIMENSIONS
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:00)?(Z|[-+]\d\d:\d\d)?)?")
 _FIRST_YEAR = 2000
 
 
-def add_cost_options(command: ArgumentParser) -> None:
+def add_cost_command(commands: Commands) -> None:
+    summary = "report GPU hours and what they cost, from Prometheus"
+    month = "--from 2026-03-01 --to 2026-04-01"
+    examples = (month, f"{month} --by cost-center --format csv")
+    command = commands.add("cost", "cost:cost", summary, examples, ("text", "json", "csv"))
     help = "the start, included: a date or a time, in UTC unless it has an offset"
     command.add_argument("--from", dest="start", metavar="TIME", type=_time, required=True, help=help)
     help = "the end, not included: for all of March, give April 1"

@@ -1,9 +1,9 @@
-"""The flags of the commands that help an author: `explain`, `completion` and `schemas editor`."""
+"""The flags of the commands that help an author: `explain` and `completion`."""
 
 from gpuplane.cli.commands import Commands, name
 
 
-def add_help_commands(commands: Commands, schemas: Commands) -> None:
+def add_help_commands(commands: Commands) -> None:
     summary = "say what a type, trait or rule is, or what becomes of a component"
     examples = ("", "training-job", "checkpoint.path", "quota-exceeded", "nlp/chat --env prod")
     explain = commands.add("explain", "explain:explain", summary, examples)
@@ -14,6 +14,3 @@ def add_help_commands(commands: Commands, schemas: Commands) -> None:
     summary = "print the script that completes commands and names in a shell"
     completion = commands.add("completion", "completion:script", summary, ("bash", "fish"), formats=())
     completion.add_argument("shell", choices=("bash", "zsh", "fish"))
-
-    summary = "write the schema by which editors check and complete sources"
-    schemas.add("editor", "editors:write", summary, ("",))

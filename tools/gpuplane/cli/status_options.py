@@ -1,6 +1,6 @@
 """The flags of `status`, `rerun` and `retire`."""
 
-from gpuplane.cli.cluster_options import add_cluster_options
+from gpuplane.cli.cluster_options import add_cluster_options, add_fetch_option
 from gpuplane.cli.commands import Commands, component_name, tenant_or_component
 
 
@@ -31,5 +31,4 @@ def add_status_commands(commands: Commands) -> None:
         )
     for each in (status, rerun, retire):
         add_cluster_options(each)
-        help = "take the release that this clone has, without asking the remote"
-        each.add_argument("--no-fetch", dest="fetch", action="store_false", help=help)
+        add_fetch_option(each)
