@@ -40,7 +40,7 @@ def test_it_asks_first_and_then_isolates_before_it_starts_anything(site, monkeyp
 
     with requests_sent() as sent:
         unasked, declined = site.run("apply"), answering("")
-    assert unasked.code == 2 and "--yes" in unasked.err
+    assert unasked.code == 1 and "--yes" in unasked.err
     assert declined.code == 1 and f"create   Namespace {site.namespace}" in declined.out
     assert {method for method, _ in sent} == {"GET"}
 

@@ -9,7 +9,7 @@ from gpuplane.cli.commands import Commands, component_name, name, tenant_or_comp
 def add_authoring_commands(commands: Commands) -> None:
     summary = "start a repository, or bring its catalogue up to date"
     init = commands.add(
-        "init", "authoring:init", summary, ("gpu-platform --owner @acme/platform", "--upgrade")
+        "init", "starting:init", summary, ("gpu-platform --owner @acme/platform", "--upgrade")
     )
     init.add_argument("folder", metavar="DIR", nargs="?")
     init.add_argument("--repository", metavar="URL", help="where Argo CD will read it; default: its remote")

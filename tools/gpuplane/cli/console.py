@@ -1,5 +1,6 @@
 """What every command needs from its surroundings: the repository, the date and the terminal."""
 
+import json
 import logging
 import os
 import sys
@@ -8,7 +9,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TextIO
 
-from gpuplane.model.errors import UsageError
+from gpuplane.model.errors import RefusalError, UsageError
 
 
 def repository(arguments: Namespace) -> Path:
@@ -41,16 +42,17 @@ def _is_terminal(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def can_ask() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty())
-
-
-def agreed(question: str) -> bool:
-    """Without a terminal there is nobody to ask, and the answer is no."""
-    if not can_ask():
-        return False
+def confirm(question: str) -> None:
+    """Raises RefusalError unless someone at a terminal says yes."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise RefusalError(f"nothing was changed, as there is no terminal to ask at:\n{question} Add --yes.")
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise RefusalError("nothing was changed")
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2))
 
 
 def show_progress() -> None:

@@ -1,11 +1,10 @@
 """`cost`."""
 
-import json
 import os
 from argparse import Namespace
 from datetime import UTC, datetime
 
-from gpuplane.cli.console import repository
+from gpuplane.cli.console import print_json, repository
 from gpuplane.cluster.prometheus import TOKEN_VARIABLE
 from gpuplane.model.cost import Period
 from gpuplane.model.errors import UsageError
@@ -28,7 +27,7 @@ def cost(arguments: Namespace) -> int:
     # Two tenants may each have a component of one name.
     by = list(dict.fromkeys(["tenant", *by] if "component" in by and "tenant" not in by else by))
     if arguments.format == "json":
-        print(json.dumps(bill_data(result, by), indent=2))
+        print_json(bill_data(result, by))
     else:
         print((bill_csv if arguments.format == "csv" else bill_text)(result, by), end="")
     return 0

@@ -2,9 +2,8 @@
 
 from argparse import Namespace
 
-from gpuplane.cli.console import repository
+from gpuplane.cli.console import print_json, repository
 from gpuplane.operations.editors import editor_files
-from gpuplane.reports.findings_data import json_text
 from gpuplane.write.drafts import write_files
 
 
@@ -13,7 +12,7 @@ def write(arguments: Namespace) -> int:
     files, notes = editor_files(root)
     write_files(root, files)
     if arguments.format == "json":
-        print(json_text({"files": sorted(files), "notes": notes}), end="")
+        print_json({"files": sorted(files), "notes": notes})
     else:
         print(f"Wrote {' and '.join(files)}." if files else "The schema is up to date.", *notes, sep="\n")
     return 0

@@ -3,12 +3,11 @@
 from argparse import ArgumentTypeError, Namespace
 
 from gpuplane.cli.commands import component_name
-from gpuplane.cli.console import repository, repository_if_any, today, use_colour
+from gpuplane.cli.console import print_json, repository, repository_if_any, today, use_colour
 from gpuplane.model.errors import UsageError
 from gpuplane.operations import explaining
 from gpuplane.operations.explaining_components import explain_component
 from gpuplane.reports.explanations import Explanation, explanation_data, explanation_text
-from gpuplane.reports.findings_data import json_text
 
 
 def explain(arguments: Namespace) -> int:
@@ -23,6 +22,8 @@ def explain(arguments: Namespace) -> int:
         raise UsageError("--env is for a component, named as TENANT/COMPONENT")
     else:
         found = explaining.explain(repository_if_any(arguments), arguments.topic)
-    as_json = arguments.format == "json"
-    print(json_text(explanation_data(found)) if as_json else explanation_text(found, use_colour()), end="")
+    if arguments.format == "json":
+        print_json(explanation_data(found))
+    else:
+        print(explanation_text(found, use_colour()), end="")
     return 0

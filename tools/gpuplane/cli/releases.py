@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from gpuplane.cli.console import repository, today, use_colour
-from gpuplane.cli.gate import report
+from gpuplane.cli.console import print_json, repository, today, use_colour
+from gpuplane.cli.findings import report
 from gpuplane.model.findings import has_errors
 from gpuplane.model.outcomes import Outcome
 from gpuplane.operations.change import Change
@@ -12,7 +12,6 @@ from gpuplane.operations.planning import plan_change
 from gpuplane.operations.publishing import Publisher
 from gpuplane.operations.requests import PLATFORM
 from gpuplane.operations.verifying import verify as verify_release
-from gpuplane.reports.findings_data import json_text
 from gpuplane.reports.plans import plan_data, plan_markdown, plan_text
 from gpuplane.reports.releases import history_data, history_text, outcome_data, outcome_markdown, outcome_text
 
@@ -20,7 +19,7 @@ from gpuplane.reports.releases import history_data, history_text, outcome_data, 
 def plan(arguments: Namespace) -> int:
     result = plan_change(Change.since(repository(arguments), arguments.base), arguments.env, today())
     if arguments.format == "json":
-        print(json_text(plan_data(result, with_diff=arguments.diff)), end="")
+        print_json(plan_data(result, with_diff=arguments.diff))
     elif arguments.format == "markdown":
         print(plan_markdown(result, with_diff=arguments.diff), end="")
     else:
@@ -46,11 +45,11 @@ def history(arguments: Namespace) -> int:
     root, names = repository(arguments), arguments.names
     found = read_history(root, arguments.environment, arguments.limit, with_branches=not names)
     if arguments.format == "json":
-        print(json_text(history_data(found)), end="")
+        print_json(history_data(found))
+    elif names:
+        print("".join(f"{each.env}\n" for each in found), end="")
     else:
-        print(
-            "".join(f"{each.env}\n" for each in found) if names else history_text(found, use_colour()), end=""
-        )
+        print(history_text(found, use_colour()), end="")
     return 0
 
 
@@ -67,7 +66,7 @@ def _publisher(arguments: Namespace) -> Publisher:
 
 def _report(outcome: Outcome, arguments: Namespace) -> int:
     if arguments.format == "json":
-        print(json_text(outcome_data(outcome)), end="")
+        print_json(outcome_data(outcome))
     elif arguments.format == "markdown":
         print(outcome_markdown(outcome), end="")
     else:

@@ -1,10 +1,9 @@
 """`rerun` and `retire`."""
 
-import json
 from argparse import Namespace
 from datetime import UTC, datetime
 
-from gpuplane.cli.console import agreed
+from gpuplane.cli.console import confirm, print_json
 from gpuplane.cli.status import query
 from gpuplane.model.status import ComponentStatus
 from gpuplane.operations import rerunning, retiring
@@ -12,19 +11,16 @@ from gpuplane.reports.terminal import counted, one_line
 
 
 def rerun(arguments: Namespace) -> int:
-    def agree(run: ComponentStatus) -> bool:
-        question = f"{run.tenant}/{run.component} is {run.state.phase}. End it and start it again?"
-        return arguments.yes or agreed(question)
+    def before_ending(run: ComponentStatus) -> None:
+        if not arguments.yes:
+            confirm(f"{run.tenant}/{run.component} is {run.state.phase}. End it and start it again?")
 
     tenant, component = arguments.target
-    result = rerunning.rerun(query(arguments), datetime.now(UTC), agree)
+    result = rerunning.rerun(query(arguments), datetime.now(UTC), before_ending)
     deleted = [{"kind": body["kind"], "name": body["metadata"]["name"]} for body in result.run.runs]
     if arguments.format == "json":
-        data = _identity(result.run) | {
-            "deleted": deleted,
-            "restoredBy": "argocd" if result.by_argocd else "apply",
-        }
-        print(json.dumps(data, indent=2))
+        restorer = "argocd" if result.by_argocd else "apply"
+        print_json(_identity(result.run) | {"deleted": deleted, "restoredBy": restorer})
         return 0
     for each in deleted:
         print(one_line(f"Deleted {each['kind']} {each['name']} from {result.run.namespace}."))
@@ -46,7 +42,7 @@ def retire(arguments: Namespace) -> int:
             "marked": [_identity(each.run) | {"file": each.file, "field": each.field} for each in marked],
             "left": [_identity(each.run) | {"file": each.file, "why": each.why_not} for each in left],
         }
-        print(json.dumps(data, indent=2))
+        print_json(data)
     else:
         for each in results:
             outcome = f"{each.field}: true in {each.file}" if each.field else f"left alone, as {each.why_not}"

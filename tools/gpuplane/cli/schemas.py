@@ -1,11 +1,10 @@
 """`schemas pull`."""
 
-import json
 from argparse import Namespace
 from dataclasses import asdict
 
 from gpuplane.cli.cluster_options import selection
-from gpuplane.cli.console import repository
+from gpuplane.cli.console import print_json, repository
 from gpuplane.operations import schemas
 from gpuplane.reports.terminal import counted
 
@@ -13,7 +12,7 @@ from gpuplane.reports.terminal import counted
 def pull(arguments: Namespace) -> int:
     results = schemas.pull(repository(arguments), selection(arguments))
     if arguments.format == "json":
-        print(json.dumps({"clusters": list(map(asdict, results))}, indent=2))
+        print_json({"clusters": list(map(asdict, results))})
         return 0
     for each in results:
         changed = f"{counted(len(each.changed), 'file')} changed" if each.changed else "nothing changed"

@@ -4,11 +4,11 @@ from argparse import Namespace
 from pathlib import Path
 
 from gpuplane.cli.console import repository, today
-from gpuplane.cli.gate import report
+from gpuplane.cli.findings import report
 from gpuplane.operations.site import write_site
 
 
 def site(arguments: Namespace) -> int:
     out = Path(arguments.out)
     findings = write_site(repository(arguments), out, today())
-    return report(findings, arguments.format, f"Wrote {out / 'index.html'}", "Refused, and nothing written")
+    return report(findings, arguments.format, f"Wrote {out / 'index.html'}")

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from gpuplane.cli.cluster_options import selection
 from gpuplane.cli.console import repository, today, use_colour
-from gpuplane.model.status import Status
+from gpuplane.model.status import Status, TenantStatus
 from gpuplane.operations.status import Observer, Query
 from gpuplane.reports import status as report
 
@@ -23,12 +23,11 @@ def query(arguments: Namespace) -> Query:
 
 
 def status(arguments: Namespace) -> int:
-    with suppress(*[KeyboardInterrupt] * arguments.watch):
-        observer = Observer(query(arguments), today())
-        if arguments.watch:
-            _watch(observer, arguments)
-        else:
-            print(_text(observer.observe(datetime.now(UTC)), arguments))
+    if arguments.watch:
+        with suppress(KeyboardInterrupt):
+            _watch(Observer(query(arguments), today()), arguments)
+    else:
+        print(_text(Observer(query(arguments), today()).observe(datetime.now(UTC)), arguments))
     return 0
 
 
@@ -44,17 +43,7 @@ def _watch(observer: Observer, arguments: Namespace) -> None:
     while True:
         start = time.monotonic()
         found = observer.observe(datetime.now(UTC))
-        gist = [
-            [
-                tenant.quotas,
-                *(
-                    (each.name, each.state, each.position, each.gpus, each.nodes)
-                    for each in tenant.components
-                ),
-            ]
-            for tenant in found.tenants
-        ]
-        text = _text(found, arguments)
+        gist, text = list(map(_gist, found.tenants)), _text(found, arguments)
         if is_text and sys.stdout.isatty():
             print(f"{_CLEAR}{text}\n\nAs of {found.time:%H:%M:%S} UTC. Ctrl-C ends.", flush=True)
         elif gist != shown:
@@ -62,3 +51,8 @@ def _watch(observer: Observer, arguments: Namespace) -> None:
         shown = gist
         # A large or slow cluster is asked less often.
         time.sleep(max(_PAUSE, 3 * (time.monotonic() - start)))
+
+
+def _gist(tenant: TenantStatus) -> object:
+    components = [(each.name, each.state, each.position, each.gpus, each.nodes) for each in tenant.components]
+    return tenant.quotas, components

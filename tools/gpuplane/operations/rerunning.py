@@ -18,8 +18,8 @@ class Rerun:
     by_argocd: bool
 
 
-def rerun(query: Query, now: datetime, agree: Callable[[ComponentStatus], bool]) -> Rerun:
-    """`agree` is asked only about a run that has not ended."""
+def rerun(query: Query, now: datetime, before_ending: Callable[[ComponentStatus], None]) -> Rerun:
+    """`before_ending` is called for a run that is under way, and may refuse."""
     observer = Observer(query, now.date())
     run, name = observer.observe(now).components[0], f"{query.tenant}/{query.component}"
     if not run.expected:
@@ -29,10 +29,8 @@ def rerun(query: Query, now: datetime, agree: Callable[[ComponentStatus], bool])
     if not run.runs:
         raise RefusalError(f"{name} has the type {run.type}, and only a run can be run again")
     ended = run.state.phase in ("succeeded", "failed")
-    if not ended and not agree(run):
-        raise RefusalError(
-            f"{name} is {run.state.phase}, and was left so. --yes ends it and starts it again."
-        )
+    if not ended:
+        before_ending(run)
     client = observer.connections[run.cluster].client
     for body in run.runs:
         try:
