@@ -94,15 +94,15 @@ def test_a_refused_example_is_refused_as_its_comment_says(refused, example):
     assert_as_marked(*refused, f"tenants/{name_of(example)}/")
 
 
-def test_the_reference_jsonnet_renders_the_same(accepted, repo, monkeypatch):
-    batches = []
+def test_the_reference_jsonnet_renders_the_same(accepted, repo, monkeypatch, tmp_path):
+    used = tmp_path / "used"
 
     def reference(name, program, ext_vars, import_callback):
         def resolve(folder, name):
             path, text = import_callback(folder, name)
             return path, text.encode()
 
-        batches.append(program)
+        used.touch()
         return _jsonnet.evaluate_snippet(name, program, ext_vars=ext_vars, import_callback=resolve)
 
     repos = [accepted[0], repo]
@@ -112,7 +112,7 @@ def test_the_reference_jsonnet_renders_the_same(accepted, repo, monkeypatch):
     for each, files in zip(repos, expected, strict=True):
         result = each.render()
         assert (result.code, result.files) == (0, files)
-    assert len(batches) >= len(repos)
+        used.unlink()
 
 
 def test_contracts_are_laid_out_by_cue_fmt():

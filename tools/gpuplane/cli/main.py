@@ -46,12 +46,20 @@ def main(argv: Sequence[str]) -> int:
         return _fail(str(error), error.exit_code)
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)
+    except MemoryError:
+        return _fail("there is not enough memory", OutsideError.exit_code)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return OutsideError.exit_code
     except OSError as error:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output()
+            return _fail(f"standard output cannot be written: {error.strerror}", OutsideError.exit_code)
         return _fail(
-            f"{error.filename}: {error.strerror}" if error.filename else str(error), OutsideError.exit_code
+            f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error),
+            OutsideError.exit_code,
         )
     except Exception as error:
         if os.environ.get("GPUPLANE_DEBUG"):
@@ -59,6 +67,11 @@ def main(argv: Sequence[str]) -> int:
         message = f"this is a fault in gpuplane: {error!r}\nSet GPUPLANE_DEBUG=1 for the details to report."
         return _fail(message, OutsideError.exit_code)
     return code
+
+
+def _drop_output() -> None:
+    """Python would otherwise try again as it exits, and end with a traceback."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: str, code: int) -> int:

@@ -81,9 +81,10 @@ def _worded(errors: Errors, value: Json, outline: Outline) -> Iterator[Violation
     for path, message in errors:
         if "errors in empty disjunction" not in message:
             by_path.setdefault(path, []).append(message)
+    parents = {path[:length] for path in by_path for length in range(len(path))}
     for path, messages in by_path.items():
         # Of the choices that a field offers, the one that the author came closest to has the deepest error.
-        if not any(other != path and other[: len(path)] == path for other in by_path):
+        if path not in parents:
             yield _word(path, messages, dig(value, path), outline)
 
 

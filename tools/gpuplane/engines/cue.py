@@ -2,29 +2,33 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import orjson
 
-from gpuplane.engines.process import run_program, scratch_folder
+from gpuplane.engines.limits import OverrunError
+from gpuplane.engines.process import Scratch, scratch_folder
 from gpuplane.engines.programs import engine
 from gpuplane.model.errors import OutsideError
-from gpuplane.model.findings import KeyPath, Span
+from gpuplane.model.findings import KeyPath, Span, listing
 from gpuplane.model.values import Json, Plain
 
 MODULE = "gpuplane.dev/catalogue"
 _LIBRARY = "components/_lib/"
 _NO_CHECKS = "no_checks.cue"
+_MOST_DIAGNOSED = 500
+"""In one run. The time that cue takes to gather errors grows faster than their number."""
 _ERROR = re.compile(r'v(\d+)((?:\.(?:"(?:[^"\\]|\\.)*"|[^.:"]+))*): (.*?):?')
 _STEP = re.compile(r'\.("(?:[^"\\]|\\.)*"|[^."]+)')
 _POSITION = re.compile(r"\./((?:components|traits|lib)/\S+\.cue):(\d+):(\d+)")
 
 Request = tuple[str, Json]
 """The folder of a type or trait, and parameters for it."""
+_Key = tuple[str, str]
+"""A request whose parameters are written as CUE."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +58,13 @@ def contracts(files: Mapping[str, bytes]) -> Iterator["Contracts"]:
     for path in [path for path in module if path.endswith("/schema.cue")]:
         module[path.removesuffix("schema.cue") + _NO_CHECKS] = b"package schema\n#Checks: {...}\n"
     module["cue.mod/module.cue"] = f'module: "{MODULE}"\nlanguage: version: "v0.16.0"\n'.encode()
-    with scratch_folder(module) as folder:
-        yield Contracts(folder)
+    with scratch_folder(module) as scratch:
+        yield Contracts(scratch)
 
 
 class Contracts:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
         self.broken: dict[str, BrokenSchema] = {}
         """By folder. Requests to these count as not met."""
 
@@ -73,28 +77,43 @@ class Contracts:
         distinct = [key for key in dict.fromkeys(keys) if key[0] not in self.broken]
         if not distinct:
             return [None] * len(keys)
-        header, names = _header([folder for folder, _ in distinct])
-        items = "".join(f"*json.Marshal({names[folder]} & {text}) | null,\n" for folder, text in distinct)
-        output, errors = self._run(f'import "encoding/json"\n{header}[\n{items}]', "export")
+        output, errors = self._export(distinct, _completing)
         if errors:
-            self._find_broken(list(names), errors)
+            self._find_broken(list(dict.fromkeys(folder for folder, _ in distinct)), errors)
             return self.complete(requests)
-        results = dict(zip(distinct, orjson.loads(output), strict=True))
-        return [orjson.loads(text) if (text := results.get(key)) else None for key in keys]
+        try:
+            results = dict(zip(distinct, orjson.loads(output), strict=True))
+            return [orjson.loads(text) if (text := results.get(key)) else None for key in keys]
+        except (TypeError, ValueError):
+            raise OutsideError(f"{engine('cue')} gave no result. Remove or reinstall it.") from None
 
     def errors(self, requests: Sequence[Request]) -> list[list[tuple[KeyPath, str]]]:
-        """CUE's own messages for each request. It names missing fields only if no request has a conflict."""
-        header, names = _header([folder for folder, _ in requests])
-        fields = (f"v{i}: {names[folder]} & {literal(value)}\n" for i, (folder, value) in enumerate(requests))
-        found: list[list[tuple[KeyPath, str]]] = [[] for _ in requests]
-        for line in self._run(header + "".join(fields), "export", "--all-errors")[1].split("\n"):
-            if match := _ERROR.fullmatch(line):
-                if match[3] == "undefined field: #Parameters":
-                    folder = requests[int(match[1])][0]
-                    reason = "it must define #Parameters, in package schema"
-                    self.broken[folder] = BrokenSchema(f"{folder}/schema.cue", Span(), reason)
-                found[int(match[1])].append((tuple(map(_step, _STEP.findall(match[2]))), match[3]))
-        return found
+        """CUE's own messages for each request. A conflict in one can hide the missing fields of the others."""
+        keys = [(folder, literal(value)) for folder, value in requests]
+        found: dict[_Key, list[tuple[KeyPath, str]]] = {key: [] for key in keys}
+        distinct = list(found)
+        for start in range(0, len(distinct), _MOST_DIAGNOSED):
+            batch = distinct[start : start + _MOST_DIAGNOSED]
+            for line in self._export(batch, _diagnosing, "--all-errors")[1].split("\n"):
+                if match := _ERROR.fullmatch(line):
+                    key = batch[int(match[1])]
+                    if match[3] == "undefined field: #Parameters":
+                        reason = "it must define #Parameters, in package schema"
+                        self.broken[key[0]] = BrokenSchema(f"{key[0]}/schema.cue", Span(), reason)
+                    found[key].append((tuple(map(_step, _STEP.findall(match[2]))), match[3]))
+        return [found[key] for key in keys]
+
+    def _export(
+        self, keys: Sequence[_Key], source: Callable[[Sequence[_Key]], str], *options: str
+    ) -> tuple[bytes, str]:
+        try:
+            return self._run(source(keys), "export", *options)
+        except OverrunError as overrun:
+            folders = sorted({folder for folder, _ in keys})
+            # The contract that passes a limit when it is tried alone raises an error of its own.
+            for folder in folders if len(folders) > 1 else ():
+                self._export([key for key in keys if key[0] == folder], source, *options)
+            raise OverrunError(listing(f"{each}/schema.cue" for each in folders), overrun.excess) from None
 
     def _find_broken(self, folders: Sequence[str], batch_errors: str) -> None:
         before = len(self.broken)
@@ -106,12 +125,23 @@ class Contracts:
             raise OutsideError(f"cue failed: {batch_errors[:500]}")
 
     def _run(self, source: str, *arguments: str) -> tuple[bytes, str]:
-        (self._folder / "batch.cue").write_text(source, "utf-8")
+        self._scratch.write({"batch.cue": source.encode()})
         # Contracts may import nothing from outside the repository. Collecting less often saves a third of the time.
-        env = {"CUE_REGISTRY": "none", "CUE_CACHE_DIR": str(self._folder / ".cache"), "GOGC": "400"}
-        result = run_program(engine("cue"), [*arguments, "batch.cue"], cwd=self._folder, env=env)
+        env = {"CUE_REGISTRY": "none", "CUE_CACHE_DIR": str(self._scratch.folder / ".cache"), "GOGC": "400"}
+        result = self._scratch.run(engine("cue"), [*arguments, "batch.cue"], env=env)
         failure = result.stderr.decode("utf-8", "replace") or f"exit status {result.returncode}"
         return result.stdout, failure if result.returncode else ""
+
+
+def _completing(keys: Sequence[_Key]) -> str:
+    header, names = _header([folder for folder, _ in keys])
+    items = "".join(f"*json.Marshal({names[folder]} & {text}) | null,\n" for folder, text in keys)
+    return f'import "encoding/json"\n{header}[\n{items}]'
+
+
+def _diagnosing(keys: Sequence[_Key]) -> str:
+    header, names = _header([folder for folder, _ in keys])
+    return header + "".join(f"v{i}: {names[folder]} & {text}\n" for i, (folder, text) in enumerate(keys))
 
 
 def _broken(folder: str, errors: str) -> BrokenSchema:

@@ -1,16 +1,26 @@
-"""Evaluating the catalogue's templates and patches, in process and in batches."""
+"""Evaluating the catalogue's templates and patches, in batches.
 
+The library cannot be interrupted, so it runs in a fork, which can be killed.
+"""
+
+import os
 import posixpath
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 import rjsonnet
 
+from gpuplane.engines.forks import forked
+from gpuplane.engines.limits import OverrunError, usage, watched
+from gpuplane.model.errors import OutsideError
+from gpuplane.model.findings import listing
 from gpuplane.model.values import Json
+
+T = TypeVar("T")
 
 _BATCH = 32
 """Larger batches are slower, since all that a batch makes is kept until its end."""
@@ -52,6 +62,9 @@ class Failure:
         return [self]
 
 
+_Attempt = Callable[[Sequence[Json]], str | Failure]
+
+
 def render(
     files: Mapping[str, bytes],
     calls: Sequence[Json],
@@ -66,23 +79,72 @@ def render(
             raise RuntimeError(f"{name} is not a file under components/ or traits/")
         return f"/{path}", files[path].decode("utf-8-sig", "replace")
 
-    def attempt(batch: Sequence[Json]) -> list[Rendered | Failure]:
-        paths = {call["template"] for call in batch} | {
-            step["patch"] for call in batch for step in call["patches"]
-        }
-        imports = ",".join(f"{_text(path)}: import {_text('/' + path)}" for path in sorted(paths))
+    def attempt(batch: Sequence[Json]) -> str | Failure:
+        paths = sorted({path for call in batch for path in _files_of(call)})
+        imports = ",".join(f"{_text(path)}: import {_text('/' + path)}" for path in paths)
         variables = {"calls": _text(batch), "shared": _text(shared)}
         try:
-            output = evaluate("batch", _PROGRAM % imports, ext_vars=variables, import_callback=resolve)
+            return evaluate("batch", _PROGRAM % imports, ext_vars=variables, import_callback=resolve)
         except RuntimeError as error:
-            # Jsonnet stops at its first error, and one bad component must not hide the others.
-            half = len(batch) // 2
-            return attempt(batch[:half]) + attempt(batch[half:]) if half else [_failure(str(error))]
-        return [Rendered(stages[0], stages[-1]) for stages in orjson.loads(output)]
+            return _failure(str(error))
 
-    return [
-        result for start in range(0, len(calls), _BATCH) for result in attempt(calls[start : start + _BATCH])
-    ]
+    results: list[Rendered | Failure] = []
+    if not calls:
+        return results
+    try:
+        with closing(_within_limits(lambda: _outputs(calls, attempt))) as outputs:
+            for output in outputs:
+                if isinstance(output, Failure):
+                    results.append(output)
+                else:
+                    results += (Rendered(stages[0], stages[-1]) for stages in orjson.loads(output))
+    except OverrunError as overrun:
+        raise OverrunError(_culprit(calls[len(results) :][:_BATCH], attempt), overrun.excess) from None
+    return results
+
+
+def _outputs(calls: Sequence[Json], attempt: _Attempt) -> Iterator[str | Failure]:
+    """Jsonnet stops at its first error, so batches shrink until the call that fails is alone, and then grow."""
+    start, size = 0, _BATCH
+    while batch := calls[start : start + size]:
+        output = attempt(batch)
+        if isinstance(output, Failure) and len(batch) > 1:
+            size = len(batch) // 2
+        else:
+            yield output
+            start += len(batch)
+            size = 1 if isinstance(output, Failure) else min(2 * size, _BATCH)
+
+
+def _within_limits(work: Callable[[], Iterator[T]]) -> Generator[T, None, None]:
+    """The time limit holds for each thing that the work yields."""
+    _, shared = usage(os.getpid()) or (0, 0)
+    with forked("the Jsonnet process", work, keep_files=False) as fork, watched(fork.pid, shared) as watch:
+        try:
+            for each in iter(fork.receive, None):
+                watch.renew()
+                yield each
+        except OutsideError:
+            if watch.excess:
+                raise OverrunError("Jsonnet", watch.excess) from None
+            raise
+
+
+def _culprit(calls: Sequence[Json], attempt: _Attempt) -> str:
+    """Each call is tried alone: first its template, and then with one more patch at a time."""
+    steps = [call | {"patches": call["patches"][:n]} for call in calls for n in range(len(_files_of(call)))]
+    passed = 0
+    try:
+        for _ in _within_limits(lambda: (attempt([step]) for step in steps)):
+            passed += 1
+    except OverrunError:
+        step = steps[min(passed, len(steps) - 1)]
+        return f"{_files_of(step)[-1]}, rendering {step['ctx']['tenant']}/{step['ctx']['component']},"
+    return listing(sorted({path for call in calls for path in _files_of(call)}))
+
+
+def _files_of(call: Json) -> list[str]:
+    return [call["template"], *(step["patch"] for step in call["patches"])]
 
 
 def _text(value: Any) -> str:

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import orjson
 
-from gpuplane.engines.process import run_program, scratch_folder
+from gpuplane.engines.process import scratch_folder
 from gpuplane.engines.programs import engine
 from gpuplane.model.errors import OutsideError
 
@@ -50,11 +49,11 @@ def query(modules: Mapping[str, str], expression: str, document: object = None) 
     """The value of `expression`, with `document` as input. An error in a built-in function is raised."""
     files = {f"modules/{path}": text.encode() for path, text in modules.items()}
     arguments = ["eval", "--strict-builtin-errors", "--capabilities=../capabilities.json", "--data=."]
-    with scratch_folder({**files, "capabilities.json": _capabilities()}) as folder:
-        result = run_program(
+    with scratch_folder({**files, "capabilities.json": _capabilities()}) as scratch:
+        result = scratch.run(
             engine("opa"),
             [*arguments, "--stdin-input", expression],
-            cwd=folder / "modules",
+            within="modules",
             stdin=orjson.dumps(document),
             env=_GO_SETTINGS,
         )
@@ -69,7 +68,8 @@ def query(modules: Mapping[str, str], expression: str, document: object = None) 
 
 @cache
 def _capabilities() -> bytes:
-    result = run_program(engine("opa"), ["capabilities", "--current"], cwd=Path("/"))
+    with scratch_folder({}) as scratch:
+        result = scratch.run(engine("opa"), ["capabilities", "--current"])
     try:
         offered = orjson.loads(result.stdout)
         builtins = [builtin for builtin in offered["builtins"] if builtin["name"] not in WITHHELD_BUILTINS]

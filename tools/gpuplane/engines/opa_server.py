@@ -15,9 +15,9 @@ import requests
 from opa_client import OpaClient
 from opa_client import errors as client_errors
 
+from gpuplane.engines.limits import time_limit
 from gpuplane.engines.opa import RegoError, problems_in
 from gpuplane.engines.opa_source import Module
-from gpuplane.engines.process import TIME_LIMIT_SECONDS
 from gpuplane.model.errors import OutsideError, UsageError
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ def _client(url: str) -> Any:
         ssl=parts.scheme == "https",
         token=os.environ.get(TOKEN_VARIABLE),
         retries=0,
-        timeout=TIME_LIMIT_SECONDS,
+        timeout=time_limit(),
     )
 
 

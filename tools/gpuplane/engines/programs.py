@@ -1,12 +1,15 @@
 """Finding the outside programs, and installing pinned builds of those that are missing."""
 
 import fcntl
+import hashlib
+import json
 import logging
 import os
 import re
 import shutil
 import subprocess
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +19,10 @@ from platformdirs import user_cache_path
 from gpuplane.model.errors import OutsideError
 
 log = logging.getLogger(__name__)
+
+_COMPLETE = ".complete"
+_LITTLE_ROOM_MIB = 200
+"""The installer's errors do not say when a disk is full."""
 
 
 @dataclass(frozen=True)
@@ -44,24 +51,44 @@ def locate(program: Program) -> Path:
     cache_dir = Path(os.environ.get("GPUPLANE_CACHE") or user_cache_path("gpuplane")).absolute()
     prefix = cache_dir / f"{program.package}-{program.version}"
     path = prefix / "bin" / program.name
-    complete = prefix / ".complete"
-    if not (complete.exists() and path.exists()):
+    if not _is_intact(program, prefix):
         try:
             cache_dir.mkdir(parents=True, exist_ok=True)
             with (cache_dir / ".lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                if not (complete.exists() and path.exists()):
+                if not _is_intact(program, prefix):
                     _install(program, prefix)
-                    complete.touch()
+                    (prefix / _COMPLETE).touch()
         except Exception as error:  # rattler's exceptions share no base class
             wanted = f"{program.minimum} or newer on PATH" if program.minimum else program.version
             reason = str(error).strip().partition("\n")[0]
+            with suppress(OSError):
+                if (free := shutil.disk_usage(cache_dir).free >> 20) < _LITTLE_ROOM_MIB:
+                    reason += f" (its disk has {free} MiB left)"
             raise OutsideError(
                 f"{program.name} is needed, and could not be installed into {cache_dir}: {reason}\n"
                 f"Install {program.name} {wanted} (conda-forge's package is {program.package}), "
-                "or run this again with network access."
+                "or run this again with network access and a GPUPLANE_CACHE that has room."
             ) from error
     return path
+
+
+def _is_intact(program: Program, prefix: Path) -> bool:
+    """Hashing takes a tenth of a second, so it is kept for a file whose size or date is in doubt."""
+    path = prefix / "bin" / program.name
+    try:
+        installed, found = (prefix / _COMPLETE).stat().st_mtime, path.stat()
+        (record,) = prefix.glob(f"conda-meta/{program.package}-{program.version}-*.json")
+        for entry in json.loads(record.read_bytes())["paths_data"]["paths"]:
+            if entry["_path"] == f"bin/{program.name}" and entry["path_type"] == "hardlink":
+                if found.st_size == entry["size_in_bytes"] and found.st_mtime <= installed:
+                    break
+                digest = hashlib.sha256(path.read_bytes()).hexdigest()
+                if digest not in (entry["sha256"], entry.get("sha256_in_prefix")):
+                    return False
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+    return os.access(path, os.X_OK)
 
 
 def _numbers(text: str) -> tuple[int, ...]:
@@ -72,7 +99,7 @@ def _numbers(text: str) -> tuple[int, ...]:
 def _version_of(path: str) -> tuple[int, ...]:
     try:
         return _numbers(subprocess.run([path, "version"], capture_output=True, text=True, timeout=20).stdout)
-    except (OSError, subprocess.TimeoutExpired):
+    except (OSError, UnicodeDecodeError, subprocess.TimeoutExpired):
         return ()
 
 
@@ -93,5 +120,8 @@ def _install(program: Program, prefix: Path) -> None:
         await install(records, prefix, cache_dir=prefix.parent / "packages", show_progress=os.isatty(2))
 
     log.info("Installing %s %s from conda-forge into %s", program.package, program.version, prefix)
-    shutil.rmtree(prefix, ignore_errors=True)
+    if prefix.exists():
+        # Installed files are hard links into the unpacked package, which therefore shares their damage.
+        for folder in (*prefix.parent.glob(f"packages/{prefix.name}-*"), prefix):
+            shutil.rmtree(folder, ignore_errors=True)
     asyncio.run(fetch())

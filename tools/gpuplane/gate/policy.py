@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpuplane.engines import opa
+from gpuplane.engines.limits import OverrunError
 from gpuplane.engines.opa_source import Module
 from gpuplane.gate.policy_files import (
     AGGREGATES,
@@ -19,6 +20,7 @@ from gpuplane.gate.policy_files import (
     read_policies,
 )
 from gpuplane.gate.policy_inspection import Inspection, RuleInfo, inspect_policies
+from gpuplane.gate.policy_overrun import with_rule_named
 from gpuplane.model.findings import Finding, Severity
 
 __all__ = [
@@ -124,7 +126,10 @@ def _results(policies: Policies, names: list[str], batches: Sequence[Batch], opa
         for batch in batches
     ]
     if opa_url is None:
-        return opa.query(modules, "data.gpuplane_driver.results", document)
+        try:
+            return opa.query(modules, "data.gpuplane_driver.results", document)
+        except OverrunError as overrun:
+            raise with_rule_named(overrun, policies, document) from None
 
     # Imported here because the client is slow to import.
     from gpuplane.engines.opa_server import query_server

@@ -39,10 +39,16 @@ class GitTree:
         return {each.name or "": _KINDS.get(each.filemode, "link") for each in self.folder(folder) or ()}
 
     def read(self, path: str) -> bytes:
+        return self._blob(path).data
+
+    def head(self, path: str, size: int) -> bytes:
+        return bytes(memoryview(self._blob(path))[:size])
+
+    def _blob(self, path: str) -> Blob:
         found = self.entry(path)
         if not isinstance(found, Blob):
             raise FileNotFoundError(2, "no such file in this commit", path)
-        return found.data
+        return found
 
     def starts_with(self, path: str, head: bytes) -> bool:
         found = self.entry(path)
@@ -89,7 +95,13 @@ class ComposedTree:
         return entries
 
     def read(self, path: str) -> bytes:
-        return (self._components(path.partition("/")[2]) if owner_of(path) else self.platform).read(path)
+        return self._holder(path).read(path)
+
+    def head(self, path: str, size: int) -> bytes:
+        return self._holder(path).head(path, size)
+
+    def _holder(self, path: str) -> GitTree:
+        return self._components(path.partition("/")[2]) if owner_of(path) else self.platform
 
     def _components(self, below_tenants: str) -> GitTree:
         commit = self.commits.get(below_tenants.partition("/")[0])

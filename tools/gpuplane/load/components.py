@@ -42,6 +42,8 @@ def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] |
                 faulty.add(document.name)
             else:
                 components += filter(None, (_in_environment(document, tenant, env) for env in envs))
+    if reader.total.excess:
+        components = []
     components.sort(key=lambda component: (component.env, component.name))
     return TenantSources(components, reader.findings, None if reader.incomplete else frozenset(faulty))
 
@@ -93,9 +95,9 @@ def _checked_environments(reader: Reader, document: Document, known: Sequence[st
 
 
 def _check_traits(reader: Reader, spec: Json, origin: Origin, path: KeyPath) -> None:
-    names = [name for name, _ in named_entries(spec.get("traits", ()))]
-    for index, name in enumerate(names):
-        if names.index(name) != index:
+    first: dict[str, int] = {}
+    for index, (name, _) in enumerate(named_entries(spec.get("traits", ()))):
+        if first.setdefault(name, index) != index:
             reader.report(
                 "duplicate-name", f"trait {name} is listed twice", origin.at(*path, "traits", index)
             )

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gpuplane.load.shapes import API_VERSION, as_finding, conform
-from gpuplane.load.yaml_text import YamlError, lines_of, parse
+from gpuplane.load.sizes import TenantTotal, document_excess
+from gpuplane.load.yaml_text import Parsed, YamlError, parse
 from gpuplane.model.findings import Finding, Origin, Severity, listing, suggestion
-from gpuplane.model.tree import EntryKind, SourceTree, walk
+from gpuplane.model.tree import YAML_ENDINGS, EntryKind, SourceTree, walk
 from gpuplane.model.values import Json, describe, dig
 from gpuplane.model.violations import Violation
 
@@ -22,8 +23,13 @@ HOMES = {
     "Tenant": "tenants/NAME/tenant.yaml",
     "Component": "a file of its own under tenants/NAME/",
 }
-_EDITOR_FILE = re.compile(r"\.#.*|\._.*|#.*#|.*~|.*\.(sw[a-p]|orig|rej|bak)|\.DS_Store")
-_LOOKS_LIKE_A_SOURCE = re.compile(rf"[\s{{\"]*apiVersion\"?:\s*[\"']?{re.escape(API_VERSION)}")
+_EDITOR_FILE = re.compile(r"\.#.*|#.*#|.*~|.*\.(sw[a-p]|orig|rej|bak)|\.DS_Store")
+_MISNAMED = re.compile(r"(?!\._).*\.ya?ml(\s+|\.txt|\.)", re.IGNORECASE)
+_SNIFFED_BYTES = 2**16
+_LOOKS_LIKE_A_SOURCE = re.compile(
+    rf"(^|[{{,\r\xbf\xfe\xff])[ \t\"']*apiVersion[\"']?:\s*[\"']?{re.escape(API_VERSION)}", re.I | re.M
+)
+"""For bytes read as Latin-1, where a byte order mark ends in one of the three that are listed."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ class Reader:
     findings: list[Finding] = field(default_factory=list)
     incomplete: bool = False
     """Whether something could not be read at all, so that a name which seems unknown may be in it."""
+    total: TenantTotal = field(default_factory=TenantTotal)
+    """Kept only for a tenant. Once it passes a limit, nothing more is read."""
 
     def report(
         self, rule: str, message: str, origin: Origin, help: str = "", severity: Severity = "error"
@@ -51,32 +59,70 @@ class Reader:
         self.findings.append(Finding(rule, message, origin, help, severity, tenant=self.tenant))
 
     def yaml_files(self, folder: str, but: str = "") -> Iterator[str]:
-        return (path for path, kind in walk(self.tree, folder) if path != but and self.is_source(path, kind))
+        found = list(walk(self.tree, folder))
+        # A commit holds another repository only as a link, so what that declares could never be published.
+        for root in [
+            path.rpartition("/.git")[0] for path, _ in found if path.endswith(("/.git", "/.git/HEAD"))
+        ]:
+            found = [(root, "link"), *(each for each in found if not each[0].startswith(f"{root}/"))]
+        return (path for path, kind in found if path != but and self.is_source(path, kind))
 
     def is_source(self, path: str, kind: EntryKind) -> bool:
         name = path.rpartition("/")[2]
-        if _EDITOR_FILE.fullmatch(name):
+        if _EDITOR_FILE.fullmatch(name) or "/.ipynb_checkpoints/" in path:
             return False
         if kind == "link":
             self.incomplete = True
-            self.report("not-a-file", "links are not followed", Origin(path), "put the file itself here")
-        elif name.lower().endswith((".yaml", ".yml")):
+            message = "links and submodules are not followed"
+            self.report("not-a-file", message, Origin(path), "put the file itself here")
+        # On other systems' disks, macOS keeps a file's attributes in another whose name starts so.
+        elif name.lower().endswith(YAML_ENDINGS) and not name.startswith("._"):
             return True
-        elif not name.lower().endswith(".md"):
-            head = lines_of(self.tree.read(path)[:4096])
-            if any(_LOOKS_LIKE_A_SOURCE.match(line) for line in head):
-                message = "this looks like a source, but is not read because of its name"
-                self.report("unread-file", message, Origin(path), "end the name in .yaml", "warning")
+        elif _MISNAMED.fullmatch(name) or (
+            not name.lower().endswith(".md") and self._looks_like_a_source(path)
+        ):
+            message = "this looks like a source, but is not read because of its name"
+            help = "remove the ._ from its name" if name.startswith("._") else "end the name in .yaml"
+            self.report("unread-file", message, Origin(path), help, "warning")
         return False
 
+    def _looks_like_a_source(self, path: str) -> bool:
+        # Without its zero bytes, ASCII text is the same in UTF-16 and UTF-32 as in UTF-8.
+        head = self.tree.head(path, _SNIFFED_BYTES).replace(b"\0", b"").decode("latin-1")
+        return bool(_LOOKS_LIKE_A_SOURCE.search(head))
+
     def values(self, path: str) -> list[Any]:
+        return self._parsed(path).documents
+
+    def _parsed(self, path: str) -> Parsed:
         try:
-            return parse(self.tree.read(path)).documents
+            return parse(self.tree.read(path))
         except YamlError as error:
             self.incomplete = True
             finding = Finding("yaml", str(error), Origin(path), error.help, tenant=self.tenant)
             self.findings.append(replace(finding, span=error.span))
+            return Parsed()
+
+    def _within_limits(self, path: str) -> list[tuple[Any, Origin]]:
+        if self.total.excess:
             return []
+        parsed, found = self._parsed(path), []
+        for index, (value, size) in enumerate(zip(parsed.documents, parsed.sizes, strict=True)):
+            origin = Origin(path, index)
+            if excess := document_excess(value, size):
+                self.incomplete = True
+                help = "keep data in an image or a volume, or split the document"
+                self.report("too-large", excess[1], origin.at(*excess[0]), help)
+                continue
+            found.append((value, origin))
+            if self.tenant:
+                self.total.add(value, size)
+            if self.total.excess:
+                self.incomplete = True
+                message = f"from here on, {self.tenant} has {self.total.excess}"
+                self.report("too-large", message, origin, "remove what has finished, or split the tenant")
+                return []
+        return found
 
     def conformed(self, value: Any, shape: str, origin: Origin) -> tuple[Any, bool]:
         typed, violations = conform(value, shape)
@@ -84,8 +130,7 @@ class Reader:
         return typed, not violations
 
     def documents(self, path: str, kinds: Sequence[str]) -> Iterator[Document]:
-        for index, value in enumerate(self.values(path)):
-            origin = Origin(path, index)
+        for value, origin in self._within_limits(path):
             if value is None or not self._belongs(value, kinds, origin):
                 continue
             if isinstance(value.get("spec"), dict):
@@ -109,7 +154,11 @@ class Reader:
             self.report("wrong-kind", f"a {kind} cannot be declared here", origin.at("kind"), help)
             return False
         self.incomplete = True
-        if kind is None:
+        keys = value if isinstance(value, dict) else ()
+        if other := next((key for key in keys if key != "kind" and key.lower() == "kind"), None):
+            place = origin.at(other, on_key=True)
+            self.report("unknown-field", f"there is no field {other}", place, "did you mean kind?")
+        elif kind is None:
             help = f"begin it with apiVersion: {API_VERSION} and kind: {listing(kinds)}"
             self.report("wrong-kind", "this document has no kind", origin, help)
         else:

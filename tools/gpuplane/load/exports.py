@@ -4,8 +4,9 @@ import json
 import re
 from typing import Any
 
-from gpuplane.load.yaml_text import MAX_DEPTH, MAX_FILE_BYTES, YamlError, parse
+from gpuplane.load.yaml_text import MAX_DEPTH, YamlError, parse
 from gpuplane.model.errors import RefusalError
+from gpuplane.model.tree import MAX_FILE_BYTES
 
 _SPACE = re.compile(r"\s*")
 

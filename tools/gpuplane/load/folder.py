@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuplane.model.tree import EntryKind
+from gpuplane.model.tree import MAX_FILE_BYTES, YAML_ENDINGS, EntryKind
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,14 @@ class FolderTree:
             return {}
 
     def read(self, path: str) -> bytes:
-        return (self.root / path).read_bytes()
+        with (self.root / path).open("rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES and path.lower().endswith(YAML_ENDINGS):
+                return self.head(path, MAX_FILE_BYTES + 1)
+            return file.readall()
+
+    def head(self, path: str, size: int) -> bytes:
+        with (self.root / path).open("rb") as file:
+            return file.read(size)
 
 
 def _kind(entry: os.DirEntry[str]) -> EntryKind:

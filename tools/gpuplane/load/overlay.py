@@ -24,3 +24,7 @@ class OverlayTree:
     def read(self, path: str) -> bytes:
         content = self._files.get(path)
         return self._base.read(path) if content is None else content
+
+    def head(self, path: str, size: int) -> bytes:
+        content = self._files.get(path)
+        return self._base.head(path, size) if content is None else content[:size]

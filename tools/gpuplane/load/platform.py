@@ -29,6 +29,16 @@ def load_platform(tree: SourceTree, catalogue: Catalogue) -> tuple[Platform, lis
         elif kinds[0] not in known.declared:
             reader.report("missing-document", f"there is no {kinds[0]} document in {folder}/", Origin(folder))
         reader.incomplete = False
+    for name in tree.entries(""):
+        if name != name.lower() and name.lower() in (
+            *_FOLDERS,
+            "tenants",
+            "components",
+            "traits",
+            "policies",
+        ):
+            message, help = f"{name}/ is not read because of its letter case", f"rename it to {name.lower()}"
+            reader.report("unread-file", message, Origin(name), help, "warning")
     known.declare(_tenant_documents(reader))
     if reader.incomplete:
         known.unreadable_kinds.add("Tenant")

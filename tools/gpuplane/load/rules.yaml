@@ -6,8 +6,12 @@ Sources:
     title: A file that is not YAML, repeats a key or passes a limit
     reason: Parsers disagree on such files, so what was reviewed might not be what runs.
     fix: Mend the syntax at the line shown, and keep one of each repeated key.
+  too-large:
+    title: A document, list, map or tenant that passes a limit on its size
+    reason: The gate builds all tenants together, so one without bounds would hold up everyone's changes.
+    fix: Keep data in an image or a volume, and remove the components of runs that have finished.
   not-a-file:
-    title: A link among the sources
+    title: A link or a submodule among the sources
     reason: A link can point at files that other people review, or at none in the repository.
     fix: Replace the link with the file itself.
   unread-file:

@@ -6,23 +6,24 @@ other values, and its loaders neither refuse repeated keys nor bound what aliase
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from yaml import AliasEvent, CBaseLoader, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
 from gpuplane.model.findings import KeyPath, Span
+from gpuplane.model.tree import MAX_FILE_BYTES
 from gpuplane.model.values import Plain
 
-MAX_FILE_BYTES = 16 * 2**20
 MAX_DEPTH = 64
-MAX_ALIASED_BYTES = 16 * 2**20
+MAX_FILE_VALUES = 1_000_000
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _TYPED = re.compile(
     r"true|True|TRUE|false|False|FALSE|-?((0|[1-9][0-9]{0,17})(\.[0-9]{1,30})?|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?"
 )
 _CURLY_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
+_INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060\xad]")
 _MERGE = "<<"
 
 Spans = dict[tuple[KeyPath, bool], Span]
@@ -35,9 +36,17 @@ class YamlError(Exception):
         self.span, self.help = span, help
 
 
+class Size(NamedTuple):
+    """Of something with its aliases written out in full."""
+
+    values: int
+    characters: int
+
+
 @dataclass
 class Parsed:
     documents: list[Any] = field(default_factory=list)
+    sizes: list[Size] = field(default_factory=list)
     spans: list[Spans] = field(default_factory=list)
     """Filled only on request."""
 
@@ -51,7 +60,8 @@ def parse(content: bytes, *, with_spans: bool = False) -> Parsed:
         raise _syntax_error(error, content) from None
     except yaml.reader.ReaderError as error:
         span = Span(content.count(b"\n", 0, error.position) + 1)
-        raise YamlError(f"the file is not text in UTF-8: {error.reason}", span, "save it as UTF-8") from None
+        reason = "it looks like UTF-16 or UTF-32" if content.count(b"\0", 0, 16) > 4 else error.reason
+        raise YamlError(f"the file is not text in UTF-8: {reason}", span, "save it as UTF-8") from None
 
 
 def as_typed(text: str) -> str:
@@ -78,6 +88,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: bytes) -> YamlError:
     elif "\xa0" in line or pasted:
         where = "this line" if "\xa0" in line else f"line {pasted[-1]}"
         help = f"{where} has a no-break space, as pasted from a web page: retype its spaces"
+    elif joined := [number for number, text in enumerate(lines[: span.line], 1) if "\ufeff" in text]:
+        help = (
+            f"line {joined[-1]} has an invisible byte order mark (U+FEFF), as from joining files: retype it"
+        )
     elif line.startswith("```"):
         help = "remove the lines of backticks, which belong to Markdown"
     elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")) or b"\n=======" in content:
@@ -98,9 +112,9 @@ class _Builder:
         self.next: Any = CBaseLoader(content).get_event
         self.with_spans = with_spans
         self.spans: Spans = {}
-        self.anchors: dict[str, tuple[Any, int, int]] = {}
-        self.size = 0
-        """Roughly the bytes that all values so far would take if written out in full."""
+        self.anchors: dict[str, tuple[Any, int, int, int]] = {}
+        self.values = self.size = 0
+        """So far, with aliases written out in full. The size is in characters."""
         self.deepest = 0
 
     def build(self) -> Parsed:
@@ -108,7 +122,9 @@ class _Builder:
         while (event := self.next()) is not None:
             if isinstance(event, yaml.DocumentStartEvent):
                 self.anchors, self.spans = {}, {}
+                values, size = self.values, self.size
                 parsed.documents.append(self.value(self.next(), ()))
+                parsed.sizes.append(Size(self.values - values, self.size - size))
                 parsed.spans.append(self.spans)
         return parsed
 
@@ -119,18 +135,25 @@ class _Builder:
             return self.alias(event, path)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise YamlError(f"YAML reads {event.tag} as a tag", _span(event), "quote text that starts with !")
-        size_before = self.size
+        values_before, size_before = self.values, self.size
+        self.values += 1
+        if values_before >= MAX_FILE_VALUES:
+            raise YamlError(f"the file holds more than {MAX_FILE_VALUES:,} values", _span(event), "split it")
         result: Any
         if type(event) is ScalarEvent:
             result, height = self.scalar(event), 0
         else:
             self.reach(len(path) + 1, event)
             outer, self.deepest = self.deepest, len(path) + 1
-            self.size += 8
             result = self.mapping(path) if type(event) is MappingStartEvent else self.sequence(path)
             height, self.deepest = self.deepest - len(path), max(outer, self.deepest)
         if event.anchor:
-            self.anchors[event.anchor] = (result, self.size - size_before, height)
+            self.anchors[event.anchor] = (
+                result,
+                self.values - values_before,
+                self.size - size_before,
+                height,
+            )
         return result
 
     def reach(self, depth: int, event: Any) -> None:
@@ -142,16 +165,19 @@ class _Builder:
         if event.anchor not in self.anchors:
             help = "an anchor holds within its own document; quote text that starts with *"
             raise YamlError(f"no anchor &{event.anchor} comes before this alias", _span(event), help)
-        result, size, height = self.anchors[event.anchor]
+        result, values, size, height = self.anchors[event.anchor]
         self.reach(len(path) + height, event)
+        self.values += values
         self.size += size
-        if self.size > MAX_FILE_BYTES + MAX_ALIASED_BYTES:
-            raise YamlError(f"aliases expand to more than {MAX_ALIASED_BYTES >> 20} MiB", _span(event))
+        if self.values > MAX_FILE_VALUES:
+            raise YamlError(f"aliases expand to more than {MAX_FILE_VALUES:,} values", _span(event))
+        if self.size > MAX_FILE_BYTES:
+            raise YamlError(f"aliases expand to more than {MAX_FILE_BYTES >> 20} MiB", _span(event))
         return result
 
     def scalar(self, event: Any) -> str | None:
         text: str = event.value
-        self.size += len(text) + 8
+        self.size += len(text)
         if event.style or event.tag:
             return text
         if text in _NULLS:
@@ -171,12 +197,15 @@ class _Builder:
 
     def mapping(self, path: KeyPath) -> dict[str, Any]:
         result: dict[str, Any] = {}
-        inherited: dict[str, Any] = {}
+        inherited: list[dict[str, Any]] = []
         while type(event := self.next()) is not MappingEndEvent:
             if type(event) is not ScalarEvent:
                 raise YamlError("a key must be plain text", _span(event), "quote text that starts with {{")
             self.scalar(event)
             key = event.value
+            if not (key.isascii() or event.style) and (unseen := _INVISIBLE.search(key)):
+                message = f"this key holds the invisible character U+{ord(unseen[0]):04X}"
+                raise YamlError(message, _span(event), "retype it: pasting, or joining files, brings these")
             if key in result:
                 help = "keep one; if a new document starts above, put a line of --- before it"
                 if (*path, key) == ("spec", "env"):
@@ -189,7 +218,9 @@ class _Builder:
                 for source in value if isinstance(value, list) else [value]:
                     if not isinstance(source, dict):
                         raise YamlError("<< merges only maps", _span(event))
-                    inherited = source | inherited
+                    inherited.append(source)
             else:
                 result[key] = value
-        return inherited | result if inherited else result
+        if inherited:
+            return {key: item for source in (*reversed(inherited), result) for key, item in source.items()}
+        return result

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from gpuplane.model.catalogue import ComponentType, Trait
@@ -55,7 +56,7 @@ class Component:
         entry = self.at("traits", list(self.traits).index(name))
         return entry.at(name, *path, on_key=on_key or not path)
 
-    @property
+    @cached_property
     def raw_objects(self) -> dict[KeyPath, Json]:
         """The Kubernetes objects that the author wrote out among its parameters."""
         maps = ((path, value) for path, value in descend(self.parameters) if isinstance(value, dict))
@@ -73,26 +74,31 @@ class Component:
 
     def find(self, text: str | None, field: str | None = None, body: Json | None = None) -> Origin:
         """Where the author typed a key or value that turned up in a rendered object, `body` if that is known."""
+        typed = self._paths_by_text.get(text, []) if text is not None else []
         on_whole = field in _WHOLE and (text is None or field in self.parameters)
         if body and text not in self.traits and not on_whole and (raw := self.raw_path(body)):
-            inside = descend(dig(self.parameters, raw), raw)
-            path = next(
-                (path for path, value in inside if text and text in (path[-1], value)), (*raw, "kind")
-            )
+            inside = (path for path in typed if len(path) > len(raw) and path[: len(raw)] == raw)
+            path = next(inside, (*raw, "kind"))
             return self.at(*path, on_key=path[-1] == text)
         if text in self.traits and field in (None, "traits"):
             return self.at_trait(text)
-        places = [
-            self.at(*path, on_key=path[-1] == text)
-            for path, value in sorted(descend(self.parameters), key=lambda item: item[0][0] != field)
-            if text is not None and text in (path[-1], value)
-        ]
-        places += [
-            self.at_trait(str(path[0]), *path[1:])
-            for path, value in descend(self.traits)
-            if text is not None and text in (path[-1], value)
-        ]
-        return places[0] if places else self.at(field) if field else self.at()
+        if typed:
+            path = min(typed, key=lambda path: path[0] != field)
+            return self.at(*path, on_key=path[-1] == text)
+        for path, value in descend(self.traits) if text is not None else ():
+            if text in (path[-1], value):
+                return self.at_trait(str(path[0]), *path[1:])
+        return self.at(field) if field else self.at()
+
+    @cached_property
+    def _paths_by_text(self) -> dict[str, list[KeyPath]]:
+        """Where each key and value stands among the parameters, since one component can have many findings."""
+        paths: dict[str, list[KeyPath]] = {}
+        for path, value in descend(self.parameters):
+            for text in (path[-1], value):
+                if isinstance(text, str):
+                    paths.setdefault(text, []).append(path)
+        return paths
 
     def finding(
         self, rule: str, message: str, origin: Origin, help: str = "", severity: Severity = "error"

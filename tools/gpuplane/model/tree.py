@@ -5,6 +5,8 @@ from typing import Literal, Protocol
 
 EntryKind = Literal["file", "folder", "link"]
 TENANT_FILE = "tenant.yaml"
+YAML_ENDINGS = (".yaml", ".yml")
+MAX_FILE_BYTES = 16 * 2**20
 
 
 class SourceTree(Protocol):
@@ -17,7 +19,13 @@ class SourceTree(Protocol):
         """
 
     def read(self, path: str) -> bytes:
-        """The content of an entry whose kind is "file"."""
+        """The content of an entry whose kind is "file".
+
+        A YAML file of more than MAX_FILE_BYTES, which is refused unread, may be cut short past that size.
+        """
+
+    def head(self, path: str, size: int) -> bytes:
+        """The first bytes of a file."""
 
 
 def walk(tree: SourceTree, folder: str) -> Iterator[tuple[str, EntryKind]]:

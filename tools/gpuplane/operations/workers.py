@@ -1,21 +1,21 @@
 """Spreading independent work over the machine's cores."""
 
-import multiprocessing
 import os
-import signal
+import selectors
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
-from gpuplane.model.errors import OutsideError
+from gpuplane.engines.forks import Fork, forked
+from gpuplane.engines.groups import kill_open_groups
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Other = TypeVar("Other")
 
-_work: Callable[[Any], Any]
+_INDEX_BYTES = 4
 
 
 def cores() -> int:
@@ -29,44 +29,54 @@ def spread(
     done: Callable[[Item], None] = lambda item: None,
 ) -> tuple[list[Result], Other]:
     """Results in the order of the items. Workers are forked, so `work` may hold anything and is not copied."""
-
-    def collected(results: Iterable[Result]) -> Iterator[Result]:
-        for item, result in zip(items, results, strict=True):
-            done(item)
-            yield result
-
-    if len(items) < 2 or cores() < 2:
-        with ThreadPoolExecutor(1) as thread:
+    results: dict[int, Result] = {}
+    with ThreadPoolExecutor(1) as thread, ExitStack() as workers:
+        if len(items) < 2 or cores() < 2:
+            finished: Iterator[tuple[int, Result]] = enumerate(map(work, items))
+        else:
+            finished = _start(workers, lambda index: work(items[index]), len(items))
+        try:
+            # Only now, so that the workers are copies of a process with one thread.
             other = thread.submit(meanwhile)
-            return list(collected(map(work, items))), other.result()
-    pool = ProcessPoolExecutor(min(cores(), len(items)), multiprocessing.get_context("fork"), _adopt, (work,))
-    try:
-        results, aside = pool.map(_call, items), meanwhile()
-        return list(collected(results)), aside
-    except BrokenProcessPool:
-        raise OutsideError("a worker process was killed, perhaps for lack of memory") from None
-    except BaseException:
-        for worker in multiprocessing.active_children():
-            worker.terminate()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+            for index, result in finished:
+                results[index] = result
+                done(items[index])
+            return [results[index] for index in range(len(items))], other.result()
+        except KeyboardInterrupt:
+            kill_open_groups()
+            raise
 
 
-def _adopt(work: Callable[[Any], Any]) -> None:
-    global _work
-    _work = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, _stop)
+def _start(stack: ExitStack, work: Callable[[int], Any], count: int) -> Iterator[tuple[int, Any]]:
+    """Whichever worker is free takes the next index from a pipe that all of them read."""
+    taking, giving = os.pipe()
+    stack.callback(os.close, taking)
+    stack.callback(os.close, giving)
+
+    def serve() -> Iterator[tuple[int, Any]]:
+        while True:
+            index = int.from_bytes(os.read(taking, _INDEX_BYTES))
+            yield index, work(index)
+
+    forks = [
+        stack.enter_context(forked("a worker process", serve, keep_files=True))
+        for _ in range(min(cores(), count))
+    ]
+    return _results(forks, giving, count)
 
 
-def _stop(number: int, frame: object) -> None:
-    """Unwinds, so that the worker's programs and scratch folders go with it."""
-    raise SystemExit(1)
+def _results(forks: Sequence[Fork], giving: int, count: int) -> Iterator[tuple[int, Any]]:
+    waiting = iter(range(count))
 
+    def give() -> None:
+        if (index := next(waiting, None)) is not None:
+            os.write(giving, index.to_bytes(_INDEX_BYTES))
 
-def _call(item: Any) -> Any:
-    try:
-        return _work(item)
-    except SystemExit:
-        os._exit(1)
+    with selectors.DefaultSelector() as selector:
+        for fork in forks:
+            selector.register(fork.pipe, selectors.EVENT_READ, fork)
+            give()
+        for _ in range(count):
+            ready, _events = selector.select()[0]
+            give()
+            yield ready.data.receive()

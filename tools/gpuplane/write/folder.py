@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from gpuplane.model.errors import RefusalError
+from gpuplane.model.errors import OutsideError, RefusalError
 
 INDEX = ".gpuplane-files"
 """Lists the files that gpuplane wrote into an environment's folder, which are the only ones it removes.
@@ -18,6 +18,13 @@ _WORK = ".gpuplane-work"
 
 def write_environments(out: Path, files: Mapping[str, Mapping[str, bytes]], *, remove_others: bool) -> None:
     """Each folder is built aside and then swapped in, so a failure or an interrupt leaves the earlier one."""
+    try:
+        _replace(out, files, remove_others)
+    except OSError as error:
+        raise OutsideError(f"{out} cannot be written, and is as it was: {error.strerror or error}") from error
+
+
+def _replace(out: Path, files: Mapping[str, Mapping[str, bytes]], remove_others: bool) -> None:
     out.mkdir(parents=True, exist_ok=True)
     with _locked(out):
         work = out / _WORK

@@ -1,0 +1,96 @@
+"""Processes that are killed or interrupted while an engine works. Each ending also shows that nothing is left."""
+
+import fcntl
+import os
+import re
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from gpuplane.write.folder import write_environments
+from tests.faults.running import endless, needs_linux, started, until
+from tests.support.repo import files_below
+
+pytestmark = needs_linux
+
+AT_WORK = {"contract": "batch.cue", "template": sys.executable, "policy": "gpuplane_driver"}
+"""What the arguments of the process that evaluates each hold."""
+
+
+def rendering(lab):
+    return started(lab, "render", "--out", lab.out)
+
+
+def crowd(lab):
+    """Enough tenants for two workers."""
+    for number in range(40):
+        lab.tenant(f"t{number}", "quota: {prod: {h100: 1}}")
+
+
+def assert_failed(lab, result, code, words):
+    assert (result.code, result.out, lab.out.exists()) == (code, "", False), result.err
+    assert words in result.err
+
+
+@pytest.mark.parametrize(
+    ("what", "words"),
+    [
+        ("contract", "cue was killed"),
+        ("template", "Jsonnet process was killed"),
+        ("policy", "opa was killed"),
+    ],
+)
+def test_a_killed_engine(lab, what, words):
+    endless(lab, what)
+    with rendering(lab) as running:
+        os.kill(running.reach(AT_WORK[what]).pid, signal.SIGKILL)
+        assert_failed(lab, running.finish(), 3, words)
+
+
+def test_a_killed_worker(lab):
+    crowd(lab)
+    endless(lab, "policy")
+    with rendering(lab) as running:
+        worker = running.reach(AT_WORK["policy"]).parent
+        assert worker != running.process.pid
+        os.kill(worker, signal.SIGKILL)
+        assert_failed(lab, running.finish(), 3, "a worker process was killed")
+
+
+@pytest.mark.parametrize(("what", "workers"), [("template", False), ("contract", False), ("policy", True)])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "killed"])
+def test_the_command_is_stopped(lab, what, workers, number):
+    if workers:
+        crowd(lab)
+    endless(lab, what)
+    with rendering(lab) as running:
+        running.reach(AT_WORK[what])
+        # To the whole group, as a terminal or a CI runner sends it.
+        os.killpg(running.process.pid, number)
+        result = running.finish()
+    assert_failed(lab, result, *((130, "interrupted") if number == signal.SIGINT else (-number, "")))
+
+
+def test_renders_at_once_leave_the_whole_output_of_one(tmp_path):
+    def write(mark):
+        files = {env: {f"{mark}/{n}.yaml": mark.encode() for n in range(50)} for env in ("dev", "prod")}
+        write_environments(tmp_path, files, remove_others=True)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, "abcdefgh"))
+    texts = [text for path, text in files_below(tmp_path).items() if path.endswith(".yaml")]
+    assert (len(texts), len(set(texts))) == (100, 1)
+
+
+def test_a_render_waits_for_one_that_is_writing(lab):
+    lab.out.mkdir()
+    writer = os.open(lab.out, os.O_RDONLY)
+    fcntl.flock(writer, fcntl.LOCK_EX)
+    with rendering(lab) as running:
+        until(lambda: re.search(rf"-> FLOCK .* {running.process.pid} ", Path("/proc/locks").read_text()))
+        assert files_below(lab.out) == {}
+        os.close(writer)
+        assert running.finish().code == 0
