@@ -96,14 +96,17 @@ def _lost_devices(run: Manifest, workload: Workload, hardware: Hardware) -> str 
     return None
 
 
-def check_volumes_remain(run: Manifest, is_declared: Callable[[str], bool]) -> Iterator[Finding]:
+def check_volumes_remain(
+    run: Manifest, mounted: Sequence[str], is_declared: Callable[[str], bool]
+) -> Iterator[Finding]:
+    """A volume with an existing claim renders nothing, so only the run's `volumes` tell of it."""
     component = run.component
-    wanted = component.parameters.get("volumes") if component else None
-    for name in wanted if isinstance(wanted, dict) else ():
+    listed = component.parameters.get("volumes") if component else None
+    for name in sorted({*mounted, *(listed if isinstance(listed, dict) else ())}):
         if component and not is_declared(name):
             message = f"volume {name} is gone, and the published run {component.name} uses it in {run.env}"
             help = "keep the volume, or set stopped: true here"
-            yield component.finding("in-use", message, component.at("volumes", name, on_key=True), help)
+            yield component.finding("in-use", message, component.find(name, "volumes"), help)
 
 
 def check_immutable(manifest: Manifest, earlier: Sequence[Json], catalogue: Catalogue) -> Iterator[Finding]:

@@ -53,7 +53,9 @@ class Keeper:
     def _is_run(self, component: Component) -> bool:
         """A published run outlives its type."""
         found = self.inputs.catalogue.types.get(component.type)
-        return found.lifecycle == "run" if found else component.name in self.workloads.entry.runs
+        if found is None:
+            return component.name in self.workloads.entry.runs
+        return found.chosen_by(component.parameters).lifecycle == "run"
 
     def joined(self, rendered: Sequence[Manifest]) -> list[Manifest]:
         """Data that stays takes the place of what older sources would render for it."""
@@ -72,7 +74,9 @@ class Keeper:
         runs = [each for each in self.kept if each.lifecycle == "run" and not is_network(each.path)]
         declared = {each.name for each in components}
         for run in runs:
-            yield from check_volumes_remain(run, lambda name: name in declared or sources.may_hide(name))
+            yield from check_volumes_remain(
+                run, self._volumes_of(run), lambda name: name in declared or sources.may_hide(name)
+            )
         # A run whose source cannot be read has not been stopped.
         runs += [
             workloads.manifest(path) for name, path in workloads.run_paths.items() if sources.may_hide(name)
@@ -80,6 +84,14 @@ class Keeper:
         for run in runs:
             yield from check_still_provided(run, tenant, env, inputs.platform, inputs.catalogue, release)
         yield from self._check_immutable(manifests)
+
+    def _volumes_of(self, run: Manifest) -> list[str]:
+        """The published volumes that its pods mount, whether a trait or a raw object made them do so."""
+        folder, files = run.path.rpartition("/")[0], self.workloads.files
+        paths = {name: f"{folder}/{name}.yaml" for each in run.workloads for name in each.claims}
+        return [
+            name for name, path in paths.items() if path in files and self.workloads.manifest(path).claims
+        ]
 
     def _check_immutable(self, manifests: Sequence[Manifest]) -> Iterator[Finding]:
         workloads, catalogue = self.workloads, self.inputs.catalogue
