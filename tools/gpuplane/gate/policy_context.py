@@ -21,7 +21,7 @@ CONTEXT: dict[str, Shape] = {
     "hardware": {"*": _keys("resource", "tolerations", "nodeLabels")},
     "tenants": {
         "*": {
-            **_keys("namespace", "queue", "costCenter", "groups", "podSecurity"),
+            **_keys("namespace", "queue", "costCenter", "groups", "podSecurity", "openNetwork"),
             **_keys("traits", "types", "priorities", "egress", "hardware"),
         }
     },
