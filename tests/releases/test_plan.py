@@ -140,6 +140,7 @@ CASES = {
             repo,
             "vision",
             traits=["burst"],
+            types=["manifest"],
             priorities=[],
             podSecurity="baseline",
             state="held",
@@ -147,6 +148,7 @@ CASES = {
         ),
         [
             "! vision: it is granted the trait burst",
+            "! vision: it is granted the type manifest",
             "- vision: it loses the priority high",
             "! vision: its Pod Security level goes from restricted to baseline",
             "! vision: it is held: no new run or replica is admitted",

@@ -15,6 +15,7 @@ _LEVELS = ("restricted", "baseline", "privileged")
 _LISTS = (
     ("access", "groups", "the group {} gains access", "the group {} loses access"),
     ("grant", "traits", "it is granted the trait {}", "it loses the trait {}"),
+    ("grant", "types", "it is granted the type {}", "it loses the type {}"),
     ("grant", "priorities", "it is granted the priority {}", "it loses the priority {}"),
     ("access", "owners", "{} may now approve its changes", "{} no longer approves its changes"),
 )
