@@ -7,6 +7,7 @@ from gpuplane.model.errors import UsageError
 from gpuplane.model.findings import has_errors
 from gpuplane.model.values import Json
 from gpuplane.operations import authoring
+from gpuplane.operations.drafts import settle
 from gpuplane.reports.findings_data import records
 from gpuplane.reports.findings_text import as_text, tally
 from gpuplane.reports.terminal import one_line
@@ -46,10 +47,11 @@ def set_values(arguments: Namespace) -> int:
 
 
 def _settle(files: dict[str, bytes], arguments: Namespace) -> int:
-    result = authoring.settle(repository(arguments), files, today(), force=arguments.force)
-    refused, names = has_errors(result.findings), one_line(" and ".join(result.files))
+    result = settle(repository(arguments), files, today(), force=arguments.force)
+    paths = sorted(result.files)
+    refused, names = has_errors(result.findings), one_line(" and ".join(paths))
     if arguments.format == "json":
-        print_json({"files": result.files, "written": result.written, "findings": records(result.findings)})
+        print_json({"files": paths, "written": result.written, "findings": records(result.findings)})
         return int(refused)
     print(as_text(result.findings, use_colour()), end="")
     if not result.files:

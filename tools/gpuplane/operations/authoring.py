@@ -1,55 +1,25 @@
-"""`new` and `set`: drafting an edit to the sources, which is written only if the gate passes it."""
+"""`new` and `set`: drafting an edit to the sources. Nothing is written here."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from gpuplane.load.assignments import read_assignment
 from gpuplane.load.documents import Document, Reader
 from gpuplane.load.folder import FolderTree
-from gpuplane.load.overlay import OverlayTree
 from gpuplane.load.shapes import API_VERSION
 from gpuplane.model.errors import RefusalError, UsageError
-from gpuplane.model.findings import Finding, KeyPath, has_errors, listing
+from gpuplane.model.findings import KeyPath, listing
 from gpuplane.model.outline import Outline
 from gpuplane.model.tree import TENANT_FILE, SourceTree
 from gpuplane.model.values import Json, dig, overlay
 from gpuplane.operations.build import read_sources
-from gpuplane.operations.change import Change
-from gpuplane.operations.codeowners import codeowners_file, existing_file
+from gpuplane.operations.drafts import with_owners
 from gpuplane.operations.editors import schema_line
 from gpuplane.operations.finding_components import documents_named, envs_of, require_tenant
-from gpuplane.operations.planning import check_change
-from gpuplane.write.drafts import write_files
 from gpuplane.write.source_edit import EditError, set_value
 
 Edits = Sequence[tuple[KeyPath, Any]]
-
-
-@dataclass(frozen=True)
-class Authored:
-    files: list[str]
-    """Those that differ."""
-    written: bool
-    findings: list[Finding]
-    """What the edit brings, and earlier errors as warnings."""
-
-
-def settle(root: Path, files: Mapping[str, bytes], today: date, *, force: bool) -> Authored:
-    tree = FolderTree(root)
-    if existing_file(tree) and any(path.endswith(f"/{TENANT_FILE}") for path in files):
-        files = {**files, **codeowners_file(read_sources(OverlayTree(tree, files)))}
-    changed = {
-        path: text for path, text in files.items() if not (root / path).is_file() or tree.read(path) != text
-    }
-    if not changed:
-        return Authored([], False, [])
-    findings = check_change(Change.drafted(root, changed), (), today).findings
-    if written := force or not has_errors(findings):
-        write_files(root, changed)
-    return Authored(sorted(changed), written, findings)
 
 
 def new_tenant(root: Path, name: str, stated: Json, assignments: Sequence[str]) -> dict[str, bytes]:
@@ -71,7 +41,7 @@ def new_tenant(root: Path, name: str, stated: Json, assignments: Sequence[str]) 
         "quota": {env: {hardware: 1} for env, hardware in offered[:1]},
     }
     spec = defaults | {field: value for field, value in stated.items() if value}
-    return {path: schema_line(root, path) + _document("Tenant", name, spec, assignments)}
+    return with_owners(root, {path: schema_line(root, path) + _document("Tenant", name, spec, assignments)})
 
 
 def new_component(
@@ -87,17 +57,16 @@ def new_component(
     outline = Outline(sources.catalogue.files, f"components/{spec['type']}")
     if spec["gpus"] is None and "gpus" in outline.names_at(()):
         spec["gpus"] = 1
-    return {
-        path: schema_line(root, path)
-        + _document("Component", name, {k: v for k, v in spec.items() if v is not None}, assignments)
-    }
+    spec = {field: value for field, value in spec.items() if value is not None}
+    return {path: schema_line(root, path) + _document("Component", name, spec, assignments)}
 
 
 def set_in_tenant(root: Path, tenant: str, assignments: Sequence[str]) -> dict[str, bytes]:
     tree, path = FolderTree(root), f"tenants/{tenant}/{TENANT_FILE}"
     require_tenant(tree, tenant)
     index = next((each.origin.document for each in Reader(tree).documents(path, ("Tenant",))), 0)
-    return {path: _edited(path, tree.read(path), index, list(map(read_assignment, assignments)))}
+    edits = list(map(read_assignment, assignments))
+    return with_owners(root, {path: _edited(path, tree.read(path), index, edits)})
 
 
 def set_in_component(
@@ -177,9 +146,8 @@ def _refuse_existing(root: Path, path: str) -> None:
 
 def _document(kind: str, name: str, spec: Json, assignments: Sequence[str]) -> bytes:
     head = set_value(f"apiVersion: {API_VERSION}\nkind: {kind}\n".encode(), 0, ("metadata", "name"), name)
-    return _edited(
-        name, head, 0, [*(((key,), value) for key, value in spec.items()), *map(read_assignment, assignments)]
-    )
+    fields = [((key,), value) for key, value in spec.items()]
+    return _edited(name, head, 0, [*fields, *map(read_assignment, assignments)])
 
 
 def _edited(file: str, content: bytes, document: int, edits: Edits) -> bytes:

@@ -18,15 +18,12 @@ from gpuplane.load.overlay import OverlayTree
 from gpuplane.load.platform import load_platform
 from gpuplane.load.shapes import API_VERSION
 from gpuplane.model.errors import OutsideError, RefusalError, UsageError
-from gpuplane.model.findings import Finding, has_errors, listing
+from gpuplane.model.findings import Finding, listing
 from gpuplane.model.importing import Destination, Imported, Proposal, Server, Trial
 from gpuplane.model.platform import Platform
 from gpuplane.model.quantities import total
 from gpuplane.operations.build import Sources, read_sources
-from gpuplane.operations.change import Change
-from gpuplane.operations.codeowners import codeowners_file, existing_file
-from gpuplane.operations.planning import check_change
-from gpuplane.write.drafts import write_files
+from gpuplane.operations.drafts import settle, with_owners
 from gpuplane.write.imported import proposed_files
 
 _log = logging.getLogger(__name__)
@@ -74,18 +71,11 @@ def from_cluster(request: Request, kubeconfig: str | None, context: str | None) 
 
 
 def run(root: Path, request: Request, today: date, *, dry_run: bool) -> Imported:
-    tree = FolderTree(root)
-    result = propose(read_sources(tree), request)
+    result = propose(read_sources(FolderTree(root)), request)
     if not result.files:
         return result
-    files = dict(result.files)
-    if existing_file(tree):
-        owners = codeowners_file(read_sources(OverlayTree(tree, files)))
-        files |= {path: text for path, text in owners.items() if text != tree.read(path)}
-    findings = check_change(Change.drafted(root, files), (), today).findings
-    if written := not (dry_run or has_errors(findings)):
-        write_files(root, files)
-    return replace(result, files=files, findings=findings, written=written)
+    settled = settle(root, with_owners(root, result.files), today, dry_run=dry_run)
+    return replace(result, files=settled.files, findings=settled.findings, written=settled.written)
 
 
 def propose(sources: Sources, request: Request) -> Imported:
