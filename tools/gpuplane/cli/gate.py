@@ -7,13 +7,14 @@ from gpuplane.cli.console import repository, today
 from gpuplane.cli.findings import report
 from gpuplane.operations import render as operations
 from gpuplane.operations.build import Build
+from gpuplane.operations.checkout import before_first_commit
 from gpuplane.operations.codeowners import write_codeowners
 from gpuplane.reports.terminal import counted
 
 
 def check(arguments: Namespace) -> int:
     root = repository(arguments)
-    if arguments.base is None or (arguments.base == "HEAD" and operations.before_first_commit(root)):
+    if arguments.base is None or (arguments.base == "HEAD" and before_first_commit(root)):
         result = operations.check(root, arguments.env, today(), opa_url=arguments.opa_url)
     else:
         # Imported here because a plain folder needs no git, which is slow to import.

@@ -17,10 +17,10 @@ from gpuplane.model.manifests import place_of
 from gpuplane.model.release import Published
 from gpuplane.model.tree import TENANT_FILE, SourceTree
 from gpuplane.operations.build import Build, Sources, read_sources
+from gpuplane.operations.checkout import environments_of
 from gpuplane.operations.codeowners import STALE
 from gpuplane.operations.environments import Environments
 from gpuplane.operations.reach import affected_tenants
-from gpuplane.operations.render import environments_of
 
 
 class Change:

@@ -12,6 +12,7 @@ from gpuplane.model.findings import Finding, Origin, Span, has_errors
 from gpuplane.model.platform import Platform
 from gpuplane.model.tree import TENANT_FILE, SourceTree
 from gpuplane.operations.build import Sources, read_sources
+from gpuplane.operations.checkout import git_top
 from gpuplane.write.drafts import write_files
 
 STALE = "stale-codeowners"
@@ -50,8 +51,7 @@ def check_codeowners(sources: Sources) -> Iterator[Finding]:
 
 def write_codeowners(root: Path) -> tuple[str, list[Finding]]:
     """The file's path, and the findings that kept it from being written."""
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-    if top != root:
+    if (top := git_top(root)) not in (None, root):
         raise UsageError(
             f"GitHub reads CODEOWNERS only at the top of a repository, and these sources are below {top}. "
             "Name their owners in the file there."

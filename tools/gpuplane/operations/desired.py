@@ -17,7 +17,7 @@ from gpuplane.model.platform import Platform
 from gpuplane.model.tree import walk
 from gpuplane.model.values import Json
 from gpuplane.operations.build import Sources, build, read_sources
-from gpuplane.operations.render import environments_of
+from gpuplane.operations.checkout import environments_of
 
 log = logging.getLogger(__name__)
 

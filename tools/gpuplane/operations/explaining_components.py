@@ -14,9 +14,9 @@ from gpuplane.model.quantities import readable, total
 from gpuplane.model.values import dig
 from gpuplane.operations.build import build, inputs_for, read_sources
 from gpuplane.operations.ceilings import ceilings_of
+from gpuplane.operations.checkout import published_in
 from gpuplane.operations.finding_components import documents_named, envs_of
 from gpuplane.operations.provenance import values_of
-from gpuplane.operations.render import published_in
 from gpuplane.operations.shares import Share, compile_units
 from gpuplane.operations.unit import Unit
 from gpuplane.write.manifests import content_of

@@ -16,8 +16,9 @@ from gpuplane.model.manifests import is_network
 from gpuplane.model.release import Published
 from gpuplane.model.tree import SourceTree
 from gpuplane.operations.build import Sources, build, read_sources
+from gpuplane.operations.checkout import environments_of
 from gpuplane.operations.explaining import policy_rules
-from gpuplane.operations.render import environments_of, refuse_inside_sources
+from gpuplane.operations.render import refuse_inside_sources
 from gpuplane.site.backstage import entities
 from gpuplane.site.facts import Facts, Releases
 from gpuplane.site.pages import BACKSTAGE_FILE, pages
