@@ -12,6 +12,7 @@ from gpuplane.operations.explaining import facts_of
 from gpuplane.reports.schema_words import value_words
 from gpuplane.write.drafts import write_files
 from tests.docs.pages import PROJECT, read
+from tests.docs.reference import command_blocks
 
 KINDS = ("Platform", "Hardware", "Cluster", "Environment", "Department", "Tenant", "Waiver")
 
@@ -90,9 +91,17 @@ def catalogue():
 
 
 def reference():
-    """Only its last section is generated."""
+    """The sections between its commands and its rules are written by hand."""
+    text = read("docs/reference.md")
     blocks = [
-        read("docs/reference.md").partition("\n## Rules\n")[0] + "\n## Rules",
+        "# Reference",
+        "[Commands](#commands), [exit status](#exit-status), [formats](#formats),\n"
+        "[environment variables](#environment-variables), [names](#names), [labels](#labels), [limits](#limits) and\n"
+        "[rules](#rules).",
+        "## Commands",
+        "<!-- This section is written by `make docs` from tools/gpuplane/cli/. -->",
+        *command_blocks(table),
+        text[text.index("## Exit status\n") : text.index("\n## Rules\n")] + "\n## Rules",
         "<!-- From here on, written by `make docs` from tools/gpuplane/load/rules.yaml. -->",
         "These are gpuplane's own, and cannot be waived. [Policies](policies.md) has those written in Rego.\n"
         "`gpuplane explain RULE` gives the reason and the fix of either.",

@@ -1,13 +1,25 @@
 """What the docs show is what gpuplane does."""
 
 import pytest
+import yaml
 
-from tests.docs.pages import PAGES, blocks, files
+from tests.docs.pages import PAGES, blocks, fields, files, read
 
 LABEL = "tenants/nlp/label.yaml"
+# These pages use add-ons and grants that the example lacks.
+ON_THE_LAB = ("docs/training.md", "docs/serving.md")
+REFUSED_AS_SHOWN = ("README.md", "docs/policies.md")
+# How many of a page's blocks are no source of the example, and what tests them.
+OTHER_BLOCKS = {
+    "docs/import.md": 3,  # tests/importing/test_command.py
+    "docs/argocd.md": 1,  # test_the_health_checks_are_those_in_use
+    "docs/site.md": 1,  # Backstage's own settings, which are only parsed
+}
 
 
 def add_files(repo, page):
+    for (path, name), text in fields(page).items():
+        repo.set(path, name, **yaml.safe_load(text))
     return [repo.write(path, text) for path, text in files(page).items()]
 
 
@@ -21,16 +33,40 @@ def test_the_readme_shows_a_real_refusal_whose_advice_works(repo):
     assert repo.check().findings == []
 
 
-@pytest.mark.parametrize("page", ["docs/tenants.md", "docs/platform.md", "docs/extending.md"])
-def test_a_guides_files_pass_the_gate(repo, page):
-    assert add_files(repo, page)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if (files(page) or fields(page)) and page not in REFUSED_AS_SHOWN]
+)
+def test_a_guides_files_pass_the_gate(page, request):
+    repo = request.getfixturevalue("lab" if page in ON_THE_LAB else "repo")
+    add_files(repo, page)
     assert repo.check().findings == []
 
 
-def test_no_component_escapes_by_lacking_its_path():
-    for page in PAGES:
-        components = {text for text in blocks(page, "yaml") if "kind: Component" in text}
-        assert components <= set(files(page).values()), page
+@pytest.mark.parametrize("page", PAGES)
+def test_no_snippet_escapes_by_lacking_its_path(page):
+    sources = {text for language in ("yaml", "cue", "jsonnet", "rego") for text in blocks(page, language)}
+    others = sources - {*files(page).values(), *fields(page).values()}
+    assert len(others) == OTHER_BLOCKS.get(page, 0), others
+    assert all(list(yaml.safe_load_all(text)) for text in others)
+
+
+def test_the_health_checks_are_those_in_use():
+    [shown] = blocks("docs/argocd.md", "yaml")
+    in_use = [kind.get("health") for kind in yaml.safe_load(read("components/kinds.yaml"))]
+    assert all(yaml.safe_load(line)["health"] in in_use for line in shown.splitlines())
+
+
+def test_the_policies_and_the_waiver_do_what_is_said(repo):
+    [waiver] = (path for path in add_files(repo, "docs/policies.md") if path.startswith("platform/"))
+    expires = yaml.safe_load(repo.read(waiver))["spec"]["expires"]
+    repo.edit(waiver, str(expires), "2999-01-01")
+    repo.set("tenants/nlp/chat.yaml", "chat", image="vendor.example.com/chat:1")
+    nightly = repo.component("nlp", "nightly", "image: ghcr.io/acme/app:nightly\ntimeLimit: 1h")
+    endless = repo.component("nlp", "endless")
+    found = {(rule, path) for rule, path, _ in repo.check("--env", "prod").places}
+    assert {each for each in found if each[0] != "time-limit"} == {("no-nightlies", nightly)}
+    assert ("time-limit", endless) in found
+    assert ("time-limit", nightly) not in found
 
 
 @pytest.mark.parametrize(
