@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gpuplane.model.promql import expanded
+from gpuplane.compile.promql import expanded
 from tests.cost.exporters import ENGINE, MINUTE, SHARED, SMALL, Exporters, stamped
 from tests.cost.fleet import PLATFORM, fleet
 from tests.docs.pages import blocks

@@ -1,7 +1,7 @@
 """The alerts, which read the recording rules."""
 
-from gpuplane.model.metrics import HELD, POD_BUSY, POD_GPUS, PODS_SEEN
-from gpuplane.model.promql import copied
+from gpuplane.compile.metrics import HELD, POD_BUSY, POD_GPUS, PODS_SEEN
+from gpuplane.compile.promql import copied
 from gpuplane.model.values import Json
 
 # A follower has its own, possibly stale, copy of each gauge.

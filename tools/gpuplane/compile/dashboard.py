@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gpuplane.compile.alerts import LEADER, PENDING, wait_quantile
-from gpuplane.model.metrics import ALLOCATED, BUSY, COST, MEASURED, PRICE
+from gpuplane.compile.metrics import ALLOCATED, BUSY, COST, MEASURED, PRICE
 from gpuplane.model.platform import Hardware
 from gpuplane.model.values import Json
 

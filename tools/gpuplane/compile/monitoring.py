@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from gpuplane.compile.alerts import alerts
 from gpuplane.compile.dashboard import dashboard
+from gpuplane.compile.metrics import ADDON, allow_list, recording_rules
 from gpuplane.model import labels
-from gpuplane.model.metrics import ADDON, allow_list, recording_rules
 from gpuplane.model.platform import Cluster, Hardware, Tenant
 from gpuplane.model.values import Json
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import yaml
 
+from gpuplane.compile import metrics
 from gpuplane.compile.monitoring import monitoring_objects
-from gpuplane.model import labels, metrics
+from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.hardware import Hardware, Slice
 from gpuplane.model.manifests import Manifest, admin_folder, shared_folder

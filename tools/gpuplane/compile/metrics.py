@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Sequence
 
+from gpuplane.compile.promql import Scraped, copied, equals, expanded, label_of, labelled, renamed, sanitised
 from gpuplane.model import labels
 from gpuplane.model.platform import Hardware
-from gpuplane.model.promql import Scraped, copied, equals, expanded, label_of, labelled, renamed, sanitised
 
 ADDON = "prometheus-operator"
 
