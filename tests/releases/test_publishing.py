@@ -130,7 +130,7 @@ def test_a_merge_commit_is_published_like_any_other(live):
     assert live.release("dev")["tenants"]["vision"]["commit"] == live.git("rev-parse", "main")
 
 
-def test_the_working_tree_and_the_index_are_neither_read_nor_touched(live):
+def test_the_working_tree_and_the_index_are_neither_published_nor_touched(live):
     add_run(live, "vision", "detect", 2)
     live.merge()
     add_run(live, "vision", "detect", 3)
@@ -149,6 +149,16 @@ def test_the_working_tree_and_the_index_are_neither_read_nor_touched(live):
     live.report("rollback", "dev", "--push")
     live.report("plan", "--base", "HEAD", "--env", "dev", code=1)
     assert state() == before
+
+
+def test_uncommitted_sources_are_said_to_be_left_out(live):
+    live.write("notes.md", "Not a source.\n")
+    assert live.run("publish", "dev").err == ""
+
+    add_run(live, "vision", "later")
+    result = live.run("publish", "dev")
+    assert (result.code, "nothing changes" in result.out) == (0, True)
+    assert result.err == "warning: uncommitted changes are left out: 'tenants/vision/later.yaml'\n"
 
 
 def test_a_dry_run_plans_and_moves_nothing(live):

@@ -43,7 +43,7 @@ def add_authoring_commands(commands: Commands) -> None:
     component.add_argument("target", metavar="TENANT/NAME", type=component_name)
     component.add_argument("--type", default="training-job", help="default: %(default)s")
     _repeated(component, "--env", "where it runs; default: the tenant's first environment")
-    component.add_argument("--image")
+    component.add_argument("--image", help="from one of the platform's registries, with a tag or a digest")
     component.add_argument("--gpus", type=int, help="default: 1")
 
     examples = (

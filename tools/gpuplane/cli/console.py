@@ -15,7 +15,10 @@ from gpuplane.model.errors import RefusalError, UsageError
 def repository(arguments: Namespace) -> Path:
     if root := repository_if_any(arguments):
         return root
-    raise UsageError("no folder from here upwards holds platform/. Run this in a repository, or give --repo.")
+    raise UsageError(
+        "no folder from here upwards holds platform/. Run this in a repository, or give --repo.\n"
+        "To start one: gpuplane init DIR"
+    )
 
 
 def repository_if_any(arguments: Namespace) -> Path | None:

@@ -93,7 +93,7 @@ class Branches:
 
     def fetch(self, *, history: bool = True) -> None:
         if not (remote := self.remote):
-            raise UsageError("this repository has no remote called origin")
+            raise UsageError("this repository has no remote called origin. Run git remote add origin URL.")
         # Patterns, because a branch that is named outright must exist.
         wanted = ["env/*", *(("promote/*", *(f"{name}*" for name in _MAIN_NAMES)) if history else ())]
         specs = [f"+refs/heads/{pattern}:refs/remotes/{remote}/{pattern}" for pattern in wanted]

@@ -108,6 +108,13 @@ class Repository:
             path for path in {*(tracked + others).split("\0")} if path and self._differs(commit, path)
         )
 
+    def uncommitted_sources(self) -> list[str]:
+        """For a warning only, so a working copy that cannot be read has none."""
+        with suppress(OutsideError, OSError):
+            changed = self.changed_since(self.resolve("HEAD"))
+            return [path for path in changed if path.partition("/")[0] in ("tenants", *PLATFORM_FOLDERS)]
+        return []
+
     def _differs(self, commit: str, path: str) -> bool:
         file, committed = self.root / path, self.sources(commit).id_of(path)
         return file.is_symlink() or not file.is_file() or pygit2.hash(file.read_bytes()) != committed

@@ -52,6 +52,9 @@ class Publisher:
         env = self._environment(name)
         if env.promotes_from:
             raise UsageError(f"{name} promotes from {env.promotes_from}. Run gpuplane promote {name}.")
+        if ref == "HEAD" and (edited := self._repository.uncommitted_sources()):
+            more = f" and {len(edited) - 1} more" if edited[1:] else ""
+            log.warning("warning: uncommitted changes are left out: %r%s", edited[0], more)
 
         def request(current: Release | None) -> Request:
             return requests.publishing(self._environments, head, current, resume=resume, rewritten=rewritten)
