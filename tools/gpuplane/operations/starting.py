@@ -23,6 +23,7 @@ RECORD = ".gpuplane/shipped.json"
 """Git's id of each file as it was shipped, by which an upgrade tells local edits from its own changes."""
 REQUIREMENTS = ".github/requirements.txt"
 _PLATFORM_FILE = "platform/platform.yaml"
+_SAMPLE_REGISTRY = "nvcr.io/nvidia"
 _OFTEN_THERE = ("README.md", ".gitignore", ".pre-commit-config.yaml")
 
 
@@ -53,6 +54,9 @@ def start(
         if not (empty and path != _PLATFORM_FILE and "/" in path)
         and not (path in _OFTEN_THERE and (root / path).exists())
     }
+    if registries and not empty and _SAMPLE_REGISTRY not in registries:
+        registries = [*registries, _SAMPLE_REGISTRY]
+        notes.append(f"The registry {_SAMPLE_REGISTRY} is allowed too, for the sample in tenants/example/.")
     origin = origin_of(root)
     stated = {"repository": repository or (origin and origin[0]), "owners": owners, "registries": registries}
     for field, value in stated.items():
