@@ -7,7 +7,7 @@ from gpuplane.compile.diagnosis import diagnose
 from gpuplane.engines import cue
 from gpuplane.model.catalogue import Catalogue, ComponentType, Definition
 from gpuplane.model.components import Component, Contracted
-from gpuplane.model.findings import Finding, Origin, has_errors, listing, suggestion
+from gpuplane.model.findings import Finding, Origin, guess, has_errors, listing, suggestion
 from gpuplane.model.values import Json
 from gpuplane.model.violations import Violation
 
@@ -139,9 +139,7 @@ def _finding(component: Component, definition: Definition, violation: Violation)
             )
         elif field == "resources":
             violation = replace(violation, help="write gpus, cpu and memory directly under spec")
-        elif not violation.help.startswith("did") and (
-            own := suggestion(field, ("traits", "perEnv", "stopped"), "")
-        ).startswith("did"):
+        elif not violation.help.startswith("did") and (own := guess(field, ("traits", "perEnv", "stopped"))):
             violation = replace(violation, help=own)
     place = component.at(*violation.path, on_key=violation.on_key)
     return component.finding(violation.rule, violation.message, place, violation.help)

@@ -49,7 +49,7 @@ def operator_manifests(
 
 def _kueue(cluster: Cluster, present: Sequence[Hardware], catalogue: Catalogue) -> list[Json]:
     """Nothing where the cluster has no settings, device classes, queued add-ons or Prometheus."""
-    kinds = [kind for kind in catalogue.kinds.values() if kind.addon in (None, *cluster.addons)]
+    kinds = [kind for kind in catalogue.kinds.values() if kind.is_offered_by(cluster)]
     classes: dict[str, set[str]] = {}
     for each in present:
         if each.resource and each.device_class:

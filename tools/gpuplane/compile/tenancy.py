@@ -33,7 +33,7 @@ def member_rules(catalogue: Catalogue, cluster: Cluster) -> list[Json]:
     readable = {group: set(resources) for group, resources in _READABLE.items()}
     deletable = {"": {"pods"}}
     for kind in catalogue.kinds.values():
-        if kind.addon and kind.addon not in cluster.addons:
+        if not kind.is_offered_by(cluster):
             continue
         readable.setdefault(kind.group, set()).add(kind.resource)
         if kind.is_run:

@@ -123,7 +123,7 @@ class _Queue:
                 holders[manifest.component_name], held = holds, total((held, holds))
         for manifest, need in runs:
             traits = filter(None, map(self.catalogue.traits.get, manifest.traits))
-            borrowing = any(trait.permits.get("borrow") for trait in traits)
+            borrowing = any(trait.borrows for trait in traits)
             limit = (
                 self.cohort.most(quota, self.hardware.name, self.tenant.department)
                 if borrowing

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from zoneinfo import available_timezones
 
-from gpuplane.model.findings import suggestion
+from gpuplane.model.findings import guess
 from gpuplane.model.values import Json
 from gpuplane.model.violations import Violation
 
@@ -29,8 +29,7 @@ def schedule_violations(spec: Json) -> Iterator[Violation]:
     except ValueError as error:
         yield Violation("invalid-value", ("spec", "schedule"), str(error), _HELP)
     if (zone := spec.get("timeZone", "Etc/UTC")) != "Etc/UTC" and zone not in _zones():
-        nearest = suggestion(zone, _zones(), "")
-        help = nearest if nearest.startswith("did") else "name one of the tz database, such as Europe/Berlin"
+        help = guess(zone, _zones()) or "name one of the tz database, such as Europe/Berlin"
         yield Violation("invalid-value", ("spec", "timeZone"), f"there is no time zone {zone}", help)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gpuplane.model.platform import Settings
+from gpuplane.model.platform import Cluster, Settings
 from gpuplane.model.values import Json
 
 Lifecycle = Literal["run", "service", "data"]
@@ -55,6 +55,11 @@ class Trait(Definition):
     """Types and lifecycles."""
     conflicts_with: Sequence[str]
     after: Sequence[str]
+
+    @property
+    def borrows(self) -> bool:
+        """Whether a run that has it may be larger than its tenant's guarantee."""
+        return bool(self.permits.get("borrow"))
 
     def applies(self, kind: ComponentType) -> bool:
         return kind.name in self.applies_to or ("run" if kind.batch else kind.lifecycle) in self.applies_to
@@ -125,6 +130,9 @@ class Kind:
         """Whether it runs once, and cannot be changed afterwards."""
         return bool(self.suspend) and not self.queued
 
+    def is_offered_by(self, cluster: Cluster) -> bool:
+        return self.addon is None or self.addon in cluster.addons
+
     @property
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
@@ -155,7 +163,6 @@ class Catalogue:
                 for p in kind.pods
             ]
             entry: Json = {"resource": kind.resource, "pods": pods, "queued": kind.queued}
-            result.setdefault(kind.api_version, {})[kind.kind] = entry | (
-                {"suspend": kind.suspend} if kind.suspend else {}
-            )
+            entry |= {"suspend": kind.suspend} if kind.suspend else {}
+            result.setdefault(kind.api_version, {})[kind.kind] = entry
         return result

@@ -65,10 +65,15 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(items[:most]) + more if items else "none"
 
 
-def suggestion(word: str, known: Iterable[str], what: str) -> str:
-    """Help for a name that is not known: the nearest one, or else the choice."""
+def guess(word: str, known: Iterable[str]) -> str | None:
+    """Help for a name that is not known, if one that is known is near it."""
     by_lower = {name.lower(): name for name in sorted(known)}
     close = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
-    if close := close or [name for name in by_lower if len(word) > 2 and name.startswith(word.lower())]:
-        return f"did you mean {by_lower[close[0]]}?"
-    return f"{what}: {listing(by_lower.values(), 24)}"
+    close = close or [name for name in by_lower if len(word) > 2 and name.startswith(word.lower())]
+    return f"did you mean {by_lower[close[0]]}?" if close else None
+
+
+def suggestion(word: str, known: Iterable[str], what: str) -> str:
+    """Help for a name that is not known: the nearest one, or else the choice."""
+    names = {name.lower(): name for name in sorted(known)}.values()
+    return guess(word, names) or f"{what}: {listing(names, 24)}"

@@ -158,9 +158,17 @@ class Platform:
     lenders_known: bool = True
     """False if a Tenant or Department is left out, so that there may be more to borrow than is seen."""
 
+    def in_order(self, envs: Iterable[str]) -> list[str]:
+        """Each followed by those that promote from it."""
+        return sorted(envs, key=lambda name: self.line_to(name)[::-1])
+
+    def earliest_first(self, envs: Iterable[str]) -> list[str]:
+        """By the number of promotions that it takes to reach them."""
+        return sorted(envs, key=lambda name: (len(self.line_to(name)), name))
+
     def last_of(self, envs: Iterable[str]) -> str:
         """The one at the end of the longest line of promotion."""
-        return max(envs, key=lambda name: (len(self.line_to(name)), name))
+        return self.earliest_first(envs)[-1]
 
     def users_of(self, cluster: Cluster) -> list[str]:
         return [name for name, env in self.environments.items() if cluster in env.clusters]

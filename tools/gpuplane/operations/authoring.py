@@ -51,7 +51,7 @@ def new_component(
     require_tenant(sources.tree, tenant)
     _refuse_existing(root, path)
     known, platform = sources.platform.tenants.get(tenant), sources.platform
-    earliest = sorted(known.quota if known else (), key=lambda env: (len(platform.line_to(env)), env))[:1]
+    earliest = platform.earliest_first(known.quota if known else ())[:1]
     envs = stated["env"] or earliest or sources.environments()[:1]
     spec = stated | {"env": envs[0] if len(envs) == 1 else envs}
     outline = Outline(sources.catalogue.files, f"components/{spec['type']}")

@@ -48,7 +48,7 @@ class Sources:
     def environments(self, wanted: Sequence[str] = ()) -> list[str]:
         """Those asked for, or all."""
         known = self.platform.environment_names
-        for name in wanted if known else ():
+        for name in wanted:
             if known and name not in known:
                 raise UsageError(f"there is no environment {name}; {suggestion(name, known, 'there are')}")
         return sorted(set(wanted or known or self.platform.environments))

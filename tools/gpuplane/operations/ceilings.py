@@ -27,7 +27,7 @@ def ceilings_of(unit: Unit, component: Component) -> list[Ceiling]:
         return []
     if str(component.parameters.get("gpus")) == "0" or component.raw_objects:
         return []
-    borrowing = [each for each in catalogue.traits.values() if each.permits.get("borrow")]
+    borrowing = [each for each in catalogue.traits.values() if each.borrows]
     modest = {
         name: each for name, each in component.traits.items() if name not in (t.name for t in borrowing)
     }

@@ -13,7 +13,7 @@ from gpuplane.load.shipped import shipped_tree
 from gpuplane.model.catalogue import Catalogue, ComponentType, Trait
 from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.explanations import DefinitionHelp, Index, ParameterHelp
-from gpuplane.model.findings import suggestion
+from gpuplane.model.findings import guess, suggestion
 from gpuplane.model.outline import Outline
 from gpuplane.model.rules import Rule
 from gpuplane.model.tree import SourceTree, tenant_folders, walk
@@ -42,8 +42,7 @@ def explain(root: Path | None, topic: str | None) -> Index | DefinitionHelp | Ru
         return policies[topic]
     if root and topic in tenant_folders(tree):
         raise UsageError(f"{topic} is a tenant. Name one of its components, as in {topic}/NAME.")
-    guess = suggestion(name, [*definitions, *own_rules(), *policies], "")
-    hint = guess if guess.startswith("did you mean") else "gpuplane explain lists them"
+    hint = guess(name, [*definitions, *own_rules(), *policies]) or "gpuplane explain lists them"
     raise UsageError(f"there is no type, trait or rule {topic}; {hint}")
 
 

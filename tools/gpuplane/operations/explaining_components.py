@@ -30,9 +30,7 @@ def explain_component(root: Path, tenant: str, name: str, env: str | None, today
     declared = {each: document for document in documents for each in envs_of(document) if each in everywhere}
     if env and declared and env not in declared:
         raise UsageError(f"{name} is not in {env}. It is declared for {listing(declared)}.")
-    env = env or max(
-        declared or known, key=lambda each: (len(sources.platform.line_to(each)), each), default=""
-    )
+    env = env or (sources.platform.last_of(declared or known) if declared or known else "")
     document, published = declared.get(env, documents[0]), published_in(root, [env] if env else [])
 
     inputs = inputs_for(sources, published, today)

@@ -20,7 +20,7 @@ def history(root: Path, env: str | None, limit: int, *, with_branches: bool = Tr
     main = environments.main()
     platform = environments.declared(main)
     declared = platform.environment_names or platform.environments
-    names = [env] if env else sorted(declared, key=lambda name: platform.line_to(name)[::-1])
+    names = [env] if env else platform.in_order(declared)
     found = [environments.environment(name, main) for name in names]
     if not with_branches:
         return [History(each.name, each.promotes_from, False, (), (), ()) for each in found]

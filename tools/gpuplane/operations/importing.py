@@ -120,9 +120,7 @@ def _destination(sources: Sources, request: Request, items: Sequence[Item]) -> D
             for name, each in platform.clusters.items()
             if server.context in (name, each.context) or server.url == each.server.rstrip("/")
         ] or clusters
-    borrowing = [
-        name for name, each in sorted(sources.catalogue.traits.items()) if each.permits.get("borrow")
-    ]
+    borrowing = [name for name, each in sorted(sources.catalogue.traits.items()) if each.borrows]
     return Destination(
         platform=platform,
         settings=platform.settings,

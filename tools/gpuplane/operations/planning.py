@@ -47,7 +47,7 @@ def plan_change(change: Change, envs: Sequence[str], today: date) -> Plan:
         # What is refused is missing from the files, and would show as stopped.
         return Plan([], findings, reviews)
     plans = []
-    for env in sorted({*new.files, *old.files}, key=lambda name: after.platform.line_to(name)[::-1]):
+    for env in after.platform.in_order({*new.files, *old.files}):
         current = change.environments.current(env) if change.environments else None
         if (
             change.environments

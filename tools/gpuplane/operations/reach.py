@@ -39,30 +39,25 @@ def _seen(tenant: Tenant, platform: Platform) -> object:
 
 def _borrowing_less(old: Platform, after: Sources) -> Iterator[str]:
     """Those whose runs may be larger than their guarantee, and that can now borrow less."""
-    new, traits = (
-        after.platform,
-        [each for each in after.catalogue.traits.values() if each.permits.get("borrow")],
+    new = after.platform
+    traits = [each for each in after.catalogue.traits.values() if each.borrows]
+    borrowers = [
+        tenant
+        for tenant in new.tenants.values()
+        if any(trait.name in tenant.traits or not trait.needs_grant for trait in traits)
+        and tenant == old.tenants.get(tenant.name)
+    ]
+    moved = any(
+        each.department != old.tenants[name].department
+        for name, each in new.tenants.items()
+        if name in old.tenants
     )
     for env in new.environments:
         was, now = (Cohort(platform, platform.environments[env]) for platform in (old, new))
-        less = {
-            name
-            for cluster in now.env.clusters
-            for name in cluster.nodes
-            if was.quotas(name) != now.quotas(name)
-        }
-        moved = any(
-            each.department != old.tenants[each.name].department
-            for each in new.tenants.values()
-            if each.name in old.tenants
-        )
-        for tenant in new.tenants.values():
-            if any(trait.name in tenant.traits or not trait.needs_grant for trait in traits):
-                for hardware, quota in tenant.quota.get(env, {}).items():
-                    place = (quota, hardware, tenant.department)
-                    if (
-                        (moved or hardware in less)
-                        and tenant == old.tenants.get(tenant.name)
-                        and shortfall(was.most(*place), now.most(*place))
-                    ):
-                        yield tenant.name
+        present = {name for cluster in now.env.clusters for name in cluster.nodes}
+        changed = {name for name in present if was.quotas(name) != now.quotas(name)}
+        for tenant in borrowers:
+            for hardware, quota in tenant.quota.get(env, {}).items():
+                place = (quota, hardware, tenant.department)
+                if (moved or hardware in changed) and shortfall(was.most(*place), now.most(*place)):
+                    yield tenant.name

@@ -103,7 +103,7 @@ class Observer:
         kinds = {
             key
             for key, kind in catalogue.kinds.items()
-            if (kind.is_queued or key == _VOLUMES) and kind.addon in (None, *cluster.addons)
+            if (kind.is_queued or key == _VOLUMES) and kind.is_offered_by(cluster)
         } | {
             (body["apiVersion"], body["kind"])
             for manifests in expected.values()

@@ -42,6 +42,5 @@ class Facts:
     @property
     def environments(self) -> list[Environment]:
         """In the order of promotion."""
-        return sorted(
-            self.platform.environments.values(), key=lambda env: self.platform.line_to(env.name)[::-1]
-        )
+        declared = self.platform.environments
+        return [declared[name] for name in self.platform.in_order(declared)]
