@@ -5,7 +5,7 @@ from functools import cache
 
 from gpuplane.cluster.client import Client, in_parallel
 from gpuplane.model import labels
-from gpuplane.model.drift import Identity, identity
+from gpuplane.model.objects import KUEUE_GROUP, Identity, condition, identity
 from gpuplane.model.values import Json, dig
 
 
@@ -57,11 +57,10 @@ class Inventory:
         }
 
     def _admitted(self) -> set[str]:
-        version = self._version_of("kueue.x-k8s.io", "Workload")
+        version = self._version_of(KUEUE_GROUP, "Workload")
         return {
             owner["uid"]
             for workload in (self._client.list(version, "Workload") if version else ())
-            for condition in dig(workload, ("status", "conditions"), ())
-            if (condition["type"], condition["status"]) == ("Admitted", "True")
+            if condition(workload, "Admitted").get("status") == "True"
             for owner in workload["metadata"].get("ownerReferences", ())
         }

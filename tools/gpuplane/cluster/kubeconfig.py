@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gpuplane.model.errors import OutsideError, UsageError
+from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.values import Json, dig
 
 IN_CLUSTER = "in-cluster"
@@ -36,7 +37,7 @@ class Kubeconfig:
         if any(Path(each).expanduser().is_file() for each in self.source.split(os.pathsep)):
             self._read()
         elif os.environ.get("KUBERNETES_SERVICE_HOST") and not os.environ.get("KUBECONFIG"):
-            self.servers, self.current = {IN_CLUSTER: "https://kubernetes.default.svc"}, IN_CLUSTER
+            self.servers, self.current = {IN_CLUSTER: OWN_CLUSTER}, IN_CLUSTER
         else:
             raise OutsideError(
                 f"there is no kubeconfig at {self.source}. Give --kubeconfig, or set KUBECONFIG."

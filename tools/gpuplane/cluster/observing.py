@@ -9,10 +9,10 @@ from gpuplane.cluster.client import Client, in_parallel
 from gpuplane.cluster.errors import ForbiddenError, NotFoundError
 from gpuplane.model import labels
 from gpuplane.model.errors import OutsideError
+from gpuplane.model.objects import KUEUE
 from gpuplane.model.status import Live
 from gpuplane.model.values import Json, dig
 
-KUEUE = "kueue.x-k8s.io/v1beta2"
 _VISIBILITY = "visibility.kueue.x-k8s.io/v1beta2"
 _LINE_PAGE = 1000
 

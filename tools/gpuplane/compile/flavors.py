@@ -6,17 +6,17 @@ from dataclasses import replace
 
 from gpuplane.compile.openshift_ai import flavor_tolerations
 from gpuplane.model import labels
+from gpuplane.model.objects import KUEUE, KUEUE_GROUP
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform
 from gpuplane.model.values import Json
 
-API_VERSION = "kueue.x-k8s.io/v1beta2"
 _PROVISIONING_CLASS = "best-effort-atomic-scale-up.autoscaling.x-k8s.io"
 _FIXED_BY_TOPOLOGY = ("topologyName", "nodeLabels", "tolerations")
 
 
 def shared_object(env: Environment, kind: str, name: str, **fields: object) -> Json:
     metadata = {"name": name, "labels": labels.for_environment(env.name)}
-    return {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, **fields}
+    return {"apiVersion": KUEUE, "kind": kind, "metadata": metadata, **fields}
 
 
 def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> Iterator[Json]:
@@ -34,7 +34,7 @@ def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> It
         yield shared_object(env, kind, name, spec=request)
         check = {
             "controllerName": "kueue.x-k8s.io/provisioning-request",
-            "parameters": {"apiGroup": API_VERSION.partition("/")[0], "kind": kind, "name": name},
+            "parameters": {"apiGroup": KUEUE_GROUP, "kind": kind, "name": name},
         }
         yield shared_object(env, "AdmissionCheck", check_name, spec=check)
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from gpuplane.compile.queues import API_VERSION as KUEUE
 from gpuplane.model.catalogue import Kind, Sign
+from gpuplane.model.objects import KUEUE_GROUP
 
 _KEY = "resource.customizations.health.{}_{}"
 
@@ -14,7 +14,7 @@ def health_checks(kinds: Iterable[Kind]) -> dict[str, str]:
     queue, workload = (
         Path(__file__).with_name(f"{name}_health.lua").read_text("utf-8") for name in ("queue", "workload")
     )
-    checks = {_KEY.format(KUEUE.partition("/")[0], kind): queue for kind in ("ClusterQueue", "LocalQueue")}
+    checks = {_KEY.format(KUEUE_GROUP, kind): queue for kind in ("ClusterQueue", "LocalQueue")}
     for kind in (kind for kind in kinds if kind.failed or kind.ready):
         queued = Sign(path=kind.suspend, values=[True]) if kind.suspend and kind.is_run else None
         signs = {"Degraded": kind.failed, "Suspended": queued, "Healthy": kind.ready}

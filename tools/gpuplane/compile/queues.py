@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from gpuplane.compile.flavors import API_VERSION as API_VERSION
 from gpuplane.compile.flavors import flavor_objects, shared_object
 from gpuplane.model import labels
 from gpuplane.model.manifests import Manifest, shared_folder
+from gpuplane.model.objects import KUEUE
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Quota, Settings, Tenant
 from gpuplane.model.quantities import canonical
 from gpuplane.model.values import Json
@@ -44,7 +44,7 @@ def tenant_queues(
     ]
     return [
         {
-            "apiVersion": API_VERSION,
+            "apiVersion": KUEUE,
             "kind": "ClusterQueue",
             "metadata": {"name": tenant.cluster_queue(env.name), "labels": own},
             "spec": {
@@ -64,7 +64,7 @@ def tenant_queues(
             },
         },
         {
-            "apiVersion": API_VERSION,
+            "apiVersion": KUEUE,
             "kind": "LocalQueue",
             "metadata": {"name": tenant.local_queue, "namespace": namespace, "labels": own},
             "spec": {"clusterQueue": tenant.cluster_queue(env.name)},

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import yaml
 
-from gpuplane.doctor.software import KUEUE
-from gpuplane.doctor.subject import Results, Subject, condition, name_of, names
+from gpuplane.doctor.subject import Results, Subject, name_of, names
 from gpuplane.model import labels
 from gpuplane.model.findings import Finding, KeyPath, listing
+from gpuplane.model.objects import KUEUE, condition
 from gpuplane.model.values import Json, dig
 
 _CONFIG_MAP, _FILE = "kueue-manager-config", "controller_manager_config.yaml"

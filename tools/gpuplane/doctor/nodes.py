@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from gpuplane.doctor.subject import Results, Subject, condition, labels_of, names
+from gpuplane.doctor.subject import Results, Subject, labels_of, names
 from gpuplane.model.findings import Finding, listing
 from gpuplane.model.flavors import tolerates
 from gpuplane.model.hardware import Hardware
+from gpuplane.model.objects import condition
 from gpuplane.model.values import Json, dig
 
 # These say that a node is out of service or on its way, which is no property of its hardware.

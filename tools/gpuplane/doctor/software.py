@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from gpuplane.doctor.subject import Results, Subject, name_of
 from gpuplane.model.findings import Finding, listing, suggestion
+from gpuplane.model.objects import KUEUE
 from gpuplane.model.values import descend, dig, dotted
 
-KUEUE = "kueue.x-k8s.io/v1beta2"
 _KUEUE_KINDS = ("ClusterQueue", "Cohort", "LocalQueue", "ResourceFlavor", "Workload", "WorkloadPriorityClass")
 _CLUSTER_POLICY = ("nvidia.com/v1", "ClusterPolicy")
 # Add-ons whose kinds no component renders, so that components/kinds.yaml does not name them.

@@ -67,7 +67,3 @@ def name_of(body: Json) -> str:
 
 def names(objects: Iterable[Json]) -> str:
     return listing(map(name_of, objects), 5)
-
-
-def condition(body: Json, kind: str) -> Json:
-    return next((each for each in dig(body, ("status", "conditions"), ()) if each["type"] == kind), {})

@@ -9,13 +9,12 @@ import orjson
 
 from gpuplane.gate.structural import StructuralSchema
 from gpuplane.model.findings import listing
+from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.platform import Cluster, Platform
 from gpuplane.model.schemas import FOLDER, FORMAT, INDEX, qualified
 from gpuplane.model.tree import SourceTree
 from gpuplane.model.values import Json
 from gpuplane.model.violations import Violation
-
-_ARGOCD_ITSELF = "https://kubernetes.default.svc"
 
 
 class DamagedFileError(Exception):
@@ -47,9 +46,7 @@ class PulledSchemas:
     def home_of(self, body: Json) -> Cluster | None:
         """For Argo CD's objects, whose cluster no document names: one that has their kind, its own first."""
         kind = qualified(body["kind"], body["apiVersion"].rpartition("/")[0])
-        clusters = sorted(
-            self._clusters.values(), key=lambda each: (each.server != _ARGOCD_ITSELF, each.name)
-        )
+        clusters = sorted(self._clusters.values(), key=lambda each: (each.server != OWN_CLUSTER, each.name))
         return next((each for each in clusters if self._served(each.name).get(kind)), None)
 
     def judge(self, body: Json, cluster: str) -> list[Violation] | Unserved:

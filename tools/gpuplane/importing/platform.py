@@ -10,11 +10,11 @@ from gpuplane.importing.objects import Item
 from gpuplane.importing.offers import Pool
 from gpuplane.importing.sharing import Amounts, Group
 from gpuplane.model.importing import Addition, Destination, Proposal, Source
+from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.platform import Quota
 from gpuplane.model.quantities import UNIT
 from gpuplane.model.values import Json
 
-_IN_CLUSTER = "https://kubernetes.default.svc"
 _USUAL_VERSION = "1.34"
 _VERSION = re.compile(r"v?(1\.(29|[3-9][0-9]))\b")
 _SLICE_ADDON = "gpu-operator"
@@ -76,7 +76,7 @@ def propose_cluster(
 
 def _address(nodes: Sequence[Node], to: Destination, comments: dict[str, str], out: Proposal) -> Json:
     subject, taken = f"Cluster {to.cluster}", {each.server for each in to.platform.clusters.values()}
-    guess = f"https://{to.cluster}.invalid" if _IN_CLUSTER in taken else _IN_CLUSTER
+    guess = f"https://{to.cluster}.invalid" if OWN_CLUSTER in taken else OWN_CLUSTER
     spec = {"server": to.server.url, "context": to.server.context} if to.server else {"server": guess}
     comments["server"] = "Assumed. Write the address by which Argo CD knows it."
     out.note("assumed", subject, f"Argo CD knows it as {spec['server']}", "server")

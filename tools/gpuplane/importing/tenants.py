@@ -9,13 +9,12 @@ from gpuplane.importing.sharing import Team
 from gpuplane.model import labels
 from gpuplane.model.findings import listing
 from gpuplane.model.importing import Addition, Destination, Proposal, Source
-from gpuplane.model.platform import Tenant
+from gpuplane.model.platform import POD_SECURITY_LEVELS, Tenant
 from gpuplane.model.quantities import UNIT
 from gpuplane.model.tree import TENANT_FILE
 from gpuplane.model.values import Json
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
-_LEVELS = ("restricted", "baseline", "privileged")
 _LONGEST_NAME = 57
 _LONGEST_QUEUE = 63
 _UNKNOWN_COST_CENTER = "unassigned"
@@ -49,7 +48,7 @@ def _propose(team: Team, namespace: Item | None, to: Destination, out: Proposal)
     for item in (*team.items, *filter(None, [namespace])):
         item.became.append(subject)
         _renamed(item, team, usual)
-    level = namespace.labels[_ENFORCE].keep().choice(*_LEVELS) if namespace else ""
+    level = namespace.labels[_ENFORCE].keep().choice(*POD_SECURITY_LEVELS) if namespace else ""
     if namespace:
         namespace.spec["finalizers"].keep()
         namespace.labels[labels.NAMESPACE_NAME].keep()
@@ -171,7 +170,12 @@ def _compare_settings(old: Tenant, team: Team, level: str, to: Destination, out:
             (old.weight or UNIT) > (team.weight or 1) * UNIT,
         ),
         ("queueing", old.queueing, "StrictFIFO" if team.strict else Tenant.queueing, False),
-        ("podSecurity", old.pod_security, level, _LEVELS.index(old.pod_security) > _LEVELS.index(level)),
+        (
+            "podSecurity",
+            old.pod_security,
+            level,
+            POD_SECURITY_LEVELS.index(old.pod_security) > POD_SECURITY_LEVELS.index(level),
+        ),
     )
     for name, ours, theirs, widens in settings:
         if ours != theirs:

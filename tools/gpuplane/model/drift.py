@@ -6,21 +6,8 @@ from typing import Any, Literal
 
 from gpuplane.model.values import Json
 
-Identity = tuple[str, str, str, str]
-"""Group, kind, namespace and name."""
 Verb = Literal["create", "patch", "replace", "delete", "manual", "conflict"]
 """`manual` is for what `apply` leaves to a person, and `conflict` for a name that someone else's object has."""
-
-
-def identity(body: Json) -> Identity:
-    metadata = body["metadata"]
-    group = body["apiVersion"].rpartition("/")[0]
-    return group, body["kind"], metadata.get("namespace", ""), metadata["name"]
-
-
-def title(body: Json) -> str:
-    _, kind, namespace, name = identity(body)
-    return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
 
 
 @dataclass(frozen=True)

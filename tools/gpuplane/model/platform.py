@@ -9,6 +9,9 @@ from gpuplane.model.hardware import Hardware as Hardware
 from gpuplane.model.quantities import Resources
 from gpuplane.model.values import Json
 
+POD_SECURITY_LEVELS = ("restricted", "baseline", "privileged")
+"""The strictest first."""
+
 
 @dataclass(frozen=True)
 class Cluster:

@@ -8,9 +8,10 @@ from itertools import groupby
 from gpuplane.cluster.client import in_parallel
 from gpuplane.cluster.errors import ApiError, ConflictError, NotFoundError, UnauthorizedError
 from gpuplane.model import labels
-from gpuplane.model.drift import Action, Outcome, identity, title
+from gpuplane.model.drift import Action, Outcome
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import listing
+from gpuplane.model.objects import identity, title
 from gpuplane.model.values import Json
 from gpuplane.operations.drift import ARGOCD_GROUP, Survey
 from gpuplane.reconcile.ownership import TRACKING, application_of, is_derived, is_kept, is_ours

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from gpuplane.cluster.client import Client
 from gpuplane.cluster.connections import Connection, Selection, connect
 from gpuplane.cluster.inventory import Inventory
-from gpuplane.model.drift import Drift, Identity
+from gpuplane.model.drift import Drift
+from gpuplane.model.objects import Identity
 from gpuplane.model.schemas import renderable_kinds
 from gpuplane.model.values import Json
 from gpuplane.operations.desired import Desired

@@ -11,9 +11,10 @@ from gpuplane.load.folder import FolderTree
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import has_errors
+from gpuplane.model.objects import condition
 from gpuplane.model.schemas import FOLDER, qualified, renderable_kinds
 from gpuplane.model.tree import walk
-from gpuplane.model.values import Json, dig
+from gpuplane.model.values import Json
 from gpuplane.operations.build import read_sources
 from gpuplane.write.folder import write_environments
 from gpuplane.write.schemas import schema_files
@@ -71,8 +72,7 @@ def _definitions(connection: Connection, catalogue: Catalogue) -> dict[str, Json
     def established(kind: str) -> Json | None:
         address = ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", names[kind])
         found = connection.client.find(address)
-        conditions = {each["type"]: each["status"] for each in dig(found, ("status", "conditions"), ())}
-        return found if conditions.get("Established") == "True" else None
+        return found if found and condition(found, "Established").get("status") == "True" else None
 
     # Every cluster serves this, so a server that answers "not found" to everything is not taken for an empty one.
     connection.client.read("/apis/apiextensions.k8s.io/v1", "discover CustomResourceDefinitions")

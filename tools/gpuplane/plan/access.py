@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from gpuplane.model.findings import listing
 from gpuplane.model.outcomes import Consequence
-from gpuplane.model.platform import Tenant
+from gpuplane.model.platform import POD_SECURITY_LEVELS, Tenant
 from gpuplane.model.quantities import UNIT, readable
 from gpuplane.model.values import Json
 from gpuplane.plan.sides import Side
 
 _Permission = tuple[str, str, bool]
 """The kind of consequence, its summary, and whether it widens what the tenant may do."""
-_LEVELS = ("restricted", "baseline", "privileged")
 _LISTS = (
     ("access", "groups", "the group {} gains access", "the group {} loses access"),
     ("grant", "traits", "it is granted the trait {}", "it loses the trait {}"),
@@ -110,9 +109,9 @@ def _network_changes(env: str, old: Tenant | None, new: Tenant) -> Iterator[_Per
 
 
 def _pod_changes(env: str, old: Tenant | None, new: Tenant) -> Iterator[_Permission]:
-    level = old.pod_security if old else _LEVELS[0]
+    level = old.pod_security if old else POD_SECURITY_LEVELS[0]
     if level != new.pod_security:
-        widens = _LEVELS.index(new.pod_security) > _LEVELS.index(level)
+        widens = POD_SECURITY_LEVELS.index(new.pod_security) > POD_SECURITY_LEVELS.index(level)
         yield "access", f"its Pod Security level goes from {level} to {new.pod_security}", widens
     was, now = (each.service_account_annotations.get(env, {}) if each else {} for each in (old, new))
     if was != now:

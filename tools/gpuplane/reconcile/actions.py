@@ -5,8 +5,9 @@ from functools import partial
 
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
-from gpuplane.model.drift import Action, Identity, identity
+from gpuplane.model.drift import Action
 from gpuplane.model.findings import KeyPath
+from gpuplane.model.objects import Identity, identity, is_leaving
 from gpuplane.model.quantities import parse
 from gpuplane.model.values import Json, dig
 from gpuplane.reconcile import ownership
@@ -61,7 +62,7 @@ class Reconciler:
         left = [
             body
             for key, body in sorted(live.items())
-            if key not in self.wanted and not ownership.is_derived(body) and not ownership.is_going(body)
+            if key not in self.wanted and not ownership.is_derived(body) and not is_leaving(body)
         ]
         for body in (body for body in left if not ownership.is_kept(body)):
             actions.append(Action("delete", body, note="this ends the run" if self.is_run(body) else ""))
@@ -75,7 +76,7 @@ class Reconciler:
             other = labels.of(live, labels.MANAGED_BY) == OURS and labels.of(live, labels.ENVIRONMENT)
             note = f"it belongs to {other}" if other else "it exists, and gpuplane did not make it"
             yield Action("conflict", wanted, note=note)
-        elif ownership.is_going(live):
+        elif is_leaving(live):
             yield Action("manual", wanted, note="it is being deleted: apply again once it is gone")
         else:
             found = self.compare(wanted, live)

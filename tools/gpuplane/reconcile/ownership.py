@@ -40,10 +40,6 @@ def is_derived(live: Json) -> bool:
     return bool(live["metadata"].get("ownerReferences"))
 
 
-def is_going(live: Json) -> bool:
-    return "deletionTimestamp" in live["metadata"]
-
-
 def is_kept(live: Json) -> bool:
     return (
         live["kind"] in _KEPT_KINDS

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gpuplane.model.drift import Action, Change, Drift, Outcome, identity, title
+from gpuplane.model.drift import Action, Change, Drift, Outcome
 from gpuplane.model.findings import listing
+from gpuplane.model.objects import identity, title
 from gpuplane.model.values import Json
 from gpuplane.reports.terminal import counted, one_line, styled
 

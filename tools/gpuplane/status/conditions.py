@@ -2,12 +2,8 @@
 
 from datetime import datetime
 
+from gpuplane.model.objects import condition
 from gpuplane.model.values import Json, dig
-
-
-def condition(body: Json, kind: str) -> Json:
-    """Empty if there is none."""
-    return next((each for each in dig(body, ("status", "conditions"), ()) if each.get("type") == kind), {})
 
 
 def holding(body: Json, *kinds: str) -> Json:
@@ -25,10 +21,6 @@ def created(body: Json) -> datetime | None:
 
 def age_order(body: Json) -> tuple[str, str]:
     return body["metadata"]["creationTimestamp"], body["metadata"]["name"]
-
-
-def is_leaving(body: Json) -> bool:
-    return "deletionTimestamp" in body["metadata"]
 
 
 def owners(body: Json) -> list[str]:

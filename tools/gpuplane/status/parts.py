@@ -4,9 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from gpuplane.model import labels
+from gpuplane.model.objects import is_leaving
 from gpuplane.model.status import Live
 from gpuplane.model.values import Json
-from gpuplane.status.conditions import age_order, is_leaving, owners
+from gpuplane.status.conditions import age_order, owners
 
 
 @dataclass

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.objects import is_leaving
 from gpuplane.model.platform import Hardware
 from gpuplane.model.status import State
 from gpuplane.model.values import Json, dig
 from gpuplane.status import pods
-from gpuplane.status.conditions import changed, created, holding, is_leaving, owners
+from gpuplane.status.conditions import changed, created, holding, owners
 from gpuplane.status.parts import Parts
 from gpuplane.status.queue import Queue
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from gpuplane.model.objects import condition
 from gpuplane.model.status import State
 from gpuplane.model.values import Json, dig
-from gpuplane.status.conditions import condition
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _NO_SECRET = re.compile(r'secrets? "([^"]+)" not found')

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from gpuplane.model import labels
 from gpuplane.model.findings import listing
+from gpuplane.model.objects import condition
 from gpuplane.model.platform import Hardware, Tenant
 from gpuplane.model.quantities import less, readable, shortfall
 from gpuplane.model.status import Live, State
 from gpuplane.model.values import Json, dig
 from gpuplane.status import usage
-from gpuplane.status.conditions import changed, condition, created, holding
+from gpuplane.status.conditions import changed, created, holding
 from gpuplane.status.parts import Parts
 from gpuplane.status.quotas import Ledger, reserved
 

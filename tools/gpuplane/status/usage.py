@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
+from gpuplane.model.objects import condition
 from gpuplane.model.pods import pod_requests
 from gpuplane.model.quantities import Resources, parse, times, total
 from gpuplane.model.values import Json, dig
-from gpuplane.status.conditions import changed, condition, holding
+from gpuplane.status.conditions import changed, holding
 
 
 def requested(workload: Json) -> Resources:
