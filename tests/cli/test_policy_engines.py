@@ -10,6 +10,7 @@ import pytest
 
 from gpuplane.operations.render import check
 from gpuplane.write.manifests import policy_data
+from tests.releases.small import add_run, publish, small_platform
 from tests.support.catalogue import add_trait, in_pods
 from tests.support.marks import assert_as_marked
 from tests.support.repo import Repo
@@ -118,6 +119,21 @@ def test_a_policy_that_would_check_nothing_fails_the_gate(lab, policy):
     lab.write("policies/ours.rego", policy)
     lab.component("team", "job")
     assert_as_marked(lab, lab.check())
+
+
+def test_a_rule_that_errs_on_one_tenants_value_refuses_only_that_tenant(tmp_path):
+    repo = small_platform(tmp_path)
+    repo.write(
+        "policies/ours.rego",
+        'package main\n\ndeny contains "too many" if {\n'
+        "\tsome variable in input.spec.template.spec.containers[0].env\n"
+        '\tvariable.name == "EPOCHS"\n\tto_number(variable.value) > 100\n}\n',
+    )
+    odd = add_run(repo, "nlp", "odd", more="envVars: {EPOCHS: many}")
+    long = add_run(repo, "nlp", "long", more="envVars: {EPOCHS: 200}")
+    findings = publish(repo, code=1)["findings"]
+    assert {(each["rule"], each["file"]) for each in findings} == {("invalid-policy", odd), ("policy", long)}
+    assert (repo.workloads("dev", "nlp"), len(repo.workloads("dev", "vision"))) == ({}, 1)
 
 
 def test_no_policies_is_a_refusal(lab):

@@ -90,6 +90,8 @@ class Evaluation:
     verdicts: list[Verdict]
     findings: list[Finding]
     """Faults of the policies themselves. With any, the verdicts are incomplete."""
+    erred: bool = False
+    """OPA gave up, which one object can be enough to cause."""
 
 
 def evaluate(policies: Policies, batches: Sequence[Batch], opa_url: str | None = None) -> Evaluation:
@@ -103,7 +105,7 @@ def evaluate(policies: Policies, batches: Sequence[Batch], opa_url: str | None =
     try:
         results = _results(policies, names, batches, opa_url)
     except opa.RegoError as error:
-        return Evaluation([], faults_of(error.problems, policies))
+        return Evaluation([], faults_of(error.problems, policies), erred=True)
     verdicts, malformed = [], set()
     for batch, index, said in results:
         for name, value, published in said:

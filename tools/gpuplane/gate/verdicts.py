@@ -1,23 +1,76 @@
 """Putting rendered files before the policies, and tracing each verdict back to its author."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 
-from gpuplane.gate.policy import Batch, Policies, evaluate
+from gpuplane.gate.policy import Batch, Evaluation, Policies, evaluate
 from gpuplane.gate.policy_reach import narrowed, reads_other_tenants
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.values import Json
+
+# Each file on which a rule errs costs several runs of OPA to find.
+_MOST_ERRING_FILES = 3
+"""Of one tenant, which is refused by then."""
+_MOST_ERRING_TENANTS = 5
+"""Beyond these, it is the rule that is at fault."""
+
+_Judged = tuple[list[Finding], Evaluation]
 
 
 def check_policies(
     manifests: Sequence[Manifest], policies: Policies, contexts: Mapping[str, Json], opa_url: str | None
 ) -> tuple[list[Finding], list[Finding]]:
     """Findings on the objects, and faults of the policies themselves."""
+
+    def judge(some: Sequence[Manifest]) -> _Judged:
+        return _judge(some, policies, contexts, opa_url)
+
+    findings, evaluation = judge(manifests)
+    if evaluation.erred and (isolated := _isolate(manifests, judge)):
+        return isolated
+    return findings, evaluation.findings
+
+
+def _isolate(
+    manifests: Sequence[Manifest], judge: Callable[[Sequence[Manifest]], _Judged]
+) -> tuple[list[Finding], list[Finding]] | None:
+    """A rule that errs on one tenant's values refuses that tenant, and no other. None if it errs more widely."""
+    findings, evaluation = judge([each for each in manifests if not each.lifecycle])
+    if evaluation.erred:
+        return None
+    faults, refusals = list(evaluation.findings), Counter[str | None]()
+    pending = [[each for each in manifests if each.lifecycle]]
+    while pending:
+        some = [each for each in pending.pop() if refusals[each.tenant] < _MOST_ERRING_FILES]
+        found, evaluation = judge(some)
+        if not evaluation.erred:
+            findings += found
+            faults += evaluation.findings
+        elif half := len(some) // 2:
+            pending += [some[half:], some[:half]]
+        else:
+            findings.append(_unjudged(some[0], evaluation.findings[0]))
+            refusals[some[0].tenant] += findings[-1].severity == "error"
+            if len(refusals) > _MOST_ERRING_TENANTS:
+                return None
+    return findings, faults
+
+
+def _unjudged(manifest: Manifest, fault: Finding) -> Finding:
+    message = f"{fault.origin.file} errs on {manifest.component_name}: {fault.message.partition(': ')[2]}"
+    help = "change the value that it trips over, or ask the platform team to mend the policy"
+    return manifest.finding(fault.rule, message, manifest.origin, help)
+
+
+def _judge(
+    manifests: Sequence[Manifest], policies: Policies, contexts: Mapping[str, Json], opa_url: str | None
+) -> _Judged:
     subjects: dict[str, list[tuple[Manifest, Json]]] = {}
     for manifest in manifests:
         subjects.setdefault(manifest.env, []).extend((manifest, body) for body in manifest.objects)
     if not subjects:
-        return [], []
+        return [], Evaluation([], [])
     if not reads_other_tenants(policies):
         contexts = {
             env: narrowed(contexts[env], (body for _, body in pairs)) for env, pairs in subjects.items()
@@ -34,4 +87,4 @@ def check_policies(
         findings.append(
             manifest.finding(verdict.rule, verdict.message, place, verdict.help, verdict.severity)
         )
-    return findings, evaluation.findings
+    return findings, evaluation
