@@ -39,3 +39,8 @@ def test_a_platform_that_cannot_be_judged_writes_nothing(repo, path):
     result = repo.run("site", "--out", repo.out, "--format", "json")
     assert result.code == 1 and path in {file for _, file, _ in result.places}
     assert not repo.out.exists()
+
+
+def test_a_render_beside_it_leaves_it_alone(lab):
+    assert lab.run("site", "--out", lab.out / "portal").code == 0
+    assert "portal/index.html" in lab.render().files

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from gpuplane.model.errors import OutsideError, RefusalError
+from gpuplane.write.manifests import POLICY_DATA
 
 INDEX = ".gpuplane-files"
 """Lists the files that gpuplane wrote into an environment's folder, which are the only ones it removes.
@@ -29,7 +30,8 @@ def _replace(out: Path, files: Mapping[str, Mapping[str, bytes]], remove_others:
     with _locked(out):
         work = out / _WORK
         _recover(out, work)
-        earlier = {folder.name for folder in out.iterdir() if remove_others and _written(folder)}
+        # Only an environment has policy data. Another folder of gpuplane's, such as a site, is no stale one.
+        earlier = {each.name for each in out.iterdir() if remove_others and POLICY_DATA in _written(each)}
         targets = {env: files.get(env, {}) for env in sorted({*earlier, *files})}
         try:
             for env, content in targets.items():
