@@ -13,7 +13,7 @@ package lib
 #Name: =~"^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$" |
 	error("must be a Kubernetes name, of lower-case letters, digits, hyphens and dots")
 
-#Image: =~"^[A-Za-z0-9][-.A-Za-z0-9]*(:[0-9]+)?(/[a-z0-9]+([-_.]+[a-z0-9]+)*)*(:\\w[-.\\w]{0,127})?(@sha256:[a-f0-9]{64})?$" |
+#Image: =~"^(([A-Za-z0-9]+((\\.|-+)[A-Za-z0-9]+)*(:[0-9]+)?|[a-z0-9]+((__?|-+)[a-z0-9]+)*)(/[a-z0-9]+((\\.|__?|-+)[a-z0-9]+)*)+|[a-z0-9]+((\\.|__?|-+)[a-z0-9]+)*)(:\\w[-.\\w]{0,127})?(@sha(256:[a-f0-9]{64}|512:[a-f0-9]{128}))?$" |
 	error("must be an image in lower case with its tag or digest, such as ghcr.io/acme/train:v1")
 
 #MountPath: =~"^/[^:\\n]*[^:/\\n][^:\\n]*$" & !~"(^|/)\\.\\.(/|$)"

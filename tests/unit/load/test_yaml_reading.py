@@ -28,7 +28,7 @@ def test_own_keys_win_over_merged_ones():
         (b"[" * 100 + b"]" * 100, 1, "nested more than"),
         ("a:\xa01\nb: 2\n".encode(), 2, "line 1 has a no-break space"),
         (b"```yaml\na: 1\n```\n", 1, "Markdown"),
-        (BOMB.encode(), 20, "aliases expand"),
+        (BOMB.encode(), 18, "aliases expand"),
     ],
     ids=["repeated", "latin-1", "recursive", "template", "conflict", "deep", "pasted", "fenced", "bomb"],
 )

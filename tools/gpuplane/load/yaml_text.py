@@ -59,7 +59,7 @@ def parse(content: bytes, *, with_spans: bool = False) -> Parsed:
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, content) from None
     except yaml.reader.ReaderError as error:
-        span = Span(content.count(b"\n", 0, error.position) + 1)
+        span = Span(len(lines_of(content[: error.position])))
         reason = "it looks like UTF-16 or UTF-32" if content.count(b"\0", 0, 16) > 4 else error.reason
         raise YamlError(f"the file is not text in UTF-8: {reason}", span, "save it as UTF-8") from None
 
