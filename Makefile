@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint
 # Tests and benchmarks start the command thousands of times, which should not compile it each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: render test lint docs benchmark
+.PHONY: render test lint docs benchmark mutants
 .NOTPARALLEL:
 
 render: $(VENV)/.runtime
@@ -29,6 +29,9 @@ docs: $(VENV)/.runtime
 
 benchmark: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks $(ARGS)
+
+mutants: $(VENV)/.dev
+	$(BIN)/python -m tests.faults.mutants $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \

@@ -62,7 +62,7 @@ CASES = {
     "tag-contract": "traits:\n  - tag:\n      text: [a]  # error[invalid-value]: must be text",
     "secretive": "traits: [secretive]  # error[trait-grants]",
     "conflict": "traits:\n  - burst\n  - lonely  # error[trait-conflict]",
-    "addon": "traits: [operator]  # error[missing-addon]: needs the add-on keda",
+    "addon": "traits: [operator]  # error[missing-addon]: needs the add-on gpu-operator",
     "outdated": "traits: [outdated]  # warning[deprecated]: use tag",
     "ipc-lock": "traits: [ipc-lock]  # error[pod-security]: baseline",
     "forge": "gpus: 1\ntraits: [forge]\ntype: training-job  # error[platform-field]: cost/project",
@@ -124,7 +124,7 @@ def judged(tmp_path_factory):
     for name, definition in {
         "secretive": "grant: true",
         "lonely": "conflictsWith: [burst]",
-        "operator": "addons: [keda]",
+        "operator": "addons: [gpu-operator]",
         "outdated": "deprecated: use tag",
     }.items():
         add_trait(lab, name, "objects", definition=definition)
