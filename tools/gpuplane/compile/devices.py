@@ -1,6 +1,5 @@
 """Fitting rendered pods to their hardware, so that no type needs to know of claims or topology."""
 
-import hashlib
 from collections.abc import Iterator
 
 from gpuplane.model import topology
@@ -10,7 +9,7 @@ from gpuplane.model.devices import CLAIM_TEMPLATE, COUNTED_AS
 from gpuplane.model.hardware import Hardware
 from gpuplane.model.pods import container_requests, containers, pod_requests, pod_templates
 from gpuplane.model.quantities import UNIT
-from gpuplane.model.values import Json, dig, ensure
+from gpuplane.model.values import Json, dig, ensure, short_hash
 
 _CLAIM = "gpus"
 _FLAVOR = "gpuplane.dev/flavor"
@@ -53,7 +52,7 @@ def _claim_gpus(owner: str, hardware: Hardware, pod: Json) -> Iterator[tuple[str
     if not (resource and device_class and (count := pod_requests(pod).get(resource, 0) // UNIT)):
         return
     # A template cannot change, so all that it says is in its name.
-    name = f"{owner}.{count}-{hashlib.sha256(device_class.encode()).hexdigest()[:8]}"
+    name = f"{owner}.{count}-{short_hash(device_class)}"
     pod["resourceClaims"] = [{"name": _CLAIM, "resourceClaimTemplateName": name}]
     for container in containers(pod):
         if resource in container_requests(container):

@@ -1,6 +1,5 @@
 """A Hardware's ResourceFlavor, with the Topology or the admission check that goes with it."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ from gpuplane.compile.openshift_ai import flavor_tolerations
 from gpuplane.model import labels
 from gpuplane.model.objects import KUEUE, KUEUE_GROUP
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform
-from gpuplane.model.values import Json
+from gpuplane.model.values import Json, short_hash
 
 _PROVISIONING_CLASS = "best-effort-atomic-scale-up.autoscaling.x-k8s.io"
 _FIXED_BY_TOPOLOGY = ("topologyName", "nodeLabels", "tolerations")
@@ -28,7 +27,7 @@ def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> It
     if (written := hardware.provisioning) is not None:
         check_name, kind = env.scoped(hardware.name), "ProvisioningRequestConfig"
         # A check can refer only to a name of up to 63 characters without a dot.
-        name = f"{check_name.replace('.', '-')[:54]}-{_digest(check_name)}"
+        name = f"{check_name.replace('.', '-')[:54]}-{short_hash(check_name)}"
         request = {"provisioningClassName": written.get("provisioningClass", _PROVISIONING_CLASS)}
         request |= {"parameters": written["parameters"]} if written.get("parameters") else {}
         yield shared_object(env, kind, name, spec=request)
@@ -64,13 +63,9 @@ def with_flavor_names(
     return replace(env, flavor_names=names, replaced_flavors=frozenset(replaced))
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
-
-
 def _flavor_spec(hardware: Hardware, env: Environment, cluster: Cluster) -> Json:
     # A Topology's levels cannot change, so other levels make another name.
-    digest = _digest(" ".join(level.label for level in hardware.topology.values()))
+    digest = short_hash(" ".join(level.label for level in hardware.topology.values()))
     spec = {
         "nodeLabels": hardware.node_labels,
         "nodeTaints": hardware.taints,

@@ -1,11 +1,11 @@
 """Who holds which GPUs, and how busy they are, in PromQL. The recording rules and `cost` both come from here."""
 
-import hashlib
 from collections.abc import Sequence
 
 from gpuplane.compile.promql import Scraped, copied, equals, expanded, label_of, labelled, renamed, sanitised
 from gpuplane.model import labels
 from gpuplane.model.platform import Hardware
+from gpuplane.model.values import short_hash
 
 ADDON = "prometheus-operator"
 
@@ -60,7 +60,7 @@ def recording_rules(hardware: Sequence[Hardware]) -> dict[str, str]:
 
 def fingerprint(hardware: Sequence[Hardware]) -> str:
     """Records that were made under another would not give the same hours."""
-    return hashlib.sha256(expanded(BUSY, definitions(hardware, Scraped())).encode()).hexdigest()[:8]
+    return short_hash(expanded(BUSY, definitions(hardware, Scraped())))
 
 
 def definitions(hardware: Sequence[Hardware], scraped: Scraped) -> dict[str, str]:

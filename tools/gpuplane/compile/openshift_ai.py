@@ -50,7 +50,7 @@ def _is_offered(hardware: Hardware, cluster: Cluster) -> bool:
 
 
 def _identifiers(hardware: Hardware) -> Iterator[Json]:
-    default = hardware.share(min(UNIT, hardware.node[hardware.resource or "cpu"]))
+    default = hardware.share(min(UNIT, hardware.node[hardware.main_resource]))
     for resource, kind, least in (("cpu", "CPU", 100), ("memory", "Memory", 128 * MEBIBYTE)):
         yield {
             "identifier": resource,

@@ -104,7 +104,7 @@ def _placement(placement: Placement) -> Json:
             "milliCpu": placement.budget.get("cpu", 0),
             "mebibytes": placement.budget.get("memory", 0) // MEBIBYTE,
         },
-        "share": spelled(hardware.share(placement.budget.get(hardware.resource or "cpu", 0))),
+        "share": spelled(hardware.share(placement.budget.get(hardware.main_resource, 0))),
         "settings": hardware.settings,
         "topology": {name: level.label for name, level in hardware.topology.items()},
     }

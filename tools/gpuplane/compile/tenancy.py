@@ -9,7 +9,7 @@ from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.manifests import Manifest, tenancy_folder
 from gpuplane.model.network import dns_rule, egress_rule
 from gpuplane.model.platform import Cluster, Environment, Platform, Settings, Tenant
-from gpuplane.model.quantities import canonical
+from gpuplane.model.quantities import UNIT, canonical
 from gpuplane.model.values import Json
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -117,7 +117,7 @@ def tenancy_manifest(
             spec={
                 "hard": {
                     "requests.storage": canonical("storage", tenant.storage),
-                    "count/secrets": canonical("secrets", MAX_SECRETS * 1000),
+                    "count/secrets": canonical("secrets", MAX_SECRETS * UNIT),
                     "services.loadbalancers": "0",
                     "services.nodeports": "0",
                 }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gpuplane.model import flavors, labels, topology
-from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
+from gpuplane.model.catalogue import KINDS_FILE, Catalogue, FieldPath, Kind
 from gpuplane.model.devices import device_classes
 from gpuplane.model.findings import Finding, Origin, listing
 from gpuplane.model.manifests import Manifest
@@ -58,7 +58,7 @@ def _taken(
         if (namespace := body["metadata"]["namespace"]) != tenant.namespace(env.name):
             yield f"namespace {namespace}", tenant.origin.at("spec", "namespaces", env.name)
         if (kind := catalogue.kind_of(body)) is None:
-            yield f"the kind {body['kind']}", Origin("components/kinds.yaml")
+            yield f"the kind {body['kind']}", Origin(KINDS_FILE)
         elif cluster and kind.addon and kind.addon not in cluster.addons:
             yield f"the add-on {kind.addon}", cluster.origin.at("spec", "addons", on_key=True)
     queue = platform.queue_hardware(tenant, env, cluster) if cluster else []
@@ -79,9 +79,7 @@ def _taken(
         ):
             plain = listing(each.name for each in queue if not each.topology)
             yield f"{name} without topology (as long as {plain} in the same queue has none)", quota
-        if (
-            priority := labels.of(workload.body, labels.PRIORITY).partition(".")[0]
-        ) not in settings.priorities:
+        if (priority := labels.priority_of(workload.body)) not in settings.priorities:
             yield f"priority {priority}", settings.origin.at("spec", "priorities", on_key=True)
 
 

@@ -12,7 +12,7 @@ from gpuplane.model.findings import listing
 from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.platform import Cluster, Platform
 from gpuplane.model.schemas import FOLDER, FORMAT, INDEX, qualified
-from gpuplane.model.tree import SourceTree
+from gpuplane.model.tree import SourceTree, is_file
 from gpuplane.model.values import Json
 from gpuplane.model.violations import Violation
 
@@ -78,8 +78,7 @@ class PulledSchemas:
 
     @contextmanager
     def _reading(self, path: str) -> Iterator[Json]:
-        folder, _, name = path.rpartition("/")
-        if self._tree.entries(folder).get(name) != "file":
+        if not is_file(self._tree, path):
             raise DamagedFileError(path)
         try:
             yield orjson.loads(self._tree.read(path))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gpuplane.importing.objects import Item
 from gpuplane.importing.queues import Limits
-from gpuplane.model.quantities import MEBIBYTE, UNIT, Resources, is_bytes
+from gpuplane.model.quantities import MEBIBYTE, UNIT, Resources, grain, is_bytes
 from gpuplane.model.values import Json
 
 GIBIBYTE = 1024 * MEBIBYTE
@@ -110,15 +110,11 @@ def assumed(
             for each in quotas
             if name in each and main in each and each[main].nominal
         ]
-        size[name] = min(filter(None, shares), default=usual.get(name, 0) * units // UNIT) or size.get(
-            name, 0
-        )
+        least = min(filter(None, shares), default=usual.get(name, 0) * units // UNIT)
+        size[name] = least or size.get(name, 0)
     return _rounded(size)
 
 
 def _rounded(size: Resources) -> Resources:
-    grains = {name: MEBIBYTE if is_bytes(name) else 1 if name == "cpu" else UNIT for name in size}
-    rounded = {name: size[name] - size[name] % grain for name, grain in grains.items()}
-    return {
-        name: amount or grains[name] for name, amount in rounded.items() if amount or name in _FOR_DAEMONS
-    }
+    rounded = {name: amount - amount % grain(name) for name, amount in size.items()}
+    return {name: amount or grain(name) for name, amount in rounded.items() if amount or name in _FOR_DAEMONS}

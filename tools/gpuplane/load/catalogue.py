@@ -5,6 +5,7 @@ from typing import Any
 
 from gpuplane.load.documents import Reader
 from gpuplane.model.catalogue import (
+    KINDS_FILE,
     Catalogue,
     ComponentType,
     FieldPath,
@@ -17,8 +18,6 @@ from gpuplane.model.catalogue import (
 from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.tree import SourceTree, walk
 from gpuplane.model.values import Json
-
-KINDS_FILE = "components/kinds.yaml"
 
 
 def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:

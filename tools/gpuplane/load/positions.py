@@ -7,7 +7,7 @@ from itertools import groupby
 
 from gpuplane.load.yaml_text import Spans, YamlError, lines_of, parse
 from gpuplane.model.findings import Finding, Origin, Span
-from gpuplane.model.tree import SourceTree
+from gpuplane.model.tree import SourceTree, is_file
 
 _SECRET_RULE = "plain-secrets"
 """Its lines are not quoted, since logs are read more widely than the repository, and kept longer."""
@@ -33,8 +33,7 @@ def lines_at(tree: SourceTree, origins: Collection[Origin]) -> dict[Origin, int]
 
 
 def _parsed(tree: SourceTree, file: str) -> tuple[bytes, list[Spans]]:
-    folder, _, name = file.rpartition("/")
-    content = tree.read(file) if tree.entries(folder).get(name) == "file" else b""
+    content = tree.read(file) if is_file(tree, file) else b""
     with suppress(YamlError):
         return content, parse(content, with_spans=True).spans
     return content, []

@@ -7,6 +7,8 @@ from typing import Literal
 from gpuplane.model.platform import Cluster, Settings
 from gpuplane.model.values import Json
 
+KINDS_FILE = "components/kinds.yaml"
+
 Lifecycle = Literal["run", "service", "data"]
 FieldPath = tuple[str, ...]
 

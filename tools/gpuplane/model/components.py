@@ -1,6 +1,5 @@
 """What teams declare, and what one declaration becomes in one environment."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from gpuplane.model.catalogue import ComponentType, Trait
 from gpuplane.model.findings import Finding, KeyPath, Origin, Severity
 from gpuplane.model.platform import Cluster, Environment, Hardware, Tenant
 from gpuplane.model.quantities import Resources
-from gpuplane.model.values import Json, descend, dig
+from gpuplane.model.values import Json, descend, dig, short_hash
 
 _ABSENT = object()
 _WHOLE = ("type", "priority", "hardware")
@@ -39,7 +38,7 @@ class Component:
         """Stored on environment branches: a change to this hash would start every published run again."""
         written = {**self.parameters, "type": self.type, "traits": self.traits}
         text = json.dumps(written, sort_keys=True, separators=(",", ":"))
-        return f"{self.name}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+        return f"{self.name}-{short_hash(text)}"
 
     def at(self, *path: str | int, on_key: bool = False) -> Origin:
         """Where the author wrote a field, in `perEnv` or not. Where they did not, the component's name."""

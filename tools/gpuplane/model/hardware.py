@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gpuplane.model.findings import Origin
-from gpuplane.model.quantities import MEBIBYTE, UNIT, Resources, is_bytes, readable
+from gpuplane.model.quantities import UNIT, Resources, grain, readable
 from gpuplane.model.values import Json
 
 SLICE_TAINT = "gpuplane.dev/slice"
@@ -64,6 +64,11 @@ class Hardware:
         return self.cut.of if self.cut else self.name
 
     @property
+    def main_resource(self) -> str:
+        """The one by which it is shared out: its GPUs, or CPUs where it has none."""
+        return self.resource or "cpu"
+
+    @property
     def gpus(self) -> int:
         return self.node[self.resource] // UNIT if self.resource else 0
 
@@ -73,12 +78,11 @@ class Hardware:
 
     def share(self, amount: int) -> Resources:
         """What comes with so many thousandths of a GPU, or of a CPU on hardware without GPUs."""
-        return self.fraction(amount, self.node[self.resource or "cpu"])
+        return self.fraction(amount, self.node[self.main_resource])
 
     def fraction(self, part: int, whole: int) -> Resources:
         """Of one node. Rounded down, so that parts fit their sum."""
-        grains = {name: MEBIBYTE if is_bytes(name) else 1 if name == "cpu" else UNIT for name in self.node}
-        return {name: self.node[name] * part // whole // grain * grain for name, grain in grains.items()}
+        return {name: has * part // whole // grain(name) * grain(name) for name, has in self.node.items()}
 
     def amount(self, resource: str, amount: int) -> str:
         """For messages: "16 h100 GPUs", "64Gi of memory"."""

@@ -34,3 +34,8 @@ def for_environment(env: str) -> dict[str, str]:
 
 def for_tenant(tenant: Tenant, env: str) -> dict[str, str]:
     return {**for_environment(env), PROJECT: tenant.name, COST_CENTER: tenant.cost_center}
+
+
+def priority_of(body: Json) -> str:
+    """As the Platform names it, without the environment that its class carries."""
+    return of(body, PRIORITY).partition(".")[0]

@@ -33,6 +33,11 @@ def is_bytes(resource: str) -> bool:
     return resource.endswith(("memory", "storage")) or resource.startswith("hugepages-")
 
 
+def grain(resource: str) -> int:
+    """The smallest part of a node's resource that is handed out."""
+    return MEBIBYTE if is_bytes(resource) else 1 if resource == "cpu" else UNIT
+
+
 @lru_cache(maxsize=4096)
 def canonical(resource: str, amount: int) -> str:
     """The spelling that the API server gives back unchanged, so that Argo CD sees no difference."""

@@ -40,3 +40,8 @@ def walk(tree: SourceTree, folder: str) -> Iterator[tuple[str, EntryKind]]:
 
 def tenant_folders(tree: SourceTree) -> list[str]:
     return sorted(name for name, kind in tree.entries("tenants").items() if kind == "folder")
+
+
+def is_file(tree: SourceTree, path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    return tree.entries(folder).get(name) == "file"

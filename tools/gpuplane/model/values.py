@@ -1,5 +1,6 @@
 """JSON-like values as authors type them."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -98,3 +99,8 @@ def describe(value: Any) -> str:
         return str(value).lower()
     text = str(value) if len(str(value)) <= 60 else f"{str(value)[:60]}…"
     return f'"{text}"' if type(value) is str else text
+
+
+def short_hash(text: str) -> str:
+    """It ends the names of published objects, runs among them, so it can never change."""
+    return hashlib.sha256(text.encode()).hexdigest()[:8]

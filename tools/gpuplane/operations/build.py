@@ -10,16 +10,16 @@ from gpuplane.gate.names import check_namespaces
 from gpuplane.gate.policy import Inspection, inspect_policies, read_policies
 from gpuplane.gate.published import check_inheritance
 from gpuplane.gate.waivers import check_waivers
-from gpuplane.load.catalogue import KINDS_FILE, load_catalogue
+from gpuplane.load.catalogue import load_catalogue
 from gpuplane.load.platform import load_platform
 from gpuplane.load.positions import located
-from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.errors import UsageError
 from gpuplane.model.findings import Finding, has_errors, merged, suggestion
 from gpuplane.model.footprint import Footprint
 from gpuplane.model.platform import Platform
 from gpuplane.model.release import Published, TenantRelease
-from gpuplane.model.tree import SourceTree, tenant_folders, walk
+from gpuplane.model.tree import YAML_ENDINGS, SourceTree, tenant_folders, walk
 from gpuplane.model.values import Json
 from gpuplane.operations.flavors import as_published
 from gpuplane.operations.inputs import Inputs, Target
@@ -200,6 +200,6 @@ def _weight(tree: SourceTree, tenant: str) -> int:
     paths = (
         path
         for path, kind in walk(tree, f"tenants/{tenant}")
-        if kind == "file" and path.endswith((".yaml", ".yml"))
+        if kind == "file" and path.endswith(YAML_ENDINGS)
     )
     return max(1, sum(tree.read(path).count(b"apiVersion") for path in paths) // 6)

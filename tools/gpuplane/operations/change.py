@@ -15,7 +15,7 @@ from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, has_errors
 from gpuplane.model.manifests import place_of
 from gpuplane.model.release import Published
-from gpuplane.model.tree import TENANT_FILE, SourceTree
+from gpuplane.model.tree import TENANT_FILE, SourceTree, is_file
 from gpuplane.operations.build import Build, Sources, read_sources
 from gpuplane.operations.checkout import environments_of
 from gpuplane.operations.codeowners import STALE
@@ -116,8 +116,7 @@ def _refused_contents(tree: SourceTree, findings: Sequence[Finding]) -> list[obj
     """What the files with errors say. Comments and layout are no part of it, if the file can be parsed."""
     contents: list[object] = []
     for path in {each.origin.file for each in findings if each.severity == "error"}:
-        folder, _, name = path.rpartition("/")
-        if tree.entries(folder).get(name) == "file":
+        if is_file(tree, path):
             try:
                 contents.append(parse(tree.read(path)).documents)
             except YamlError:

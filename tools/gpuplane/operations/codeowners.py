@@ -10,7 +10,7 @@ from gpuplane.load.yaml_text import lines_of
 from gpuplane.model.errors import UsageError
 from gpuplane.model.findings import Finding, Origin, Span, has_errors
 from gpuplane.model.platform import Platform
-from gpuplane.model.tree import TENANT_FILE, SourceTree
+from gpuplane.model.tree import TENANT_FILE, SourceTree, is_file
 from gpuplane.operations.build import Sources, read_sources
 from gpuplane.operations.checkout import git_top
 from gpuplane.write.drafts import write_files
@@ -62,6 +62,4 @@ def write_codeowners(root: Path) -> tuple[str, list[Finding]]:
 
 
 def existing_file(tree: SourceTree) -> str | None:
-    return next(
-        (path for path in _PLACES if tree.entries(path.rpartition("/")[0]).get("CODEOWNERS") == "file"), None
-    )
+    return next((path for path in _PLACES if is_file(tree, path)), None)

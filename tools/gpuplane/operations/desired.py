@@ -7,10 +7,9 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from gpuplane.load.catalogue import KINDS_FILE
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.published import read_manifest
-from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.model.manifests import HEADER, admin_folder
 from gpuplane.model.platform import Platform

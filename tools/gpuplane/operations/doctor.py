@@ -10,9 +10,9 @@ from gpuplane.cluster.facts import ClusterFacts
 from gpuplane.compile.operators import operator_manifests
 from gpuplane.doctor import capacity, kueue, nodes, software
 from gpuplane.doctor.subject import Results, Subject
-from gpuplane.load.catalogue import KINDS_FILE
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.positions import located
+from gpuplane.model.catalogue import KINDS_FILE
 from gpuplane.model.checkup import Checkup, Unchecked
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import Finding

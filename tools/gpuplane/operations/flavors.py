@@ -6,6 +6,7 @@ from gpuplane.load.published import read_manifest
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.platform import Environment, Platform
 from gpuplane.model.release import Published
+from gpuplane.model.tree import is_file
 
 
 def as_published(
@@ -16,7 +17,6 @@ def as_published(
     objects = {}
     for cluster in published.release.clusters:
         path = queues_path(cluster)
-        folder, _, name = path.rpartition("/")
-        if published.tree.entries(folder).get(name) == "file":
+        if is_file(published.tree, path):
             objects[cluster] = read_manifest(env.name, path, published.tree.read(path), catalogue).objects
     return with_flavor_names(env, platform, objects)

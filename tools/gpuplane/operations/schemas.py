@@ -6,9 +6,8 @@ from pathlib import Path
 from gpuplane.cluster.client import in_parallel, ref
 from gpuplane.cluster.connections import Connection, Selection, connect
 from gpuplane.gate.schemas import is_built_in
-from gpuplane.load.catalogue import KINDS_FILE
 from gpuplane.load.folder import FolderTree
-from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import has_errors
 from gpuplane.model.objects import condition

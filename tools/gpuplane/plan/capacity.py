@@ -90,7 +90,7 @@ def _ranked(side: Side, tenant: str, hardware: str) -> Iterator[tuple[int, Manif
     priorities = side.platform.settings.priorities if side.platform.settings else {}
     for manifest in side.components(tenant):
         if manifest.workloads and (workload := manifest.workloads[0]).hardware == hardware:
-            yield priorities.get(labels.of(workload.body, labels.PRIORITY).partition(".")[0], 0), manifest
+            yield priorities.get(labels.priority_of(workload.body), 0), manifest
 
 
 def _demand(side: Side, tenant: str, *, most: bool) -> dict[str, Resources]:

@@ -1,10 +1,9 @@
 """Entities for Backstage's catalog: a Group for each department and tenant, and a Component for each component."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Mapping
 
-from gpuplane.model.values import Json
+from gpuplane.model.values import Json, short_hash
 from gpuplane.site.facts import Facts
 from gpuplane.site.tenants import TenantView
 
@@ -57,5 +56,5 @@ def _name(text: str) -> str:
     plain = re.sub("-+", "-", text)
     if plain == text and len(text) <= _LONGEST_NAME:
         return text
-    digest = hashlib.sha256(text.encode()).hexdigest()[:8]
+    digest = short_hash(text)
     return f"{plain[: _LONGEST_NAME - len(digest) - 1].rstrip('-.')}-{digest}"

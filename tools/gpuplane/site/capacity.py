@@ -10,7 +10,7 @@ from gpuplane.site.facts import Facts
 
 def units(hardware: Hardware, resources: Resources) -> float:
     """GPUs or slices; CPUs on hardware that has neither."""
-    return resources.get(hardware.resource or "cpu", 0) / UNIT
+    return resources.get(hardware.main_resource, 0) / UNIT
 
 
 def cost(hardware: Hardware, amount: float) -> float | None:

@@ -101,7 +101,7 @@ class Queue:
         if not (quota := tenant.quota.get(env.name, {}).get(hardware.name)):
             return None
         flavor, wanted = env.flavor(hardware.name), usage.requested(workload)
-        used, main = reserved(self.body, flavor), hardware.resource or "cpu"
+        used, main = reserved(self.body, flavor), hardware.main_resource
         ordered = {main: 0} | {name: amount for name, amount in wanted.items() if name in quota.guarantee}
         lacking = shortfall(ordered, less(quota.guarantee, used))
         resource = lacking or main

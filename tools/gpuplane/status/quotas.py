@@ -55,7 +55,7 @@ class Ledger:
         return sorted(name for name, excess in self._excess(hardware).items() if excess > 0)
 
     def _resource(self, hardware: str) -> str:
-        return self.platform.hardware[hardware].resource or "cpu"
+        return self.platform.hardware[hardware].main_resource
 
     def _count_excess(self, hardware: str) -> dict[str, int]:
         """By tenant: what it borrows, or as a negative number what it offers."""
