@@ -7,7 +7,7 @@ from typing import Any
 from gpuplane.model.findings import KeyPath, suggestion
 from gpuplane.model.values import describe, dotted
 
-_TYPE_WORDS = {
+TYPE_WORDS = {
     "string": "text",
     "integer": "a whole number",
     "number": "a number",
@@ -43,14 +43,14 @@ def invalid_value(path: KeyPath, expected: str, value: Any, help: str = "") -> V
 
 
 def wrong_type(path: KeyPath, types: Iterable[str], value: Any, help: str = "") -> Violation:
-    wanted = [name for name in _TYPE_WORDS if name in set(types)]
+    wanted = [name for name in TYPE_WORDS if name in set(types)]
     if type(value) is str and value.isdigit() and "integer" in wanted:
         help = "write it without quotes or leading zeros"
     elif "string" in wanted and (value is None or isinstance(value, dict)) and "object" not in wanted:
         help = 'if it is meant as text, quote it: "" is empty text'
     elif isinstance(value, str) and wanted == ["array"]:
         help = "put each item in the list separately, as in [a, b]"
-    return invalid_value(path, " or ".join(_TYPE_WORDS[name] for name in wanted), value, help)
+    return invalid_value(path, " or ".join(TYPE_WORDS[name] for name in wanted), value, help)
 
 
 def without_misspelt(violations: list[Violation]) -> list[Violation]:

@@ -8,7 +8,8 @@ from datetime import datetime
 
 from gpuplane.model.cost import PATHS, Bill, Gap, Period, Sum
 from gpuplane.model.values import Json
-from gpuplane.reports.terminal import one_line
+from gpuplane.reports.spelling import camel_case, timestamp
+from gpuplane.reports.terminal import one_line, padded
 
 _OF_THE_OWNER = ("tenant", "cost-center", "environment")
 _FIGURES = ("allocatedHours", "busyHours", "unmeasuredHours", "cost", "knownCost", "unpricedHours")
@@ -38,7 +39,8 @@ def bill_text(bill: Bill, by: Sequence[str]) -> str:
             for path in PATHS
             if path in PATHS[:2] or bill.hours_on(path)
         ]
-        lines += ["", *_aligned(rows, len(by)), "", f"GPU hours: {', '.join(shares)}."]
+        table = map("  ".join, padded(rows, right=range(len(by), len(rows[0]))))
+        lines += ["", *table, "", f"GPU hours: {', '.join(shares)}."]
     else:
         lines += ["", f"No GPU hours {'were recorded' if bill.gaps else 'were allocated'}."]
     if bill.gaps:
@@ -74,32 +76,20 @@ def _cells(each: Sum) -> list[str]:
     return [f"{each.allocated:,.2f}", busy, f"{each.unmeasured:,.2f}", money]
 
 
-def _aligned(rows: Sequence[Sequence[str]], words: int) -> list[str]:
-    """The first so many columns are text, and the rest numbers."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(f"{cell:{'<' if index < words else '>'}{widths[index]}}" for index, cell in enumerate(row))
-        for row in rows
-    ]
-
-
 def bill_data(bill: Bill, by: Sequence[str]) -> Json:
     total = Sum(bill.usage).allocated
+    hours = {path: bill.hours_on(path) for path in PATHS if total}
+    paths = {path: {"hours": round(own, 4), "share": round(own / total, 4)} for path, own in hours.items()}
     return {
         **_span(bill.period),
         "clusters": list(bill.clusters),
         "complete": not bill.gaps,
         "rows": [
-            {**{_key(name): value for name, value in names.items()}, **_figures(each)}
+            {**{camel_case(name): value for name, value in names.items()}, **_figures(each)}
             for names, each in bill.rows(by)
         ],
         "total": _figures(bill.total) if bill.total else None,
-        "paths": {
-            path: {"hours": round(bill.hours_on(path), 4), "share": round(bill.hours_on(path) / total, 4)}
-            for path in PATHS
-        }
-        if total
-        else None,
+        "paths": paths or None,
         "gaps": [
             {
                 "cluster": gap.cluster,
@@ -112,12 +102,8 @@ def bill_data(bill: Bill, by: Sequence[str]) -> Json:
     }
 
 
-def _key(dimension: str) -> str:
-    return re.sub("-(.)", lambda match: match[1].upper(), dimension)
-
-
 def _span(period: Period) -> Json:
-    return {"from": f"{period.start:%Y-%m-%dT%H:%M:%SZ}", "to": f"{period.end:%Y-%m-%dT%H:%M:%SZ}"}
+    return {"from": timestamp(period.start), "to": timestamp(period.end)}
 
 
 def _figures(each: Sum) -> Json:
@@ -128,7 +114,7 @@ def _figures(each: Sum) -> Json:
 
 def bill_csv(bill: Bill, by: Sequence[str]) -> str:
     """Gaps are rows too, so that the file cannot be taken for complete. It has no total to be summed by mistake."""
-    names = list(map(_key, by))
+    names = list(map(camel_case, by))
     columns = dict.fromkeys(
         ["record", "from", "to", *names, *_FIGURES, "gapCluster", "gapSource", "gapHours"]
     )

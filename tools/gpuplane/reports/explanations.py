@@ -1,7 +1,6 @@
 """What `explain` found, for people and for programs."""
 
 import json
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -15,6 +14,7 @@ from gpuplane.model.values import Json
 from gpuplane.reports.findings_data import records
 from gpuplane.reports.findings_text import as_text, tally
 from gpuplane.reports.schema_words import value_words
+from gpuplane.reports.spelling import camel_case
 from gpuplane.reports.terminal import counted, one_line, styled
 
 Explanation = Index | DefinitionHelp | Rule | ComponentHelp
@@ -23,9 +23,7 @@ _WIDEST_COLUMN = 44
 
 
 def explanation_data(found: Explanation) -> Json:
-    data = {
-        re.sub(r"_(.)", lambda match: match[1].upper(), key): value for key, value in asdict(found).items()
-    }
+    data = {camel_case(key): value for key, value in asdict(found).items()}
     if isinstance(found, ComponentHelp):
         ceilings = [
             {"gpus": each.gpus, "trait": each.trait, "needsGrant": each.needs_grant}
@@ -117,9 +115,8 @@ def _definition(page: _Page, found: DefinitionHelp) -> None:
         if not (brief and "." in each.name):
             below = f"the fields of {found.name}.{each.name}" if brief else "the fields below"
             page.prose(_takes(each).replace("the fields below", below), f"  {one_line(each.name)}: ")
-            for text in filter(
-                None, (each.description, each.deprecated and f"Deprecated: {each.deprecated}")
-            ):
+            deprecation = each.deprecated and f"Deprecated: {each.deprecated}"
+            for text in filter(None, (each.description, deprecation)):
                 page.prose(text, " " * 6)
     if found.example:
         page.heading("Example")

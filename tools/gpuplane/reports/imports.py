@@ -1,6 +1,5 @@
 """What an import wrote, and all in which that differs from its input."""
 
-import json
 from dataclasses import asdict
 
 from gpuplane.model.findings import has_errors
@@ -29,8 +28,9 @@ def as_json(result: Imported) -> str:
         ],
         "objects": list(map(asdict, result.proposal.accounts)),
         "notes": list(map(asdict, result.proposal.notes)),
+        "findings": findings_data.records(result.findings),
     }
-    return json.dumps(report | json.loads(findings_data.as_json(result.findings)), indent=2) + "\n"
+    return findings_data.json_text(report)
 
 
 def as_text(result: Imported, colour: bool) -> str:
@@ -73,10 +73,8 @@ def _joined(subjects: list[str]) -> str:
 
 def _outcome(result: Imported, colour: bool) -> str:
     if has_errors(result.findings):
-        return (
-            styled(f"Refused, and nothing written: {findings_text.tally(result.findings)}.", "error", colour)
-            + "\n"
-        )
+        text = f"Refused, and nothing written: {findings_text.tally(result.findings)}."
+        return styled(text, "error", colour) + "\n"
     where = f"environment {result.env} in cluster {result.cluster}"
     if not result.files:
         text = f"Nothing to write: the sources have all that can be imported for {where}."

@@ -1,8 +1,7 @@
 """What a JSON Schema without references takes, in words that complete "It is …"."""
 
 from gpuplane.model.values import Json
-
-_PLAIN = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
+from gpuplane.model.violations import TYPE_WORDS
 
 
 def value_words(schema: Json) -> str:
@@ -23,8 +22,8 @@ def value_words(schema: Json) -> str:
         return "the fields below" if schema.get("properties") else "a map"
     if kind in ("integer", "number"):
         bounds = (f" {word} {schema[key]}" for key, word in _bounds(schema) if key in schema)
-        return _PLAIN[kind] + "".join(bounds)
-    return _PLAIN.get(kind or "", "any value")
+        return TYPE_WORDS[kind] + "".join(bounds)
+    return TYPE_WORDS.get(kind or "", "any value")
 
 
 def _bounds(schema: Json) -> list[tuple[str, str]]:

@@ -1,14 +1,15 @@
 """`status` as a table of many components, a page on one, or data."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
 
 from gpuplane.model.findings import listing
 from gpuplane.model.status import ComponentStatus, State, Status
 from gpuplane.model.values import Json
-from gpuplane.reports.terminal import counted, one_line, styled
+from gpuplane.reports.spelling import timestamp
+from gpuplane.reports.terminal import counted, one_line, padded, styled
 
 _PHASE_STYLES = {
     "running": "good",
@@ -29,11 +30,12 @@ def as_data(status: Status) -> Json:
         }
         for tenant in status.tenants
     ]
-    return {"env": status.env, "published": status.published, "time": _stamp(status.time), "tenants": tenants}
-
-
-def _stamp(time: datetime | None) -> str | None:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ") if time else None
+    return {
+        "env": status.env,
+        "published": status.published,
+        "time": timestamp(status.time),
+        "tenants": tenants,
+    }
 
 
 def _message(state: State) -> str:
@@ -46,7 +48,7 @@ def _component_data(each: ComponentStatus) -> Json:
         **{field: getattr(each, field) for field in plain},
         **{field: getattr(each.state, field) for field in ("phase", "reason", "detail")},
         "message": _message(each.state),
-        "since": _stamp(each.state.since),
+        "since": each.state.since and timestamp(each.state.since),
         "position": each.position,
         "behind": each.behind,
         "preemptions": each.preemptions,
@@ -85,16 +87,6 @@ def overview(status: Status, colour: bool) -> str:
     counts = Counter(map(_phase, status.components))
     whose = status.tenants[0].name if len(status.tenants) == 1 else counted(len(status.tenants), "tenant")
     summary = ", ".join(f"{count:,} {phase}" for phase, count in counts.most_common()) or "no components"
-    notes = {
-        "Lent is unknown (?): it depends on other tenants' queues, which you may not read.": any(
-            row[-1] == "?" for row in quotas
-        ),
-        "Queue positions are unknown: Kueue's visibility API does not give them.": any(
-            each.waiting for each in status.components
-        )
-        and not any(each.position for each in status.components),
-        _source(status): not status.published,
-    }
     blocks = [
         [f"{styled(f'{whose} in {status.env}', 'strong', colour)}: {summary}"],
         _table(
@@ -103,9 +95,19 @@ def overview(status: Status, colour: bool) -> str:
         _table(
             ("TENANT", "HARDWARE", "GUARANTEED", "USED", "BORROWED", "LENT"), quotas, (2, 3, 4, 5), colour
         ),
-        [note for note, applies in notes.items() if applies],
+        list(_caveats(status)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _caveats(status: Status) -> Iterator[str]:
+    components = status.components
+    if any(quota.lent is None for tenant in status.tenants for quota in tenant.quotas):
+        yield "Lent is unknown (?): it depends on other tenants' queues, which you may not read."
+    if any(each.waiting for each in components) and not any(each.position for each in components):
+        yield "Queue positions are unknown: Kueue's visibility API does not give them."
+    if not status.published:
+        yield _source(status)
 
 
 def detail(status: Status, colour: bool) -> str:
@@ -184,15 +186,9 @@ def _table(
     head: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[int], colour: bool
 ) -> list[str]:
     """Columns that are empty in every row are left out."""
-    cells = [list(map(one_line, row)) for row in rows]
-    widths = {
-        index: max(len(title), *(len(row[index]) for row in cells))
-        for index, title in enumerate(head)
-        if any(row[index] for row in cells)
-    }
-
-    def line(row: Sequence[str]) -> str:
-        padded = {i: (row[i].rjust if i in right else row[i].ljust)(width) for i, width in widths.items()}
-        return "  ".join(_tinted(text, colour and head[i] == "PHASE") for i, text in padded.items()).rstrip()
-
-    return [styled(line(head), "strong", colour), *map(line, cells)] if cells else []
+    used = [index for index in range(len(head)) if any(row[index] for row in rows)]
+    titles, *lines = (
+        "  ".join(_tinted(cells[index], colour and head[index] == "PHASE") for index in used).rstrip()
+        for cells in padded([list(map(one_line, row)) for row in (head, *rows)], right)
+    )
+    return [styled(titles, "strong", colour), *lines] if rows else []

@@ -1,6 +1,7 @@
 """Text that is safe to print: what authors typed cannot move the cursor, or start a line of its own."""
 
 import re
+from collections.abc import Container, Sequence
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _STYLES = {"error": "1;31", "warning": "1;33", "good": "32", "removed": "31", "frame": "34", "strong": "1"}
@@ -17,3 +18,12 @@ def styled(text: str, style: str, colour: bool) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def padded(rows: Sequence[Sequence[str]], right: Container[int]) -> list[list[str]]:
+    """Each cell as wide as its column. `right` has the indexes of the columns that are aligned to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        [(cell.rjust if index in right else cell.ljust)(widths[index]) for index, cell in enumerate(row)]
+        for row in rows
+    ]
