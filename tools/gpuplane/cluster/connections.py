@@ -95,9 +95,8 @@ def _current_context(cluster: Cluster, platform: Platform, kubeconfig: Kubeconfi
     if not alone or current is None:
         raise UsageError(f"{problem}. {help}")
     for other in platform.clusters.values():
-        if current in (other.context, other.name) or kubeconfig.servers.get(current) == other.server.rstrip(
-            "/"
-        ):
+        is_its_server = kubeconfig.servers.get(current) == other.server.rstrip("/")
+        if is_its_server or current in (other.context, other.name):
             raise UsageError(f"{problem}, and the current one is cluster {other.name}'s. {help}")
     _log.info("Taking the current context, %s, for cluster %s.", current, cluster.name)
     return current

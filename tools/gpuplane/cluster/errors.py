@@ -42,7 +42,5 @@ def refusal(where: str, request: str, status: int, detail: str) -> ApiError:
         return UnauthorizedError(message, status, detail)
     if status == 403:
         return ForbiddenError(f"{where} does not let you {request}: {detail}", status, detail)
-    error = {400: InvalidError, 404: NotFoundError, 409: ConflictError, 422: InvalidError}.get(
-        status, ApiError
-    )
-    return error(f"{where} could not {request}: {detail}", status, detail)
+    errors = {400: InvalidError, 404: NotFoundError, 409: ConflictError, 422: InvalidError}
+    return errors.get(status, ApiError)(f"{where} could not {request}: {detail}", status, detail)

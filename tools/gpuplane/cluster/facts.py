@@ -25,8 +25,6 @@ class ClusterFacts:
         return self._client.find(ref(api_version, kind, name, namespace))
 
     def list(self, api_version: str, kind: str, *, labels: str = "", fields: str = "") -> Sequence[Json]:
-        return (
-            self._list(api_version, kind, labels=labels, fields=fields)
-            if self.serves(api_version, kind)
-            else []
-        )
+        if not self.serves(api_version, kind):
+            return []
+        return self._list(api_version, kind, labels=labels, fields=fields)

@@ -37,9 +37,8 @@ def operator_manifests(
     files = {f"{admin}/kueue.yaml": _kueue(cluster, present, catalogue)}
     files[f"{shared}/monitoring.yaml"] = monitoring_objects(cluster, present)
     if pools:
-        files[f"{shared}/gpu-operator.yaml"], files[f"{admin}/gpu-operator.yaml"] = _gpu_operator(
-            cluster, pools
-        )
+        maps, policy = _gpu_operator(cluster, pools)
+        files |= {f"{shared}/gpu-operator.yaml": maps, f"{admin}/gpu-operator.yaml": policy}
     for path, objects in files.items():
         for body in objects:
             ensure(body, "metadata", "labels").update(labels.for_environment(env.name))

@@ -196,10 +196,8 @@ def _missing_traits(item: Contracted, hardware: Hardware) -> Iterator[Finding]:
     component = item.component
     for name in hardware.requires_traits:
         if name not in component.traits:
-            message, help = (
-                f"{hardware.name} takes only components with trait {name}",
-                f"add {name} to traits",
-            )
+            message = f"{hardware.name} takes only components with trait {name}"
+            help = f"add {name} to traits"
             yield component.finding("trait-required", message, component.at_first("hardware", "gpus"), help)
 
 

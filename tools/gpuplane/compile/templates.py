@@ -146,9 +146,8 @@ def _failed(placed: Placed, failure: jsonnet.Failure) -> Finding:
 
 
 def _changed_gpus(placed: Placed, result: jsonnet.Rendered, catalogue: Catalogue) -> Iterator[Finding]:
-    if result.before_traits is result.objects or not (
-        resource := placed.placement and placed.placement.hardware.resource
-    ):
+    resource = placed.placement and placed.placement.hardware.resource
+    if result.before_traits is result.objects or not resource:
         return
 
     may_add = any(trait.permits.get("moreReplicas") for trait, _ in placed.contracted.traits)

@@ -79,16 +79,14 @@ def _differences(subject: Subject, wanted: Json, live: Json) -> Iterator[tuple[s
     frameworks |= {"pod"} if "deployment" in frameworks else set()
     if lacking := sorted(set(wanted["integrations"]["frameworks"]) - frameworks):
         yield f"Kueue lacks the integrations {listing(lacking)}, so their work is never queued", ("kueue",)
-    if (is_on := live.get("fairSharing") is not None and dig(live, ("fairSharing", "enable"), True)) != (
-        "fairSharing" in wanted
-    ):
+    is_on = live.get("fairSharing") is not None and dig(live, ("fairSharing", "enable"), True)
+    if is_on != ("fairSharing" in wanted):
         yield f"fair sharing is {'on' if is_on else 'off'} in Kueue", ("kueue", "fairSharing")
     if lacking := sorted(_mappings(wanted) - _mappings(live)):
         yield f"Kueue does not count {listing(lacking)}", ("kueue",)
     prefixes = tuple(dig(live, ("resources", "excludeResourcePrefixes"), ()))
-    if ignored := sorted(
-        {name for each in subject.offered for name in each.node if name.startswith(prefixes)}
-    ):
+    resources = {name for each in subject.offered for name in each.node}
+    if ignored := sorted(name for name in resources if name.startswith(prefixes)):
         yield f"Kueue leaves {listing(ignored)} out of every quota", ("kueue",)
 
 

@@ -70,10 +70,7 @@ def taints(subject: Subject) -> Results:
             message = f"no {pool.name} workload tolerates the taint {text} of {names(tainted)}"
             yield Finding("node-taints", message, place, "add it to taints, or remove it from the nodes")
         for index, taint in enumerate(pool.taints):
-            keys = taint["key"], taint["effect"]
-            if bare := [
-                n for n in nodes if keys not in [(each["key"], each["effect"]) for each in _taints(n)]
-            ]:
+            if bare := [node for node in nodes if not _has_taint(node, taint)]:
                 message = f"any pod can take room on {names(bare)}, for lack of the taint {_spelled(taint)}"
                 help = f"kubectl taint nodes --overwrite -l {_selector(pool)} {_spelled(taint)}"
                 yield Finding("node-taints", message, place.at(index), help, "warning")
@@ -89,6 +86,11 @@ def is_in_service(node: Json) -> bool:
 
 def _taints(node: Json) -> list[Json]:
     return list(dig(node, ("spec", "taints"), ()))
+
+
+def _has_taint(node: Json, taint: Json) -> bool:
+    """Whatever its value."""
+    return any((each["key"], each["effect"]) == (taint["key"], taint["effect"]) for each in _taints(node))
 
 
 def _repels(taint: Json) -> bool:

@@ -87,9 +87,8 @@ def _lacking(subject: Subject, needed: list[tuple[str, str]]) -> str:
 def _absent(subject: Subject, needed: list[tuple[str, str]]) -> Iterator[str]:
     for api_version in dict.fromkeys(each for each, _ in needed):
         group = api_version.partition("/")[0]
-        if found := [
-            kind for each, kind in needed if each == api_version and not subject.facts.serves(each, kind)
-        ]:
+        wanted = [kind for each, kind in needed if each == api_version]
+        if found := [kind for kind in wanted if not subject.facts.serves(api_version, kind)]:
             others = [
                 each
                 for each in subject.facts.groups()

@@ -11,7 +11,7 @@ from gpuplane.model.findings import Finding, Origin, listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Hardware, Tenant
 from gpuplane.model.pods import PodSet, Workload
-from gpuplane.model.quantities import Resources, less, readable, shortfall, total
+from gpuplane.model.quantities import Resources, less, readable, shortfall, times, total
 
 
 def check_admission(
@@ -30,13 +30,8 @@ def check_admission(
                 runs.append((manifest, total(workload.least for workload in own)))
             else:
                 # One that scales to zero holds nothing, but must be able to come back.
-                services.append(
-                    (
-                        manifest,
-                        total(each.least or each.replica for each in own),
-                        total(each.least for each in own),
-                    )
-                )
+                needs = total(each.least or each.replica for each in own)
+                services.append((manifest, needs, total(each.least for each in own)))
         yield from queue.check_quota(services, runs)
     if tenant.held and any(manifest.workloads for manifest in manifests):
         message = f"{tenant.name} is held: no new run or replica of it is admitted"
@@ -69,9 +64,7 @@ class _Queue:
                 default=(count, ""),
             )
             # Where the sum is over the nodes' too, the quota has the better message.
-            if count > fits * nodes and not shortfall(
-                workload.least, {n: a * nodes for n, a in hardware.node.items()}
-            ):
+            if count > fits * nodes and not shortfall(workload.least, times(hardware.node, nodes)):
                 message = (
                     f"{manifest.component_name} needs {count} pods of "
                     f"{hardware.amount(resource, pods.requests[resource])} "
@@ -145,10 +138,8 @@ class _Queue:
         left, tenant, env = less(limit, held), self.tenant, self.cohort.env.name
         if not (resource := shortfall({name: need.get(name, 0) for name in self.hardware.node}, left)):
             return None
-        available, guarantee = (
-            readable(resource, left[resource]),
-            tenant.quota[env][self.hardware.name].guarantee,
-        )
+        available = readable(resource, left[resource])
+        guarantee = tenant.quota[env][self.hardware.name].guarantee
         source = (
             f"{tenant.name} can get at most {available}, borrowing included"
             if borrowing

@@ -88,9 +88,8 @@ def check_together(manifest: Manifest, workload: Workload, hardware: Hardware) -
     groups: dict[object, list[PodSet]] = {}
     for pods in workload.pod_sets:
         if topology.annotation(pods.template, topology.REQUIRED):
-            groups.setdefault(topology.annotation(pods.template, topology.GROUP) or pods.path, []).append(
-                pods
-            )
+            key = topology.annotation(pods.template, topology.GROUP) or pods.path
+            groups.setdefault(key, []).append(pods)
     for group in groups.values():
         label = topology.level_of(group[0].template)
         name, level = next(each for each in hardware.topology.items() if each[1].label == label)

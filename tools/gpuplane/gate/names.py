@@ -22,11 +22,8 @@ def check_namespaces(platform: Platform) -> Iterator[Finding]:
     owners: dict[tuple[str, str, str], str] = {}
     for tenant in platform.tenants.values():
         for env in filter(None, map(platform.environments.get, sorted(tenant.quota))):
-            namespace, queue, who = (
-                tenant.namespace(env.name),
-                tenant.cluster_queue(env.name),
-                f"{tenant.name} in {env.name}",
-            )
+            namespace, queue = tenant.namespace(env.name), tenant.cluster_queue(env.name)
+            who = f"{tenant.name} in {env.name}"
             adopted = env.name in tenant.adopted_namespaces
             place = tenant.origin.at(*(("spec", "namespaces", env.name) if adopted else ("metadata", "name")))
             servers = [cluster.server for cluster in tenant.clusters(env)]
@@ -52,10 +49,8 @@ def check_namespaces(platform: Platform) -> Iterator[Finding]:
     servers_seen: dict[str, str] = {}
     for cluster in platform.clusters.values():
         if (first := servers_seen.setdefault(cluster.server, cluster.name)) != cluster.name:
-            message, help = (
-                f"{first} and {cluster.name} have the same server",
-                "environments can share one Cluster",
-            )
+            message = f"{first} and {cluster.name} have the same server"
+            help = "environments can share one Cluster"
             yield Finding("name-collision", message, cluster.origin.at("spec", "server"), help)
 
 

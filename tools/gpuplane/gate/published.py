@@ -87,9 +87,8 @@ def _lost_devices(run: Manifest, workload: Workload, hardware: Hardware) -> str 
     """As when a slice gets another profile, or nodes move between a device plugin and DRA."""
     if resource := next((name for name in workload.replica if name not in hardware.node), None):
         return resource
-    if hardware.resource in workload.replica and device_classes(run.objects) != {hardware.device_class} - {
-        None
-    }:
+    offered = {hardware.device_class} if hardware.device_class else set()
+    if hardware.resource in workload.replica and device_classes(run.objects) != offered:
         return f"the way of asking for {hardware.resource}"
     return None
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gpuplane.model.importing import Destination, Proposal
 from gpuplane.model.platform import Hardware, Quota
 from gpuplane.model.quantities import UNIT, canonical, is_bytes, readable
 from gpuplane.model.values import Json
@@ -56,3 +57,11 @@ def written(resource: str, amount: int) -> int | str:
         return readable(resource, amount) if amount % UNIT else amount // UNIT
     text = canonical(resource, amount)
     return text if text[-1] in "ikMGTP" else canonical(resource, amount - amount % _KIBIBYTE)
+
+
+def compare_quota(
+    whose: str, name: str, quota: Quota, amount: Amount, to: Destination, out: Proposal
+) -> None:
+    """Records a clash where the sources already have another quota than the input."""
+    if (has := Amount.of(quota, to.platform.hardware[name])).fields() != amount.fields():
+        out.clashes.append(f"{whose} {name} in {to.env} is {{{has}}}, and the input has {{{amount}}}")

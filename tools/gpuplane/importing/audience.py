@@ -76,10 +76,8 @@ def _requirements(selector: Field) -> list[_Requirement]:
         for key, each in selector["matchLabels"].entries().items()
     ]
     for each in selector["matchExpressions"].items():
-        key, operator = (
-            each["key"].keep().text(),
-            each["operator"].keep().choice("In", "NotIn", "Exists", "DoesNotExist"),
-        )
+        key = each["key"].keep().text()
+        operator = each["operator"].keep().choice("In", "NotIn", "Exists", "DoesNotExist")
         wanted.append(_Requirement(key, operator, [_value(key, value) for value in each["values"].items()]))
     return wanted
 

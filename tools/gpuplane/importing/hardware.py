@@ -31,9 +31,8 @@ def propose_hardware(pool: Pool, topologies: Mapping[str, Item], out: Proposal) 
         size = nodes.assumed(first.quotas, first.main, others)
     if old := pool.existing:
         out.note("assumed", subject, f"it exists, and is taken to be the nodes of flavor {first.flavor}")
-        if lacking := [
-            each["key"] for each in taints if each["key"] not in {own["key"] for own in old.taints}
-        ]:
+        keys = {each["key"] for each in old.taints}
+        if lacking := [each["key"] for each in taints if each["key"] not in keys]:
             out.note("lost", subject, f"it is left as it is, without the taint {listing(lacking)}", "taints")
         if any(each is not None for each in levels) and not old.topology:
             out.note("lost", subject, "it is left as it is, without the flavor's topology", "topology")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from gpuplane.importing.amounts import Amount
+from gpuplane.importing.amounts import Amount, compare_quota
 from gpuplane.importing.names import source_name, unscoped
 from gpuplane.importing.nodes import Node
 from gpuplane.importing.objects import Item
@@ -107,28 +107,14 @@ def propose_environment(spare: Amounts, to: Destination, out: Proposal) -> None:
         if name not in old.spare:
             out.additions.append(Addition(old.origin, ("spare", name), amount.shortest()))
         else:
-            _compare(
-                f"{old.origin.file}: its spare",
-                name,
-                Quota(old.spare[name], None, None, False),
-                amount,
-                to,
-                out,
-            )
+            has = Quota(old.spare[name], None, None, False)
+            compare_quota(f"{old.origin.file}: its spare", name, has, amount, to, out)
 
 
 def propose_departments(groups: Collection[Group], to: Destination, out: Proposal) -> None:
     for group in groups:
         parent = group.parent and group.parent.name
-        quota = {
-            name: fields
-            for name, each in group.amounts.items()
-            if (
-                fields := {
-                    key: value for key, value in each.fields("spare").items() if value or key != "spare"
-                }
-            )
-        }
+        quota = {name: fields for name, each in group.amounts.items() if (fields := _limits(each))}
         if (old := to.platform.departments.get(group.name)) is None:
             spec = {"parent": parent, "weight": group.weight, "quota": quota and {to.env: quota}}
             spec = {key: value for key, value in spec.items() if value}
@@ -145,16 +131,16 @@ def propose_departments(groups: Collection[Group], to: Destination, out: Proposa
         listed = old.quota.get(to.env, {})
         for name, fields in quota.items():
             if name in listed:
-                _compare(
+                compare_quota(
                     f"{old.origin.file}: {group.name}'s", name, listed[name], group.amounts[name], to, out
                 )
             else:
                 out.additions.append(Addition(old.origin, ("quota", to.env, name), fields))
 
 
-def _compare(whose: str, name: str, quota: Quota, amount: Amount, to: Destination, out: Proposal) -> None:
-    if (has := Amount.of(quota, to.platform.hardware[name])).fields() != amount.fields():
-        out.clashes.append(f"{whose} {name} in {to.env} is {{{has}}}, and the input has {{{amount}}}")
+def _limits(amount: Amount) -> Json:
+    """As a Department writes them, which leaves out a spare of 0."""
+    return {key: value for key, value in amount.fields("spare").items() if value or key != "spare"}
 
 
 def propose_priorities(classes: Sequence[Item], to: Destination, out: Proposal) -> None:

@@ -134,9 +134,8 @@ def read_behaviour(queue: Holder, item: Item) -> None:
         policy = spec["preemption"]
         for key in path:
             policy = policy[key]
-        if (theirs := policy.keep().text() or "Never") != ours and (
-            queue.parent or path[0] == "withinClusterQueue"
-        ):
+        theirs = policy.keep().text() or "Never"
+        if theirs != ours and (queue.parent or path[0] == "withinClusterQueue"):
             policy.note("changed", f"{theirs} becomes {ours}: {meaning}")
     for key, defaults in _DEFAULT_FUNGIBILITY.items():
         if spec["flavorFungibility"][key].text() in defaults:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from gpuplane.importing.amounts import Amount
+from gpuplane.importing.amounts import compare_quota
 from gpuplane.importing.names import source_name
 from gpuplane.importing.objects import Item
 from gpuplane.importing.sharing import Team
@@ -142,12 +142,8 @@ def _extend(old: Tenant, team: Team, level: str, to: Destination, out: Proposal)
     for name, value in _quota(team, out, mark_default=not listed).items():
         if name not in listed:
             out.additions.append(Addition(old.origin, ("quota", to.env, name), value))
-        elif (has := Amount.of(listed[name], to.platform.hardware[name])).fields() != team.amounts[
-            name
-        ].fields():
-            out.clashes.append(
-                f"{old.origin.file}: its {name} in {to.env} is {{{has}}}, and the input has {{{team.amounts[name]}}}"
-            )
+        else:
+            compare_quota(f"{old.origin.file}: its", name, listed[name], team.amounts[name], to, out)
     if not listed:
         message = (
             f"it exists, and is taken to be the team of {team.queues[0].name}: its members and grants apply"

@@ -172,10 +172,8 @@ def _hinted(violation: Violation, document: Any) -> Violation:
     if violation.path[:2] == ("spec", "env") and violation.rule == "invalid-value":
         env = document["spec"]["env"]
         if isinstance(env, dict) or isinstance(dig(env, (0,)), dict):
-            message, help = (
-                "env names the environments to run in",
-                "variables go under envVars, as NAME: text",
-            )
+            message = "env names the environments to run in"
+            help = "variables go under envVars, as NAME: text"
             return Violation(violation.rule, ("spec", "env"), message, help)
     if violation.path in (("metadata", "labels"), ("metadata", "annotations"), ("metadata", "namespace")):
         message = f"the platform sets the {violation.path[1]} of all that is rendered"

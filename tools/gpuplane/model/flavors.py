@@ -53,11 +53,8 @@ def can_assign(pod: Json, hardware: Hardware) -> bool:
 def _holds(expression: Json, labels: Mapping[str, str]) -> bool:
     if expression["key"] not in labels:
         return True
-    value, values, operator = (
-        labels[expression["key"]],
-        expression.get("values") or [],
-        expression["operator"],
-    )
+    operator, values = expression["operator"], expression.get("values") or []
+    value = labels[expression["key"]]
     if operator in ("Gt", "Lt"):
         numeric = value.isdigit() and len(values) == 1 and values[0].isdigit()
         return numeric and (int(value) > int(values[0]) if operator == "Gt" else int(value) < int(values[0]))

@@ -78,11 +78,9 @@ def _persist(survey: Survey, env: str, action: Action) -> None:
     seen = live = survey.live.get(identity(action.body))
     for pause in (*_PAUSES, None):
         try:
-            return (
-                _delete(survey, env, action.body, live)
-                if action.verb == "delete"
-                else _write(survey, action, live)
-            )
+            if action.verb == "delete":
+                return _delete(survey, env, action.body, live)
+            return _write(survey, action, live)
         except ApiError as error:
             if pause is None or not (isinstance(error, ConflictError) or _UNCOUNTED in error.detail):
                 raise
@@ -117,9 +115,8 @@ def _write(survey: Survey, action: Action, live: Json | None) -> None:
             found = reconciler.compare(wanted, live)
             # Applying removes nothing that another manager added, and would set all of a run's fields.
             in_part = reconciler.is_run(wanted) or bool(found.fixed)
-            if in_part or any(
-                change.wanted is None or isinstance(change.live, list) for change in found.changes
-            ):
+            removes = any(change.wanted is None or isinstance(change.live, list) for change in found.changes)
+            if in_part or removes:
                 client.patch(live, list(_json_patch(live, found.repaired)), style="json")
             if not in_part:
                 client.apply(reconciler.applied(wanted, live), force=True)

@@ -67,14 +67,12 @@ def start(
 
     files = shipped | own | {RECORD: record_of(shipped)}
     sources = read_sources(OverlayTree(FolderTree(root), files))
-    if wrong := [
-        each for each in located(sources.tree, sources.findings) if each.origin.file == _PLATFORM_FILE
-    ]:
+    findings = located(sources.tree, sources.findings)
+    if wrong := [each for each in findings if each.origin.file == _PLATFORM_FILE]:
         raise UsageError(wrong[0].message)
     files |= codeowners_file(sources)
-    if taken := sorted(
-        path for path in files if (root / path).exists() and _differs(root / path, files[path])
-    ):
+    existing = (path for path in sorted(files) if (root / path).exists())
+    if taken := [path for path in existing if _differs(root / path, files[path])]:
         raise RefusalError(
             f"{root} already has {listing(taken)}. Move what is in the way, or choose another folder."
         )

@@ -41,9 +41,8 @@ class Unit:
             )
             self.findings += found
             placed += [result] if result else []
-        refused = {each.name for each in self.components} - {
-            each.contracted.component.name for each in placed
-        }
+        accepted = {each.contracted.component.name for each in placed}
+        refused = {each.name for each in self.components} - accepted
         placed, found = with_volumes(placed, lambda name: name in refused or self.sources.may_hide(name))
         self.findings += found
         return placed
@@ -79,13 +78,11 @@ class Unit:
     def state(self) -> TenantRelease:
         """What a release of this build would record, commits aside."""
         runs = [each for each in self.manifests if each.lifecycle == "run" and each.objects]
-        own = (
-            {self.tenant.namespace(self.target.env.name)} if self.tenant.clusters(self.target.env) else set()
-        )
+        namespaces = set(self.keeper.workloads.entry.namespaces if self.keeper else ())
+        if self.tenant.clusters(self.target.env):
+            namespaces.add(self.tenant.namespace(self.target.env.name))
         return TenantRelease(
             runs={each.component_name: PublishedRun(each.name, each.cluster or "") for each in runs},
-            namespaces=tuple(
-                sorted(own.union(self.keeper.workloads.entry.namespaces if self.keeper else ()))
-            ),
+            namespaces=tuple(sorted(namespaces)),
             left_behind=self.keeper.left_behind(self.manifests) if self.keeper else (),
         )

@@ -43,9 +43,8 @@ def usage_changes(before: Side, after: Side, tenant: str, paths: Sequence[str]) 
     old, new = (_demand(side, tenant, most=False) for side in (before, after))
     for hardware in sorted(old.keys() | new.keys()):
         gpus = before.gpus(hardware, old.get(hardware, {})), after.gpus(hardware, new.get(hardware, {}))
-        if change := _gpus_change(
-            "usage", "what its components ask for", before, after, tenant, hardware, gpus
-        ):
+        what = "what its components ask for"
+        if change := _gpus_change("usage", what, before, after, tenant, hardware, gpus):
             yield change
 
 
@@ -115,9 +114,5 @@ def _gpus_change(
 
 
 def _amounts(resources: Resources) -> str:
-    return (
-        " and ".join(
-            f"{readable(name, resources[name])} {name}" for name in ("cpu", "memory") if name in resources
-        )
-        or "nothing"
-    )
+    parts = (f"{readable(name, resources[name])} {name}" for name in ("cpu", "memory") if name in resources)
+    return " and ".join(parts) or "nothing"

@@ -41,7 +41,7 @@ class Side:
         return 0.0 if not gpus else None if price is None else round(price * gpus, 4)
 
     def size(self, workloads: Sequence[Workload]) -> str:
-        """For summaries: "2 to 4 h100 GPUs"."""
+        """For summaries: " on 2 to 4 h100 GPUs"."""
         if not workloads:
             return ""
         hardware = workloads[0].hardware

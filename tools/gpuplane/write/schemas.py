@@ -20,6 +20,7 @@ _UNUSED = {
     "x-kubernetes-map-type",
     "x-kubernetes-validations",
 }
+_INT_OR_STRING = [{"type": "integer"}, {"type": "string"}]
 _ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
@@ -50,10 +51,7 @@ def _condensed(versions: Mapping[str, Json]) -> Json:
         kept = {key: value for key, value in schema.items() if key not in _UNUSED}
         if kept.get("x-kubernetes-list-type") == "atomic":
             del kept["x-kubernetes-list-type"]
-        if kept.get("x-kubernetes-int-or-string") and kept.get("anyOf") == [
-            {"type": "integer"},
-            {"type": "string"},
-        ]:
+        if kept.get("x-kubernetes-int-or-string") and kept.get("anyOf") == _INT_OR_STRING:
             del kept["anyOf"]
         for key in ("items", "additionalProperties"):
             if isinstance(kept.get(key), dict):
