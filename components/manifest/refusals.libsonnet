@@ -9,11 +9,20 @@ local podFields = {
   affinity: 'choose `hardware`',
   schedulerName: 'remove it',
   schedulingGates: 'Kueue decides when pods start',
+  priority: "choose the component's `priority`",
+  preemptionPolicy: "choose the component's `priority`",
+  overhead: 'it follows from a RuntimeClass',
   runtimeClassName: 'choose `hardware`',
   resourceClaims: 'choose `hardware`, and ask for its resource',
   serviceAccount: "pods run as the tenant's service account, workload",
   serviceAccountName: "pods run as the tenant's service account, workload; for cloud identity, see serviceAccountAnnotations in tenant.yaml",
 };
+
+// Any other source is mounted by the node, beyond the tenant's NetworkPolicies and its storage. A policy judges hostPath.
+local volumeFields = ['name', 'configMap', 'downwardAPI', 'emptyDir', 'hostPath', 'image', 'persistentVolumeClaim', 'projected', 'secret'];
+
+// With these, a claim could take or copy a volume that is not the tenant's.
+local claimFields = [['volumeName'], ['selector'], ['dataSourceRef', 'namespace']];
 
 // Keys by which an object would instruct the platform's controllers, or join another network.
 local domains = ['cost', 'gpuplane.dev', 'kueue.x-k8s.io', 'argocd.argoproj.io', 'k8s.v1.cni.cncf.io', 'v1.multus-cni.io'];
@@ -27,10 +36,36 @@ local maps(value, path, key='') =
 
 local at(value, path) = std.foldl(function(found, key) if std.isObject(found) then lib.get(found, key, null), path, value);
 
-local ofObject(params, index, object) =
+local ofClaim(ctx, path, claim) =
+  local classes = std.set([each.className for each in std.objectValues(ctx.storageClasses)]);
+  [
+    '%s.spec.%s: a claim with %s could reach the data of others; remove it, or use a volume with existingClaim' % [path, std.join('.', field), std.join('.', field)]
+    for field in claimFields
+    if at(claim, ['spec'] + field) != null
+  ] + [
+    if !std.member(classes, at(claim, ['spec', 'storageClassName'])) then
+      '%s.spec.storageClassName: a claim needs a storageClassName that cluster %s offers: %s' % [path, ctx.cluster, if classes == [] then 'none' else std.join(', ', classes)],
+  ];
+
+local ofPod(pod) =
+  local volumes = if std.isArray(at(pod.value, ['volumes'])) then pod.value.volumes else [];
+  [
+    "%s.volumes.%d.%s: a volume of type %s is outside the tenant's storage and NetworkPolicies; mount a component of type volume" % [pod.path, index, source, source]
+    for index in std.range(0, std.length(volumes) - 1)
+    if std.isObject(volumes[index])
+    for source in std.objectFields(volumes[index])
+    if !std.member(volumeFields, source)
+  ];
+
+local ofObject(params, ctx, index, object) =
   local path = 'objects.%d' % index;
   local job = { Job: ['spec'], CronJob: ['spec', 'jobTemplate', 'spec'] };
-  [
+  local target = [at(object, ['spec', 'scaleTargetRef', field]) for field in ['kind', 'name']];
+  (if object.kind == 'PersistentVolumeClaim' && params.lifecycle != 'run' then ofClaim(ctx, path, object) else []) + [
+    if object.kind == 'HorizontalPodAutoscaler' && !std.member([[each.kind, each.metadata.name] for each in params.objects], target) then
+      path + '.spec.scaleTargetRef: an autoscaler must scale one of these objects, or its replicas could not be counted',
+    if at(object, lib.get(job, object.kind, ['spec']) + ['managedBy']) != null then
+      "%s.%s.managedBy: the kind's own controller would leave it alone, and it would never start; remove it" % [path, std.join('.', lib.get(job, object.kind, ['spec']))],
     if object.kind in traitFor then '%s.kind: a raw %s could reach beyond the tenant; use the trait %s' % [path, object.kind, traitFor[object.kind]],
     if object.kind == 'PersistentVolumeClaim' && params.lifecycle == 'run' then
       path + '.kind: each run would leave a claim of its own behind; use a component of type volume, and mount its claim by name',
@@ -49,7 +84,8 @@ function(params, ctx)
   local most = std.foldl(std.max, [gpusOf(pod.value, ctx.placement.resource) for pod in pods], 0);
   std.prune(
     [if params.objects == [] then 'objects: a manifest needs at least one object']
-    + std.flattenArrays(std.mapWithIndex(function(index, object) ofObject(params, index, object), params.objects))
+    + std.flattenArrays(std.mapWithIndex(function(index, object) ofObject(params, ctx, index, object), params.objects))
+    + std.flatMap(ofPod, pods)
     + [
       '%s.%s: the platform sets %s, and %s cannot; remove it' % [each.path, key, key, ctx.component]
       for each in all

@@ -99,6 +99,19 @@ FAULTY = [
     raw("external-secrets.io/v1", "ExternalSecret", "", mark="# error[invalid-value]: trait external-secret"),
     raw("v1", "PersistentVolumeClaim", "", mark="# error[invalid-value]: type volume"),
     raw("v1", "Service", "spec:\n  ports: [{port: 80}]\n  type: NodePort # error[service-types]"),
+    raw("v1", "Service", "spec:\n  ports: [null] # error[schema]: is empty"),
+    raw("v1", "Service", "spec: {selector: {a: b}} # error[schema]: spec.ports is missing"),
+    raw(
+        "serving.kserve.io/v1beta1",
+        "InferenceService",
+        "spec:\n  predictor:\n    containers: [{name: 3, image: a}] # error[schema]: must be text",
+    ),
+    raw(
+        "jobset.x-k8s.io/v1alpha2",
+        "JobSet",
+        f"spec:\n  replicatedJobs: [{{template: {{spec: {{template: {POD}}}}}}}]\n"
+        "  selector: {matchLabels: 3} # error[schema]: does not match",
+    ),
     raw("v1", "ConfigMap", "data:\n  rate: 0.10 # error[schema]"),
     job(metadata="namespace: vision-prod # error[platform-field]"),
     job(metadata="ownerReferences: [] # error[unknown-field]"),
@@ -114,6 +127,15 @@ FAULTY = [
     job(pod="nodeSelector: {pool: a} # error[invalid-value]: choose `hardware`"),
     job(spec="selector: {} # error[invalid-value]", pod="affinity: {} # error[invalid-value]"),
     job(pod="priorityClassName: system-node-critical # error[placement]"),
+    job(pod="priority: 1000000 # error[invalid-value]: the component's `priority`"),
+    job(pod="volumes: [{name: a, nfs: {server: 192.0.2.1, path: /}}] # error[invalid-value]: of type nfs"),
+    job(pod="volumes: [{name: a, ephemeral: {}}] # error[invalid-value]: of type ephemeral"),
+    job(spec="managedBy: example.com/other # error[invalid-value]: never start"),
+    raw(
+        "autoscaling/v2",
+        "HorizontalPodAutoscaler",
+        "spec:\n  scaleTargetRef: {kind: Deployment, name: chat} # error[invalid-value]: one of these",
+    ),
     job(pod="hostNetwork: true # error[host-access]"),
     job(container="securityContext: {privileged: true} # error[privileges]"),
     job(container="args: [$(nameOf:b)] # error[invalid-value]: names none of the objects"),
@@ -136,6 +158,13 @@ def test_a_fault_is_reported_at_its_own_line(lab):
     unplaced = job().replace("containers:", "containers: # error[invalid-value]: add `gpus`")
     add(lab, "unplaced", manifest(unplaced, head="lifecycle: run"))
     add(lab, "unexplained", manifest(job()).replace("A test.", "' ' # error[invalid-value]: a few words"))
+    claims = (
+        "storageClassName: gold # error[invalid-value]: offers: cephfs, rbd",
+        "storageClassName: rbd\n  volumeName: theirs # error[invalid-value]: data of others",
+        "storageClassName: rbd\n  dataSourceRef: {namespace: vision-prod} # error[invalid-value]",
+    )
+    for index, claim in enumerate(claims):
+        add(lab, f"claim-{index}", manifest(raw("v1", "PersistentVolumeClaim", f"spec:\n  {claim}"), head=""))
     muddled = manifest(job(container="env: {A: b}"))
     add(lab, "muddled", muddled.replace("objects:", "objects: # error[schema]: where another belongs"))
     selector = "selector: {matchLabels: {a: b}} # error[schema]: does not match"

@@ -8,7 +8,7 @@ from gpuplane.model.findings import KeyPath
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.pods import containers
 from gpuplane.model.quantities import UNIT, parse
-from gpuplane.model.values import Json, dig
+from gpuplane.model.values import Json, descend, dig, dotted
 from gpuplane.model.violations import Violation, invalid_value
 
 _SUBDOMAIN = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
@@ -28,7 +28,11 @@ def api_violations(body: Json, manifest: Manifest) -> list[Violation]:
     """Tenancy objects are made from fields whose shapes are already checked."""
     if not manifest.lifecycle:
         return []
-    found = list(_metadata(body))
+    # The schemas let null stand for any object, and the API server reads it as one without its required fields.
+    raw = descend(body) if manifest.component and manifest.component.raw_objects else ()
+    if gaps := [path for path, value in raw if value is None and isinstance(path[-1], int)]:
+        return [_refused(path, f"{dotted(path)} is empty") for path in gaps]
+    found = [*_metadata(body), *_missing(body)]
     name = body["metadata"]["name"]
     if not (_SERVICE_NAME if body["kind"] == "Service" else _NAME).fullmatch(name):
         found.append(invalid_value(("metadata", "name"), "lower-case letters, digits and hyphens", name))
@@ -56,6 +60,18 @@ def _refused(path: KeyPath, message: str, on_key: bool = False) -> Violation:
     return Violation("invalid-value", path, message, on_key=on_key)
 
 
+def _missing(body: Json) -> Iterator[Violation]:
+    """Fields that the schemas call optional."""
+    is_headless = dig(body, ("spec", "clusterIP")) == "None" or dig(body, ("spec", "externalName"))
+    needed: dict[str, list[KeyPath]] = {
+        "Service": [] if is_headless else [("spec", "ports")],
+        "PersistentVolumeClaim": [("spec", "accessModes"), ("spec", "resources", "requests", "storage")],
+    }
+    for path in needed.get(body["kind"], ()):
+        if not dig(body, path):
+            yield _refused(path, f"{dotted(path)} is missing")
+
+
 def _metadata(body: Json) -> Iterator[Violation]:
     for field in ("labels", "annotations"):
         for key, value in dig(body, ("metadata", field), {}).items():
@@ -66,10 +82,8 @@ def _metadata(body: Json) -> Iterator[Violation]:
 
 
 def _selector(body: Json, template: Json) -> Iterator[Violation]:
-    if (
-        not dig(body, ("spec", "selector", "matchLabels"), {}).items()
-        <= template["metadata"]["labels"].items()
-    ):
+    wanted = dig(body, ("spec", "selector", "matchLabels"), {})
+    if not (isinstance(wanted, dict) and wanted.items() <= template["metadata"]["labels"].items()):
         yield _refused(("spec", "selector"), "its selector does not match its pods' labels")
 
 

@@ -22,6 +22,7 @@ from gpuplane.model.violations import Violation
 
 _METADATA = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 _SERVED_AS = "x-kubernetes-group-version-kind"
+_POD = "io.k8s.api.core.v1.PodSpec"
 _POD_TEMPLATE = "io.k8s.api.core.v1.PodTemplateSpec"
 
 
@@ -78,11 +79,17 @@ def _built_in_parts(body: Json, manifest: Manifest, cluster: Cluster) -> Iterato
     pod_sets = [
         pods for workload in manifest.workloads if workload.body is body for pods in workload.pod_sets
     ]
-    parts: list[tuple[KeyPath, str]] = [(("metadata",), _METADATA)]
-    # A pod that is written inline shares its map with fields of the custom resource.
-    parts += [(pods.path, _POD_TEMPLATE) for pods in pod_sets if dig(body, pods.path) is pods.template]
-    for path, name in parts:
-        for each in _named_schema(cluster.kubernetes, name).violations(dig(body, path)):
+    parts: list[tuple[KeyPath, str, Json]] = [(("metadata",), _METADATA, body["metadata"])]
+    for pods in pod_sets:
+        if (written := dig(body, pods.path)) is pods.template:
+            parts.append((pods.path, _POD_TEMPLATE, written))
+            continue
+        # A pod that is written inline shares its map with fields of the custom resource.
+        pod_fields = _definitions(cluster.kubernetes)[_POD]["properties"]
+        for name, fields in ((_POD, pod_fields), (_METADATA, ("labels", "annotations"))):
+            parts.append((pods.path, name, {key: written[key] for key in written if key in fields}))
+    for path, name, value in parts:
+        for each in _named_schema(cluster.kubernetes, name).violations(value):
             yield replace(each, path=(*path, *each.path))
 
 
