@@ -185,6 +185,39 @@ def test_a_wider_egress_target_is_told_to_each_tenant_that_has_it(live):
     ]
 
 
+def test_a_change_to_dns_is_told_once_and_an_open_network_to_its_tenant(live):
+    live.set(PLATFORM, "main", dns={"cidrs": ["192.0.2.10/32"]})
+    add_tenant(live, "nlp", openNetwork={"dev": ["egress"]})
+    assert lines(each for each in consequences(live) if each["risky"]) == [
+        "! platform: all pods in main can reach DNS: namespace kube-system, 192.0.2.10/32 on port 53, "
+        "which was namespace kube-system on port 53",
+        "! nlp: the egress of its namespace becomes open to everything",
+    ]
+
+
+def test_schedules_canaries_and_a_change_of_kind_are_not_taken_for_rolls(live):
+    scheduled = "type: scheduled-job\ngpus: 1\nschedule: '@daily'"
+    model = "type: llm-service\nmodel: a/b\ngpus: 2"
+    for name in ("edited", "removed"):
+        add_run(live, "vision", name, more=scheduled)
+    add_run(live, "nlp", "llm", more=model)
+    live.merge()
+    add_run(live, "vision", "edited", 2, scheduled)
+    live.remove("tenants/vision/removed.yaml")
+    add_tenant(live, "vision", 1)
+    add_service(live, "nlp", "chat", more="traits: [canary: {image: ghcr.io/acme/chat:v2}]")
+    add_run(live, "nlp", "llm", more=f"{model}\nnodes: 2")
+    found = [each for each in consequences(live) if each["component"] not in (None, "detect")]
+    assert lines(found) == [
+        "- nlp/chat: the service changes without a restart, and goes from 1 h100 GPU to 2 h100 GPUs",
+        "! nlp/llm: the service's pods are all replaced at once, with downtime",
+        "- vision/edited: the schedule changes: a run in progress goes on, and its next run is on 1 h100 GPU",
+        "! vision/removed: the schedule is removed, and a run in progress stops",
+        "! vision/edited: a run of edited may be preempted: "
+        "the smaller guarantee of h100 no longer holds all of the tenant's work",
+    ]
+
+
 def test_removing_a_tenant_names_the_runs_that_a_lagging_environment_still_has(live):
     add_run(live, "vision", "detect", 2)
     publish(live)

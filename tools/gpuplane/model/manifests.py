@@ -89,6 +89,13 @@ class Manifest:
         return listed.split(",") if listed else []
 
     @property
+    def is_schedule(self) -> bool:
+        """Whether all its pods belong to runs that it starts later, as a CronJob's do."""
+        return bool(self.workloads) and all(
+            each.kind.suspend and not each.kind.is_run for each in self.workloads
+        )
+
+    @property
     def claims(self) -> list[Json]:
         return [body for body in self.objects if body["kind"] == "PersistentVolumeClaim"]
 

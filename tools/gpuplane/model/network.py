@@ -31,6 +31,10 @@ def egress_rule(target: Json, protocols: tuple[str, ...] = ("TCP",)) -> Json:
 
 
 def dns_rule(cluster: Cluster) -> Json:
+    return egress_rule(dns_target(cluster), ("UDP", "TCP"))
+
+
+def dns_target(cluster: Cluster) -> Json:
     """Policies see the DNS pods' own port, which on OpenShift is not the Service's."""
     openshift = cluster.distribution == "openshift"
     default = (
@@ -38,4 +42,4 @@ def dns_rule(cluster: Cluster) -> Json:
         if openshift
         else {"namespace": "kube-system", "ports": [53]}
     )
-    return egress_rule(default | cluster.dns, ("UDP", "TCP"))
+    return default | cluster.dns

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from gpuplane.model.findings import listing
+from gpuplane.model.network import dns_target
 from gpuplane.model.outcomes import Consequence
 from gpuplane.model.platform import POD_SECURITY_LEVELS, Tenant
 from gpuplane.model.quantities import UNIT, readable
@@ -52,6 +53,15 @@ def access_changes(before: Side, after: Side, tenant: str) -> Iterator[Consequen
             f"its cost center goes from {old.cost_center} to {new.cost_center}; published runs keep theirs"
         )
         yield Consequence("cost-center", tenant, None, summary)
+
+
+def dns_changes(before: Side, after: Side) -> Iterator[Consequence]:
+    """Said once for each cluster, since all its tenants have the same rule."""
+    envs = (side.platform.environments.get(side.env) for side in (before, after))
+    old, new = ({each.name: dns_target(each) for each in env.clusters} if env else {} for env in envs)
+    for name in sorted(name for name in old.keys() & new.keys() if old[name] != new[name]):
+        summary = f"all pods in {name} can reach DNS: {_target(new[name])}, which was {_target(old[name])}"
+        yield Consequence("egress", None, None, summary, True, {"widens": True})
 
 
 def _queue_changes(old: Tenant, new: Tenant) -> Iterator[Consequence]:
@@ -138,6 +148,7 @@ def _egress(side: Side, tenant: Tenant | None) -> dict[str, Json]:
 
 
 def _target(target: Json) -> str:
-    where = f"namespace {target['namespace']}" if "namespace" in target else listing(target["cidrs"])
+    namespaces = [f"namespace {target['namespace']}"] if "namespace" in target else []
+    where = listing([*namespaces, *target.get("cidrs", ())])
     closed = f" except {listing(target['except'])}" if "except" in target else ""
     return f"{where}{closed} on {'port ' + listing(target['ports']) if 'ports' in target else 'every port'}"

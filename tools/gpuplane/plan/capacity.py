@@ -70,7 +70,7 @@ def exposed_runs(
         pressing = [(rank, each.component_name) for rank, each in ranked if each.component_name in starting]
         top_rank, top = max(pressing, default=(0, None))
         for rank, run in ranked:
-            if run.lifecycle != "run" or run.path not in before.files:
+            if not (run.lifecycle == "run" or run.is_schedule) or run.path not in before.files:
                 continue
             if hardware in shrunk:
                 reason = f"the smaller guarantee of {hardware} no longer holds all of the tenant's work"
@@ -78,7 +78,9 @@ def exposed_runs(
                 reason = f"{top} has a higher priority, and the guarantee of {hardware} does not hold both"
             else:
                 continue
-            summary = f"the run {run.name} may be preempted: {reason}"
+            summary = (
+                f"{'the run' if run.lifecycle == 'run' else 'a run of'} {run.name} may be preempted: {reason}"
+            )
             yield Consequence(
                 "run-exposed", tenant, run.component_name, summary, True, {"hardware": hardware}
             )

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.outcomes import Consequence
+from gpuplane.model.pods import Workload
 from gpuplane.model.release import TenantRelease
-from gpuplane.model.values import dig
+from gpuplane.model.values import Json, dig
 from gpuplane.plan.sides import Side
 
 
@@ -25,6 +26,8 @@ def component_changes(
             kind, summary, risky = _run(before, after, was, now, stopped, running)
         elif key[1] == "data":
             kind, summary, risky = _data(was, now)
+        elif all(each.is_schedule for each in (was, now) if each):
+            kind, summary, risky = _schedule(before, after, was, now)
         else:
             kind, summary, risky = _service(before, after, was, now)
         sources = [side.written(tenant).get(name) for side in (before, after)]
@@ -86,6 +89,20 @@ def _data(was: Manifest | None, now: Manifest | None) -> tuple[str, str, bool]:
     return "volume-changes", f"the volume{size(was)} {change}", False
 
 
+def _schedule(before: Side, after: Side, was: Manifest | None, now: Manifest | None) -> tuple[str, str, bool]:
+    """Its runs are not rendered, so any of them may be in progress."""
+    if was is None:
+        assert now
+        return "service-added", f"the schedule starts, with runs{after.size(now.workloads)}", False
+    ends = "a run in progress stops"
+    if now is None:
+        return "service-removed", f"the schedule is removed, and {ends}", True
+    runs = f"its next run is{after.size(now.workloads)}"
+    if _home(was) != _home(now) or _by_identity(was).keys() - _by_identity(now).keys():
+        return "service-changes", f"the schedule is replaced: {ends}, and {runs}", True
+    return "service-changes", f"the schedule changes: a run in progress goes on, and {runs}", False
+
+
 def _service(before: Side, after: Side, was: Manifest | None, now: Manifest | None) -> tuple[str, str, bool]:
     if was is None:
         assert now
@@ -97,10 +114,13 @@ def _service(before: Side, after: Side, was: Manifest | None, now: Manifest | No
     resized = f", and goes from {old_size} to {new_size}" if old_size != new_size else ""
     if _home(was) != _home(now):
         return "service-rolls", f"the service moves to {'/'.join(_home(now))}, with downtime{resized}", True
-    templates = [[pods.template for each in side.workloads for pods in each.pod_sets] for side in (was, now)]
-    if templates[0] == templates[1]:
+    old, new = _by_identity(was), _by_identity(now)
+    if old and old.keys().isdisjoint(new):
+        return "service-rolls", f"the service's pods are all replaced at once, with downtime{resized}", True
+    rolled = [each for key, each in new.items() if key in old and _templates(old[key]) != _templates(each)]
+    if not rolled:
         return "service-changes", f"the service changes without a restart{resized}", False
-    for each in now.workloads:
+    for each in rolled:
         strategy = dig(each.body, each.kind.rollout, {}) if each.kind.rollout else {}
         if not dig(strategy, ("rollingUpdate", "maxSurge")):
             if each.min_replicas <= 1 or strategy.get("type") == "Recreate":
@@ -108,6 +128,14 @@ def _service(before: Side, after: Side, was: Manifest | None, now: Manifest | No
                 return "service-rolls", f"the service rolls with downtime: {reason}{resized}", True
             return "service-rolls", f"the service rolls without downtime, one replica short{resized}", False
     return "service-rolls", f"the service rolls without downtime{resized}", False
+
+
+def _by_identity(manifest: Manifest) -> dict[tuple[str, str], Workload]:
+    return {(each.kind.kind, each.body["metadata"]["name"]): each for each in manifest.workloads}
+
+
+def _templates(workload: Workload) -> list[Json]:
+    return [pods.template for pods in workload.pod_sets]
 
 
 def _home(manifest: Manifest) -> tuple[str, str]:

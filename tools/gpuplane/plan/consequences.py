@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from gpuplane.model.manifests import is_network, place_of
 from gpuplane.model.outcomes import Consequence, FileChange
 from gpuplane.model.release import TenantRelease
-from gpuplane.plan.access import access_changes
+from gpuplane.plan.access import access_changes, dns_changes
 from gpuplane.plan.capacity import exposed_runs, quota_changes, usage_changes
 from gpuplane.plan.components import component_changes
 from gpuplane.plan.network import network_changes
@@ -22,7 +22,7 @@ def consequences(
     paths: dict[str | None, list[str]] = {}
     for change in changed:
         paths.setdefault(place_of(change.path)[1], []).append(change.path)
-    found = list(_shared_changes(before, after, paths.get(None, ())))
+    found = [*_shared_changes(before, after, paths.get(None, ())), *dns_changes(before, after)]
     for tenant in sorted({name for side in (before, after) for name in side.paths if name}):
         published = running.get(tenant, TenantRelease())
         found += _tenant_changes(before, after, tenant, paths.get(tenant, ()), published)
