@@ -107,7 +107,7 @@ def test_a_publish_that_is_killed_at_each_step(pending, tmp_path):
             break
         assert done.returncode == -signal.SIGKILL, done.stderr
         arrivals.append(assert_whole_and_finished_by_a_retry(repo, old, whole))
-    assert arrivals == [False] * 5 + [True] * 5
+    assert arrivals == [False] * 9 + [True] * 5
 
 
 @pytest.mark.parametrize(("hook", "arrives"), [("pre-receive", False), ("post-receive", True)])
