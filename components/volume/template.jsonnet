@@ -7,7 +7,7 @@ function(params, ctx)
     {}
   else
     assert 'size' in params : 'size: a volume needs a size, such as 100Gi, or an existingClaim';
-    assert classes != [] : 'type: cluster %s has no storage classes' % ctx.cluster;
+    assert classes != [] : 'type: cluster %s has no storage classes; the platform team lists them under its storageClasses' % ctx.cluster;
     assert 'storageClass' in params || std.length(classes) == 1 : 'storageClass: choose a storageClass from ' + std.join(', ', classes);
     local class = ctx.storageClasses[lib.get(params, 'storageClass', classes[0])];
     {

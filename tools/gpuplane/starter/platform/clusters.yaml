@@ -7,3 +7,6 @@ spec:
   server: https://kubernetes.default.svc
   kubernetes: "1.34"
   nodes: {h100: 4}
+  # For volumes. A tenant then also needs storage, such as 1Ti.
+  # storageClasses:
+  #   shared: {className: nfs, accessMode: ReadWriteMany}
