@@ -80,7 +80,8 @@ jobs:
             -- "$ENVIRONMENT" | tee "$RUNNER_TEMP/outcome.json" || code=$?
           jq -r '"status=\(.status)", "title=\(.title)", "branch=\(.branch // "")", "commit=\(.commit // "")"' \
             "$RUNNER_TEMP/outcome.json" >> "$GITHUB_OUTPUT"
-          jq -r '"\(.title): **\(.status)**. \(.commit // "")"' "$RUNNER_TEMP/outcome.json" >> "$GITHUB_STEP_SUMMARY"
+          jq -r '"\(.title // "Release"): **\(.status)**. \(.error // .commit // "")"' \
+            "$RUNNER_TEMP/outcome.json" >> "$GITHUB_STEP_SUMMARY"
           exit "$code"
       - name: Open or update the proposal's pull request
         if: ${{ !cancelled() && steps.release.outputs.status == 'proposed' }}

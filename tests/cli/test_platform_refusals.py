@@ -41,6 +41,8 @@ dns: {{cidrs: [192.0.2.1/24]}}  # error[invalid-value]: prefix length""",
     + "expires: 2999-01-01\nrule: trait-grants  # error[invalid-waiver]: cannot be",
     ("Waiver", "typo"): WAIVER + "expires: 2999-01-01\nrule: registrys  # error[invalid-waiver]: registries",
     ("Waiver", "old"): WAIVER + "rule: registries\nexpires: 2020-01-01  # warning[expired-waiver]",
+    ("Waiver", "gone"): WAIVER
+    + "rule: registries\nexpires: 2999-01-01\ncomponent: gone  # warning[unused-waiver]: no component gone",
     ("Waiver", "no-day"): WAIVER + "rule: registries\nexpires: 2027-02-30  # error[invalid-value]",
     ("Waiver", "no-year"): WAIVER + "rule: registries\nexpires: 0000-01-01  # error[invalid-value]",
     ("Waiver", "local"): WAIVER + "rule: registries\nexpires: 01/02/2027  # error[invalid-value]: YYYY-MM-DD",

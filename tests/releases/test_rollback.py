@@ -27,6 +27,8 @@ def test_runs_and_volumes_stay_and_publishing_is_held_until_resumed(live):
     before = live.tips()
     result = live.run("publish", "dev", "--push")
     assert (result.code, "--resume" in result.err, live.tips()) == (1, True, before)
+    refusal = live.report("publish", "dev", code=1)
+    assert (refusal["status"], "held by a rollback" in refusal["error"]) == ("refused", True)
     live.report("publish", "dev", "--resume")
     assert live.workloads("dev", "nlp") == second
     assert not {"held", "newest"} & {*live.release("dev"), *live.release("dev")["tenants"]["nlp"]}

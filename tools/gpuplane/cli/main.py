@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from gpuplane.cli.arguments import parser
-from gpuplane.model.errors import GpuplaneError, OutsideError
+from gpuplane.model.errors import GpuplaneError, OutsideError, RefusalError
 
 _INTERRUPTED = 130
 
@@ -36,13 +36,15 @@ def main(argv: Sequence[str]) -> int:
         arguments.assignments = [*arguments.assignments, *rest]
     try:
         # Each command's module is imported only when it runs, which keeps --help quick.
-        from gpuplane.cli.console import show_progress
+        from gpuplane.cli.console import print_json, show_progress
 
         show_progress()
         module, _, function = arguments.handler.partition(":")
         code: int = getattr(import_module(f"gpuplane.cli.{module}"), function)(arguments)
         sys.stdout.flush()
     except GpuplaneError as error:
+        if isinstance(error, RefusalError) and getattr(arguments, "format", None) == "json":
+            print_json({"status": "refused", "error": str(error)})
         return _fail(str(error), error.exit_code)
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)

@@ -1,6 +1,6 @@
-"""Waivers that lift nothing: expired ones, and those for a rule that cannot be waived."""
+"""Waivers that lift nothing: expired, for a rule that cannot be waived, or for a component that is not there."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import date
 
 from gpuplane.gate.policy import RuleInfo
@@ -25,3 +25,14 @@ def check_waivers(waivers: Sequence[Waiver], rules: Mapping[str, RuleInfo], toda
             )
             place = waiver.origin.at("spec", "expires")
             yield Finding("expired-waiver", message, place, "renew or remove it", "warning")
+
+
+def check_waived_components(
+    waivers: Sequence[Waiver], tenant: str, names: Collection[str], may_hide: Callable[[str], bool]
+) -> Iterator[Finding]:
+    """Only a warning, or a tenant could hold back the platform by removing a component."""
+    for waiver in (each for each in waivers if each.tenant == tenant):
+        if waiver.component and waiver.component not in names and not may_hide(waiver.component):
+            message = f"{tenant} has no component {waiver.component}, or has stopped it"
+            help = suggestion(waiver.component, names, "remove the waiver, or name one of")
+            yield Finding("unused-waiver", message, waiver.origin.at("spec", "component"), help, "warning")

@@ -287,6 +287,11 @@ Catalogue and policies:
     severity: warning
     reason: It no longer lifts its rule.
     fix: Remove it, or renew `expires` with a current reason.
+  unused-waiver:
+    title: A waiver for a component that is not there
+    severity: warning
+    reason: It lifts nothing now, and would go to whichever component takes that name later.
+    fix: Correct `component`, or remove the waiver.
   stale-codeowners:
     title: A CODEOWNERS that does not match the sources
     reason: GitHub would ask the wrong people to review.

@@ -7,6 +7,7 @@ from gpuplane.compile.contracts import apply_contracts
 from gpuplane.compile.templates import render_components
 from gpuplane.gate.schemas import check_schemas
 from gpuplane.gate.verdicts import check_policies
+from gpuplane.gate.waivers import check_waived_components
 from gpuplane.load.components import load_components
 from gpuplane.load.published import PublishedWorkloads
 from gpuplane.model.components import Component
@@ -100,6 +101,8 @@ def _load(
     for name in tenants:
         sources = load_components(inputs.tree, name, inputs.platform.environment_names)
         share.findings += sources.findings
+        names = {each.name for each in sources.components}
+        share.findings += check_waived_components(inputs.platform.waivers, name, names, sources.may_hide)
         share.components += len(
             {each.document for each in sources.components if each.env in inputs.published}
         )
