@@ -25,7 +25,7 @@ def started(tmp_path):
 def newer(monkeypatch):
     """The files of a later gpuplane, to change before upgrading."""
     files = shipped.shipped_files()
-    monkeypatch.setattr("gpuplane.operations.starting.shipped_files", lambda: dict(files))
+    monkeypatch.setattr("gpuplane.operations.shipping.shipped_files", lambda: dict(files))
     return files
 
 

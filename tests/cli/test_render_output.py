@@ -43,8 +43,8 @@ def test_the_order_names_and_encodings_of_files_change_no_byte(repo, example, mo
 
 
 def test_forked_workers_change_no_byte_and_no_finding(repo, example, monkeypatch):
-    monkeypatch.setattr("gpuplane.operations.build._SMALLEST_SHARE", 1)
-    for module in ("build", "workers"):
+    monkeypatch.setattr("gpuplane.operations.dividing._SMALLEST_SHARE", 1)
+    for module in ("dividing", "workers"):
         monkeypatch.setattr(f"gpuplane.operations.{module}.cores", lambda: 3)
     assert repo.render().files == example
     for tenant in ("nlp", "recsys", "vision"):

@@ -106,9 +106,9 @@ def base(tmp_path_factory):
 
 def whole(repo, monkeypatch, cores):
     with monkeypatch.context() as patch:
-        for module in ("workers", "build"):
+        for module in ("workers", "dividing"):
             patch.setattr(f"gpuplane.operations.{module}.cores", lambda: cores)
-        patch.setattr("gpuplane.operations.build._SMALLEST_SHARE", 1)
+        patch.setattr("gpuplane.operations.dividing._SMALLEST_SHARE", 1)
         return check(repo.root, (), today(), with_files=True)
 
 

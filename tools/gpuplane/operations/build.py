@@ -19,21 +19,16 @@ from gpuplane.model.findings import Finding, has_errors, merged, suggestion
 from gpuplane.model.footprint import Footprint
 from gpuplane.model.platform import Platform
 from gpuplane.model.release import Published, TenantRelease
-from gpuplane.model.tree import YAML_ENDINGS, SourceTree, tenant_folders, walk
+from gpuplane.model.tree import SourceTree, tenant_folders
 from gpuplane.model.values import Json
+from gpuplane.operations.dividing import shared_out
 from gpuplane.operations.flavors import as_published
 from gpuplane.operations.inputs import Inputs, Target
 from gpuplane.operations.progress import progress
 from gpuplane.operations.shares import build_share
-from gpuplane.operations.workers import cores, spread
+from gpuplane.operations.workers import spread
 
 T = TypeVar("T")
-
-# In tenants. Each share pays for a start of cue and opa, and holds its objects in memory.
-_SMALLEST_SHARE = 15
-_LARGEST_SHARE = 125
-_MOST_ROUNDS = 16
-_MANY = 200
 
 
 @dataclass(frozen=True)
@@ -135,7 +130,7 @@ def build(
         return inspect_policies(policies), found
 
     names = [name for name in tenant_folders(tree) if tenants is None or name in tenants]
-    parts = _shared_out(tree, names)
+    parts = shared_out(tree, names)
     with progress("Building", len(names), "tenants") as advance:
         shares, aside = spread(
             lambda index: build_share(
@@ -175,31 +170,3 @@ def build(
 
 def _joined(parts: Iterable[dict[str, T]]) -> dict[str, T]:
     return {key: value for part in parts for key, value in part.items()}
-
-
-def _shared_out(tree: SourceTree, tenants: Sequence[str]) -> list[Sequence[str]]:
-    """A multiple of the cores where there is enough to do, so that all finish together."""
-    if len(tenants) >= _MANY:
-        size = max(_LARGEST_SHARE, len(tenants) // (_MOST_ROUNDS * cores()))
-        count = cores() * -(-len(tenants) // (size * cores()))
-        return [tenants[index::count] for index in range(min(count, len(tenants) // _SMALLEST_SHARE))]
-    # Among few tenants, one may have a thousand times the components of the next.
-    weights = {name: _weight(tree, name) for name in tenants}
-    whole = sum(weights.values())
-    count = max(
-        1, min(len(tenants), whole // _SMALLEST_SHARE, cores() * -(-whole // (_LARGEST_SHARE * cores())))
-    )
-    shares: list[list[str]] = [[] for _ in range(count)]
-    for name in sorted(tenants, key=lambda name: -weights[name]):
-        min(shares, key=lambda share: sum(map(weights.__getitem__, share))).append(name)
-    return list(map(sorted, shares))
-
-
-def _weight(tree: SourceTree, tenant: str) -> int:
-    """In ordinary tenants, which have about five components."""
-    paths = (
-        path
-        for path, kind in walk(tree, f"tenants/{tenant}")
-        if kind == "file" and path.endswith(YAML_ENDINGS)
-    )
-    return max(1, sum(tree.read(path).count(b"apiVersion") for path in paths) // 6)

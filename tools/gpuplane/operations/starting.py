@@ -1,27 +1,23 @@
 """`init`: a new repository that passes the gate at once."""
 
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuplane import __version__
-from gpuplane.git.working_copy import blob_id, origin_of, start_repository
+from gpuplane.git.working_copy import origin_of, start_repository
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.overlay import OverlayTree
 from gpuplane.load.positions import located
-from gpuplane.load.shipped import installed_from, shipped_files, starter_files
+from gpuplane.load.shipped import starter_files
 from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import listing
 from gpuplane.operations.build import read_sources
 from gpuplane.operations.codeowners import codeowners_file
 from gpuplane.operations.editors import editor_files
+from gpuplane.operations.shipping import RECORD, current_files, record_of
 from gpuplane.write.drafts import write_files
 from gpuplane.write.source_edit import set_value
 
-RECORD = ".gpuplane/shipped.json"
-"""Git's id of each file as it was shipped, by which an upgrade tells local edits from its own changes."""
-REQUIREMENTS = ".github/requirements.txt"
 _PLATFORM_FILE = "platform/platform.yaml"
 _SAMPLE_REGISTRY = "nvcr.io/nvidia"
 _OFTEN_THERE = ("README.md", ".gitignore", ".pre-commit-config.yaml")
@@ -83,33 +79,3 @@ def start(
 
 def _differs(file: Path, content: bytes) -> bool:
     return not file.is_file() or file.read_bytes() != content
-
-
-def record_of(files: dict[str, bytes]) -> bytes:
-    record = {
-        "gpuplane": __version__,
-        "files": {path: blob_id(content) for path, content in sorted(files.items())},
-    }
-    return json.dumps(record, indent=2).encode() + b"\n"
-
-
-def current_files(source: str | None) -> tuple[dict[str, bytes], list[str]]:
-    """The shipped files, with those by which the workflows install this very gpuplane; and notes for the user."""
-    files, installed = shipped_files(), installed_from()
-    requirement, local = source or installed.requirement, None if source else installed.local
-    if local and local.is_file():
-        # No runner could reach it here, so it goes into the repository.
-        requirement = f"./.github/{local.name}"
-        files[requirement.removeprefix("./")] = local.read_bytes()
-    elif local and (origin := origin_of(local)) and origin[1]:
-        url = re.sub(r"^([^/:]+@[^/:]+):", r"ssh://\1/", origin[0])
-        requirement = (
-            f"gpuplane @ git+{url if '://' in url else (local / url).resolve().as_uri()}@{origin[1]}"
-        )
-    if not requirement.isprintable():
-        raise UsageError("--source must be one line")
-    files[REQUIREMENTS] = f"# Where the workflows get gpuplane {__version__}.\n{requirement}\n".encode()
-    unreachable = (
-        f"gpuplane came from this machine. Before GitHub runs the workflows, put its URL into {REQUIREMENTS}."
-    )
-    return files, [unreachable] if "file://" in requirement else []

@@ -12,7 +12,7 @@ from gpuplane.model.outcomes import Plan
 from gpuplane.operations.change import Change
 from gpuplane.operations.editors import SCHEMA_FILE, editor_files
 from gpuplane.operations.planning import plan_change
-from gpuplane.operations.starting import RECORD, current_files, record_of
+from gpuplane.operations.shipping import RECORD, current_files, record_of
 
 _NEW = ".new"
 
