@@ -6,7 +6,7 @@ import random
 import pytest
 
 from gpuplane.cli.console import today
-from gpuplane.gate.policy import Policies, read_policies
+from gpuplane.gate.policy_files import Policies, read_policies
 from gpuplane.gate.policy_reach import reads_other_tenants
 from gpuplane.load.folder import FolderTree
 from gpuplane.operations.change import Change

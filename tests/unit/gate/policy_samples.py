@@ -5,7 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from gpuplane.engines import opa
-from gpuplane.gate.policy import Batch, Policies, read_policies
+from gpuplane.gate.policy import Batch
+from gpuplane.gate.policy_files import Policies, read_policies
 from gpuplane.load.folder import FolderTree
 
 ROOT = Path(__file__).parents[3]

@@ -1,6 +1,7 @@
 import pytest
 
-from gpuplane.gate.policy import Policies, inspect_policies, read_policies
+from gpuplane.gate.policy_files import Policies, read_policies
+from gpuplane.gate.policy_inspection import inspect_policies
 from gpuplane.load.folder import FolderTree
 from tests.unit.gate.policy_samples import OWN_RULE, PLAIN_POLICY, alone, shipped
 

@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from gpuplane.engines.programs import engine
-from gpuplane.gate.policy import Batch, evaluate, inspect_policies
+from gpuplane.gate.policy import Batch, evaluate
 from gpuplane.gate.policy_context import CONTEXT
+from gpuplane.gate.policy_inspection import inspect_policies
 from tests.testbed.programs import program
 from tests.unit.gate.policy_samples import ROOT, context, job, shipped
 

@@ -59,10 +59,8 @@ def main(argv: Sequence[str]) -> int:
         except OSError:
             _drop_output()
             return _fail(f"standard output cannot be written: {error.strerror}", OutsideError.exit_code)
-        return _fail(
-            f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error),
-            OutsideError.exit_code,
-        )
+        reason = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+        return _fail(reason, OutsideError.exit_code)
     except Exception as error:
         if os.environ.get("GPUPLANE_DEBUG"):
             raise

@@ -11,7 +11,7 @@ from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import suggestion
 from gpuplane.model.platform import Cluster, Platform
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -98,5 +98,5 @@ def _current_context(cluster: Cluster, platform: Platform, kubeconfig: Kubeconfi
         is_its_server = kubeconfig.servers.get(current) == other.server.rstrip("/")
         if is_its_server or current in (other.context, other.name):
             raise UsageError(f"{problem}, and the current one is cluster {other.name}'s. {help}")
-    _log.info("Taking the current context, %s, for cluster %s.", current, cluster.name)
+    log.info("Taking the current context, %s, for cluster %s.", current, cluster.name)
     return current

@@ -7,12 +7,12 @@ from gpuplane.compile.health import health_checks
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, Kind
 from gpuplane.model.manifests import ARGOCD_FOLDER, Manifest, shared_folder, tenancy_folder, workloads_folder
+from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.platform import Cluster, Environment, Platform, Settings, Tenant
 from gpuplane.model.release import Published
 from gpuplane.model.values import Json
 
 _API_VERSION = "argoproj.io/v1alpha1"
-_OWN_CLUSTER = "https://kubernetes.default.svc"
 _WAVE = "argocd.argoproj.io/sync-wave"
 _SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _FINALIZER = "resources-finalizer.argocd.argoproj.io"
@@ -69,9 +69,8 @@ class ArgoObjects:
                 ),
             ],
         }
-        if env.name == (
-            self._settings.argocd_settings_from or self._platform.last_of(self._platform.environments)
-        ):
+        carrier = self._settings.argocd_settings_from or self._platform.last_of(self._platform.environments)
+        if env.name == carrier:
             files["health"] = [self._health_checks()]
         return [
             Manifest(env.name, None, f"{ARGOCD_FOLDER}/{name}.yaml", objects, env.origin)
@@ -115,7 +114,7 @@ class ArgoObjects:
 
     def _root(self) -> list[Json]:
         """The Application that syncs all of Argo CD's objects, itself included, and its project."""
-        name, where = f"{self._env.name}.gpuplane", (_OWN_CLUSTER, self._settings.argocd_namespace)
+        name, where = f"{self._env.name}.gpuplane", (OWN_CLUSTER, self._settings.argocd_namespace)
         project = self._project(name, [where], _ROOT_KINDS)
         # A wave ahead, a project that names a new repository would shut out the Application that has yet to.
         del project["metadata"]["annotations"][_WAVE]

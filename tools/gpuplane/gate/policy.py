@@ -17,23 +17,10 @@ from gpuplane.gate.policy_files import (
     fault,
     faults_of,
     plain_rule_id,
-    read_policies,
 )
-from gpuplane.gate.policy_inspection import Inspection, RuleInfo, inspect_policies
+from gpuplane.gate.policy_inspection import inspect_policies
 from gpuplane.gate.policy_overrun import with_rule_named
 from gpuplane.model.findings import Finding, Severity
-
-__all__ = [
-    "Batch",
-    "Evaluation",
-    "Inspection",
-    "Policies",
-    "RuleInfo",
-    "Verdict",
-    "evaluate",
-    "inspect_policies",
-    "read_policies",
-]
 
 # Does for a list of objects what conftest does for one. Only objects with a verdict appear in the result.
 _DRIVER = """package gpuplane_driver

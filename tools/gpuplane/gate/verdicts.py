@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
-from gpuplane.gate.policy import Batch, Evaluation, Policies, evaluate
+from gpuplane.gate.policy import Batch, Evaluation, evaluate
+from gpuplane.gate.policy_files import Policies
 from gpuplane.gate.policy_reach import narrowed, reads_other_tenants
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest

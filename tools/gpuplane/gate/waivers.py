@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import date
 
-from gpuplane.gate.policy import RuleInfo
+from gpuplane.gate.policy_inspection import RuleInfo
 from gpuplane.model.findings import Finding, listing, suggestion
 from gpuplane.model.platform import Waiver
 

@@ -10,8 +10,9 @@ from pygit2 import Commit, GitError, Oid, Signature, Tree
 from pygit2.enums import FileMode, SortMode
 
 from gpuplane.git.command import git
-from gpuplane.git.trees import PLATFORM_FOLDERS, ComposedTree, GitTree
+from gpuplane.git.trees import ComposedTree, GitTree
 from gpuplane.model.errors import OutsideError, UsageError
+from gpuplane.model.tree import SOURCE_FOLDERS
 
 Changes = Mapping[str, bytes | Oid | None]
 """By path: new content, a blob that is already there, or None to remove it."""
@@ -102,7 +103,7 @@ class Repository:
     def changed_since(self, commit: str) -> list[str]:
         """Paths whose working copy differs from a commit. Sources count even if git does not track them."""
         tracked = git(self.root, "diff-index", "-z", "--name-only", "--relative", commit, "--")
-        others = git(self.root, "ls-files", "-z", "--others", "--", "tenants", *PLATFORM_FOLDERS)
+        others = git(self.root, "ls-files", "-z", "--others", "--", *SOURCE_FOLDERS)
         # Without a refreshed index, git also lists files that were only touched.
         return sorted(
             path for path in {*(tracked + others).split("\0")} if path and self._differs(commit, path)
@@ -112,7 +113,7 @@ class Repository:
         """For a warning only, so a working copy that cannot be read has none."""
         with suppress(OutsideError, OSError):
             changed = self.changed_since(self.resolve("HEAD"))
-            return [path for path in changed if path.partition("/")[0] in ("tenants", *PLATFORM_FOLDERS)]
+            return [path for path in changed if path.partition("/")[0] in SOURCE_FOLDERS]
         return []
 
     def _differs(self, commit: str, path: str) -> bool:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pygit2 import Blob, Object, Oid, Tree
 from pygit2.enums import FileMode
 
-from gpuplane.model.tree import TENANT_FILE, EntryKind
+from gpuplane.model.tree import PLATFORM_FOLDERS, TENANT_FILE, EntryKind
 
-PLATFORM_FOLDERS = ("platform", "environments", "components", "traits", "policies")
 _KINDS: dict[int, EntryKind] = {
     FileMode.TREE: "folder",
     FileMode.BLOB: "file",

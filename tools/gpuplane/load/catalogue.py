@@ -170,3 +170,13 @@ def _kind(entry: Json) -> Kind:
         failed=_sign(entry, "failed"),
         ready=_sign(entry, "ready"),
     )
+
+
+def read_examples(tree: SourceTree, folder: str) -> dict[str, str]:
+    """Of a type or trait, by name: those that pass the gate."""
+    return {
+        name.removesuffix(".yaml"): tree.read(f"{folder}/examples/{name}").decode("utf-8", "replace")
+        for name, kind in sorted(tree.entries(f"{folder}/examples").items())
+        if kind == "file" and name.endswith(".yaml")
+        if not (name.startswith("refused-") or name.endswith(".expected.yaml"))
+    }

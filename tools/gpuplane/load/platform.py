@@ -10,7 +10,7 @@ from gpuplane.load.hardware import read_all_hardware
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.platform import Platform, Tenant
-from gpuplane.model.tree import TENANT_FILE, SourceTree
+from gpuplane.model.tree import SOURCE_FOLDERS, TENANT_FILE, SourceTree
 
 _FOLDERS = {
     "platform": ("Platform", "Hardware", "Cluster", "Department", "Waiver"),
@@ -30,13 +30,7 @@ def load_platform(tree: SourceTree, catalogue: Catalogue) -> tuple[Platform, lis
             reader.report("missing-document", f"there is no {kinds[0]} document in {folder}/", Origin(folder))
         reader.incomplete = False
     for name in tree.entries(""):
-        if name != name.lower() and name.lower() in (
-            *_FOLDERS,
-            "tenants",
-            "components",
-            "traits",
-            "policies",
-        ):
+        if name != name.lower() and name.lower() in SOURCE_FOLDERS:
             message, help = f"{name}/ is not read because of its letter case", f"rename it to {name.lower()}"
             reader.report("unread-file", message, Origin(name), help, "warning")
     known.declare(_tenant_documents(reader))

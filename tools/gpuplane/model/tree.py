@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, Protocol
 
 EntryKind = Literal["file", "folder", "link"]
+PLATFORM_FOLDERS = ("platform", "environments", "components", "traits", "policies")
+SOURCE_FOLDERS = (*PLATFORM_FOLDERS, "tenants")
 TENANT_FILE = "tenant.yaml"
 YAML_ENDINGS = (".yaml", ".yml")
 MAX_FILE_BYTES = 16 * 2**20

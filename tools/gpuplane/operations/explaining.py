@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from gpuplane.gate.policy import inspect_policies, read_policies
-from gpuplane.load.catalogue import load_catalogue
+from gpuplane.gate.policy_files import read_policies
+from gpuplane.gate.policy_inspection import inspect_policies
+from gpuplane.load.catalogue import load_catalogue, read_examples
 from gpuplane.load.contract_schema import schema_of
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.rules import own_rules
@@ -16,7 +17,7 @@ from gpuplane.model.explanations import DefinitionHelp, Index, ParameterHelp
 from gpuplane.model.findings import guess, suggestion
 from gpuplane.model.outline import Outline
 from gpuplane.model.rules import Rule
-from gpuplane.model.tree import SourceTree, tenant_folders, walk
+from gpuplane.model.tree import SourceTree, tenant_folders
 
 
 def explain(root: Path | None, topic: str | None) -> Index | DefinitionHelp | Rule:
@@ -112,9 +113,5 @@ def _definition(
 
 def _example(tree: SourceTree, folder: str, field: str | None) -> str | None:
     """The shortest that passes the gate, and that sets this field."""
-    texts = (
-        tree.read(path).decode("utf-8", "replace")
-        for path, kind in walk(tree, f"{folder}/examples")
-        if kind == "file" and path.endswith(".yaml") and ".expected." not in path and "/refused-" not in path
-    )
+    texts = read_examples(tree, folder).values()
     return min((text for text in texts if not field or f"{field}:" in text), key=len, default=None)

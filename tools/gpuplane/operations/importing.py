@@ -26,7 +26,7 @@ from gpuplane.operations.build import Sources, read_sources
 from gpuplane.operations.drafts import settle, with_owners
 from gpuplane.write.imported import proposed_files
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 _USUAL_ENV, _USUAL_CLUSTER = "prod", "main"
 
 
@@ -51,7 +51,7 @@ def from_cluster(request: Request, kubeconfig: str | None, context: str | None) 
         raise UsageError(
             f"name a context of {config.source} with --context; it has {listing(config.servers)}"
         )
-    _log.info("Reading context %s.", context)
+    log.info("Reading context %s.", context)
     client = Client(Transport(request.cluster or "to import", config.credentials(context)))
     served = {
         kind: version

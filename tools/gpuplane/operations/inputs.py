@@ -10,7 +10,7 @@ from gpuplane.compile.operators import operator_manifests
 from gpuplane.compile.queues import shared_manifest
 from gpuplane.compile.tenancy import member_rules, tenancy_manifest
 from gpuplane.gate.context import policy_context
-from gpuplane.gate.policy import Policies
+from gpuplane.gate.policy_files import Policies
 from gpuplane.gate.pulled import PulledSchemas
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import Catalogue

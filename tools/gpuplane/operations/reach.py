@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from gpuplane.gate.policy import read_policies
+from gpuplane.gate.policy_files import read_policies
 from gpuplane.gate.policy_reach import reads_other_tenants
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.findings import has_errors

@@ -8,13 +8,12 @@ from pathlib import Path
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.positions import located
 from gpuplane.model.errors import UsageError
+from gpuplane.model.tree import SOURCE_FOLDERS
 from gpuplane.operations.build import Build, Sources, build, read_sources
 from gpuplane.operations.checkout import published_in
 from gpuplane.operations.codeowners import check_codeowners
 from gpuplane.write.folder import write_environments
 from gpuplane.write.manifests import POLICY_DATA, policy_data
-
-_SOURCE_FOLDERS = ("platform", "environments", "tenants", "components", "traits", "policies", ".git")
 
 
 def check(
@@ -38,7 +37,7 @@ def render(root: Path, out: Path, envs: Sequence[str], today: date, *, opa_url: 
 
 
 def refuse_inside_sources(root: Path, out: Path) -> None:
-    for folder in _SOURCE_FOLDERS:
+    for folder in (*SOURCE_FOLDERS, ".git"):
         if out.resolve().is_relative_to((root / folder).resolve()):
             raise UsageError(f"{out} is inside {folder}/. Render somewhere else, such as rendered/.")
 

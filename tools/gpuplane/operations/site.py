@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path, PurePosixPath
 
 from gpuplane.gate.capacity import promised
+from gpuplane.load.catalogue import read_examples
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.positions import located
 from gpuplane.load.published import PublishedWorkloads
@@ -14,7 +15,6 @@ from gpuplane.model.errors import OutsideError, RefusalError, UsageError
 from gpuplane.model.findings import Finding, has_errors
 from gpuplane.model.manifests import is_network
 from gpuplane.model.release import Published
-from gpuplane.model.tree import SourceTree
 from gpuplane.operations.build import Sources, build, read_sources
 from gpuplane.operations.checkout import environments_of
 from gpuplane.operations.explaining import policy_rules
@@ -67,7 +67,7 @@ def write_site(root: Path, out: Path, today: date) -> list[Finding]:
         releases=releases,
         rules={**policy_rules(sources.tree), **own_rules()},
         examples={
-            each.folder: _examples(sources.tree, f"{each.folder}/examples")
+            each.folder: read_examples(sources.tree, each.folder)
             for each in (*catalogue.types.values(), *catalogue.traits.values())
         },
         today=today,
@@ -102,12 +102,3 @@ def _releases(root: Path, sources: Sources) -> tuple[Mapping[str, Published | No
             others = (PurePosixPath(path).stem for path in own.others() if not is_network(path))
             components[each.release.environment, tenant] = sorted({*own.run_paths, *others})
     return published, Releases(histories, components)
-
-
-def _examples(tree: SourceTree, folder: str) -> dict[str, str]:
-    return {
-        name.removesuffix(".yaml"): tree.read(f"{folder}/{name}").decode("utf-8", "replace")
-        for name, kind in sorted(tree.entries(folder).items())
-        if kind == "file" and name.endswith(".yaml")
-        if not (name.startswith("refused-") or name.endswith(".expected.yaml"))
-    }
