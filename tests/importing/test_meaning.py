@@ -115,6 +115,7 @@ def test_nodes_give_sizes_counts_taints_labels_and_the_version(blank):
     taints = [
         {"key": GPU, "effect": "NoSchedule"},
         {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"},
+        {"key": "karpenter.sh/disrupted", "effect": "NoSchedule"},
     ]
     labels = {"nvidia.com/gpu.product": "L40S"}
     nodes = [node(f"n{n}", labels, SIZE, taints=taints, unschedulable=n == 0) for n in range(3)]

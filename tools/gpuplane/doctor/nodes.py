@@ -5,17 +5,9 @@ from collections import Counter
 from gpuplane.doctor.subject import Results, Subject, labels_of, names
 from gpuplane.model.findings import Finding, listing
 from gpuplane.model.flavors import tolerates
-from gpuplane.model.hardware import Hardware
+from gpuplane.model.hardware import Hardware, is_passing
 from gpuplane.model.objects import condition
 from gpuplane.model.values import Json, dig
-
-# These say that a node is out of service or on its way, which is no property of its hardware.
-_PASSING_TAINTS = (
-    "node.kubernetes.io/",
-    "node.cloudprovider.kubernetes.io/",
-    "ToBeDeletedByClusterAutoscaler",
-    "karpenter.sh/",
-)
 
 
 def counts(subject: Subject) -> Results:
@@ -64,7 +56,7 @@ def taints(subject: Subject) -> Results:
         surplus: dict[str, list[Json]] = {}
         for node in nodes:
             for taint in _taints(node):
-                if _repels(taint) and not _is_passing(taint) and not _is_tolerated(taint, pool):
+                if _repels(taint) and not is_passing(taint["key"]) and not _is_tolerated(taint, pool):
                     surplus.setdefault(_spelled(taint), []).append(node)
         for text, tainted in surplus.items():
             message = f"no {pool.name} workload tolerates the taint {text} of {names(tainted)}"
@@ -80,7 +72,7 @@ def is_in_service(node: Json) -> bool:
     return (
         condition(node, "Ready").get("status") == "True"
         and not dig(node, ("spec", "unschedulable"))
-        and not any(_is_passing(taint) and _repels(taint) for taint in _taints(node))
+        and not any(is_passing(taint["key"]) and _repels(taint) for taint in _taints(node))
     )
 
 
@@ -95,10 +87,6 @@ def _has_taint(node: Json, taint: Json) -> bool:
 
 def _repels(taint: Json) -> bool:
     return bool(taint["effect"] != "PreferNoSchedule")
-
-
-def _is_passing(taint: Json) -> bool:
-    return bool(taint["key"].startswith(_PASSING_TAINTS))
 
 
 def _is_tolerated(taint: Json, pool: Hardware) -> bool:

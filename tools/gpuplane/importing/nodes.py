@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from gpuplane.importing.objects import Item
 from gpuplane.importing.queues import Limits
+from gpuplane.model.hardware import is_passing
 from gpuplane.model.quantities import MEBIBYTE, UNIT, Resources, grain, is_bytes
 from gpuplane.model.values import Json
 
@@ -19,12 +20,6 @@ _ACCELERATOR = re.compile(
 )
 _OTHER_RESOURCE = re.compile(
     r"ephemeral-storage|hugepages-\w+|[a-z0-9][-.a-z0-9]*/[A-Za-z0-9][-_.A-Za-z0-9]*"
-)
-_PASSING_TAINTS = (
-    "node.kubernetes.io/",
-    "node.cloudprovider.kubernetes.io/",
-    "ToBeDeleted",
-    "DeletionCandidate",
 )
 _TELLING_LABEL = re.compile("product|accelerator|pool|nodegroup|instance-type")
 
@@ -60,7 +55,7 @@ def read_node(item: Item) -> Node:
     taints = [
         {key: text for key in ("key", "value", "effect") if (text := each[key].text())}
         for each in item.spec["taints"].items()
-        if not each["key"].text().startswith(_PASSING_TAINTS)
+        if not is_passing(each["key"].text())
     ]
     return Node(
         item,

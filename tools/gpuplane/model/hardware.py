@@ -11,6 +11,20 @@ SLICE_TAINT = "gpuplane.dev/slice"
 """On flavors alone, never on nodes. It tells apart the slices of one node, whose labels are the same."""
 
 
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "ToBeDeleted",
+    "DeletionCandidate",
+    "karpenter.sh/",
+)
+
+
+def is_passing(taint_key: str) -> bool:
+    """Whether it says that a node is out of service or on its way, which is no property of its hardware."""
+    return taint_key.startswith(_PASSING_TAINTS)
+
+
 @dataclass(frozen=True)
 class Level:
     """A group of nodes with a fast network between them."""
