@@ -34,6 +34,12 @@ def test_volumes_that_have_no_one_place(lab):
     assert_as_marked(lab, lab.check())
 
 
+def test_a_list_at_its_limit_and_past_it(lab):
+    lab.component("team", "most", f"args: [{'x, ' * 2000}]")
+    lab.component("team", "more", f"args: [{'x, ' * 2001}]  # error[too-large]: args has 2,001 entries")
+    assert_as_marked(lab, lab.check())
+
+
 def test_a_topology_that_the_hardware_lacks(lab):
     level = "{metadata+: {annotations+: {'kueue.x-k8s.io/podset-required-topology': 'example.com/row'}}}"
     add_trait(lab, "row", in_pods(level))
