@@ -64,8 +64,8 @@ local ofObject(params, ctx, index, object) =
   (if object.kind == 'PersistentVolumeClaim' && params.lifecycle != 'run' then ofClaim(ctx, path, object) else []) + [
     if object.kind == 'HorizontalPodAutoscaler' && !std.member([[each.kind, each.metadata.name] for each in params.objects], target) then
       path + '.spec.scaleTargetRef: an autoscaler must scale one of these objects, or its replicas could not be counted',
-    if at(object, lib.get(job, object.kind, ['spec']) + ['managedBy']) != null then
-      "%s.%s.managedBy: the kind's own controller would leave it alone, and it would never start; remove it" % [path, std.join('.', lib.get(job, object.kind, ['spec']))],
+    if at(object, ['immutable']) == true && params.lifecycle != 'run' then
+      path + '.immutable: no later change to it could be synced; remove it',
     if object.kind in traitFor then '%s.kind: a raw %s could reach beyond the tenant; use the trait %s' % [path, object.kind, traitFor[object.kind]],
     if object.kind == 'PersistentVolumeClaim' && params.lifecycle == 'run' then
       path + '.kind: each run would leave a claim of its own behind; use a component of type volume, and mount its claim by name',
@@ -97,6 +97,10 @@ function(params, ctx)
       for pod in pods
       for field in std.objectFields(podFields)
       if field in pod.value
+    ] + [
+      each.path + ".managedBy: the kind's own controller would leave it alone, and it would never start; remove it"
+      for each in all
+      if (each.key == 'spec' || each.key == 'runPolicy') && 'managedBy' in each.value
     ] + [
       if pods != [] && ctx.placement == null then
         pods[0].path + '.containers: pods need hardware; beside `objects`, add `gpus` with the most that any one pod asks for, or 0',

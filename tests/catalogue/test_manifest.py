@@ -165,6 +165,10 @@ def test_a_fault_is_reported_at_its_own_line(lab):
     )
     for index, claim in enumerate(claims):
         add(lab, f"claim-{index}", manifest(raw("v1", "PersistentVolumeClaim", f"spec:\n  {claim}"), head=""))
+    frozen = raw("v1", "ConfigMap", "immutable: true # error[invalid-value]: no later change")
+    add(lab, "frozen", manifest(frozen, head=""))
+    podless = "traits: [topology: {within: rack}] # error[invalid-value]: runs no pods"
+    add(lab, "podless", manifest(raw("v1", "ConfigMap", ""), head=podless))
     muddled = manifest(job(container="env: {A: b}"))
     add(lab, "muddled", muddled.replace("objects:", "objects: # error[schema]: where another belongs"))
     selector = "selector: {matchLabels: {a: b}} # error[schema]: does not match"

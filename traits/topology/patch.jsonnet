@@ -7,7 +7,8 @@ function(params, ctx, objects)
   local hasGpus(container) = std.objectHas(lib.get(lib.get(container, 'resources', {}), 'limits', {}), placement.resource);
   // A launcher or a head without GPUs may be anywhere.
   local works(pod) = placement.gpus == 0 || std.filter(hasGpus, pod.spec.containers) != [];
-  if !std.member(levels, params.within) then
+  if placement == null then error 'topology: %s runs no pods' % ctx.component
+  else if !std.member(levels, params.within) then
     error 'topology: %s has no %s level; %s' % [
       placement.hardware,
       params.within,

@@ -39,8 +39,7 @@ def api_violations(body: Json, manifest: Manifest) -> list[Violation]:
     for index, port in enumerate(dig(body, ("spec", "ports"), ()) if body["kind"] == "Service" else ()):
         if not 0 < port["port"] < 2**16:
             found.append(invalid_value(("spec", "ports", index, "port"), "from 1 to 65535", port["port"]))
-    if body["kind"] == "CronJob":
-        found += schedule_violations(body.get("spec") or {"schedule": ""})
+    found += schedule_violations(body)
     for workload in manifest.workloads:
         for pods in workload.pod_sets if workload.body is body else ():
             found += _selector(body, pods.template)

@@ -1,12 +1,12 @@
-"""CronJob schedules that the API server would refuse, or that would never come round."""
+"""Schedules that the API server or KEDA would refuse, or that would never come round."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from zoneinfo import available_timezones
 
-from gpuplane.model.findings import guess
-from gpuplane.model.values import Json
+from gpuplane.model.findings import KeyPath, guess
+from gpuplane.model.values import Json, dig
 from gpuplane.model.violations import Violation
 
 _SHORTHANDS = ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually")
@@ -23,14 +23,27 @@ _PART = re.compile(r"(?:[*?]|(\w{1,3})(?:-(\w{1,3}))?)(?:/([0-9]{1,4}))?", re.AS
 _HELP = 'write minute, hour, day of the month, month and day of the week, such as "30 2 * * mon-fri"'
 
 
-def schedule_violations(spec: Json) -> Iterator[Violation]:
-    try:
-        _check(spec["schedule"])
-    except ValueError as error:
-        yield Violation("invalid-value", ("spec", "schedule"), str(error), _HELP)
-    if (zone := spec.get("timeZone", "Etc/UTC")) != "Etc/UTC" and zone not in _zones():
+def schedule_violations(body: Json) -> Iterator[Violation]:
+    if body["kind"] == "CronJob":
+        yield from _violations(body, ("spec",), ("schedule",), "timeZone")
+    for index, trigger in enumerate(
+        dig(body, ("spec", "triggers"), ()) if body["kind"] == "ScaledObject" else ()
+    ):
+        if dig(trigger, ("type",)) == "cron":
+            yield from _violations(
+                body, ("spec", "triggers", index, "metadata"), ("start", "end"), "timezone"
+            )
+
+
+def _violations(body: Json, path: KeyPath, fields: Sequence[str], zone_field: str) -> Iterator[Violation]:
+    for field in fields:
+        try:
+            _check(str(dig(body, (*path, field), "")))
+        except ValueError as error:
+            yield Violation("invalid-value", (*path, field), str(error), _HELP)
+    if (zone := str(dig(body, (*path, zone_field), "Etc/UTC"))) != "Etc/UTC" and zone not in _zones():
         help = guess(zone, _zones()) or "name one of the tz database, such as Europe/Berlin"
-        yield Violation("invalid-value", ("spec", "timeZone"), f"there is no time zone {zone}", help)
+        yield Violation("invalid-value", (*path, zone_field), f"there is no time zone {zone}", help)
 
 
 @cache
