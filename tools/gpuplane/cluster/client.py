@@ -131,14 +131,7 @@ class Client:
             what, "PATCH", path, query, changes, content_type=f"application/{style}-patch+json"
         )
 
-    def delete(
-        self,
-        obj: Json,
-        *,
-        unchanged: bool = False,
-        propagation: Literal["Background", "Foreground", "Orphan"] = "Background",
-        dry_run: bool = False,
-    ) -> None:
+    def delete(self, obj: Json, *, unchanged: bool = False, dry_run: bool = False) -> None:
         """Starts deleting. An object that was read from the cluster has a uid, and a later one of its name is spared.
 
         With `unchanged`, so is one that has changed since. Either is a ConflictError.
@@ -147,7 +140,11 @@ class Client:
         metadata = obj["metadata"]
         conditions = {"uid": metadata["uid"]} if "uid" in metadata else {}
         conditions |= {"resourceVersion": metadata["resourceVersion"]} if unchanged else {}
-        options = {"propagationPolicy": propagation, "preconditions": conditions, "dryRun": ["All"] * dry_run}
+        options = {
+            "propagationPolicy": "Background",
+            "preconditions": conditions,
+            "dryRun": ["All"] * dry_run,
+        }
         self.transport.send(what, "DELETE", path, body=options)
 
     def _collection(self, api_version: str, kind: str, namespace: str | None) -> str:
