@@ -94,7 +94,7 @@ def test_mutated_components_and_tenants(repo, monkeypatch, seed):
     ]
     for index in range(120):
         path = generator.choice(sources + examples)
-        [document] = objects_in(path.read_bytes())
+        document = generator.choice(objects_in(path.read_bytes()))
         document["metadata"]["name"] = name = f"mutant-{index}"
         folder = path.parent.name if path in sources else "recsys"
         target = f"{name}/tenant" if document["kind"] == "Tenant" else f"{folder}/{name}"
@@ -125,7 +125,7 @@ def test_mutated_objects(lab, monkeypatch, seed):
         objects = {str(role): body for role, body in enumerate(objects_in(text))}
         for body in objects.values():
             del body["metadata"]["labels"]
-        [document] = objects_in(example.read_bytes())
+        document = generator.choice(objects_in(example.read_bytes()))
         document["spec"]["traits"] = [{"replace": {"objects": json.dumps(mutated(objects, generator))}}]
         lab.tenant(name, "quota: {prod: {h100: 32}}\nstorage: 9Ti")
         lab.write(f"tenants/{name}/component.yaml", yaml.safe_dump(document))

@@ -53,6 +53,7 @@ PAST = {
         "invalid-value",
         "at most 10000",
     ),
+    "beyond-64-bits": (job("memory: 999999999999Pi"), "pod-too-large", "memory"),
     "trials": (
         job(f"command: [x]\ngrid: {{{items(40, 'p{}: [a, b, c]')}}}").replace("training-job", "sweep"),
         "invalid-value",

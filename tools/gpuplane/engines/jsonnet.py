@@ -3,6 +3,7 @@
 The library cannot be interrupted, so it runs in a fork, which can be killed.
 """
 
+import json
 import os
 import posixpath
 import re
@@ -148,7 +149,11 @@ def _files_of(call: Json) -> list[str]:
 
 
 def _text(value: Any) -> str:
-    return orjson.dumps(value).decode()
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError:
+        # It takes no integer beyond 64 bits, as in an absurd budget that admission has yet to refuse.
+        return json.dumps(value)
 
 
 def _failure(text: str) -> Failure:
