@@ -241,3 +241,25 @@ def test_each_kinds_pods_are_counted_and_none_can_hide(lab):
     for index, objects in enumerate(HIDING):
         add(lab, f"hiding-{index}", manifest(*objects))
     assert_as_marked(lab, lab.check())
+
+
+def test_what_would_never_start_or_never_make_way(lab):
+    def budget(line):
+        return raw("policy/v1", "PodDisruptionBudget", f"spec:\n  selector: {{}}\n  {line}")
+
+    cases = [
+        [job(), budget("maxUnavailable: 0 # error[blocks-drain]")],
+        [job(spec="parallelism: 1"), budget("minAvailable: 1 # error[blocks-drain]")],
+        [job(), budget("minAvailable: 50% # error[blocks-drain]")],
+        [job(), budget("maxUnavailable: 1")],
+        [job(container='args: ["a\\0b"] # error[cannot-start]: NUL')],
+        [job(), raw("v1", "ConfigMap", "data:\n  a/b: c # error[schema]: only letters")],
+    ]
+    for index, objects in enumerate(cases):
+        add(lab, f"case-{index}", manifest(*objects))
+    add(
+        lab,
+        "idle",
+        manifest(job(spec="parallelism: 0 # error[cannot-start]: no pods")),
+    )
+    assert_as_marked(lab, lab.check())

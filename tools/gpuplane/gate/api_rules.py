@@ -18,6 +18,7 @@ _LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _SERVICE_NAME = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")
 _KEY = re.compile(rf"({_SUBDOMAIN}/)?{_WORD}")
 _VALUE = re.compile(rf"({_WORD})?")
+_FILE_NAME = re.compile(r"(?!\.$|\.\.)[-._A-Za-z0-9]{1,253}")
 _RESTART_POLICIES = {
     **dict.fromkeys(("Job", "CronJob"), ("Never", "OnFailure")),
     **dict.fromkeys(("Deployment", "StatefulSet"), ("Always",)),
@@ -40,6 +41,7 @@ def api_violations(body: Json, manifest: Manifest) -> list[Violation]:
         if not 0 < port["port"] < 2**16:
             found.append(invalid_value(("spec", "ports", index, "port"), "from 1 to 65535", port["port"]))
     found += schedule_violations(body)
+    found += _config_map(body) if body["kind"] == "ConfigMap" else ()
     for workload in manifest.workloads:
         for pods in workload.pod_sets if workload.body is body else ():
             found += _selector(body, pods.template)
@@ -69,6 +71,15 @@ def _missing(body: Json) -> Iterator[Violation]:
     for path in needed.get(body["kind"], ()):
         if not dig(body, path):
             yield _refused(path, f"{dotted(path)} is missing")
+
+
+def _config_map(body: Json) -> Iterator[Violation]:
+    if body["metadata"]["name"] == "kube-root-ca.crt":
+        yield _refused(("metadata", "name"), "Kubernetes keeps a ConfigMap of that name in every namespace")
+    for field in ("data", "binaryData"):
+        for key in dig(body, (field,), ()):
+            if not _FILE_NAME.fullmatch(key):
+                yield _refused((field, key), f"{key} must have only letters, digits, -, _ and .", on_key=True)
 
 
 def _metadata(body: Json) -> Iterator[Violation]:

@@ -214,6 +214,14 @@ Admission:
     title: Several pods on a volume that attaches to one node
     reason: Pods on the other nodes would hold their GPUs and never start.
     fix: Use a storage class whose access mode is `ReadWriteMany`, or run one pod.
+  blocks-drain:
+    title: A disruption budget that allows no eviction
+    reason: Its nodes could never be drained, which would hold up repairs and upgrades for every tenant.
+    fix: "Set `maxUnavailable: 1`."
+  cannot-start:
+    title: A run without pods, or a NUL character in an argument or variable
+    reason: The cluster would accept it, and nothing would ever run.
+    fix: Ask for at least one pod, or remove the character.
   tenant-held:
     title: "Workloads of a tenant with `state: held`"
     severity: warning

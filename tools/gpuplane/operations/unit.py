@@ -7,6 +7,7 @@ from gpuplane.compile.placement import place
 from gpuplane.compile.rollouts import choose_rollouts
 from gpuplane.compile.volumes import with_volumes
 from gpuplane.gate.admission import check_admission
+from gpuplane.gate.dead_ends import check_dead_ends
 from gpuplane.gate.names import check_object_names
 from gpuplane.gate.schemas import check_schemas
 from gpuplane.gate.storage import check_storage
@@ -66,6 +67,7 @@ class Unit:
         self.findings += check_object_names(sound, catalogue)
         self.findings += check_admission(sound, self.tenant, self.target.cohort, catalogue)
         self.findings += check_storage(sound, self.tenant)
+        self.findings += check_dead_ends(sound)
         if self.keeper:
             self.findings += self.keeper.check(self.tenant, self.sources, self.components, sound)
         return sound
