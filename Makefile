@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 OUT ?= rendered
+WORKERS ?= 3
 
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
@@ -14,9 +15,9 @@ unexport PYTHONDONTWRITEBYTECODE
 render: $(VENV)/.runtime
 	$(BIN)/gpuplane render --out $(OUT)
 
-# A file's tests stay on one worker, so that the servers they share start once.
+# Some tests mostly wait for servers, so even two cores keep three workers busy. tests/conftest.py deals them out.
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -21,3 +21,27 @@ def repo(tmp_path):
 def lab(tmp_path):
     """The project's catalogue and policies on the small platform of tests/golden/sources."""
     return Repo.lab(tmp_path / "lab")
+
+
+# Each of these folders shares servers among its files, so it stays on one worker. Control planes run until
+# their worker ends and are never quite idle, so theirs come last. The longest single files come first.
+_SHARING = ("tests/cost/", "tests/site/", "tests/cluster/", "tests/live/")
+_FIRST = ("tests/argocd/", "tests/adoption/", "tests/releases/")
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        return item.nodeid.startswith(_SHARING[2:]) - item.nodeid.startswith(_FIRST)
+
+    items.sort(key=rank)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from xdist.scheduler import LoadFileScheduling
+
+    class ByServers(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            return next(filter(nodeid.startswith, _SHARING), None) or super()._split_scope(nodeid)
+
+    return ByServers(config, log)
