@@ -8,7 +8,7 @@ from tests.support.git import git
 from tests.testbed.admissions import KINDS, RealKueue
 from tests.testbed.argocd import SETTINGS, application, settings
 from tests.testbed.argocd_stage import OTHER_SETTINGS, PLATFORM, kubectl
-from tests.testbed.client import ref
+from tests.testbed.client import ApiError, ref
 from tests.testbed.kueue import API as KUEUE
 from tests.testbed.workloads import running_pods
 
@@ -104,13 +104,23 @@ def test_a_queue_whose_flavor_is_missing_is_degraded(stage):
     "finalizers", [[], ["resources-finalizer.argocd.argoproj.io"]], ids=["kubectl", "cascade"]
 )
 def test_deleting_the_root_application_deletes_no_work(stage, finalizers):
-    """Argo CD's UI and CLI add the finalizer before they delete."""
-    before = work(stage)
-    patch = json.dumps({"metadata": {"finalizers": finalizers}})
-    kubectl(
-        stage.plane, "patch", "application", ROOT, "--namespace=argocd", "--type=merge", f"--patch={patch}"
-    )
+    """Argo CD's UI and CLI add the finalizer before they delete. The root is among its own objects, so Argo CD
+    may then wait for it for ever, depending on when its cache learns of the deletion."""
+    before, log = work(stage), stage.argo.folder / "argocd-application-controller.log"
+    stage.client.patch(application(ROOT), {"metadata": {"finalizers": finalizers}})
     stage.client.delete(application(ROOT))
+
+    def has_finalized():
+        own = (line for line in log.read_text().splitlines() if f'"application":"{ROOT}"' in line)
+        return stage.client.get(application(ROOT)) is None or any(
+            "remaining for deletion" in line for line in own
+        )
+
+    stage.argo.wait("the root to be finalized", has_finalized)
+    try:
+        stage.client.patch(application(ROOT), {"metadata": {"finalizers": None}})
+    except ApiError as error:
+        assert error.status == 404
     stage.client.wait_gone(application(ROOT))
     stage.bootstrap()
     assert work(stage) == before

@@ -10,9 +10,11 @@ import pytest
 from tests.support.repo import Repo, files_below
 
 STOPPED_AT = """
-import os, sys
+import os, signal, sys
 from gpuplane.cli.main import run
 
+# A shell's background jobs start with this signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 number, wanted, word = int(sys.argv.pop(1)), sys.argv.pop(1), sys.argv.pop(1)
 
 def stop(event, arguments):

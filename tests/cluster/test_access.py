@@ -25,7 +25,7 @@ GRANTED = {
     *permissions(READ, "", "resourcequotas", "serviceaccounts", "services"),
     *permissions(READ, "apps", "deployments", "replicasets"),
     *permissions(READ, "autoscaling", "horizontalpodautoscalers"),
-    *permissions(READ, "batch", "jobs"),
+    *permissions(READ, "batch", "cronjobs", "jobs"),
     *permissions(READ, "discovery.k8s.io", "endpointslices"),
     *permissions(READ, "events.k8s.io", "events"),
     *permissions(READ, "kueue.x-k8s.io", "localqueues", "workloads"),

@@ -65,7 +65,9 @@ class Records:
         return self._status(workload, conditions=list(conditions), **status)
 
     def admit(self, run, hours_ago=0, **more):
-        KueueByHand(self.client).admit(run)
+        kueue = KueueByHand(self.client)
+        kueue.receive(run)
+        kueue.admit(run)
         return self.write(run, *admission(hours_ago), **more)
 
     def reserve(self, tenant, gpus, flavor="h100.prod"):
