@@ -107,7 +107,10 @@ def test_deleting_the_root_application_deletes_no_work(stage, finalizers):
     """Argo CD's UI and CLI add the finalizer before they delete. The root is among its own objects, so Argo CD
     may then wait for it for ever, depending on when its cache learns of the deletion."""
     before, log = work(stage), stage.argo.folder / "argocd-application-controller.log"
-    stage.client.patch(application(ROOT), {"metadata": {"finalizers": finalizers}})
+    patch = json.dumps({"metadata": {"finalizers": finalizers}})
+    kubectl(
+        stage.plane, "patch", "application", ROOT, "--namespace=argocd", "--type=merge", f"--patch={patch}"
+    )
     stage.client.delete(application(ROOT))
 
     def has_finalized():

@@ -51,6 +51,7 @@ _wildcard(rule) if contains(concat(",", rule.resources), "*")
 
 _excess contains sprintf("%v on %v", [verb, resource]) if {
 	some rule in input.rules
+	rule.verbs != ["get", "list", "watch"]
 	some verb in rule.verbs
 	not verb in {"get", "list", "watch"}
 	some group in rule.apiGroups

@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from gpuplane.engines.limits import memory_limit
 from gpuplane.engines.process import scratch_folder
 from gpuplane.engines.programs import engine
 from gpuplane.model.errors import OutsideError
@@ -14,9 +15,8 @@ from gpuplane.model.errors import OutsideError
 WITHHELD_BUILTINS = frozenset({"http.send", "net.lookup_ip_addr", "opa.runtime"})
 """Policies run on pull requests, so they get neither the network nor the process's environment."""
 
-# The process is short-lived and its input stays live throughout, so frequent collection only costs time.
-# Evaluation uses one thread, and callers run one process for each core.
-_GO_SETTINGS = {"GOGC": "200", "GOMAXPROCS": "1"}
+_LEAST_HEAP_MIB = 256
+_HEAP_PER_INPUT_BYTE = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,13 +49,14 @@ def query(modules: Mapping[str, str], expression: str, document: object = None) 
     """The value of `expression`, with `document` as input. An error in a built-in function is raised."""
     files = {f"modules/{path}": text.encode() for path, text in modules.items()}
     arguments = ["eval", "--strict-builtin-errors", "--capabilities=../capabilities.json", "--data=."]
+    stdin = orjson.dumps(document)
     with scratch_folder({**files, "capabilities.json": _capabilities()}) as scratch:
         result = scratch.run(
             engine("opa"),
             [*arguments, "--stdin-input", expression],
             within="modules",
-            stdin=orjson.dumps(document),
-            env=_GO_SETTINGS,
+            stdin=stdin,
+            env=_go_settings(len(stdin)),
         )
     try:
         answer = orjson.loads(result.stdout)
@@ -64,6 +65,13 @@ def query(modules: Mapping[str, str], expression: str, document: object = None) 
         return answer["result"][0]["expressions"][0]["value"]
     except (ValueError, LookupError, TypeError):
         raise OutsideError(f"opa gave no result: {_said(result.stderr or result.stdout)}") from None
+
+
+def _go_settings(input_bytes: int) -> dict[str, str]:
+    """The input stays live throughout, so collecting garbage before the heap is full takes a third of the time
+    and frees little. Evaluation uses one thread, and callers run one process for each core."""
+    heap = min(max(_LEAST_HEAP_MIB, input_bytes * _HEAP_PER_INPUT_BYTE >> 20), memory_limit() * 3 // 4)
+    return {"GOGC": "off", "GOMEMLIMIT": f"{heap}MiB", "GOMAXPROCS": "1"}
 
 
 @cache

@@ -18,7 +18,14 @@ _FOLDERS = {
 }
 
 
-def load_platform(tree: SourceTree, catalogue: Catalogue) -> tuple[Platform, list[Finding]]:
+SoundFiles = dict[tuple[str, bytes], list[Document]]
+"""The documents of each tenant.yaml that had no findings, by path and content."""
+
+
+def load_platform(
+    tree: SourceTree, catalogue: Catalogue, seen: SoundFiles | None = None
+) -> tuple[Platform, list[Finding]]:
+    """Two trees that share `seen` parse what they have in common once."""
     reader = Reader(tree)
     known = Declarations(reader, catalogue)
     for folder, kinds in _FOLDERS.items():
@@ -33,7 +40,7 @@ def load_platform(tree: SourceTree, catalogue: Catalogue) -> tuple[Platform, lis
         if name != name.lower() and name.lower() in SOURCE_FOLDERS:
             message, help = f"{name}/ is not read because of its letter case", f"rename it to {name.lower()}"
             reader.report("unread-file", message, Origin(name), help, "warning")
-    known.declare(_tenant_documents(reader))
+    known.declare(_tenant_documents(reader, seen))
     if reader.incomplete:
         known.unreadable_kinds.add("Tenant")
     for extra in list(known.declared.get("Platform", {}).values())[1:]:
@@ -83,7 +90,7 @@ def _without_usurpers(tenants: dict[str, Tenant], reader: Reader) -> dict[str, T
     return {name: tenant for name, tenant in tenants.items() if name not in usurpers}
 
 
-def _tenant_documents(reader: Reader) -> Iterator[Document]:
+def _tenant_documents(reader: Reader, seen: SoundFiles | None) -> Iterator[Document]:
     for name, kind in sorted(reader.tree.entries("tenants").items()):
         folder = f"tenants/{name}"
         if kind != "folder":
@@ -95,7 +102,7 @@ def _tenant_documents(reader: Reader) -> Iterator[Document]:
         if found is None or found == "folder" or not reader.is_source(path, found):
             continue
         before = len(reader.findings)
-        documents = list(reader.documents(path, ("Tenant",)))
+        documents = _documents_of(reader, path, seen)
         if not documents and len(reader.findings) == before:
             reader.incomplete = True
             reader.report("missing-document", "this file declares no Tenant", Origin(path))
@@ -106,3 +113,13 @@ def _tenant_documents(reader: Reader) -> Iterator[Document]:
                 reader.incomplete = True
                 message, help = f"Tenant {document.name} is in the folder {name}", "name the two alike"
                 reader.report("wrong-place", message, document.origin.at("metadata", "name"), help)
+
+
+def _documents_of(reader: Reader, path: str, seen: SoundFiles | None) -> list[Document]:
+    if seen is None:
+        return list(reader.documents(path, ("Tenant",)))
+    key, before = (path, reader.tree.read(path)), len(reader.findings)
+    documents = seen.get(key) or list(reader.documents(path, ("Tenant",)))
+    if len(reader.findings) == before:
+        seen[key] = documents
+    return documents

@@ -53,21 +53,21 @@ class Cohort:
         totals.update((name, self.limits(name, hardware).guarantee) for name in departments)
         for name, quota in self.quotas(hardware).items():
             above = self.platform.tenants[name].department
-            totals[above] = total((totals[above], _lent(quota.guarantee, quota)))
+            totals[above] = total((totals[above], lendable(quota.guarantee, quota)))
         for name in sorted(departments, key=lambda each: -len(self._line(each))):
             above = departments[name].parent
-            totals[above] = total((totals[above], _lent(totals[name], self.limits(name, hardware))))
+            totals[above] = total((totals[above], lendable(totals[name], self.limits(name, hardware))))
         return totals
 
 
-def _lent(own: Resources, quota: Quota) -> Resources:
+def lendable(own: Resources, quota: Quota) -> Resources:
     limit = quota.lend
     return own if limit is None else {name: min(amount, limit[name]) for name, amount in own.items()}
 
 
 def _reach(own: Resources, quota: Quota, above: Resources) -> Resources:
     """What it keeps to itself and the most that its parent can have, within its limit on borrowing."""
-    reach = total((less(own, _lent(own, quota)), above))
+    reach = total((less(own, lendable(own, quota)), above))
     if quota.borrow is None:
         return reach
     return {name: min(amount, own.get(name, 0) + quota.borrow[name]) for name, amount in reach.items()}

@@ -1,7 +1,8 @@
 """One kind of node, or one kind of slice of its GPUs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 from gpuplane.model.findings import Origin
 from gpuplane.model.quantities import UNIT, Resources, grain, readable
@@ -92,7 +93,12 @@ class Hardware:
 
     def share(self, amount: int) -> Resources:
         """What comes with so many thousandths of a GPU, or of a CPU on hardware without GPUs."""
-        return self.fraction(amount, self.node[self.main_resource])
+        return dict(self._shares(amount))
+
+    @cached_property
+    def _shares(self) -> Callable[[int], Resources]:
+        """A fleet's quotas repeat the same few numbers."""
+        return cache(lambda amount: self.fraction(amount, self.node[self.main_resource]))
 
     def fraction(self, part: int, whole: int) -> Resources:
         """Of one node. Rounded down, so that parts fit their sum."""

@@ -12,7 +12,7 @@ from gpuplane.gate.policy_inspection import Inspection, inspect_policies
 from gpuplane.gate.published import check_inheritance
 from gpuplane.gate.waivers import check_waivers
 from gpuplane.load.catalogue import load_catalogue
-from gpuplane.load.platform import load_platform
+from gpuplane.load.platform import SoundFiles, load_platform
 from gpuplane.load.positions import located
 from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.errors import UsageError
@@ -72,9 +72,9 @@ class Build:
         return not has_errors(self.findings)
 
 
-def read_sources(tree: SourceTree) -> Sources:
+def read_sources(tree: SourceTree, seen: SoundFiles | None = None) -> Sources:
     catalogue, findings = load_catalogue(tree)
-    platform, more = load_platform(tree, catalogue)
+    platform, more = load_platform(tree, catalogue, seen)
     return Sources(tree, catalogue, platform, findings + more)
 
 

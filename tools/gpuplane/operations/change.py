@@ -10,6 +10,7 @@ from gpuplane.git.trees import owner_of
 from gpuplane.load.components import load_components
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.overlay import OverlayTree
+from gpuplane.load.platform import SoundFiles
 from gpuplane.load.yaml_text import YamlError, parse
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, has_errors
@@ -51,10 +52,11 @@ class Change:
 
     def sources(self) -> tuple[Sources, Callable[[], Sources]]:
         """After the change, and a way to those before it, which are read only if they are needed."""
-        after = read_sources(self.after)
+        seen: SoundFiles | None = {} if self.tenants is None else None
+        after = read_sources(self.after, seen)
         if self.tenants is not None:
             return after, lambda: replace(after, tree=self.before)
-        return after, cache(lambda: read_sources(self.before))
+        return after, cache(lambda: read_sources(self.before, seen))
 
     def scope(self, before: Callable[[], Sources], after: Sources) -> frozenset[str] | None:
         """The tenants to build. None for all."""

@@ -8,7 +8,7 @@ from gpuplane.operations.workers import cores
 
 # In tenants. Each share pays for a start of cue and opa, and holds its objects in memory.
 _SMALLEST_SHARE = 15
-_LARGEST_SHARE = 125
+_LARGEST_SHARE = 100
 _MOST_ROUNDS = 16
 _MANY = 200
 

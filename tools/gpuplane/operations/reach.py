@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from gpuplane.gate.policy_files import read_policies
 from gpuplane.gate.policy_reach import reads_other_tenants
-from gpuplane.model.capacity import Cohort
+from gpuplane.model.capacity import Cohort, lendable
 from gpuplane.model.findings import has_errors
 from gpuplane.model.platform import Platform, Tenant
 from gpuplane.model.quantities import shortfall
@@ -24,7 +24,7 @@ def affected_tenants(before: Sources, after: Sources, edited: Collection[str]) -
             name not in new.tenants or _seen(old.tenants[name], old) != _seen(new.tenants[name], new)
         ):
             return None
-    return frozenset((*edited, *_borrowing_less(old, after)))
+    return frozenset((*edited, *_borrowing_less(old, after, edited)))
 
 
 def _seen(tenant: Tenant, platform: Platform) -> object:
@@ -37,27 +37,26 @@ def _seen(tenant: Tenant, platform: Platform) -> object:
     return tenant.cost_center, places
 
 
-def _borrowing_less(old: Platform, after: Sources) -> Iterator[str]:
+def _lending_less(was: Tenant, now: Tenant) -> Iterator[tuple[str, str]]:
+    """The environments and hardware of which others may now get less from it."""
+    for env, quotas in was.quota.items():
+        for hardware, old in quotas.items():
+            new = now.quota.get(env, {}).get(hardware)
+            lent = lendable(new.guarantee, new) if new else {}
+            if was.department != now.department or shortfall(lendable(old.guarantee, old), lent):
+                yield env, hardware
+
+
+def _borrowing_less(old: Platform, after: Sources, edited: Collection[str]) -> Iterator[str]:
     """Those whose runs may be larger than their guarantee, and that can now borrow less."""
     new = after.platform
     traits = [each for each in after.catalogue.traits.values() if each.borrows]
-    borrowers = [
-        tenant
-        for tenant in new.tenants.values()
-        if any(trait.name in tenant.traits or not trait.needs_grant for trait in traits)
-        and tenant == old.tenants.get(tenant.name)
-    ]
-    moved = any(
-        each.department != old.tenants[name].department
-        for name, each in new.tenants.items()
-        if name in old.tenants
-    )
-    for env in new.environments:
+    before = [old.tenants[name] for name in edited if name in old.tenants]
+    for env, hardware in {place for each in before for place in _lending_less(each, new.tenants[each.name])}:
         was, now = (Cohort(platform, platform.environments[env]) for platform in (old, new))
-        present = {name for cluster in now.env.clusters for name in cluster.nodes}
-        changed = {name for name in present if was.quotas(name) != now.quotas(name)}
-        for tenant in borrowers:
-            for hardware, quota in tenant.quota.get(env, {}).items():
-                place = (quota, hardware, tenant.department)
-                if (moved or hardware in changed) and shortfall(was.most(*place), now.most(*place)):
-                    yield tenant.name
+        for name, quota in now.quotas(hardware).items():
+            tenant = new.tenants[name]
+            borrows = any(trait.name in tenant.traits or not trait.needs_grant for trait in traits)
+            place = (quota, hardware, tenant.department)
+            if borrows and name not in edited and shortfall(was.most(*place), now.most(*place)):
+                yield name
