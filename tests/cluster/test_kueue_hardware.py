@@ -33,7 +33,11 @@ CLAIMING = Fleet(
     components={
         ("team", name): training_job("claimed", gpus=3, cpu=1, memory="1Gi") for name in ("first", "second")
     },
-    cluster={"addons": ADDONS, "kueue": {"fairSharing": True, "podsReadyTimeout": "2h"}},
+    # The monitoring needs a CRD that this control plane lacks, and is nothing to Kueue.
+    cluster={
+        "addons": [each for each in ADDONS if each != "prometheus-operator"],
+        "kueue": {"fairSharing": True, "podsReadyTimeout": "2h"},
+    },
 )
 
 
