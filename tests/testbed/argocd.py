@@ -3,9 +3,11 @@
 import base64
 import json
 import socket
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
@@ -18,6 +20,7 @@ API = "argoproj.io/v1alpha1"
 NAMESPACE = "argocd"
 SETTINGS = ref("v1", "ConfigMap", "argocd-cm", NAMESPACE)
 _REFRESH = "argocd.argoproj.io/refresh"
+_REMINDER_SECONDS = 4
 
 
 def application(name):
@@ -62,9 +65,31 @@ class ArgoCD:
         """Have an Application look at git now, as a webhook from the git host would."""
         self._annotate(application(name), {_REFRESH: "normal"})
 
-    def hurry(self, project):
-        """Argo CD can miss that a deleted project's last Application has gone, until two minutes later."""
-        self._annotate(project, {"testbed/touched": str(int(time.monotonic()))})
+    def touch(self, obj):
+        """Has Argo CD read an Application or project again. It does not make it look at git."""
+        self._annotate(obj, {"testbed/touched": str(int(time.monotonic()))})
+
+    @contextmanager
+    def reminded(self):
+        """Touches every Application now and then.
+
+        Argo CD writes the answer to each of its own patches into its cache, where that can replace a newer
+        version. It then misses a refresh, a sync or a deletion until its next poll, minutes later.
+        """
+        own, over = replace(self, client=self.client.for_thread()), threading.Event()
+
+        def remind():
+            while not over.wait(_REMINDER_SECONDS):
+                for app in own.client.list(API, "Application", NAMESPACE):
+                    own.touch(app)
+
+        with ThreadPoolExecutor(1) as thread:
+            reminders = thread.submit(remind)
+            try:
+                yield self
+            finally:
+                over.set()
+            reminders.result()
 
     def _annotate(self, obj, annotations):
         try:
@@ -108,6 +133,8 @@ def _brief(app):
         ),
         "health": status.get("health", {}).get("status"),
         "being deleted": "deletionTimestamp" in app["metadata"],
+        "asked to refresh": _REFRESH in app["metadata"].get("annotations", {}),
+        "asked to sync": "operation" in app,
         "operation": operation(app).get("message"),
         "conditions": [each["message"] for each in status.get("conditions", [])],
         "not synced": [
@@ -173,7 +200,7 @@ def argocd(plane):
             "--self-heal-backoff-timeout-seconds=0",
             "--self-heal-timeout-seconds=1",
         )
-        yield ArgoCD(plane.client, folder)
+        yield stack.enter_context(ArgoCD(plane.client, folder).reminded())
 
 
 def _listens(port):

@@ -118,9 +118,10 @@ class Stage:
                     self.argo.refresh(name)
                 refreshed.update(stale)
                 return False
+            # Argo CD can miss that a deleted project's last Application has gone, until two minutes later.
             for project in projects.values():
                 if "deletionTimestamp" in project["metadata"]:
-                    self.argo.hurry(project)
+                    self.argo.touch(project)
             found = {name + each["kind"] for name, each in [*apps.items(), *projects.items()]}
             excused = {name + kind for name in but for kind in ("Application", "AppProject")}
             synced = all(is_synced(app, tip) for name, app in apps.items() if name not in but)
