@@ -218,6 +218,24 @@ def test_schedules_canaries_and_a_change_of_kind_are_not_taken_for_rolls(live):
     ]
 
 
+def test_a_canarys_downtime_is_its_own_and_a_new_autoscaler_dips(live):
+    def release(version, replicas):
+        add_service(
+            live, "nlp", "chat", more=f"traits: [canary: {{image: ghcr.io/acme/chat:v{version}}}]", gpus=3
+        )
+        add_service(live, "vision", "api", more=f"replicas: {replicas}")
+
+    release(2, 3)
+    live.merge()
+    release(3, "{min: 3, max: 5}")
+    assert lines(consequences(live)) == [
+        "! nlp/chat: the service rolls with downtime for chat-canary alone: "
+        "its old pod must go before the new one can start",
+        "- vision/api: the service changes without a restart, and goes from 3 h100 GPUs to 3 to 5 h100 GPUs",
+        "! vision/api: it drops from 3 replicas to one until its new autoscaler acts, and the others start anew",
+    ]
+
+
 def test_removing_a_tenant_names_the_runs_that_a_lagging_environment_still_has(live):
     add_run(live, "vision", "detect", 2)
     publish(live)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from gpuplane.model.findings import listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.outcomes import Consequence
 from gpuplane.model.pods import Workload
@@ -38,6 +39,9 @@ def component_changes(
         if kind == "service-rolls":
             details["downtime"] = risky
         yield Consequence(kind, tenant, name, summary, risky, details)
+        if was and now and (count := _count_lost(was, now)):
+            summary = f"it drops from {count} replicas to one until its new autoscaler acts, and the others start anew"
+            yield Consequence("service-dips", tenant, name, summary, True, {"authorChanged": authored})
 
 
 def _by_component(side: Side, paths: Sequence[str]) -> dict[tuple[str, str | None], Manifest]:
@@ -120,14 +124,34 @@ def _service(before: Side, after: Side, was: Manifest | None, now: Manifest | No
     rolled = [each for key, each in new.items() if key in old and _templates(old[key]) != _templates(each)]
     if not rolled:
         return "service-changes", f"the service changes without a restart{resized}", False
-    for each in rolled:
-        strategy = dig(each.body, each.kind.rollout, {}) if each.kind.rollout else {}
-        if not dig(strategy, ("rollingUpdate", "maxSurge")):
-            if each.min_replicas <= 1 or strategy.get("type") == "Recreate":
-                reason = "its old pod must go before the new one can start"
-                return "service-rolls", f"the service rolls with downtime: {reason}{resized}", True
-            return "service-rolls", f"the service rolls without downtime, one replica short{resized}", False
-    return "service-rolls", f"the service rolls without downtime{resized}", False
+    short = [each for each in rolled if not dig(_strategy(each), ("rollingUpdate", "maxSurge"))]
+    down = [each for each in short if each.min_replicas <= 1 or _strategy(each).get("type") == "Recreate"]
+    if not down:
+        how = ", one replica short" if short else ""
+        return "service-rolls", f"the service rolls without downtime{how}{resized}", False
+    part = (
+        f" for {listing(each.body['metadata']['name'] for each in down)} alone"
+        if len(down) < len(new)
+        else ""
+    )
+    reason = "its old pod must go before the new one can start"
+    return "service-rolls", f"the service rolls with downtime{part}: {reason}{resized}", True
+
+
+def _strategy(workload: Workload) -> Json:
+    strategy: Json = dig(workload.body, workload.kind.rollout, {}) if workload.kind.rollout else {}
+    return strategy
+
+
+def _count_lost(was: Manifest, now: Manifest) -> int | None:
+    """A count that leaves git for an autoscaler falls back to the API server's default, which is one."""
+    old = _by_identity(was)
+    for key, each in _by_identity(now).items():
+        path = each.kind.replicas or ()
+        is_scaled = path and each.max_replicas > 1 and dig(each.body, path) is None
+        if is_scaled and key in old and (count := dig(old[key].body, path, 1)) > 1:
+            return int(count)
+    return None
 
 
 def _by_identity(manifest: Manifest) -> dict[tuple[str, str], Workload]:
