@@ -15,13 +15,15 @@ waivable := true
 
 findings contains {
 	"msg": sprintf("%s uses the image %s, which is not from an allowed registry", [subject.name, image]),
-	"help": sprintf("allowed registries: %s", [text.listing(data.gpuplane.registries)]),
+	"help": sprintf("use one of %s, or have it added to registries under platform/", [_listed]),
 	"field": "image",
 	"value": image,
 } if {
 	some image in images.used
 	not _allowed(image)
 }
+
+_listed := text.listing(data.gpuplane.registries)
 
 _prefixes := [concat("", [trim_suffix(registry, "/"), "/"]) | some registry in data.gpuplane.registries]
 

@@ -43,7 +43,7 @@ test_image_volume if {
 
 _finding(image, allowed) := {
 	"msg": sprintf("sft uses the image %s, which is not from an allowed registry", [image]),
-	"help": sprintf("allowed registries: %s", [allowed]),
+	"help": sprintf("use one of %s, or have it added to registries under platform/", [allowed]),
 	"field": "image",
 	"value": image,
 }

@@ -25,7 +25,7 @@ def test_a_verdict_says_which_object_and_what_to_change():
             rule="registries",
             severity="error",
             message="sft uses the image ghcr.io/acme-evil/x:1, which is not from an allowed registry",
-            help="allowed registries: ghcr.io/acme",
+            help="use one of ghcr.io/acme, or have it added to registries under platform/",
             field="image",
             value="ghcr.io/acme-evil/x:1",
         )
