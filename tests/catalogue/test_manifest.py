@@ -263,3 +263,31 @@ def test_what_would_never_start_or_never_make_way(lab):
         manifest(job(spec="parallelism: 0 # error[cannot-start]: no pods")),
     )
     assert_as_marked(lab, lab.check())
+
+
+def test_a_raw_pod_names_only_what_will_be_there(lab):
+    def mounting(source, mark=""):
+        return job(pod=f"volumes:\n        - name: x\n          {source} {mark}")
+
+    def claim(name, mark=""):
+        return mounting(f"persistentVolumeClaim: {{claimName: {name}}}", mark)
+
+    lab.component("team", "corpus", "type: volume\nstorageClass: shared\nsize: 1Gi")
+    lab.component("team", "adopted", "type: volume\nexistingClaim: from-before")
+    lab.component("team", "broken", "type: volume\nsize: 1GB # error[invalid-value]")
+    add(lab, "settings", manifest(raw("v1", "ConfigMap", "data: {a: b}", "shared"), head=""))
+    cases = [
+        claim("corpus"),
+        claim("from-before"),
+        claim("broken"),
+        claim("corpos", "# error[unknown-volume]: did you mean corpus?"),
+        claim("adopted", "# error[unknown-volume]: mounts the claim adopted"),
+        mounting("configMap: {name: shared}"),
+        mounting("configMap: {name: absent, optional: true}"),
+        mounting("configMap: {name: kube-root-ca.crt}"),
+        mounting("configMap: {name: absent}", "# warning[unknown-config-map]"),
+        job(container="envFrom: [{prefix: A_, configMapRef: {name: absent}}] # warning[unknown-config-map]"),
+    ]
+    for index, case in enumerate(cases):
+        add(lab, f"case-{index}", manifest(case))
+    assert_as_marked(lab, lab.check())

@@ -135,6 +135,21 @@ def test_no_type_can_route_another_tenants_hostname(lab):
     assert_as_marked(lab, lab.check())
 
 
+def test_two_services_cannot_take_the_same_requests(lab):
+    cases = {
+        "a": "{host: api}",
+        "b": "{host: api}  # error[route-taken]: a and b both take api.team-prod.models.example.com/",
+        "c": "{host: api, path: /v1}",
+        "d": "{host: api, path: /v1/}  # error[route-taken]: c and d both take",
+        "e": "{host: api, path: /v1/chat}",
+        "f": "{path: /v1}",
+        "g": "{host: f, path: /v1}  # error[route-taken]: f and g",
+    }
+    for name, route in cases.items():
+        lab.component("team", name, f"type: inference-service\ngpus: 1\ntraits:\n- expose: {route}")
+    assert_as_marked(lab, lab.check())
+
+
 def policies(repo):
     files = repo.files_at("env/prod")
     return {

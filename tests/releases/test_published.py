@@ -173,6 +173,26 @@ def test_taking_away_what_a_run_uses_moves_nothing(live, what):
     assert (outcome["status"], live.tips()["remote"]["env/dev"]) == ("refused", before)
 
 
+def test_an_operator_that_a_published_run_lets_in_cannot_move(live):
+    def addons(ray, prometheus):
+        homes = {"kuberay": ray, "prometheus-operator": prometheus}
+        live.set(PLATFORM, "main", addons=[{name: {"namespace": home}} for name, home in homes.items()])
+
+    addons("ray", "monitoring")
+    ray = "type: ray-job\ngpus: 1\ncommand: [tune]\nports: {http: 80}\ntraits: [metrics]"
+    live.component("vision", "tune", f"env: dev\n{ray}")
+    publish(live)
+    addons("ray", "observability")
+    assert "in-use" not in [each["rule"] for each in live.check().findings]
+    addons("operators", "monitoring")
+    [finding] = (each for each in live.check().findings if each["severity"] == "error")
+    assert (finding["rule"], finding["file"], finding["message"]) == (
+        "in-use",
+        PLATFORM,
+        "this takes away the add-on kuberay in namespace ray, which the published run vision/tune uses in dev",
+    )
+
+
 def test_what_a_stopped_run_used_can_go(live):
     live.set(HARDWARE, "h100", nodeLabels={"example.com/pool": "new"})
     live.edit(TRAIN, "gpus: 2", "gpus: 2\n  stopped: true")

@@ -1,12 +1,13 @@
-"""Names that collide, belong to the system, or leave no room for what Kubernetes derives from them."""
+"""Names that collide, belong to the system or a removed tenant, or leave no room for those derived from them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Platform
+from gpuplane.model.release import Published
 
 MAX_NAMESPACE = 63
 _SYSTEM_NAMESPACES = ("default", "kueue-system", "gpu-operator", "cert-manager", "openshift")
@@ -52,6 +53,24 @@ def check_namespaces(platform: Platform) -> Iterator[Finding]:
             message = f"{first} and {cluster.name} have the same server"
             help = "environments can share one Cluster"
             yield Finding("name-collision", message, cluster.origin.at("spec", "server"), help)
+
+
+def check_inheritance(platform: Platform, targets: Mapping[str, Published | None]) -> Iterator[Finding]:
+    """A removed tenant's namespace still holds its Secrets and volumes, also where its removal has not
+    been promoted yet."""
+    releases = {env: published.release for env, published in targets.items() if published}
+    for env, release in releases.items():
+        earlier = filter(None, map(releases.get, platform.line_to(env)[1:]))
+        gone = {name for each in earlier for name in each.removed.values() if name not in each.tenants}
+        for tenant in platform.tenants.values() if gone or release.removed else ():
+            namespace = tenant.namespace(env)
+            used = namespace in release.removed or (
+                tenant.name in gone and namespace in release.tenant(tenant.name).namespaces
+            )
+            if used and tenant.quota.get(env) and env not in tenant.adopted_namespaces:
+                message = f"namespace {namespace} still holds the Secrets and volumes of a removed tenant"
+                help = f"choose another name, or adopt it on purpose with namespaces: {{{env}: {namespace}}}"
+                yield Finding("name-reused", message, tenant.origin.at("metadata", "name"), help, envs=(env,))
 
 
 def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> Iterator[Finding]:

@@ -28,7 +28,7 @@ def check_storage(manifests: Sequence[Manifest], tenant: Tenant) -> Iterator[Fin
 
     exclusive = {name for manifest in manifests for name in manifest.single_node_claims}
     for manifest in manifests if exclusive else ():
-        for name in sorted(exclusive):
+        for name in sorted({name for workload in manifest.workloads for name in workload.claims} & exclusive):
             mounting = (workload for workload in manifest.workloads if name in workload.claims)
             pods = sum(each.max_replicas * pod_set.count for each in mounting for pod_set in each.pod_sets)
             if pods > 1:

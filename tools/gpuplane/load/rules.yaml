@@ -222,6 +222,15 @@ Admission:
     title: A run without pods, or a NUL character in an argument or variable
     reason: The cluster would accept it, and nothing would ever run.
     fix: Ask for at least one pod, or remove the character.
+  unknown-config-map:
+    title: A raw pod that reads a ConfigMap which nothing renders
+    severity: warning
+    reason: Unless an operator or the administrator makes it, the pods would hold their quota and never start.
+    fix: "Add it to `objects`, correct the name, or mark the reference `optional: true`."
+  route-taken:
+    title: Two services of a tenant on the same host and path
+    reason: The Gateway would send all those requests to the older one, and say nothing.
+    fix: Give one of them another `host` or `path`. To share traffic between two images, use the trait `canary`.
   tenant-held:
     title: "Workloads of a tenant with `state: held`"
     severity: warning
@@ -308,7 +317,7 @@ Catalogue and policies:
 Releases:
   in-use:
     title: Taking away what a published run uses
-    reason: The run would fail, or wait for ever, without its queue, hardware, priority or volume.
+    reason: The run would fail, or wait for ever, without its queue, hardware, priority, operator or volume.
     fix: "First set `stopped: true` on the run, and publish that."
   immutable-field:
     title: A change that a published object cannot take, such as a smaller volume

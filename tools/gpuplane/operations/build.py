@@ -6,10 +6,9 @@ from datetime import date
 from typing import TypeVar
 
 from gpuplane.gate.capacity import check_capacity
-from gpuplane.gate.names import check_namespaces
+from gpuplane.gate.names import check_inheritance, check_namespaces
 from gpuplane.gate.policy_files import read_policies
 from gpuplane.gate.policy_inspection import Inspection, inspect_policies
-from gpuplane.gate.published import check_inheritance
 from gpuplane.gate.waivers import check_waivers
 from gpuplane.load.catalogue import load_catalogue
 from gpuplane.load.platform import SoundFiles, load_platform

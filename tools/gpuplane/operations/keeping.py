@@ -3,12 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from gpuplane.gate.published import (
-    check_immutable,
-    check_stays_in_cluster,
-    check_still_provided,
-    check_volumes_remain,
-)
+from gpuplane.gate.immutable import check_immutable, check_stays_in_cluster
+from gpuplane.gate.in_use import Provisions, check_volumes_remain
 from gpuplane.load.components import TenantSources
 from gpuplane.load.published import PublishedWorkloads
 from gpuplane.model.components import Component
@@ -81,8 +77,12 @@ class Keeper:
         runs += [
             workloads.manifest(path) for name, path in workloads.run_paths.items() if sources.may_hide(name)
         ]
+        provisions = Provisions(tenant, env, inputs.platform, inputs.catalogue, release)
         for run in runs:
-            yield from check_still_provided(run, tenant, env, inputs.platform, inputs.catalogue, release)
+            paths = filter(is_network, workloads.files_of_run(run.component_name))
+            yield from provisions.check(
+                run, [body for path in paths for body in workloads.manifest(path).objects]
+            )
         yield from self._check_immutable(manifests)
 
     def _volumes_of(self, run: Manifest) -> list[str]:

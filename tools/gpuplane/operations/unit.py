@@ -1,6 +1,6 @@
 """One tenant in one environment, on its way through the pipeline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from gpuplane.compile.placement import place
@@ -9,6 +9,8 @@ from gpuplane.compile.volumes import with_volumes
 from gpuplane.gate.admission import check_admission
 from gpuplane.gate.dead_ends import check_dead_ends
 from gpuplane.gate.names import check_object_names
+from gpuplane.gate.references import check_references
+from gpuplane.gate.routes import check_routes
 from gpuplane.gate.schemas import check_schemas
 from gpuplane.gate.storage import check_storage
 from gpuplane.load.components import TenantSources
@@ -17,6 +19,7 @@ from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import PLACEHOLDER, Manifest, workloads_folder
 from gpuplane.model.platform import Tenant
 from gpuplane.model.release import PublishedRun, TenantRelease
+from gpuplane.model.values import dig
 from gpuplane.operations.inputs import Inputs, Target
 from gpuplane.operations.keeping import Keeper
 from gpuplane.write.manifests import content_of
@@ -68,9 +71,26 @@ class Unit:
         self.findings += check_admission(sound, self.tenant, self.target.cohort, catalogue)
         self.findings += check_storage(sound, self.tenant)
         self.findings += check_dead_ends(sound)
+        self.findings += check_routes(sound)
+        hidden = self._names_in_refused(sound)
+        self.findings += check_references(sound, lambda name: name in hidden or self.sources.may_hide(name))
         if self.keeper:
             self.findings += self.keeper.check(self.tenant, self.sources, self.components, sound)
         return sound
+
+    def _names_in_refused(self, sound: Sequence[Manifest]) -> set[str]:
+        """The names of the objects that would be there but for findings of their own."""
+        rendered = {each.component.name for each in sound if each.component}
+        return {
+            str(name)
+            for each in self.components
+            if each.name not in rendered
+            for name in (
+                each.name,
+                each.parameters.get("existingClaim"),
+                *(dig(body, ("metadata", "name")) for body in each.raw_objects.values()),
+            )
+        }
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         for cluster in self.tenant.clusters(self.target.env):

@@ -1,0 +1,62 @@
+"""Raw pods that name a claim or a ConfigMap which nothing provides. A tenant's members can create neither."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from gpuplane.model.findings import Finding, suggestion
+from gpuplane.model.manifests import Manifest
+from gpuplane.model.pods import Workload
+from gpuplane.model.values import descend
+
+_CLAIM, _CONFIG_MAP = "PersistentVolumeClaim", "ConfigMap"
+_CONFIG_MAP_KEYS = ("configMap", "configMapRef", "configMapKeyRef")
+_IN_EVERY_NAMESPACE = ("kube-root-ca.crt", "openshift-service-ca.crt")
+
+
+def check_references(manifests: Sequence[Manifest], may_hide: Callable[[str], bool]) -> Iterator[Finding]:
+    """For one tenant in one environment. `may_hide` says whether a refused component could provide a name."""
+    raw = [
+        each for each in manifests if each.published is None and each.component and each.component.raw_objects
+    ]
+    provided = _provided(manifests) if raw else {}
+    for manifest in raw:
+        claims, maps = (provided.get((manifest.cluster, kind), set()) for kind in (_CLAIM, _CONFIG_MAP))
+        who = manifest.component_name
+        for workload in manifest.workloads:
+            for name in sorted(name for name in workload.claims - claims if not may_hide(name)):
+                message = (
+                    f"{who} mounts the claim {name}, which {manifest.tenant} does not have in {manifest.env}"
+                )
+                help = suggestion(
+                    name, claims, "add a volume, with existingClaim if it is there already; it has"
+                )
+                yield manifest.finding(
+                    "unknown-volume", message, manifest.find(name, "type", workload.body), help
+                )
+            # Only a warning: an operator or the administrator may put one there, and no source can say so.
+            for name in sorted(name for name in _config_maps(workload) - maps if not may_hide(name)):
+                message = f"{who} reads the ConfigMap {name}, which nothing renders in {manifest.env}"
+                help = "add it to objects; until it exists, the pods hold their quota and do not start"
+                place = manifest.find(name, "type", workload.body)
+                yield manifest.finding("unknown-config-map", message, place, help, "warning")
+
+
+def _provided(manifests: Sequence[Manifest]) -> dict[tuple[str | None, str], set[str]]:
+    """Names, by cluster and kind."""
+    names: dict[tuple[str | None, str], set[str]] = {}
+    for manifest in manifests:
+        for body in manifest.objects:
+            names.setdefault((manifest.cluster, body["kind"]), set()).add(body["metadata"]["name"])
+        if manifest.component and (existing := manifest.component.parameters.get("existingClaim")):
+            names.setdefault((manifest.cluster, _CLAIM), set()).add(str(existing))
+    return names
+
+
+def _config_maps(workload: Workload) -> set[str]:
+    """Those without which its pods do not start."""
+    return {
+        value["name"]
+        for pods in workload.pod_sets
+        for path, value in descend(pods.template["spec"])
+        if path[-1] in _CONFIG_MAP_KEYS and isinstance(value, dict)
+        if value.get("name") not in (None, *_IN_EVERY_NAMESPACE) and not value.get("optional")
+    }

@@ -1,0 +1,37 @@
+"""Routes of one tenant that claim the same requests. The Gateway would give them all to the oldest."""
+
+from collections.abc import Iterator, Sequence
+
+import orjson
+
+from gpuplane.model.findings import Finding
+from gpuplane.model.manifests import Manifest
+from gpuplane.model.values import Json, dig
+
+
+def check_routes(manifests: Sequence[Manifest]) -> Iterator[Finding]:
+    """For one tenant in one environment. The policies keep each tenant to hostnames of its own."""
+    owners: dict[object, Manifest] = {}
+    for manifest in manifests:
+        routes = (body for body in manifest.objects if body["kind"] == "HTTPRoute")
+        for host, path, conditions in (claim for body in routes for claim in _claims(body)):
+            if (
+                first := owners.setdefault((manifest.cluster, host, path, conditions), manifest)
+            ) is not manifest:
+                message = (
+                    f"{first.component_name} and {manifest.component_name} both take {host}{path or '/'}"
+                )
+                place = manifest.find(host.partition(".")[0], "traits")
+                yield manifest.finding("route-taken", message, place, "give one of them another host or path")
+                break
+
+
+def _claims(route: Json) -> Iterator[tuple[str, str, bytes]]:
+    """Each hostname and path, with whatever else a request must match."""
+    rules = dig(route, ("spec", "rules"), [{}])
+    for match in (match for rule in rules for match in dig(rule, ("matches",)) or [{}]):
+        kind, path = dig(match, ("path", "type"), "PathPrefix"), str(dig(match, ("path", "value"), "/"))
+        others = [kind, *(dig(match, (field,)) for field in ("headers", "queryParams", "method"))]
+        conditions = orjson.dumps(others, option=orjson.OPT_SORT_KEYS)
+        for host in dig(route, ("spec", "hostnames"), ()):
+            yield str(host), path.rstrip("/") if kind == "PathPrefix" else path, conditions
