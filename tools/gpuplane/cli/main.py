@@ -21,7 +21,10 @@ def run() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # A build makes millions of small objects and almost no cycles.
     gc.set_threshold(200_000, 50, 50)
-    sys.exit(main(sys.argv[1:]))
+    code = main(sys.argv[1:])
+    # Python would look for cycles once more as it exits, which can take a fifth of a short command's time.
+    gc.freeze()
+    sys.exit(code)
 
 
 def main(argv: Sequence[str]) -> int:
