@@ -12,11 +12,11 @@ import pytest
 
 from gpuplane.write.folder import write_environments
 from tests.faults.running import endless, needs_linux, started, until
-from tests.support.repo import files_below
+from tests.support.repo import document, files_below
 
 pytestmark = needs_linux
 
-AT_WORK = {"contract": "batch.cue", "template": sys.executable, "policy": "gpuplane_driver"}
+AT_WORK = {"contract": "batch0.cue", "template": sys.executable, "policy": "gpuplane_driver"}
 """What the arguments of the process that evaluates each hold."""
 
 
@@ -72,6 +72,18 @@ def test_the_command_is_stopped(lab, what, workers, number):
         os.killpg(running.process.pid, number)
         result = running.finish()
     assert_failed(lab, result, *((130, "interrupted") if number == signal.SIGINT else (-number, "")))
+
+
+def test_ctrl_c_reaches_every_piece_of_a_large_tenant(lab):
+    volumes = (
+        document("Component", f"v{n}", "type: volume\nenv: prod\nexistingClaim: a") for n in range(1300)
+    )
+    lab.write("tenants/team/volumes.yaml", "---\n".join(volumes))
+    endless(lab, "policy")
+    with rendering(lab) as running:
+        running.reach(AT_WORK["policy"])
+        os.killpg(running.process.pid, signal.SIGINT)
+        assert_failed(lab, running.finish(), 130, "interrupted")
 
 
 def test_renders_at_once_leave_the_whole_output_of_one(tmp_path):

@@ -104,11 +104,13 @@ def base(tmp_path_factory):
     return repo
 
 
-def whole(repo, monkeypatch, cores):
+def whole(repo, monkeypatch, cores, pieces=None):
     with monkeypatch.context() as patch:
         for module in ("workers", "dividing"):
             patch.setattr(f"gpuplane.operations.{module}.cores", lambda: cores)
         patch.setattr("gpuplane.operations.dividing._SMALLEST_SHARE", 1)
+        if pieces:
+            patch.setattr("gpuplane.engines.pieces._LARGEST_PIECE", pieces)
         return check(repo.root, (), today(), with_files=True)
 
 
@@ -151,6 +153,23 @@ def test_random_changes(base, tmp_path, monkeypatch, seed):
             change(repo, rng, tenant)
 
     assert_same_as_whole(repo, edit, monkeypatch)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_large_batches_give_the_same_in_pieces(base, tmp_path, monkeypatch, seed):
+    repo, rng = base.copy(tmp_path), random.Random(seed)
+    for change in rng.sample(CHANGES[:6], 4):
+        change(repo, rng, rng.choice(TENANTS))
+    faults = (
+        "gpus: many",
+        "sidecars: [{name: a, image: example.com/app:v1}]",
+        "type: sweep\ngpus: 1\ncommand: [a]\ngrid: {}",
+    )
+    for index, fault in enumerate(faults):
+        add_run(repo, rng.choice(TENANTS), f"faulty-{index}", more=fault)
+    serial, cut = whole(repo, monkeypatch, 1), whole(repo, monkeypatch, 1, pieces=6)
+    assert {"invalid-value", "registries"} <= {each.rule for each in serial.findings}
+    assert (cut.findings, cut.files) == (serial.findings, serial.files)
 
 
 def test_lending_less_reaches_those_who_borrow_and_nobody_else(base, tmp_path, monkeypatch):

@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import orjson
 
 from gpuplane.engines.limits import OverrunError
+from gpuplane.engines.pieces import in_pieces
 from gpuplane.engines.process import Scratch, scratch_folder
 from gpuplane.engines.programs import engine
 from gpuplane.model.errors import OutsideError
@@ -64,7 +66,7 @@ def contracts(files: Mapping[str, bytes]) -> Iterator["Contracts"]:
 
 class Contracts:
     def __init__(self, scratch: Scratch) -> None:
-        self._scratch = scratch
+        self._scratch, self._batches = scratch, count()
         self.broken: dict[str, BrokenSchema] = {}
         """By folder. Requests to these count as not met."""
 
@@ -77,12 +79,13 @@ class Contracts:
         distinct = [key for key in dict.fromkeys(keys) if key[0] not in self.broken]
         if not distinct:
             return [None] * len(keys)
-        output, errors = self._export(distinct, _completing)
-        if errors:
+        exports = in_pieces(lambda piece: self._export(piece, _completing), distinct)
+        if errors := "".join(errors for _, errors in exports):
             self._find_broken(list(dict.fromkeys(folder for folder, _ in distinct)), errors)
             return self.complete(requests)
         try:
-            results = dict(zip(distinct, orjson.loads(output), strict=True))
+            texts = (text for output, _ in exports for text in orjson.loads(output))
+            results = dict(zip(distinct, texts, strict=True))
             return [orjson.loads(text) if (text := results.get(key)) else None for key in keys]
         except (TypeError, ValueError):
             raise OutsideError(f"{engine('cue')} gave no result. Remove or reinstall it.") from None
@@ -125,10 +128,11 @@ class Contracts:
             raise OutsideError(f"cue failed: {batch_errors[:500]}")
 
     def _run(self, source: str, *arguments: str) -> tuple[bytes, str]:
-        self._scratch.write({"batch.cue": source.encode()})
+        file = f"batch{next(self._batches)}.cue"
+        self._scratch.write({file: source.encode()})
         # Contracts may import nothing from outside the repository. Collecting less often saves a third of the time.
         env = {"CUE_REGISTRY": "none", "CUE_CACHE_DIR": str(self._scratch.folder / ".cache"), "GOGC": "400"}
-        result = self._scratch.run(engine("cue"), [*arguments, "batch.cue"], env=env)
+        result = self._scratch.run(engine("cue"), [*arguments, file], env=env)
         failure = result.stderr.decode("utf-8", "replace") or f"exit status {result.returncode}"
         return result.stdout, failure if result.returncode else ""
 

@@ -17,6 +17,7 @@ import rjsonnet
 
 from gpuplane.engines.forks import forked
 from gpuplane.engines.limits import OverrunError, usage, watched
+from gpuplane.engines.pieces import in_pieces
 from gpuplane.model.errors import OutsideError
 from gpuplane.model.findings import listing
 from gpuplane.model.values import Json
@@ -89,9 +90,12 @@ def render(
         except RuntimeError as error:
             return _failure(str(error))
 
+    pieces = in_pieces(lambda piece: _rendered(piece, attempt), calls) if calls else []
+    return [result for piece in pieces for result in piece]
+
+
+def _rendered(calls: Sequence[Json], attempt: _Attempt) -> list[Rendered | Failure]:
     results: list[Rendered | Failure] = []
-    if not calls:
-        return results
     try:
         with closing(_within_limits(lambda: _outputs(calls, attempt))) as outputs:
             for output in outputs:

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
-from gpuplane.gate.policy import Batch, Evaluation, evaluate
+from gpuplane.engines.pieces import in_pieces
+from gpuplane.gate.policy import Batch, evaluate
 from gpuplane.gate.policy_files import Policies
 from gpuplane.gate.policy_reach import narrowed, reads_other_tenants
 from gpuplane.model.findings import Finding
@@ -16,7 +18,11 @@ _MOST_ERRING_FILES = 3
 _MOST_ERRING_TENANTS = 5
 """Beyond these, it is the rule that is at fault."""
 
-_Judged = tuple[list[Finding], Evaluation]
+
+class _Judged(NamedTuple):
+    findings: list[Finding]
+    faults: list[Finding]
+    erred: bool = False
 
 
 def check_policies(
@@ -25,33 +31,37 @@ def check_policies(
     """Findings on the objects, and faults of the policies themselves."""
 
     def judge(some: Sequence[Manifest]) -> _Judged:
-        return _judge(some, policies, contexts, opa_url)
+        if opa_url:
+            return _judge(some, policies, contexts, opa_url)
+        pieces = in_pieces(lambda piece: _judge(piece, policies, contexts, None), some)
+        return next((each for each in pieces if each.erred), None) or _Judged(
+            [finding for each in pieces for finding in each.findings],
+            [fault for each in pieces for fault in each.faults],
+        )
 
-    findings, evaluation = judge(manifests)
-    if evaluation.erred and (isolated := _isolate(manifests, judge)):
-        return isolated
-    return findings, evaluation.findings
+    findings, faults, erred = judge(manifests)
+    return (erred and _isolate(manifests, judge)) or (findings, faults)
 
 
 def _isolate(
     manifests: Sequence[Manifest], judge: Callable[[Sequence[Manifest]], _Judged]
 ) -> tuple[list[Finding], list[Finding]] | None:
     """A rule that errs on one tenant's values refuses that tenant, and no other. None if it errs more widely."""
-    findings, evaluation = judge([each for each in manifests if not each.lifecycle])
-    if evaluation.erred:
+    findings, faults, erred = judge([each for each in manifests if not each.lifecycle])
+    if erred:
         return None
-    faults, refusals = list(evaluation.findings), Counter[str | None]()
+    refusals = Counter[str | None]()
     pending = [[each for each in manifests if each.lifecycle]]
     while pending:
         some = [each for each in pending.pop() if refusals[each.tenant] < _MOST_ERRING_FILES]
-        found, evaluation = judge(some)
-        if not evaluation.erred:
-            findings += found
-            faults += evaluation.findings
+        judged = judge(some)
+        if not judged.erred:
+            findings += judged.findings
+            faults += judged.faults
         elif half := len(some) // 2:
             pending += [some[half:], some[:half]]
         else:
-            findings.append(_unjudged(some[0], evaluation.findings[0]))
+            findings.append(_unjudged(some[0], judged.faults[0]))
             refusals[some[0].tenant] += findings[-1].severity == "error"
             if len(refusals) > _MOST_ERRING_TENANTS:
                 return None
@@ -71,7 +81,7 @@ def _judge(
     for manifest in manifests:
         subjects.setdefault(manifest.env, []).extend((manifest, body) for body in manifest.objects)
     if not subjects:
-        return [], Evaluation([], [])
+        return _Judged([], [])
     if not reads_other_tenants(policies):
         contexts = {
             env: narrowed(contexts[env], (body for _, body in pairs)) for env, pairs in subjects.items()
@@ -88,4 +98,4 @@ def _judge(
         findings.append(
             manifest.finding(verdict.rule, verdict.message, place, verdict.help, verdict.severity)
         )
-    return findings, evaluation
+    return _Judged(findings, evaluation.findings, evaluation.erred)

@@ -1,10 +1,9 @@
 """Dividing the tenants into the shares that are built side by side."""
 
-import math
 from collections.abc import Sequence
 
+from gpuplane.engines.pieces import cores, rounded_to
 from gpuplane.model.tree import YAML_ENDINGS, SourceTree, walk
-from gpuplane.operations.workers import cores
 
 # In tenants. Each share pays for a start of cue and opa, and holds its objects in memory.
 _SMALLEST_SHARE = 15
@@ -17,21 +16,16 @@ def shared_out(tree: SourceTree, tenants: Sequence[str]) -> list[Sequence[str]]:
     """A multiple of the cores where there is enough to do, so that all finish together."""
     if len(tenants) >= _MANY:
         size = max(_LARGEST_SHARE, len(tenants) // (_MOST_ROUNDS * cores()))
-        count = _rounded_to_cores(len(tenants), size)
+        count = rounded_to(cores(), len(tenants), size)
         return [tenants[index::count] for index in range(min(count, len(tenants) // _SMALLEST_SHARE))]
     # Among few tenants, one may have a thousand times the components of the next.
     weights = {name: _weight(tree, name) for name in tenants}
     whole = sum(weights.values())
-    count = max(1, min(len(tenants), whole // _SMALLEST_SHARE, _rounded_to_cores(whole, _LARGEST_SHARE)))
+    count = max(1, min(len(tenants), whole // _SMALLEST_SHARE, rounded_to(cores(), whole, _LARGEST_SHARE)))
     shares: list[list[str]] = [[] for _ in range(count)]
     for name in sorted(tenants, key=lambda name: -weights[name]):
         min(shares, key=lambda share: sum(map(weights.__getitem__, share))).append(name)
     return list(map(sorted, shares))
-
-
-def _rounded_to_cores(whole: int, size: int) -> int:
-    """The fewest shares of at most this size that are a multiple of the cores."""
-    return cores() * math.ceil(whole / (size * cores()))
 
 
 def _weight(tree: SourceTree, tenant: str) -> int:

@@ -2,7 +2,6 @@
 
 import os
 import selectors
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,16 +9,13 @@ from typing import Any, TypeVar
 
 from gpuplane.engines.forks import Fork, forked
 from gpuplane.engines.groups import kill_open_groups
+from gpuplane.engines.pieces import cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Other = TypeVar("Other")
 
 _INDEX_BYTES = 4
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def spread(
