@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from gpuplane.operations import ceilings
 from tests.support.git import GitRepo
 
 SERVICE = "type: inference-service\n"
@@ -61,6 +62,18 @@ def test_the_most_passes_the_gate_and_no_larger_number_does(lab):
             lab.component("team", f"{name}-{more}", f"gpus: {most + more}\ntraits: {traits}")
     refused = {each["file"].split("/")[2] for each in lab.check().findings}
     assert refused == {f"{name}-{more}.yaml" for name in ("own", "borrowed") for more in range(1, 17)}
+
+
+@pytest.mark.parametrize(
+    ("spec", "most"), [("", 1432), ("hardware: h100-racked", 24), ("gpus: 2\nnodes: 2", 16)]
+)
+def test_a_large_cohort_takes_few_trials(lab, monkeypatch, spec, most):
+    lab.set("environments/prod.yaml", "prod", spare={"h100": 1400})
+    lab.component("team", "run", spec)
+    tried, real = [], ceilings.apply_contracts
+    monkeypatch.setattr(ceilings, "apply_contracts", lambda own, *rest: tried.extend(own) or real(own, *rest))
+    assert explained(lab, "team/run")["ceilings"][1]["gpus"] == most
+    assert len(tried) < 100
 
 
 def test_a_service_may_grow_only_as_far_as_leaves_room_for_the_runs(lab):

@@ -1,22 +1,32 @@
 """The most GPUs that a component could ask for, found by putting other numbers through the gate itself."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 from gpuplane.compile.contracts import apply_contracts
 from gpuplane.compile.placement import place
 from gpuplane.compile.templates import render_components
 from gpuplane.gate.verdicts import check_policies
-from gpuplane.model.components import Component, Contracted
+from gpuplane.model.components import Component, Contracted, Placed
 from gpuplane.model.explanations import Ceiling
-from gpuplane.model.findings import Finding, Origin, has_errors
+from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.outline import Outline
 from gpuplane.model.quantities import UNIT
 from gpuplane.model.values import Json
 from gpuplane.operations.unit import Unit
 
-_AT_ONCE = 256
+_LARGEST_BATCH = 256
+_Bounds = Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class _Size:
+    gpus: int
+    placed: Placed
+    manifests: Sequence[Manifest]
 
 
 def ceilings_of(unit: Unit, component: Component) -> list[Ceiling]:
@@ -55,50 +65,62 @@ class _Trial:
         self._anyway = _refusals(self._gated([]))
 
     def most(self, component: Component, *, borrowing: bool) -> int | None:
-        counts = range(1, self._bound(borrowing) + 1)
-        descending = self._admitted(component, counts[::-1])
-        if not (top := next(descending, None)):
+        bounds = self._bounds(borrowing)
+        counts = range(1, max(bounds.values(), default=0) + 1)
+        if not (smallest := next(self._admitted(component, _first_tries(component, counts), bounds), None)):
             return None
+        counts = range(_bound(smallest.placed, bounds), smallest.gpus, -1)
+        descending = chain(self._admitted(component, counts, bounds), [smallest])
+        top = next(descending)
         # What the policies refuse at the smallest size too, such as an image, is no limit on the size.
-        regardless, at_top = self._broken_policies([next(self._admitted(component, counts))[1], top[1]])
+        regardless, at_top = self._broken_policies([smallest, top])
         if at_top <= regardless:
-            return top[0]
-        smaller = dict(descending)
-        broken = self._broken_policies(list(smaller.values()))
-        return next(gpus for gpus, rules in zip(smaller, broken, strict=True) if rules <= regardless)
+            return top.gpus
+        smaller = list(descending)
+        broken = self._broken_policies(smaller)
+        return next(each.gpus for each, rules in zip(smaller, broken, strict=True) if rules <= regardless)
 
-    def _bound(self, borrowing: bool) -> int:
-        """No more can pass on any of the tenant's hardware."""
-        tenant, target, bounds = self._rest.tenant, self._rest.target, [0]
+    def _bounds(self, borrowing: bool) -> dict[str, int]:
+        """By the tenant's hardware, the GPUs above which nothing can pass."""
+        tenant, target, bounds = self._rest.tenant, self._rest.target, {}
         for name, quota in tenant.quota.get(target.env.name, {}).items():
             limit = target.cohort.most(quota, name, tenant.department) if borrowing else quota.guarantee
-            bounds.append(limit.get(self._rest.inputs.platform.hardware[name].resource or "", 0) // UNIT)
-        return max(bounds)
+            bounds[name] = limit.get(self._rest.inputs.platform.hardware[name].resource or "", 0) // UNIT
+        return bounds
 
-    def _admitted(self, component: Component, counts: Sequence[int]) -> Iterator[tuple[int, list[Manifest]]]:
-        """The numbers that pass all layers but policy, with what each renders. They need not be adjacent."""
+    def _admitted(self, component: Component, counts: Iterable[int], bounds: _Bounds) -> Iterator[_Size]:
+        """The sizes that pass all layers but policy. They need not be adjacent."""
         inputs = self._rest.inputs
-        for start in range(0, len(counts), _AT_ONCE):
+        for batch in _growing_batches(counts):
+            # Each is a document of its own, by which its manifests and findings are told apart.
             variants = [
-                replace(component, parameters=component.parameters | {"gpus": gpus})
-                for gpus in counts[start : start + _AT_ONCE]
+                replace(
+                    component,
+                    parameters=component.parameters | {"gpus": gpus},
+                    document=replace(component.document, document=gpus),
+                )
+                for gpus in batch
             ]
-            for item in filter(self._is_worth_rendering, apply_contracts(variants, inputs.catalogue)[0]):
-                unit = replace(self._rest, contracted=[*self._rest.contracted, item], findings=[])
-                placed = [each for each in unit.place() if each.contracted is item]
-                manifests, findings = render_components(placed, inputs.catalogue, inputs.platform)
-                if (
-                    manifests
-                    and not has_errors(findings)
-                    and _refusals(self._gated(manifests)) <= self._anyway
-                ):
-                    yield item.parameters["gpus"], manifests
+            contracted = apply_contracts(variants, inputs.catalogue)[0]
+            placed = [each for item in contracted if (each := self._placed(item, bounds))]
+            manifests, findings = render_components(placed, inputs.catalogue, inputs.platform)
+            refused = {origin.document for _, origin in _refusals(findings)}
+            for each in placed:
+                gpus = each.contracted.parameters["gpus"]
+                own = [manifest for manifest in manifests if manifest.origin.document == gpus]
+                if own and gpus not in refused and _refusals(self._gated(own)) <= self._anyway:
+                    yield _Size(gpus, each, own)
 
-    def _is_worth_rendering(self, item: Contracted) -> bool:
-        unit = self._rest
-        placed, _ = place(item, unit.tenant, unit.target.env, unit.inputs.platform, unit.target.settings)
-        placement = placed and placed.placement
-        return bool(placement and item.parameters["gpus"] <= placement.pods * placement.hardware.gpus)
+    def _placed(self, item: Contracted, bounds: _Bounds) -> Placed | None:
+        """None also where it is plainly too large, which saves rendering it."""
+        unit = replace(self._rest, contracted=[*self._rest.contracted, item], findings=[])
+        alone, _ = place(item, unit.tenant, unit.target.env, unit.inputs.platform, unit.target.settings)
+        if not (placement := alone and alone.placement):
+            return None
+        hardware = placement.hardware
+        if item.parameters["gpus"] > min(placement.pods * hardware.gpus, bounds[hardware.name]):
+            return None
+        return next((each for each in unit.place() if each.contracted is item), None)
 
     def _gated(self, manifests: Sequence[Manifest]) -> list[Finding]:
         unit = replace(self._rest, manifests=[*self._rest.manifests, *manifests], findings=[])
@@ -106,19 +128,43 @@ class _Trial:
         unit.gate()
         return unit.findings
 
-    def _broken_policies(self, renderings: Sequence[Sequence[Manifest]]) -> list[set[str]]:
-        """All go into one batch, each as a document of its own, by which its findings are told apart."""
+    def _broken_policies(self, sizes: Sequence[_Size]) -> list[set[str]]:
         inputs, target = self._rest.inputs, self._rest.target
         numbered = [
             replace(manifest, component=None, origin=Origin("", index))
-            for index, manifests in enumerate(renderings)
-            for manifest in manifests
+            for index, size in enumerate(sizes)
+            for manifest in size.manifests
         ]
         contexts: Json = {target.env.name: target.context | {"published": {}}}
-        broken: list[set[str]] = [set() for _ in renderings]
+        broken: list[set[str]] = [set() for _ in sizes]
         for rule, origin in _refusals(check_policies(numbered, inputs.policies, contexts, None)[0]):
             broken[origin.document].add(rule)
         return broken
+
+
+def _first_tries(component: Component, counts: range) -> list[int]:
+    """Where to look for a size that passes. What is refused at all of these is refused for another reason."""
+    written = (str(component.parameters.get(field)) for field in ("nodes", "gpus"))
+    stated = {int(text) for text in written if re.fullmatch("[0-9]{1,9}", text)}
+    return sorted({*counts[:_LARGEST_BATCH], *(each for each in stated if each in counts)})
+
+
+def _bound(placed: Placed, bounds: _Bounds) -> int:
+    """Only with gpuMemory can another size be placed on other hardware."""
+    item, placement = placed.contracted, placed.placement
+    if placement is None or "gpuMemory" in item.parameters:
+        return max(bounds.values())
+    hardware = placement.hardware
+    is_fixed = not item.type.spans_nodes or item.component.parameters.get("nodes")
+    return min(bounds[hardware.name], placement.pods * hardware.gpus) if is_fixed else bounds[hardware.name]
+
+
+def _growing_batches(counts: Iterable[int]) -> Iterator[list[int]]:
+    """The answer is mostly among the first few, and each batch costs a start of cue."""
+    rest, size = iter(counts), 16
+    while batch := list(islice(rest, size)):
+        yield batch
+        size = min(4 * size, _LARGEST_BATCH)
 
 
 def _refusals(findings: Sequence[Finding]) -> set[tuple[str, Origin]]:

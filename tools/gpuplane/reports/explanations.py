@@ -147,7 +147,7 @@ def _component(page: _Page, found: ComponentHelp) -> None:
         if place.hardware:
             fewest, most = place.replicas
             replicas = counted(most, "replica") if fewest == most else f"{fewest} to {most} replicas"
-            pods = counted(place.pods, "pod") + (f" each, in {replicas}" if place.replicas != (1, 1) else "")
+            pods = (f"{replicas} of " if place.replicas != (1, 1) else "") + counted(place.pods, "pod")
             requests = ", ".join(f"{name} {amount}" for name, amount in place.requests.items())
             rows += [
                 ("Hardware", place.hardware),
