@@ -54,6 +54,10 @@ def test_a_new_tenant_and_its_first_component(repo):
         ("set nlp/chat replicas=2", 1, "prod has its own replicas"),
         ("set nlp/scratch --tag v2", 1, "has no image"),
         ("set nlp/chat", 2, "say what to set"),
+        ("set nlp/chat gpus=1 --tag=", 2, "is not a tag"),
+        ("set nlp/chat --tag ghcr.io/acme/chat:2", 2, "set image=IMAGE:TAG"),
+        ("set nlp/chat --env dev gpus.max=2", 1, "gpus is not a map"),
+        ("set sft-run gpus=1", 2, "with its tenant: nlp/sft-run"),
     ],
 )
 def test_what_is_refused_is_not_written(repo, arguments, code, words):
@@ -111,3 +115,26 @@ def test_an_environment_gets_its_own_copy_of_a_list_that_another_overrides(repo)
     path = repo.component("nlp", "run", spec)
     assert repo.run("set", "nlp/run", "--env", "staging", "args[1]=x").code == 0
     assert objects_in(repo.read(path))[0]["spec"]["perEnv"]["staging"] == {"args": ["a", "x"]}
+
+
+def test_a_tag_goes_on_the_image_that_is_set_with_it(repo):
+    repo.write(CHAT, TYPED)
+    assert repo.run("set", "nlp/chat", "image=ghcr.io/acme/talk", "--tag", "2").code == 0
+    assert repo.read(CHAT) == TYPED.replace("chat:1.8.2", "talk:2")
+
+
+def test_fields_take_the_place_of_defaults_as_flags_do(lab):
+    assert lab.run("new", "tenant", "ads", "quota.prod.h100-racked=2", "storage=1Ti").code == 0
+    assert objects_in(lab.read("tenants/ads/tenant.yaml"))[0]["spec"]["quota"] == {"prod": {"h100-racked": 2}}
+    assert lab.run("new", "component", "ads/data", "type=volume", "size=1Gi", "storageClass=block").code == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "command"),
+    [("# Ask us.\n", "set team storage=11Ti"), ("/docs/ @acme/writers\n", "new tenant ads")],
+)
+def test_what_people_wrote_into_codeowners_stays(lab, line, command):
+    assert lab.run("codeowners").code == 0
+    lab.write(".github/CODEOWNERS", edited := lab.read(".github/CODEOWNERS") + line)
+    assert lab.run(*command.split()).code == 0
+    assert lab.read(".github/CODEOWNERS") == edited

@@ -33,6 +33,16 @@ def test_a_new_repository_passes_at_once(started):
     assert started.check().findings == []
     assert started.read(".github/CODEOWNERS").splitlines()[1] == "* @example/platform"
     assert "Already up to date" in started.run("init", "--upgrade").out
+    paths = ("site/index.html", "rendered/dev", "tenants/site/tenant.yaml", "tenants/rendered/tenant.yaml")
+    assert started.git("check-ignore", *paths).split() == list(paths[:2])
+
+
+def test_an_empty_one_has_its_reviewers_and_says_where_it_is(tmp_path):
+    git(tmp_path, "init", "--quiet")
+    repo = Repo(tmp_path / "gpus")
+    assert "GitHub reads .github/ only at the top" in repo.run("init", "--empty", "--owner", "@acme/it").out
+    assert repo.read(".github/CODEOWNERS").splitlines()[1] == "* @acme/it"
+    assert "is a file" in repo.run("init", repo.root / "README.md/below").err
 
 
 def test_it_takes_the_remote_without_its_password_and_keeps_a_readme(tmp_path):
@@ -40,7 +50,7 @@ def test_it_takes_the_remote_without_its_password_and_keeps_a_readme(tmp_path):
     git(tmp_path, "init", "--quiet")
     git(tmp_path, "remote", "add", "origin", "https://me:hunter2@git.example.com/acme/gpus.git")
     repo.write("README.md", "Ours\n")
-    assert repo.run("init", "--owner", "@acme/infra").code == 0
+    assert "README.md is left as it is" in repo.run("init", "--owner", "@acme/infra").out
     assert "repository: https://git.example.com/acme/gpus.git\n" in repo.read("platform/platform.yaml")
     assert (repo.read("README.md"), "@example" in repo.read(".github/CODEOWNERS")) == ("Ours\n", False)
     assert repo.check().findings == []
@@ -51,6 +61,9 @@ def test_it_takes_the_remote_without_its_password_and_keeps_a_readme(tmp_path):
     [
         ("platform/mine.yaml", (), 1, "--upgrade"),
         ("policies/main.rego", (), 1, "already has policies/main.rego"),
+        ("components/button/index.js", (), 1, "already has components/button, which gpuplane would read"),
+        ("environments/qa/values.yaml", ("--empty",), 1, "already has environments/qa, which"),
+        ("CODEOWNERS", ("--empty",), 1, "already has CODEOWNERS"),
         ("notes.txt", ("--owner", "not an owner"), 2, "owners[0] must be"),
         ("notes.txt", ("--dry-run",), 2, "are for --upgrade"),
     ],
@@ -91,6 +104,20 @@ def test_an_upgrade_keeps_local_edits_and_shows_what_it_does(started, newer):
     assert not (started.root / "traits/run-as-root").exists()
     assert started.check().findings == []
     assert "Already up to date" in started.run("init", "--upgrade").out
+
+
+def test_an_upgrade_leaves_the_workflows_a_source_that_they_can_reach(started, monkeypatch):
+    def installed_after(requirement, *flags):
+        monkeypatch.setattr(
+            "gpuplane.operations.shipping.installed_from", lambda: shipped.Installed(requirement)
+        )
+        assert started.run("init", "--upgrade", "--yes", *flags).code == 0
+        return started.read(".github/requirements.txt").splitlines()[-1]
+
+    first, second = (f"gpuplane @ git+https://git.example.com/gpuplane.git@v{each}" for each in (1, 2))
+    assert installed_after("gpuplane @ file:///home/me/gpuplane", "--source", first) == first
+    assert installed_after("gpuplane @ file:///home/me/gpuplane") == first
+    assert installed_after(second) == second
 
 
 @pytest.mark.parametrize(("answer", "added"), [("y\n", True), ("\n", False)])

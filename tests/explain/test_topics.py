@@ -64,6 +64,8 @@ def test_rules_say_whether_they_can_be_waived():
         (["quota-exceded"], "did you mean quota-exceeded?"),
         (["nlp"], "nlp/NAME"),
         (["nlp/"], "nlp/NAME"),
+        (["sft-run"], "with its tenant: nlp/sft-run"),
+        (["retries"], "training-job.retries"),
         (["npl/chat"], "there is no tenant npl"),
         (["nlp/chatt"], "did you mean chat?"),
         (["nlp/chat", "--env", "prd"], "did you mean prod?"),

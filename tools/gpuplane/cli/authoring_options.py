@@ -55,7 +55,7 @@ def add_authoring_commands(commands: Commands) -> None:
     change = commands.add("set", "authoring:set_values", summary, examples)
     change.add_argument("target", metavar="TENANT[/COMPONENT]", type=tenant_or_component)
     change.add_argument("--env", type=name, help="change it in this environment alone")
-    change.add_argument("--tag", help="give its image this tag, or this sha256: digest")
+    change.add_argument("--tag", type=_tag, help="give its image this tag, or this sha256: digest")
 
     for each in (tenant, component, change):
         each.add_argument("assignments", metavar="KEY=VALUE", nargs="*", help="fields of its spec")
@@ -64,6 +64,13 @@ def add_authoring_commands(commands: Commands) -> None:
 
 def _repeated(command: ArgumentParser, flag: str, help: str) -> None:
     command.add_argument(flag, action="append", default=[], help=f"{help}; may be repeated")
+
+
+def _tag(text: str) -> str:
+    """An empty one is most often a pipeline's variable that was not set."""
+    if not text or "/" in text:
+        raise ArgumentTypeError(f"{text!r} is not a tag or a digest. For a whole image, set image=IMAGE:TAG")
+    return text
 
 
 def _quota(text: str) -> tuple[str, str, int]:

@@ -31,8 +31,10 @@ def init(arguments: Namespace) -> int:
         return 0
     where = "a new git repository, " if result.new_repository else ""
     first = "gpuplane import FILE..." if arguments.empty else "gpuplane check"
-    lines = [f"Wrote {counted(len(result.files), 'file')} to {where}{folder}.", *result.notes, "", "Next:"]
-    print("\n".join(map(one_line, [*lines, f"  cd {shlex.quote(folder)}", f"  {first}"])))
+    is_here = Path(folder).resolve() == Path.cwd()
+    wrote = f"Wrote {counted(len(result.files), 'file')} to {where}{'this folder' if is_here else folder}."
+    steps = [first] if is_here else [f"cd {shlex.quote(folder)}", first]
+    print("\n".join(map(one_line, [wrote, *result.notes, "", "Next:", *(f"  {each}" for each in steps)])))
     return 0
 
 

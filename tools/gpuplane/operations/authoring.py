@@ -12,12 +12,12 @@ from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import KeyPath, listing
 from gpuplane.model.outline import Outline
 from gpuplane.model.tree import TENANT_FILE, SourceTree
-from gpuplane.model.values import Json, dig, overlay
+from gpuplane.model.values import Json, dig, dotted, overlay
 from gpuplane.operations.build import read_sources
 from gpuplane.operations.drafts import with_owners
 from gpuplane.operations.editors import schema_line
 from gpuplane.operations.finding_components import documents_named, envs_of, require_tenant
-from gpuplane.write.source_edit import EditError, set_value
+from gpuplane.write.source_edit import EditError, set_value, set_whole
 
 Edits = Sequence[tuple[KeyPath, Any]]
 
@@ -40,8 +40,11 @@ def new_tenant(root: Path, name: str, stated: Json, assignments: Sequence[str]) 
         "costCenter": name,
         "quota": {env: {hardware: 1} for env, hardware in offered[:1]},
     }
+    edits = list(map(read_assignment, assignments))
+    if any(field == "quota" for (field, *_), _ in edits):
+        del defaults["quota"]
     spec = defaults | {field: value for field, value in stated.items() if value}
-    return with_owners(root, {path: schema_line(root, path) + _document("Tenant", name, spec, assignments)})
+    return with_owners(root, {path: schema_line(root, path) + _document("Tenant", name, spec, edits)})
 
 
 def new_component(
@@ -54,11 +57,12 @@ def new_component(
     earliest = platform.earliest_first(known.quota if known else ())[:1]
     envs = stated["env"] or earliest or sources.environments()[:1]
     spec = stated | {"env": envs[0] if len(envs) == 1 else envs}
-    outline = Outline(sources.catalogue.files, f"components/{spec['type']}")
-    if spec["gpus"] is None and "gpus" in outline.names_at(()):
+    edits = list(map(read_assignment, assignments))
+    kind = sources.catalogue.types.get(str(dict(edits).get(("type",), spec["type"])))
+    if spec["gpus"] is None and kind and "gpus" in Outline(sources.catalogue.files, kind.folder).names_at(()):
         spec["gpus"] = 1
     spec = {field: value for field, value in spec.items() if value is not None}
-    return {path: schema_line(root, path) + _document("Component", name, spec, assignments)}
+    return {path: schema_line(root, path) + _document("Component", name, spec, edits)}
 
 
 def set_in_tenant(root: Path, tenant: str, assignments: Sequence[str]) -> dict[str, bytes]:
@@ -78,7 +82,8 @@ def set_in_component(
     per_env: Json = dig(document.spec, ("perEnv",), {})
     edits = list(map(read_assignment, assignments))
     if tag:
-        image = dig(per_env, (env or "", "image")) or document.spec.get("image")
+        overrides = (dig(per_env, (each, "image")) for each in per_env if env in (None, each))
+        image = next(filter(None, (dict(edits).get(("image",)), *overrides)), document.spec.get("image"))
         if not isinstance(image, str):
             raise RefusalError(f"{name} has no image to give a tag. Set image=IMAGE:TAG instead.")
         edits.append((("image",), _retagged(image, tag)))
@@ -92,6 +97,7 @@ def set_in_component(
         if env is None or (envs_of(document) == [env] and not overriding):
             placed.append((path, value))
             continue
+        _refuse_part_of_scalar(overlay(document.spec, per_env.get(env, {})), path)
         # Lists do not merge, so the environment first gets its own copy.
         listed = next((path[:index] for index, step in enumerate(path) if isinstance(step, int)), None)
         if (
@@ -102,6 +108,8 @@ def set_in_component(
             placed.append((("perEnv", env, *listed), copy))
             per_env = overlay(per_env, {env: _nested(listed, copy)})
         placed.append((("perEnv", env, *path), value))
+        if listed is None:
+            per_env = overlay(per_env, {env: _nested(path, value)})
     file = document.origin.file
     return {file: _edited(file, tree.read(file), document.origin.document, placed)}
 
@@ -114,6 +122,13 @@ def _overrides(changes: Any, path: KeyPath) -> bool:
             return False
         changes = changes[step]
     return True
+
+
+def _refuse_part_of_scalar(spec: Json, path: KeyPath) -> None:
+    """Under perEnv, the part would silently take the place of the whole."""
+    for depth, step in enumerate(path[1:], 1):
+        if not isinstance(dig(spec, path[:depth]), dict | list | None):
+            raise RefusalError(set_whole(dotted(path[:depth]), step))
 
 
 def _nested(path: KeyPath, value: Any) -> Any:
@@ -144,10 +159,10 @@ def _refuse_existing(root: Path, path: str) -> None:
         raise RefusalError(f"{path} already exists. To change it, use gpuplane set.")
 
 
-def _document(kind: str, name: str, spec: Json, assignments: Sequence[str]) -> bytes:
+def _document(kind: str, name: str, spec: Json, edits: Edits) -> bytes:
     head = set_value(f"apiVersion: {API_VERSION}\nkind: {kind}\n".encode(), 0, ("metadata", "name"), name)
     fields = [((key,), value) for key, value in spec.items()]
-    return _edited(name, head, 0, [*fields, *map(read_assignment, assignments)])
+    return _edited(name, head, 0, [*fields, *edits])
 
 
 def _edited(file: str, content: bytes, document: int, edits: Edits) -> bytes:

@@ -41,12 +41,21 @@ def check_codeowners(sources: Sources) -> Iterator[Finding]:
     if not (path := existing_file(sources.tree)) or has_errors(sources.findings):
         return
     wanted = codeowners(sources.platform)[1:]
-    lines = enumerate(map(str.strip, lines_of(sources.tree.read(path))), 1)
-    rules = {number: line for number, line in lines if line and not line.startswith("#")}
-    if list(rules.values()) != wanted:
+    if not matches(sources, path):
+        rules = _rules(sources.tree, path)
         wrong = (number for number, right in zip_longest(rules, wanted) if rules.get(number) != right)
         message, line = "this does not match the owners in the sources", next(wrong) or max(rules, default=1)
         yield Finding(STALE, message, Origin(path), "run gpuplane codeowners", span=Span(line))
+
+
+def matches(sources: Sources, path: str) -> bool:
+    """Whether that file has the rules that these sources call for, and no others."""
+    return list(_rules(sources.tree, path).values()) == codeowners(sources.platform)[1:]
+
+
+def _rules(tree: SourceTree, path: str) -> dict[int, str]:
+    lines = enumerate(map(str.strip, lines_of(tree.read(path))), 1)
+    return {number: line for number, line in lines if line and not line.startswith("#")}
 
 
 def write_codeowners(root: Path) -> tuple[str, list[Finding]]:

@@ -1,16 +1,16 @@
 """Edits to the sources that a command has drafted, which are written only if the gate passes them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.overlay import OverlayTree
 from gpuplane.model.findings import Finding, has_errors
-from gpuplane.operations.build import read_sources
+from gpuplane.operations.build import Sources, read_sources
 from gpuplane.operations.change import Change
-from gpuplane.operations.codeowners import codeowners_file, existing_file
+from gpuplane.operations.codeowners import codeowners_file, existing_file, matches
 from gpuplane.operations.planning import check_change
 from gpuplane.write.drafts import write_files
 
@@ -24,11 +24,21 @@ class Settled:
     """What the edit brings, and earlier errors as warnings."""
 
 
+def environment_to_come(sources: Sources) -> Sources:
+    """Without the finding that there is no Environment, which an import brings."""
+    missing = ("missing-document", "environments")
+    return replace(sources, findings=[f for f in sources.findings if (f.rule, f.origin.file) != missing])
+
+
 def with_owners(root: Path, files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The files, and the CODEOWNERS that goes with them if the repository keeps one."""
+    """The files, and the CODEOWNERS that goes with them. One with rules of its own is not overwritten."""
     tree = FolderTree(root)
-    owners = codeowners_file(read_sources(OverlayTree(tree, files))) if existing_file(tree) else {}
-    return {**files, **owners}
+    if not (path := existing_file(tree)):
+        return dict(files)
+    after = read_sources(OverlayTree(tree, files))
+    if matches(after, path) or not matches(read_sources(tree), path):
+        return dict(files)
+    return {**files, **codeowners_file(after)}
 
 
 def settle(

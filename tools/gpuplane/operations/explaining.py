@@ -14,10 +14,11 @@ from gpuplane.load.shipped import shipped_tree
 from gpuplane.model.catalogue import Catalogue, ComponentType, Trait
 from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.explanations import DefinitionHelp, Index, ParameterHelp
-from gpuplane.model.findings import guess, suggestion
+from gpuplane.model.findings import guess, listing, suggestion
 from gpuplane.model.outline import Outline
 from gpuplane.model.rules import Rule
 from gpuplane.model.tree import SourceTree, tenant_folders
+from gpuplane.operations.finding_components import as_component
 
 
 def explain(root: Path | None, topic: str | None) -> Index | DefinitionHelp | Rule:
@@ -43,8 +44,20 @@ def explain(root: Path | None, topic: str | None) -> Index | DefinitionHelp | Ru
         return policies[topic]
     if root and topic in tenant_folders(tree):
         raise UsageError(f"{topic} is a tenant. Name one of its components, as in {topic}/NAME.")
-    hint = guess(name, [*definitions, *own_rules(), *policies]) or "gpuplane explain lists them"
+    hint = (
+        as_component(tree, topic)
+        or _as_parameter(catalogue, topic)
+        or guess(name, [*definitions, *own_rules(), *policies])
+        or "gpuplane explain lists them"
+    )
     raise UsageError(f"there is no type, trait or rule {topic}; {hint}")
+
+
+def _as_parameter(catalogue: Catalogue, name: str) -> str | None:
+    definitions = (*catalogue.types.values(), *catalogue.traits.values())
+    having = [each.name for each in definitions if name in Outline(catalogue.files, each.folder).names_at(())]
+    choices = listing((f"{each}.{name}" for each in having), 4)
+    return f"name the parameter with its type or trait: {choices}" if having else None
 
 
 def policy_rules(tree: SourceTree) -> dict[str, Rule]:

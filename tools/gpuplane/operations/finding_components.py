@@ -2,16 +2,22 @@
 
 from gpuplane.load.documents import Document, Reader
 from gpuplane.model.errors import RefusalError, UsageError
-from gpuplane.model.findings import suggestion
+from gpuplane.model.findings import listing, suggestion
 from gpuplane.model.tree import TENANT_FILE, SourceTree, tenant_folders
 from gpuplane.model.values import dig
 
 
 def require_tenant(tree: SourceTree, tenant: str) -> None:
     if TENANT_FILE not in tree.entries(f"tenants/{tenant}"):
-        raise UsageError(
-            f"there is no tenant {tenant}; {suggestion(tenant, tenant_folders(tree), 'there are')}"
-        )
+        help = as_component(tree, tenant) or suggestion(tenant, tenant_folders(tree), "there are")
+        raise UsageError(f"there is no tenant {tenant}; {help}")
+
+
+def as_component(tree: SourceTree, name: str) -> str | None:
+    """A hint for a component that was named without its tenant. It goes by the names of files."""
+    folders = (each for each in tenant_folders(tree) if f"{name}.yaml" in tree.entries(f"tenants/{each}"))
+    found = [f"{each}/{name}" for each in folders if f"{name}.yaml" != TENANT_FILE]
+    return f"name the component with its tenant: {listing(found, 4)}" if found else None
 
 
 def documents_named(tree: SourceTree, tenant: str, name: str) -> list[Document]:

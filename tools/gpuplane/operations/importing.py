@@ -23,7 +23,7 @@ from gpuplane.model.importing import Destination, Imported, Proposal, Server, Tr
 from gpuplane.model.platform import Platform
 from gpuplane.model.quantities import total
 from gpuplane.operations.build import Sources, read_sources
-from gpuplane.operations.drafts import settle, with_owners
+from gpuplane.operations.drafts import environment_to_come, settle, with_owners
 from gpuplane.write.imported import proposed_files
 
 log = logging.getLogger(__name__)
@@ -99,13 +99,7 @@ def propose(sources: Sources, request: Request) -> Imported:
 
 def _destination(sources: Sources, request: Request, items: Sequence[Item]) -> Destination:
     platform = sources.platform
-    # The import brings an Environment to a repository that has none.
-    faults = [
-        each
-        for each in sources.findings
-        if (each.rule, each.origin.file) != ("missing-document", "environments")
-    ]
-    _refuse(faults, "the sources have errors. Mend them first")
+    _refuse(environment_to_come(sources).findings, "the sources have errors. Mend them first")
     assert platform.settings
     rendered = {item.rendered_for for item in items if item.kind == "ClusterQueue"}
     named = [name for name in platform.environments if name == _USUAL_ENV]

@@ -13,11 +13,12 @@ RECORD = ".gpuplane/shipped.json"
 REQUIREMENTS = ".github/requirements.txt"
 
 
-def record_of(files: dict[str, bytes]) -> bytes:
-    record = {
-        "gpuplane": __version__,
-        "files": {path: blob_id(content) for path, content in sorted(files.items())},
-    }
+def blob_ids(files: dict[str, bytes]) -> dict[str, str]:
+    return {path: blob_id(content) for path, content in files.items()}
+
+
+def record_of(ids: dict[str, str]) -> bytes:
+    record = {"gpuplane": __version__, "files": dict(sorted(ids.items()))}
     return json.dumps(record, indent=2).encode() + b"\n"
 
 
@@ -40,4 +41,9 @@ def current_files(source: str | None) -> tuple[dict[str, bytes], list[str]]:
     unreachable = (
         f"gpuplane came from this machine. Before GitHub runs the workflows, put its URL into {REQUIREMENTS}."
     )
-    return files, [unreachable] if "file://" in requirement else []
+    return files, [] if is_reachable(files[REQUIREMENTS]) else [unreachable]
+
+
+def is_reachable(requirements: bytes) -> bool:
+    """Whether another machine could install from it."""
+    return b"file://" not in requirements

@@ -11,16 +11,22 @@ from gpuplane.load.positions import located
 from gpuplane.load.shipped import starter_files
 from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import listing
-from gpuplane.operations.build import read_sources
+from gpuplane.operations.build import Sources, read_sources
+from gpuplane.operations.checkout import git_top
 from gpuplane.operations.codeowners import codeowners_file
+from gpuplane.operations.drafts import environment_to_come
 from gpuplane.operations.editors import editor_files
-from gpuplane.operations.shipping import RECORD, current_files, record_of
+from gpuplane.operations.shipping import RECORD, blob_ids, current_files, record_of
 from gpuplane.write.drafts import write_files
 from gpuplane.write.source_edit import set_value
 
 _PLATFORM_FILE = "platform/platform.yaml"
 _SAMPLE_REGISTRY = "nvcr.io/nvidia"
-_OFTEN_THERE = ("README.md", ".gitignore", ".pre-commit-config.yaml")
+_IF_KEPT = {
+    "README.md": "",
+    ".gitignore": "Add /rendered/ and /site/ to it, if you write those here.",
+    ".pre-commit-config.yaml": "For the gate at each commit, add a hook that runs: gpuplane check --base HEAD",
+}
 
 
 @dataclass(frozen=True)
@@ -39,17 +45,20 @@ def start(
     source: str | None,
     empty: bool,
 ) -> Started:
+    nearest = next(each for each in (root.absolute(), *root.absolute().parents) if each.exists())
+    if not nearest.is_dir():
+        raise UsageError(f"{nearest} is a file. Name a folder to start in.")
     if (root / "platform").exists():
         raise RefusalError(
             f"{root} already has a platform. To bring its catalogue up to date, add --upgrade."
         )
     shipped, notes = current_files(source)
-    own = {
-        path: content
-        for path, content in starter_files().items()
-        if not (empty and path != _PLATFORM_FILE and "/" in path)
-        and not (path in _OFTEN_THERE and (root / path).exists())
-    }
+    own = starter_files()
+    if empty:
+        own = {path: content for path, content in own.items() if path == _PLATFORM_FILE or "/" not in path}
+    for path in (path for path in _IF_KEPT if (root / path).exists()):
+        del own[path]
+        notes.append(f"{path} is left as it is. {_IF_KEPT[path]}".rstrip())
     if registries and not empty and _SAMPLE_REGISTRY not in registries:
         registries = [*registries, _SAMPLE_REGISTRY]
         notes.append(f"The registry {_SAMPLE_REGISTRY} is allowed too, for the sample in tenants/example/.")
@@ -61,21 +70,33 @@ def start(
     if unset := [field for field in ("repository", "owners") if not stated[field]]:
         notes.append(f"Set {' and '.join(unset)} in {_PLATFORM_FILE}: what is there is an example.")
 
-    files = shipped | own | {RECORD: record_of(shipped)}
-    sources = read_sources(OverlayTree(FolderTree(root), files))
-    findings = located(sources.tree, sources.findings)
-    if wrong := [each for each in findings if each.origin.file == _PLATFORM_FILE]:
-        raise UsageError(wrong[0].message)
-    files |= codeowners_file(sources)
-    existing = (path for path in sorted(files) if (root / path).exists())
-    if taken := [path for path in existing if _differs(root / path, files[path])]:
-        raise RefusalError(
-            f"{root} already has {listing(taken)}. Move what is in the way, or choose another folder."
-        )
+    files = shipped | own | {RECORD: record_of(blob_ids(shipped))}
+    files |= codeowners_file(_sources(root, files))
+    _refuse(root, [path for path in sorted(files) if _differs(root / path, files[path])])
     for_editors, more = editor_files(root, files)
     write_files(root, files := files | for_editors)
-    return Started(sorted(files), start_repository(root), notes + more)
+    is_new = start_repository(root)
+    if (top := git_top(root.resolve())) not in (None, root.resolve()):
+        more.append(f"It is within the git repository {top}, and GitHub reads .github/ only at the top.")
+    return Started(sorted(files), is_new, notes + more)
+
+
+def _sources(root: Path, files: dict[str, bytes]) -> Sources:
+    """As they would be. Refuses wrong flags, and what the folder has that would be taken for a source."""
+    sources = environment_to_come(read_sources(OverlayTree(FolderTree(root), files)))
+    errors = [each for each in sources.findings if each.severity == "error"]
+    if wrong := [each for each in errors if each.origin.file == _PLATFORM_FILE]:
+        raise UsageError(located(sources.tree, wrong)[0].message)
+    foreign = {"/".join(each.origin.file.split("/")[:2]) for each in errors}
+    _refuse(root, sorted(foreign), ", which gpuplane would read as its own sources")
+    return sources
+
+
+def _refuse(root: Path, taken: list[str], why: str = "") -> None:
+    if taken:
+        advice = "Move what is in the way, or choose another folder."
+        raise RefusalError(f"{root.resolve()} already has {listing(taken)}{why}. {advice}")
 
 
 def _differs(file: Path, content: bytes) -> bool:
-    return not file.is_file() or file.read_bytes() != content
+    return file.exists() and (not file.is_file() or file.read_bytes() != content)

@@ -12,7 +12,14 @@ from gpuplane.model.outcomes import Plan
 from gpuplane.operations.change import Change
 from gpuplane.operations.editors import SCHEMA_FILE, editor_files
 from gpuplane.operations.planning import plan_change
-from gpuplane.operations.shipping import RECORD, current_files, record_of
+from gpuplane.operations.shipping import (
+    RECORD,
+    REQUIREMENTS,
+    blob_ids,
+    current_files,
+    is_reachable,
+    record_of,
+)
 
 _NEW = ".new"
 
@@ -29,6 +36,14 @@ class Upgrade:
 def draft_upgrade(root: Path, today: date, source: str | None) -> Upgrade:
     """Writes nothing."""
     (shipped, notes), earlier = current_files(source), _recorded(root)
+    settled = {}
+    if source is None and _installs_better(root, shipped):
+        del shipped[REQUIREMENTS]
+        settled = {path: earlier.pop(path) for path in list(earlier) if path.endswith((REQUIREMENTS, ".whl"))}
+        notes = [
+            f"{REQUIREMENTS} is left as it is, because this gpuplane came from this machine. "
+            f"If it installs another version than {__version__}, give --source."
+        ]
     # A type or trait that the platform team deleted stays deleted, whatever files it has gained.
     dropped = tuple(
         f"{path.rpartition('/')[0]}/"
@@ -63,9 +78,16 @@ def draft_upgrade(root: Path, today: date, source: str | None) -> Upgrade:
     plan = plan_change(Change.drafted(root, files), (), today) if files else None
     for path, content in _for_editors(root, files, notes).items():
         actions[path], files[path] = "update" if (root / path).exists() else "add", content
-    if not (root / RECORD).is_file() or (root / RECORD).read_bytes() != record_of(shipped):
-        files[RECORD] = record_of(shipped)
+    record = record_of(settled | blob_ids(shipped))
+    if not (root / RECORD).is_file() or (root / RECORD).read_bytes().splitlines() != record.splitlines():
+        files[RECORD] = record
     return Upgrade(actions, files, plan, notes)
+
+
+def _installs_better(root: Path, shipped: dict[str, bytes]) -> bool:
+    """Whether the workflows can reach what they install now, and could not reach this gpuplane."""
+    file = root / REQUIREMENTS
+    return file.is_file() and is_reachable(file.read_bytes()) and not is_reachable(shipped[REQUIREMENTS])
 
 
 def _for_editors(root: Path, drafts: dict[str, bytes | None], notes: list[str]) -> dict[str, bytes]:

@@ -5,7 +5,8 @@ import textwrap
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.importing import Proposal, Source
 from gpuplane.model.tree import SourceTree
-from gpuplane.write.source_edit import EditError, after_key, set_value
+from gpuplane.write.source_edit import EditError, set_value
+from gpuplane.write.source_splices import after_key
 from gpuplane.write.yaml_text import scalar
 
 _WIDTH = 110
