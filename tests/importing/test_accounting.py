@@ -160,6 +160,8 @@ def test_damaged_input_is_imported_or_refused_with_its_file(blank):
         (b"kind: [", "in.yaml:2: this is not valid YAML"),
         (b"[" * 200 + b"]" * 200, "in.yaml:1: this is nested more than"),
         (b'{"kind": "A", "kind": "B"}', "in.yaml:1: the key kind is repeated"),
+        (b"NAME  COHORT\nads   all\n", "export it with -o yaml"),
+        (b"spec: {cohort: all}", "apiVersion must be given"),
         (b"- a", "in.yaml: document 1 must be a Kubernetes object, not a list"),
         (b"", "in.yaml has no ClusterQueue"),
         (export([kueue("Cohort", "a", version="v1alpha1")]), "apiVersion must be kueue.x-k8s.io/v1beta2 or"),
@@ -169,7 +171,7 @@ def test_damaged_input_is_imported_or_refused_with_its_file(blank):
         ),
         (export([flavor("a"), flavor("a", {})]), "ResourceFlavor a differs from the one in in.yaml"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_messages(blank, content, message):
     with pytest.raises(RefusalError) as refusal:

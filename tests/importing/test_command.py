@@ -79,6 +79,15 @@ def test_json_on_standard_input(empty, monkeypatch):
     assert all(empty.read(each["path"]) == each["content"] for each in report["files"])
 
 
+def test_a_folder_with_other_files_than_objects(empty, tmp_path):
+    (folder := tmp_path / "kueue").mkdir()
+    (folder / "queues.json").write_bytes(export(ADS))
+    (folder / "kustomization.yaml").write_text("resources: [queues.json]\n")
+    result = empty.run("import", folder)
+    assert result.code == 0, result.err
+    assert "kustomization.yaml (document 1)\n    it is no Kubernetes object" in result.out
+
+
 def test_misuse(repo):
     assert [repo.run("import", *files).code for files in ((), ("absent.yaml",))] == [2, 2]
     result = run_import(repo, ADS)

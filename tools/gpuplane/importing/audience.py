@@ -30,7 +30,24 @@ class Audience:
     """False if the queue lets none of them in."""
 
 
-def audience(queue: Item, local_queues: Sequence[Item], namespaces: Mapping[str, Item]) -> Audience:
+class Namespaces:
+    """Their labels, read once for all the queues."""
+
+    def __init__(self, items: Mapping[str, Item]) -> None:
+        self.labels = {name: item.labels.texts() | {NAMESPACE_NAME: name} for name, item in items.items()}
+        self._having: dict[tuple[str, str], list[str]] = {}
+        for name, labels in self.labels.items():
+            for label in labels.items():
+                self._having.setdefault(label, []).append(name)
+
+    def candidates(self, wanted: Sequence[_Requirement]) -> set[str]:
+        """All that meet the requirements, and maybe more."""
+        if (first := next((each for each in wanted if each.operator == "In"), None)) is None:
+            return set(self.labels)
+        return {name for value in first.values for name in self._having.get((first.key, value), ())}
+
+
+def audience(queue: Item, local_queues: Sequence[Item], namespaces: Namespaces) -> Audience:
     selector, pointing = queue.spec["namespaceSelector"], dict[str, list[Item]]()
     for each in local_queues:
         pointing.setdefault(each.namespace, []).append(each)
@@ -45,8 +62,9 @@ def audience(queue: Item, local_queues: Sequence[Item], namespaces: Mapping[str,
     by_name = all(each.key == NAMESPACE_NAME for each in wanted)
 
     def lets_in(name: str) -> bool:
-        labels = (namespaces[name].labels.texts() if name in namespaces else {}) | {NAMESPACE_NAME: name}
-        return all(each.holds(labels) for each in wanted if name in namespaces or each.key == NAMESPACE_NAME)
+        if name in namespaces.labels:
+            return all(each.holds(namespaces.labels[name]) for each in wanted)
+        return all(each.holds({NAMESPACE_NAME: name}) for each in wanted if each.key == NAMESPACE_NAME)
 
     users = {name: own for name, own in pointing.items() if lets_in(name)}
     if pointing and not users:
@@ -58,11 +76,11 @@ def audience(queue: Item, local_queues: Sequence[Item], namespaces: Mapping[str,
         if each.namespace not in users:
             each.root.drop(f"{queue.subject} does not let its namespace in", "broken")
     if not pointing and wanted:
-        users = {name: [] for name in sorted(set(named) or namespaces) if lets_in(name)}
+        users = {name: [] for name in sorted(set(named) or namespaces.candidates(wanted)) if lets_in(name)}
     if not pointing:
         fate = f"it is taken to be for {listing(users)}" if users else "its tenant gets a new namespace"
         queue.root.note("assumed", f"no LocalQueue in the input points at it, so {fate}")
-    if not by_name and (unseen := [name for name in users if name not in namespaces]):
+    if not by_name and (unseen := [name for name in users if name not in namespaces.labels]):
         selector.note("assumed", f"it lets in {listing(unseen)}, whose labels are not in the input")
     if not named or not by_name or set(named) != users.keys():
         before = f"namespaces with {' and '.join(map(str, wanted))}" if wanted else "all namespaces"

@@ -36,6 +36,9 @@ _SET_BY_THE_SERVER = (
     ),
     ("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"),
 )
+_NOT_IMPORTED = {
+    "PriorityClass": "this kind is not imported. If queued work uses it, add it to the Platform's priorities"
+}
 _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 
 
@@ -152,9 +155,16 @@ def _items(file: str, body: Any, where: str, implied: Json) -> Iterator[Item]:
     if body is None:
         return
     if not isinstance(body, dict):
-        raise RefusalError(f"{file}: {where} must be a Kubernetes object, not {describe(body)}")
+        help = "\nexport it with -o yaml or -o json" if isinstance(body, str) else ""
+        raise RefusalError(f"{file}: {where} must be a Kubernetes object, not {describe(body)}{help}")
     item = Item(file, implied | body, where)
     root = item.root
+    if not item.body.keys() & {"apiVersion", "kind", "spec"}:
+        # Such as a kustomization.yaml or a chart's values, beside the objects.
+        item.subject = f"File {file} ({where})"
+        root.drop("it is no Kubernetes object")
+        yield item
+        return
     for key, example in (("apiVersion", f"{KUEUE}/{VERSIONS[0]}"), ("kind", "ClusterQueue")):
         if not root[key].text():
             raise root[key].wrong(f"given, as in {example}")
@@ -194,8 +204,10 @@ def _unaccounted(item: Item) -> dict[KeyPath, Any]:
 
 def sweep(item: Item) -> None:
     if not item.became and () not in item.accounted:
-        item.root.drop("nothing that is imported uses it" if item.kind else "this kind is not imported")
+        other = _NOT_IMPORTED.get(item.root["kind"].text(), "this kind is not imported")
+        item.root.drop("nothing that is imported uses it" if item.kind else other)
     for path in _unaccounted(item):
         value = dig(item.body, path)
-        fate = "is left on the namespace" if item.kind == "Namespace" else "has no counterpart"
-        Field(item, path, value).drop(f"{describe(value)} {fate}")
+        is_left = item.kind == "Namespace"
+        fate = "it is left on the namespace" if is_left else f"{describe(value)} has no counterpart"
+        Field(item, path, value).drop(fate)

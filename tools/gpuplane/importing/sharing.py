@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gpuplane.importing.amounts import Amount
-from gpuplane.importing.audience import audience
+from gpuplane.importing.audience import Namespaces, audience
 from gpuplane.importing.names import source_name, unscoped
 from gpuplane.importing.nodes import MEMORY_PER_CORE
 from gpuplane.importing.objects import Item
@@ -69,8 +69,9 @@ class Sharing:
                 pointing[target].append(item)
             else:
                 item.root.drop(f"there is no ClusterQueue {target}", "broken")
+        known = Namespaces(namespaces)
         users = [
-            (queue, queue.item, audience(queue.item, pointing[queue.name], namespaces))
+            (queue, queue.item, audience(queue.item, pointing[queue.name], known))
             for queue in queues
             if queue.item
         ]

@@ -101,7 +101,7 @@ def _propose(team: Team, namespace: Item | None, to: Destination, out: Proposal)
 
 def _renamed(item: Item, team: Team, queue: str) -> None:
     if item.kind == "LocalQueue" and item.name != f"{team.name}-queue":
-        item.root.note("changed", f"work is sent to {team.name}-queue instead")
+        item.root.note("changed", "work is sent to its tenant's queue instead, TENANT-queue")
     elif item.kind == "LocalQueue" and item.spec["clusterQueue"].text() != queue:
         item.root.note(
             "changed", "the new one has its name, and its clusterQueue cannot change. Delete it first"
