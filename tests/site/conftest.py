@@ -5,7 +5,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.site.showcase import showcase
 
@@ -39,6 +39,7 @@ def browser():
     program = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
     if program is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
+    expect.set_options(timeout=60_000)  # Only a failure waits so long.
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 

@@ -2,10 +2,11 @@
 
 import shutil
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 from gpuplane.cli.console import today
+from gpuplane.operations.site import write_site
 from tests.hardware.guide import guide
 from tests.support.git import GitRepo
 from tests.support.repo import PROJECT, Repo
@@ -20,16 +21,18 @@ WAIVERS = {"lapsed": -2, "ending": 10, "lasting": 200}
 class Portal:
     repo: GitRepo
     out: Path
+    day: date
+    """That for which it was written, even if midnight has passed since."""
 
 
 def showcase(folder):
-    plain = guide(Repo.example(folder / "repo"))
+    plain, day = guide(Repo.example(folder / "repo")), today()
     for examples in (*PROJECT.glob("components/*/examples"), *PROJECT.glob("traits/*/examples")):
         shutil.copytree(examples, plain.root / examples.relative_to(PROJECT))
     plain.set("tenants/vision/tenant.yaml", "vision", groups=[MARKUP], imagePullSecrets=[PRIVATE])
     plain.set("tenants/evals/tenant.yaml", "evals", openNetwork={"dev": ["egress"]})
     for name, days in WAIVERS.items():
-        expires = str(today() + timedelta(days))
+        expires = str(day + timedelta(days))
         spec = {"rule": "registries", "tenant": "vision", "reason": MARKUP, "expires": expires}
         plain.add(f"platform/{name}.yaml", "Waiver", name, spec)
     repo = GitRepo.of(plain)
@@ -41,6 +44,5 @@ def showcase(folder):
     repo.component("nlp", LONG_NAME, f"env: dev\npriority: {PRIVATE}")
     repo.merge(f"Update chat {MARKUP}")
     out = folder / "www" / "gpu-platform"
-    result = repo.run("site", "--out", out)
-    assert result.code == 0, result.out + result.err
-    return Portal(repo, out)
+    assert write_site(repo.root, out, day) == []
+    return Portal(repo, out, day)

@@ -1,6 +1,9 @@
 """The portal in a real browser, and the files beside it. They share a file so that it is built once."""
 
+import os
 import re
+import subprocess
+import sys
 from urllib.parse import urldefrag
 
 import pytest
@@ -15,6 +18,11 @@ SURVEY = """() => ({
   overflows: [document.documentElement, ...document.querySelectorAll(".card")]
     .some((each) => each.scrollWidth > each.clientWidth),
 })"""
+WRITE = """
+import datetime, pathlib, sys
+from gpuplane.operations.site import write_site
+write_site(*map(pathlib.Path, sys.argv[1:3]), datetime.date.fromisoformat(sys.argv[3]))
+"""
 CELLS = (
     "(rows) => rows.map((row) => [...row.cells].map((cell) => cell.innerText.replace(/\\s+/g, ' ').trim()))"
 )
@@ -59,7 +67,7 @@ def test_search_by_keyboard(page, base):
     expect(options.locator("b")).to_have_text([LONG_NAME, "lora-trial", "quiet", "sft-run"])
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    expect(page).to_have_url(base + "tenants/nlp.html#component.lora-trial")
+    page.wait_for_url(base + "tenants/nlp.html#component.lora-trial")
 
     page.get_by_role("combobox").fill("nothing-is-called-this")
     expect(page.locator("#found")).to_have_text("Nothing matches.")
@@ -143,10 +151,15 @@ def test_filtering_and_copying(page, served, portal):
     page.goto(served + "tenants.html")
     page.get_by_placeholder("Filter").fill("cc-1042")
     assert [row[0] for row in rows(page, "#tenants")] == ["evals", "nlp Refused"]
+    # The button says "Copied" for two seconds, which a busy machine could miss.
+    page.clock.install(time=0)
+    page.clock.pause_at(86_400)
     page.goto(served + "types/training-job.html")
     assert ["image", "required"] in [row[:2] for row in rows(page, "#parameters")]
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    page.clock.run_for(2000)
+    expect(page.get_by_role("button", name="Copied")).to_have_count(0)
     name = page.locator("summary").first.inner_text()
     copied = page.evaluate("navigator.clipboard.readText()")
     assert copied == portal.repo.read(f"components/training-job/examples/{name}")
@@ -169,7 +182,8 @@ def test_no_value_or_address_is_shown(portal):
 
 def test_another_process_writes_the_same_bytes(portal, tmp_path):
     out = tmp_path / portal.out.name
-    assert portal.repo.spawn("site", "--out", out, PYTHONHASHSEED="7").code == 0
+    command = [sys.executable, "-c", WRITE, portal.repo.root, out, str(portal.day)]
+    subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": "7"}, check=True)
     assert files_below(out) == files_below(portal.out)
 
 
