@@ -97,7 +97,7 @@ def test_a_refused_example_is_refused_as_its_comment_says(refused, example):
 def test_the_reference_jsonnet_renders_the_same(accepted, repo, monkeypatch, tmp_path):
     used = tmp_path / "used"
 
-    def reference(name, program, ext_vars, import_callback):
+    def reference(name, program, ext_vars, import_callback, gc):
         def resolve(folder, name):
             path, text = import_callback(folder, name)
             return path, text.encode()

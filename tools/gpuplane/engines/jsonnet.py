@@ -7,16 +7,18 @@ import json
 import os
 import posixpath
 import re
+from bisect import bisect
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import orjson
 import rjsonnet
 
 from gpuplane.engines.forks import forked
-from gpuplane.engines.limits import OverrunError, usage, watched
+from gpuplane.engines.limits import OverrunError, memory_limit, usage, watched
 from gpuplane.engines.pieces import in_pieces
 from gpuplane.model.errors import OutsideError
 from gpuplane.model.findings import listing
@@ -24,8 +26,11 @@ from gpuplane.model.values import Json
 
 T = TypeVar("T")
 
-_BATCH = 32
-"""Larger batches are slower, since all that a batch makes is kept until its end."""
+_BATCH = 128
+_BATCH_BYTES = 2**18
+"""Of its calls. All that a batch makes is kept until its end."""
+_GARBAGE_MIB = 256
+"""Collecting it takes longer than evaluating, and the fork usually ends before there is this much."""
 _PROGRAM = """
 local programs = {%s};
 local shared = std.parseJson(std.extVar('shared'));
@@ -81,12 +86,15 @@ def render(
             raise RuntimeError(f"{name} is not a file under components/ or traits/")
         return f"/{path}", files[path].decode("utf-8-sig", "replace")
 
+    crowded = _resident() + min(_GARBAGE_MIB, memory_limit() // 4)
+
     def attempt(batch: Sequence[Json]) -> str | Failure:
         paths = sorted({path for call in batch for path in _files_of(call)})
         imports = ",".join(f"{_text(path)}: import {_text('/' + path)}" for path in paths)
         variables = {"calls": _text(batch), "shared": _text(shared)}
         try:
-            return evaluate("batch", _PROGRAM % imports, ext_vars=variables, import_callback=resolve)
+            program, collect = _PROGRAM % imports, _resident() > crowded
+            return evaluate("batch", program, ext_vars=variables, import_callback=resolve, gc=collect)
         except RuntimeError as error:
             return _failure(str(error))
 
@@ -111,7 +119,10 @@ def _rendered(calls: Sequence[Json], attempt: _Attempt) -> list[Rendered | Failu
 def _outputs(calls: Sequence[Json], attempt: _Attempt) -> Iterator[str | Failure]:
     """Jsonnet stops at its first error, so batches shrink until the call that fails is alone, and then grow."""
     start, size = 0, _BATCH
-    while batch := calls[start : start + size]:
+    ends = list(accumulate(len(_text(call)) for call in calls))
+    while start < len(calls):
+        fitting = bisect(ends, ends[start] + _BATCH_BYTES)
+        batch = calls[start : min(start + size, fitting)]
         output = attempt(batch)
         if isinstance(output, Failure) and len(batch) > 1:
             size = len(batch) // 2
@@ -123,7 +134,7 @@ def _outputs(calls: Sequence[Json], attempt: _Attempt) -> Iterator[str | Failure
 
 def _within_limits(work: Callable[[], Iterator[T]]) -> Generator[T, None, None]:
     """The time limit holds for each thing that the work yields."""
-    _, shared = usage(os.getpid()) or (0, 0)
+    shared = _resident()
     with forked("the Jsonnet process", work, keep_files=False) as fork, watched(fork.pid, shared) as watch:
         try:
             for each in iter(fork.receive, None):
@@ -133,6 +144,11 @@ def _within_limits(work: Callable[[], Iterator[T]]) -> Generator[T, None, None]:
             if watch.excess:
                 raise OverrunError("Jsonnet", watch.excess) from None
             raise
+
+
+def _resident() -> int:
+    """In MiB, or 0 where that is not known."""
+    return (usage(os.getpid()) or (0, 0))[1]
 
 
 def _culprit(calls: Sequence[Json], attempt: _Attempt) -> str:
