@@ -52,13 +52,20 @@ def _inline(value: Any, indent: str) -> str:
     if isinstance(value, float):
         # YAML 1.1 reads 1e-05 as text.
         return repr(value) if "." in repr(value) else repr(value).replace("e", ".0e")
-    return json.dumps(value)
+    return str(value) if type(value) is int else _constant(value)
+
+
+def _constant(value: Any) -> str:
+    """A boolean, null, or an empty map or list."""
+    return "null" if value is None else "[]" if isinstance(value, tuple) else str(value).lower()
 
 
 def _mapping(body: Mapping[str, Any], first: str, indent: str, parts: list[str]) -> None:
     for key, spelled in _ordered(tuple(body)):
         value = body[key]
-        if value and isinstance(value, dict):
+        if type(value) is str and "\n" not in value:
+            parts.append(f"{first}{spelled} {scalar(value)}\n")
+        elif value and isinstance(value, dict):
             parts.append(f"{first}{spelled}\n")
             _mapping(value, indent + "  ", indent + "  ", parts)
         elif value and isinstance(value, list | tuple):
