@@ -42,6 +42,7 @@ def test_a_new_tenant_and_its_first_component(repo):
         ("new tenant nlp", 1, "already exists"),
         ("new tenant big --quota prod/h100=800", 1, "over-capacity"),
         ("new component nlp/chat", 1, "already exists"),
+        ("new component nlp/tenant", 2, "Choose another name"),
         ("new component npl/x", 2, "there is no tenant npl"),
         ("new component nlp/x", 1, "image is missing"),
         ("new component nlp/x --type trainingjob", 1, "did you mean training-job"),

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from gpuplane.load import shipped
+from tests.importing.inputs import flavor, gpus, queue, run_import
 from tests.support.git import GitRepo, git
 from tests.support.repo import Repo, files_below
 
@@ -42,6 +43,9 @@ def test_an_empty_one_has_its_reviewers_and_says_where_it_is(tmp_path):
     repo = Repo(tmp_path / "gpus")
     assert "GitHub reads .github/ only at the top" in repo.run("init", "--empty", "--owner", "@acme/it").out
     assert repo.read(".github/CODEOWNERS").splitlines()[1] == "* @acme/it"
+    repo.edit("platform/platform.yaml", "@acme/it", "@acme/infra")
+    assert run_import(repo, [flavor("l4"), queue("ads", l4=gpus(8))]).code == 0
+    assert "/tenants/ads/ @acme/infra\n" in repo.read(".github/CODEOWNERS")
     assert "is a file" in repo.run("init", repo.root / "README.md/below").err
 
 

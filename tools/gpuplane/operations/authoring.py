@@ -52,6 +52,8 @@ def new_component(
 ) -> dict[str, bytes]:
     sources, path = read_sources(FolderTree(root)), f"tenants/{tenant}/{name}.yaml"
     require_tenant(sources.tree, tenant)
+    if f"{name}.yaml" == TENANT_FILE:
+        raise UsageError(f"{path} is the Tenant's own file. Choose another name.")
     _refuse_existing(root, path)
     known, platform = sources.platform.tenants.get(tenant), sources.platform
     earliest = platform.earliest_first(known.quota if known else ())[:1]

@@ -1,5 +1,6 @@
 """CODEOWNERS, generated from the `owners` of the Platform and the Tenants."""
 
+import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
@@ -51,6 +52,12 @@ def check_codeowners(sources: Sources) -> Iterator[Finding]:
 def matches(sources: Sources, path: str) -> bool:
     """Whether that file has the rules that these sources call for, and no others."""
     return list(_rules(sources.tree, path).values()) == codeowners(sources.platform)[1:]
+
+
+def is_generated(tree: SourceTree, path: str) -> bool:
+    """Whether that file has only such rules as gpuplane writes, whoever the owners in them are."""
+    patterns = " ".join(rule.split()[0] for rule in _rules(tree, path).values())
+    return bool(re.fullmatch(rf"\* (/tenants/[-a-z0-9]+/ )*/tenants/\*/{re.escape(TENANT_FILE)}", patterns))
 
 
 def _rules(tree: SourceTree, path: str) -> dict[int, str]:

@@ -10,7 +10,7 @@ from gpuplane.load.overlay import OverlayTree
 from gpuplane.model.findings import Finding, has_errors
 from gpuplane.operations.build import Sources, read_sources
 from gpuplane.operations.change import Change
-from gpuplane.operations.codeowners import codeowners_file, existing_file, matches
+from gpuplane.operations.codeowners import codeowners_file, existing_file, is_generated, matches
 from gpuplane.operations.planning import check_change
 from gpuplane.write.drafts import write_files
 
@@ -33,12 +33,10 @@ def environment_to_come(sources: Sources) -> Sources:
 def with_owners(root: Path, files: Mapping[str, bytes]) -> dict[str, bytes]:
     """The files, and the CODEOWNERS that goes with them. One with rules of its own is not overwritten."""
     tree = FolderTree(root)
-    if not (path := existing_file(tree)):
+    if not ((path := existing_file(tree)) and is_generated(tree, path)):
         return dict(files)
     after = read_sources(OverlayTree(tree, files))
-    if matches(after, path) or not matches(read_sources(tree), path):
-        return dict(files)
-    return {**files, **codeowners_file(after)}
+    return {**files, **({} if matches(after, path) else codeowners_file(after))}
 
 
 def settle(

@@ -30,7 +30,8 @@ def documents_named(tree: SourceTree, tenant: str, name: str) -> list[Document]:
         return named
     if reader.incomplete:
         unread = next(each for each in reader.findings if each.severity == "error")
-        raise RefusalError(f"{unread.origin.file} cannot be read, and may hold {name}. Run gpuplane check.")
+        problem = f"{unread.origin.file} cannot be read, and may hold {name}: {unread.message}"
+        raise RefusalError(f"{problem}. Run gpuplane check.")
     help = suggestion(name, (each.name for each in documents), "it has")
     raise UsageError(f"{tenant} has no component {name}; {help}")
 
