@@ -12,7 +12,7 @@ import orjson
 
 from gpuplane.engines.limits import OverrunError
 from gpuplane.engines.pieces import in_pieces
-from gpuplane.engines.process import Scratch, scratch_folder
+from gpuplane.engines.process import Scratch, go_settings, scratch_folder
 from gpuplane.engines.programs import engine
 from gpuplane.model.errors import OutsideError
 from gpuplane.model.findings import KeyPath, Span, listing
@@ -21,6 +21,7 @@ from gpuplane.model.values import Json, Plain
 MODULE = "gpuplane.dev/catalogue"
 _LIBRARY = "components/_lib/"
 _NO_CHECKS = "no_checks.cue"
+_HEAP_PER_INPUT_BYTE = 512
 _MOST_DIAGNOSED = 500
 """In one run. The time that cue takes to gather errors grows faster than their number."""
 _ERROR = re.compile(r'v(\d+)((?:\.(?:"(?:[^"\\]|\\.)*"|[^.:"]+))*): (.*?):?')
@@ -130,8 +131,9 @@ class Contracts:
     def _run(self, source: str, *arguments: str) -> tuple[bytes, str]:
         file = f"batch{next(self._batches)}.cue"
         self._scratch.write({file: source.encode()})
-        # Contracts may import nothing from outside the repository. Collecting less often saves a third of the time.
-        env = {"CUE_REGISTRY": "none", "CUE_CACHE_DIR": str(self._scratch.folder / ".cache"), "GOGC": "400"}
+        # Contracts may import nothing from outside the repository.
+        env = {"CUE_REGISTRY": "none", "CUE_CACHE_DIR": str(self._scratch.folder / ".cache")}
+        env |= go_settings(len(source) * _HEAP_PER_INPUT_BYTE)
         result = self._scratch.run(engine("cue"), [*arguments, file], env=env)
         failure = result.stderr.decode("utf-8", "replace") or f"exit status {result.returncode}"
         return result.stdout, failure if result.returncode else ""

@@ -7,15 +7,13 @@ from typing import Any
 
 import orjson
 
-from gpuplane.engines.limits import memory_limit
-from gpuplane.engines.process import scratch_folder
+from gpuplane.engines.process import go_settings, scratch_folder
 from gpuplane.engines.programs import engine
 from gpuplane.model.errors import OutsideError
 
 WITHHELD_BUILTINS = frozenset({"http.send", "net.lookup_ip_addr", "opa.runtime"})
 """Policies run on pull requests, so they get neither the network nor the process's environment."""
 
-_LEAST_HEAP_MIB = 256
 _HEAP_PER_INPUT_BYTE = 64
 
 
@@ -56,7 +54,7 @@ def query(modules: Mapping[str, str], expression: str, document: object = None) 
             [*arguments, "--stdin-input", expression],
             within="modules",
             stdin=stdin,
-            env=_go_settings(len(stdin)),
+            env=go_settings(len(stdin) * _HEAP_PER_INPUT_BYTE),
         )
     try:
         answer = orjson.loads(result.stdout)
@@ -65,13 +63,6 @@ def query(modules: Mapping[str, str], expression: str, document: object = None) 
         return answer["result"][0]["expressions"][0]["value"]
     except (ValueError, LookupError, TypeError):
         raise OutsideError(f"opa gave no result: {_said(result.stderr or result.stdout)}") from None
-
-
-def _go_settings(input_bytes: int) -> dict[str, str]:
-    """The input stays live throughout, so collecting garbage before the heap is full takes a third of the time
-    and frees little. Evaluation uses one thread, and callers run one process for each core."""
-    heap = min(max(_LEAST_HEAP_MIB, input_bytes * _HEAP_PER_INPUT_BYTE >> 20), memory_limit() * 3 // 4)
-    return {"GOGC": "off", "GOMEMLIMIT": f"{heap}MiB", "GOMAXPROCS": "1"}
 
 
 @cache

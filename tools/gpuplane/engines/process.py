@@ -13,6 +13,8 @@ from gpuplane.engines.groups import Group, process_group
 from gpuplane.engines.limits import OverrunError, memory_limit, watched
 from gpuplane.model.errors import OutsideError
 
+_LEAST_HEAP_MIB = 256
+
 
 @dataclass(frozen=True)
 class Scratch:
@@ -65,6 +67,16 @@ class Scratch:
                 "If the machine had memory left and nobody killed it, remove or reinstall it."
             )
         return subprocess.CompletedProcess(process.args, process.returncode, output, said)
+
+
+def go_settings(heap_bytes: int) -> dict[str, str]:
+    """For a Go program that evaluates on one thread, with a heap of about this size.
+
+    Its input stays live throughout, so collecting garbage before the heap is full takes a third of the time
+    and frees little.
+    """
+    heap = min(max(_LEAST_HEAP_MIB, heap_bytes >> 20), memory_limit() * 3 // 4)
+    return {"GOGC": "off", "GOMEMLIMIT": f"{heap}MiB", "GOMAXPROCS": "1"}
 
 
 @contextmanager
