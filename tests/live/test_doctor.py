@@ -1,7 +1,7 @@
 """`doctor` against real Node objects: nothing on a matching cluster, and each mismatch at its line."""
 
 import json
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 import yaml
@@ -9,8 +9,9 @@ import yaml
 from tests.live.sites import RBAC, Site, add
 from tests.support.repo import Repo, document
 from tests.testbed import inventory
-from tests.testbed.client import ref
+from tests.testbed.client import ApiError, ref
 from tests.testbed.kueue import API
+from tests.testbed.processes import wait_for
 from tests.testbed.repository import Repository
 from tests.testbed.workloads import created
 
@@ -87,7 +88,10 @@ def healthy(commons, tmp_path_factory):
         set_active(client, queue, "True", "Ready")
     definition = crd("nvidia.com", "ClusterPolicy", "clusterpolicies")
     client.create(definition)
-    client.wait(definition, "to be served", lambda live: len(live["status"].get("conditions") or ()) > 1)
+    # Discovery lags behind the definition's own conditions.
+    wait_for("ClusterPolicies to be served", lambda: answers(client, "/apis/nvidia.com/v1/clusterpolicies"))
+    wait_for("them to be discovered", lambda: answers(client, "/apis/nvidia.com/v1"))
+    wait_for("their group to be listed", lambda: "nvidia.com/v1" in client.request("GET", "/apis").text)
     selector = {"cel": {"expression": "device.driver == 'gpu.example.com'"}}
     objects = [
         *(node for nodes in inventory.nodes(Repository(repo.root), "main").values() for node in nodes),
@@ -104,6 +108,12 @@ def healthy(commons, tmp_path_factory):
 def clinic(healthy, commons, tmp_path):
     """A copy of those sources, to change at will."""
     return Site(commons, Repo.example(tmp_path / "repo", healthy.root), "clinic")
+
+
+def answers(client, path):
+    with suppress(ApiError):
+        return client.request("GET", path).ok
+    return False
 
 
 def crd(group, kind, plural):
@@ -261,7 +271,7 @@ def test_declarations_that_the_cluster_does_not_bear_out(clinic):
             ("cluster-version", CLUSTER, "distribution: openshift", "is not OpenShift"),
             ("node-count", CLUSTER, "whole: 3", "has 2 whole nodes"),
             ("node-count", CLUSTER, "plain: 1", "declare 2"),
-            ("node-labels", "platform/whole.yaml", "nodes: 2", "has 1 nodes"),
+            ("node-labels", "platform/whole.yaml", "nodes: 2", "the largest has 1"),
             ("storage-class", CLUSTER, "className: cephf", "did you mean cephfs?"),
             ("missing-crd", CLUSTER, "- trainer-v9", "it has trainer.kubeflow.org/v1alpha1"),
             ("missing-crd", "platform/cloud.yaml", "autoscale: {}", "ProvisioningRequest"),
@@ -326,6 +336,9 @@ def test_what_rbac_forbids_is_not_checked(clinic, tmp_path):
     }
     kubeconfig = clinic.kubeconfig_with(tmp_path, **{"as": "auditor"})
     with created(clinic.client, role, binding):
+        wait_for(
+            "RBAC to take the binding", lambda: answers(clinic.client.acting_as("auditor"), "/api/v1/nodes")
+        )
         report = clinic.report("doctor", code=3, kubeconfig=kubeconfig)
     [cluster] = report["clusters"]
     forbidden = {each["check"] for each in cluster["notChecked"] if each["forbidden"]}

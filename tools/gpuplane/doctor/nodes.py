@@ -3,7 +3,7 @@
 from collections import Counter
 
 from gpuplane.doctor.subject import Results, Subject, labels_of, names
-from gpuplane.model.findings import Finding, listing
+from gpuplane.model.findings import Finding
 from gpuplane.model.flavors import tolerates
 from gpuplane.model.hardware import Hardware, is_passing
 from gpuplane.model.objects import condition
@@ -45,7 +45,7 @@ def labels(subject: Subject) -> Results:
                 )
                 yield Finding("node-labels", message, place.at("label"), f"label each with its {name}")
             elif pool.provisioning is None and 0 < most < (level.nodes or 0) <= len(nodes):
-                message = f"the largest {name} of {pool.name} has {most} nodes, not {level.nodes}"
+                message = f"no {name} of {pool.name} has {level.nodes} nodes: the largest has {most}"
                 help = f"declare {most}, or a run that needs a whole {name} waits for ever"
                 yield Finding("node-labels", message, place.at("nodes"), help)
 
@@ -98,4 +98,4 @@ def _spelled(taint: Json) -> str:
 
 
 def _selector(pool: Hardware) -> str:
-    return listing(map("=".join, pool.node_labels.items())).replace(", ", ",")
+    return ",".join(map("=".join, pool.node_labels.items()))

@@ -47,13 +47,22 @@ class Subject:
         unfinished = self.facts.list("v1", "Pod", fields="status.phase!=Succeeded,status.phase!=Failed")
         return (pod for pod in unfinished if pod["spec"].get("nodeName"))
 
-    def nodes_of(self, pool: Hardware) -> list[Json]:
-        return [node for node in self.nodes if self.pool_of(node) is pool]
+    def nodes_of(self, pool: Hardware) -> Sequence[Json]:
+        return self._by_pool.get(pool.name, ())
 
     def pool_of(self, node: Json) -> Hardware | None:
         """Where one Hardware's labels are part of another's, a node with all of them is the latter's."""
-        matching = [each for each in self.pools if each.node_labels.items() <= labels_of(node).items()]
+        has = labels_of(node).items()
+        matching = [each for each in self.pools if each.node_labels.items() <= has]
         return max(matching, key=lambda each: len(each.node_labels), default=None)
+
+    @cached_property
+    def _by_pool(self) -> dict[str, list[Json]]:
+        found: dict[str, list[Json]] = {}
+        for node in self.nodes:
+            if pool := self.pool_of(node):
+                found.setdefault(pool.name, []).append(node)
+        return found
 
 
 def labels_of(body: Json) -> dict[str, str]:
