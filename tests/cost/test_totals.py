@@ -7,7 +7,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from gpuplane.compile import metrics
 from gpuplane.compile.promql import expanded
+from gpuplane.load.folder import FolderTree
+from gpuplane.operations import metering
+from gpuplane.operations.build import read_sources
 from tests.cost.exporters import ENGINE, MINUTE, SHARED, SMALL, Exporters, stamped
 from tests.cost.fleet import PLATFORM, fleet
 from tests.docs.pages import blocks
@@ -202,15 +206,36 @@ def test_records_give_the_same_hours_if_they_were_made_by_the_same_rules(cost, s
         for each in server.api("query_range", query=query, start=at(0), end=at(4), step=60)["result"]:
             samples = [(datetime.fromtimestamp(time, UTC), float(value)) for time, value in each["values"]]
             samples.append((samples[-1][0] + MINUTE, STALE))
-            labels = each["metric"] | {"__name__": f"gpuplane:{name}", "site": "archive"}
-            server.write([(labels | {"replica": replica}, samples) for replica in "ab"])
+            labels = each["metric"] | {"__name__": f"gpuplane:{name}"}
+            writers = [{"site": "single"}, *({"site": "archive", "replica": replica} for replica in "ab")]
+            server.write([(labels | writer, samples) for writer in writers])
     repo = fleet(tmp_path)
-    repo.edit(PLATFORM, "site: main", "site: archive")
-    assert cost(hours=(0, 4), repo=repo) == cost(hours=(0, 4))
+    for old, new in (("site: main", "site: single"), ("site: single", "site: archive")):
+        repo.edit(PLATFORM, old, new)
+        assert cost(hours=(0, 4), repo=repo) == cost(hours=(0, 4))
     assert cost(hours=(0, 4), repo=repo)["total"]["allocatedHours"] == 29.5
-    assert cost(hours=(0, 5), repo=repo)["total"] is None
+    longer = cost(hours=(0, 5), repo=repo)
+    assert (longer["total"]["allocatedHours"], [gap["from"] for gap in longer["gaps"]]) == (29.5, [at(4)])
     repo.edit(PLATFORM, "example.com/pool: spot", "example.com/pool: cheap")
     assert cost(hours=(0, 4), repo=repo)["total"] is None
+
+
+def test_only_minutes_without_records_are_read_from_scraped_series(cost, server, tmp_path, monkeypatch):
+    """The records say 3 GPUs and the scraped series 1, so the total shows which were read for how long."""
+    repo = fleet(tmp_path)
+    repo.edit(PLATFORM, "site: main", "site: holed")
+    platform = read_sources(FolderTree(repo.root)).platform
+    definition = metrics.fingerprint([platform.hardware[name] for name in platform.clusters["main"].nodes])
+    scraped = Exporters(MIDNIGHT, (0, 6), site="holed")
+    scraped.pod("team-prod/train", "h100", 1)
+    records = Exporters(MIDNIGHT, (0, 6), outages=[(1, 2), (5, 5.01)], site="holed")
+    records.add(metrics.COMPLETE, 1, definition=definition)
+    records.add(metrics.ALLOCATED, 3, namespace="team-prod")
+    server.write([*scraped.series, *records.series])
+    # As on a large cluster, the hour is read in pieces.
+    monkeypatch.setattr(metering, "_RAW_GPU_MINUTES", 2000)
+    report = cost(repo=repo)
+    assert (report["total"]["allocatedHours"], report["gaps"]) == (round((299 * 3 + 61) / 60, 4), [])
 
 
 def test_the_address_in_the_sources_and_a_period_that_ends_later(server, tmp_path):

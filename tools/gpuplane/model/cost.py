@@ -1,6 +1,6 @@
 """GPU hours over a period, and whose they are."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from math import fsum
@@ -41,6 +41,15 @@ def stretches(minutes: Set[datetime]) -> list[Period]:
     starts = sorted(each for each in minutes if each - STEP not in minutes)
     ends = sorted(each + STEP for each in minutes if each + STEP not in minutes)
     return list(map(Period, starts, ends))
+
+
+def joined(periods: Iterable[Period]) -> list[Period]:
+    """They are in order. Those that touch become one."""
+    result: list[Period] = []
+    for each in periods:
+        start = result.pop().start if result and result[-1].end == each.start else each.start
+        result.append(Period(start, each.end))
+    return result
 
 
 @dataclass(frozen=True)
