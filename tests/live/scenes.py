@@ -62,14 +62,15 @@ class Scene:
         synced = (path for path in files if path.startswith("clusters/main/tenants/") or path == QUEUES)
         return [obj for path in synced if path.endswith(".yaml") for obj in objects_in(files[path])]
 
+    def objects_of(self, component):
+        """A change to them is part of the next `sync`."""
+        return [
+            o for o in self.rendered if o["metadata"].get("labels", {}).get("cost/component") == component
+        ]
+
     def sync(self, component, **options):
         """Applies a component, and returns the live object that Kueue queues, or else its first."""
-        own = [
-            obj
-            for obj in self.rendered
-            if obj["metadata"].get("labels", {}).get("cost/component") == component
-        ]
-        live = [self.client.apply(obj, **options) for obj in own]
+        live = [self.client.apply(obj, **options) for obj in self.objects_of(component)]
         queued = (obj for obj in live if "kueue.x-k8s.io/queue-name" in obj["metadata"]["labels"])
         return next((obj for obj in queued if obj["kind"] != "TrainingRuntime"), live[0])
 

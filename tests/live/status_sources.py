@@ -4,7 +4,8 @@ from tests.live.scenes import priced
 from tests.support.repo import PROJECT, Repo
 
 NLP_RUNS = """absent unseen fresh too-large odd provisioning slow-start reclaimed outranked urgent no-image no-secret
-    no-mount refused crowded by-hand done broken greedy overdue paused"""
+    no-mount refused crowded by-hand done broken greedy overdue paused leaving scattered no-racks lost-node
+    stopping evened creating unbound unattached no-key no-program half-made evicted forgotten"""
 OTHER_KINDS = {
     "gang": "training-job/examples/gang",
     "horovod": "training-job/examples/horovod",
@@ -29,23 +30,29 @@ KEPT = (
 def sources(root):
     lab = priced(Repo.lab(root), spare=2)
     lab.add("environments/dev.yaml", "Environment", "dev", {"clusters": ["main"]})
-    lab.tenant("nlp", "quota: {prod: {h100: {gpus: 64, lend: 0}}}")
+    lab.tenant("nlp", "storage: 1Ti\nquota: {prod: {h100: {gpus: 64, lend: 0}}}")
     for name in NLP_RUNS.split():
         lab.component("nlp", name, "retries: 0")
     lab.component("nlp", "pretrain", "gpus: 16")
     lab.component("nlp", "sandbox", "type: notebook\ngpus: 1\nport: 9999\ntoken: {secret: lab, key: my.key}")
     lab.component("nlp", "scratch", "type: notebook\ngpus: 1")
     lab.component("nlp", "chat", f"{SERVICE}\nreplicas: 2")
-    for name in ("crashing", "stale"):
+    for name in ("crashing", "stale", "loading", "scaled-down", "unwanted"):
         lab.component("nlp", name, SERVICE)
+    for name in ("bound", "lost"):
+        lab.component("nlp", name, "type: volume\nsize: 1Gi\nstorageClass: shared")
 
     lab.tenant("vision", "quota: {prod: {h100: 4}}")
-    for name in ("hog", "second", "third"):
+    for name in ("hog", "second", "third", "pushing"):
         lab.component("vision", name, "gpus: 4")
     lab.tenant("owner", "quota: {prod: {h100: 8}}")
-    lab.component("owner", "mine", "gpus: 8")
+    for name in ("mine", "returning"):
+        lab.component("owner", name, "gpus: 8")
     lab.tenant("frozen", "state: held\nquota: {prod: {h100: {gpus: 8, lend: 4}}}")
     lab.component("frozen", "held")
+    for tenant, name in {"stuck": "drained", "bare": "early"}.items():
+        lab.tenant(tenant, "quota: {prod: {h100: {gpus: 1, lend: 0}}}")
+        lab.component(tenant, name)
 
     lab.tenant(
         "kinds",
@@ -61,7 +68,8 @@ def sources(root):
 
     lab.tenant("old", "quota: {dev: {h100: 8}, prod: {h100: {gpus: 8, lend: 0}}}")
     lab.write("tenants/old/runs.yaml", KEPT)
-    for name in ("edited", "unfinished", "resting"):
+    for name in ("edited", "unfinished", "resting", "unsynced"):
         lab.component("old", name)
+    lab.component("old", "lasting", SERVICE)
     lab.component("old", "aliased", "env: [dev, prod]\nperEnv: {dev: &same {retries: 0}, prod: *same}")
     return lab

@@ -1,9 +1,11 @@
 """Bringing each component of `status_sources` into the state that it is named for."""
 
-from tests.testbed.client import holds, ref
+from tests.testbed.client import condition, holds, ref
+from tests.testbed.inventory import volume_for
+from tests.testbed.kueue import API
 from tests.testbed.kueue_records import admission, mark, pending, short_of_quota, stamp
 from tests.testbed.processes import wait_for
-from tests.testbed.workloads import renamed, running_pods
+from tests.testbed.workloads import of_kind, pods, renamed, running_pods
 
 HOSTILE = "gone \x1b[2J\n::error::x"
 
@@ -20,7 +22,23 @@ def report(client, pod, state, phase="Pending", **more):
     client.patch(pod, {"status": changes}, subresource="status", manager="kubelet")
 
 
+def warn(client, about, reason, words, hours_ago=0):
+    metadata = about["metadata"]
+    involved = {"kind": about["kind"], **{key: metadata[key] for key in ("name", "namespace", "uid")}}
+    event = {"type": "Warning", "reason": reason, "message": words, "involvedObject": involved}
+    event["lastTimestamp"] = stamp(hours_ago)
+    client.create(ref("v1", "Event", metadata["name"], metadata["namespace"]) | event)
+
+
+def synced_with(scene, name, **pod_spec):
+    [workload] = of_kind(scene.objects_of(name), "Job", "Deployment")
+    workload["spec"]["template"]["spec"] |= pod_spec
+    return scene.sync(name)
+
+
 def deactivate(scene, job, cause=""):
+    # The Job controller's own write comes first, or it could fall between a later read and write.
+    scene.client.wait(job, "to be seen", lambda live: holds(live, "Suspended"))
     evicted = mark("Evicted", True, f"Deactivated{cause}", "The workload is deactivated")
     scene.kueue.write(job, evicted, spec={"active": False, "maximumExecutionTimeSeconds": 4 * 3600})
 
@@ -40,6 +58,14 @@ def waiting(scene):
     kueue.write(
         sync("too-large"), pending(f"insufficient quota for nvidia.com/gpu in flavor h100.prod, {never}")
     )
+    kueue.write(sync("scattered"), pending('topology "racks" allows to fit only 1 out of 2 pod(s)'))
+    kueue.write(sync("no-racks"), pending("no topology domains at level: kubernetes.io/hostname"))
+    kueue.write(sync("lost-node"), mark("Evicted", True, "NodeFailures"))
+    kueue.write(sync("stopping"), *admission(), mark("Evicted", True, "AdmissionCheck"))
+    kueue.write(sync("evened"), *preemption("InCohortFairSharing", queue="owner-prod"))
+    for name in ("pushing", "returning"):
+        words = f"{short_of_quota()['message']}. Pending the preemption of 1 workload(s)"
+        kueue.write(sync(name), short_of_quota() | {"message": words})
     kueue.write(sync("odd"), pending("resource example.com/fpga unavailable in ClusterQueue"))
     check = {"name": "h100.prod", "state": "Pending", "message": "no capacity", "lastTransitionTime": stamp()}
     kueue.write(sync("provisioning"), admission()[0], admissionChecks=[check])
@@ -58,6 +84,11 @@ def waiting(scene):
     kueue.write(
         sync("held"), mark("QuotaReserved", False, "Inadmissible", "ClusterQueue frozen-prod is inactive")
     )
+    stopped = {"status": {"conditions": [mark("Active", False, "ClusterQueueIsInactive")]}}
+    scene.client.patch(ref(API, "LocalQueue", "stuck-queue", "stuck-prod"), stopped, subresource="status")
+    kueue.write(sync("drained"), *admission(), mark("Evicted", True, "ClusterQueueStopped"))
+    scene.client.delete(ref(API, "LocalQueue", "bare-queue", "bare-prod"))
+    kueue.write(sync("early"))
 
 
 def starting(scene):
@@ -65,34 +96,56 @@ def starting(scene):
     waits = {
         "no-image": {"reason": "ImagePullBackOff", "message": HOSTILE},
         "no-secret": {"reason": "CreateContainerConfigError", "message": 'secret "wandb" not found'},
+        "no-key": {
+            "reason": "CreateContainerConfigError",
+            "message": "couldn't find key k in Secret nlp-prod/s",
+        },
+        "no-program": {"reason": "RunContainerError", "message": "executable file not found"},
         "no-mount": {"reason": "ContainerCreating"},
+        "unattached": {"reason": "ContainerCreating"},
+    }
+    events = {
+        "no-mount": ("FailedMount", 'MountVolume.SetUp failed for volume "0" : secret "keys" not found'),
+        "unattached": ("FailedAttachVolume", "Multi-Attach error"),
     }
     for name, wait in waits.items():
         _, [pod] = scene.start(name)
         report(client, pod, {"waiting": wait})
-    involved = {"kind": "Pod", **{key: pod["metadata"][key] for key in ("name", "namespace", "uid")}}
-    words = 'MountVolume.SetUp failed for volume "0-secret-0" : secret "keys" not found'
-    event = {"type": "Warning", "reason": "FailedMount", "message": words, "involvedObject": involved}
-    client.create(ref("v1", "Event", "mount", "nlp-prod") | event)
+        if name in events:
+            warn(client, pod, *events[name])
+    scene.kueue.write(scene.sync("creating"), *admission())
+    job, _ = scene.start("half-made")
+    # In the future, so that it is later than the pod whatever the second.
+    warn(client, job, "FailedCreate", "exceeded quota", hours_ago=-0.1)
 
-    for name, spec in {
-        "crowded": {"nodeSelector": {"rack": "none"}},
-        "refused": {"priorityClassName": "none"},
-    }.items():
-        [job] = (
-            obj for obj in scene.rendered if obj["metadata"].get("labels", {}).get("cost/component") == name
-        )
-        job["spec"]["template"]["spec"] |= spec
-        scene.kueue.admit(scene.sync(name))
-    for reason in ("FailedScheduling", "FailedCreate"):
-        wait_for(
-            reason, lambda r=reason: any(e["reason"] == r for e in client.list("v1", "Event", "nlp-prod"))
-        )
+    claim = {"name": "data", "persistentVolumeClaim": {"claimName": "none"}}
+    spec = of_kind(scene.objects_of("unbound"), "Job")[0]["spec"]["template"]["spec"]
+    unplaced = [
+        synced_with(scene, "crowded", nodeSelector={"rack": "none"}),
+        synced_with(scene, "unbound", volumes=[*spec.get("volumes", ()), claim]),
+    ]
+    refused, unwanted = (
+        synced_with(scene, name, priorityClassName="none") for name in ("refused", "unwanted")
+    )
+    for job in (*unplaced, refused):
+        scene.kueue.admit(job)
+    for job in unplaced:
+        wait_for("a verdict", lambda j=job: any(condition(pod, "PodScheduled") for pod in pods(client, j)))
+    client.wait(unwanted, "to be refused pods", lambda live: holds(live, "ReplicaFailure"))
+    about_it = ("FailedCreate", refused["metadata"]["uid"])
+    wait_for(
+        "the refusal",
+        lambda: (
+            about_it
+            in ((e["reason"], e["involvedObject"]["uid"]) for e in client.list("v1", "Event", "nlp-prod"))
+        ),
+    )
 
 
 def running(scene):
     client, kueue = scene.client, scene.kueue
-    scene.start("pretrain", hours_ago=2, accumulatedPastExecutionTimeSeconds=1800)
+    job, _ = scene.start("pretrain", hours_ago=2, accumulatedPastExecutionTimeSeconds=1800)
+    warn(client, job, "FailedCreate", "exceeded quota, before its pods were made", hours_ago=0.5)
     scene.start("sandbox")
     scene.start("scratch")
     running_pods(client, client.patch(scene.sync("by-hand"), {"spec": {"suspend": False}}))
@@ -104,6 +157,9 @@ def running(scene):
     kueue.write(pod, *admission())
     last = {"terminated": {"exitCode": 3}}
     report(client, pod, {"waiting": {"reason": "CrashLoopBackOff"}}, "Running", lastState=last)
+    [pod] = running_pods(client, scene.sync("loading"))
+    kueue.write(pod, *admission())
+    report(client, pod, {"running": {}}, "Running")
     image = [
         {"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "ghcr.io/acme/app:v0"}
     ]
@@ -119,7 +175,30 @@ def ended(scene):
     client.wait(job, "to fail", lambda live: holds(live, "Failed"))
     deactivate(scene, scene.sync("overdue"), "DueToMaximumExecutionTimeExceeded")
     deactivate(scene, scene.sync("paused"))
-    [job] = (obj for obj in scene.rendered if obj["metadata"]["name"].startswith("absent-"))
+    [job] = scene.objects_of("absent")
     orphan = renamed(job, "removed-1")
     orphan["metadata"]["labels"] |= {"cost/component": "removed", "gpuplane.dev/name": "removed-1"}
     client.create(orphan)
+    finished = scene.finish("forgotten")
+    client.delete(ref(API, "Workload", f"job-{finished['metadata']['name']}", "nlp-prod"))
+    job, [pod] = scene.start("evicted")
+    eviction = {"phase": "Failed", "reason": "Evicted", "message": "the node was low on disk"}
+    client.patch(pod, {"status": eviction}, subresource="status", manager="kubelet")
+    client.wait(job, "to fail", lambda live: holds(live, "Failed"))
+    client.delete(client.patch(scene.sync("leaving"), {"metadata": {"finalizers": ["example.com/wait"]}}))
+
+
+def without_pods(scene):
+    client = scene.client
+    client.patch(scene.sync("scaled-down"), {"spec": {"replicas": 0}})
+    [bound], [lost] = scene.objects_of("bound"), scene.objects_of("lost")
+    client.create(volume_for(bound))
+    lost["spec"]["volumeName"] = "gone"
+    lost["metadata"]["annotations"]["pv.kubernetes.io/bind-completed"] = "yes"
+    for name in ("bound", "lost"):
+        client.wait(
+            scene.sync(name), f"to be {name}", lambda live, n=name: live["status"]["phase"] == n.title()
+        )
+
+
+STAGES = (waiting, starting, running, ended, without_pods)

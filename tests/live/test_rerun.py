@@ -3,6 +3,7 @@
 import io
 import json
 
+from tests.live.sites import requests_sent
 from tests.live.status_states import deactivate
 
 MEMBER = ["again"]
@@ -23,11 +24,17 @@ class Terminal(io.StringIO):
         return super().readline()
 
 
+def changed_before_deletion(scene, job):
+    change = {"metadata": {"annotations": {"example.com/seen": "yes"}}}
+    return requests_sent(lambda method, _: method == "DELETE" and scene.client.patch(job, change))
+
+
 def test_a_finished_run_is_deleted_and_starts_afresh(scene):
     job = scene.finish("synced", manager="argocd-controller")
     tracked = {"argocd.argoproj.io/tracking-id": f"again:batch/Job:again-prod/{job['metadata']['name']}"}
     scene.client.patch(job, {"metadata": {"annotations": tracked}})
-    result = scene.run("rerun", "again/synced", member=MEMBER)
+    with changed_before_deletion(scene, job):
+        result = scene.run("rerun", "again/synced", member=MEMBER)
     assert (result.code, "Argo CD creates it again" in result.out) == (0, True), result.err
     assert scene.client.get(job) is None
 
@@ -53,8 +60,10 @@ def test_a_run_under_way_is_ended_only_on_a_yes(scene, monkeypatch):
         assert scene.client.get(job) is None
 
 
-def test_a_deactivated_run_needs_no_yes(scene):
+def test_a_deactivated_run_needs_no_yes_unless_it_changes(scene):
     deactivate(scene, job := scene.sync("switched-off"))
+    with changed_before_deletion(scene, job):
+        assert "has just changed" in scene.run("rerun", "again/switched-off", member=MEMBER).err
     report = json.loads(scene.run("rerun", "again/switched-off", "--format", "json", member=MEMBER).out)
     assert (report["deleted"], report["restoredBy"]) == (
         [{"kind": "Job", "name": job["metadata"]["name"]}],

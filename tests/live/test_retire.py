@@ -16,6 +16,7 @@ def ended(scene):
     for name, exit_code in {"plain": 0, "twice": 1, "edited": 0, "aliased": 0}.items():
         scene.finish(name, exit_code)
     scene.start("unfinished")
+    scene.sync("lasting")
     deactivate(scene, scene.sync("resting"))
     return scene
 
@@ -65,7 +66,13 @@ def test_a_retired_run_leaves_the_release_and_cannot_be_run_again(ended, clone):
 def test_a_dry_run_or_a_refusal_changes_no_file(ended, clone):
     before = files_below(clone.root / "tenants")
     assert "Would mark 2 runs" in ended.run("retire", "old", "--dry-run", member=MEMBER, repo=clone).out
-    for name, words in {"unfinished": "is running", "resting": "is deactivated"}.items():
+    refusals = {
+        "unfinished": "is running",
+        "resting": "is deactivated",
+        "unsynced": "not in the cluster yet",
+        "lasting": "only a run can be retired",
+    }
+    for name, words in refusals.items():
         result = ended.run("retire", f"old/{name}", member=MEMBER, repo=clone)
         assert (result.code, words in result.err) == (1, True)
     assert files_below(clone.root / "tenants") == before

@@ -1,6 +1,7 @@
 """`status` against a real API server, as members who have only the Role that gpuplane renders."""
 
 import json
+import re
 import shlex
 import signal
 import subprocess
@@ -11,19 +12,25 @@ import pytest
 from gpuplane.cluster.transport import Transport
 from tests.live import status_states
 from tests.live.scenes import PRICE
-from tests.support.repo import Repo
+from tests.support.repo import PROJECT, Repo
 from tests.testbed.processes import LOOPBACK, free_port
 
-MINE = ["nlp", "vision", "owner", "frozen"]
+MINE = ["nlp", "vision", "owner", "frozen", "stuck", "bare"]
 STATES = {
     "nlp/absent": ("not-synced", "absent", "not in the cluster yet"),
     "nlp/stale": ("not-synced", "outdated", "another image"),
+    "nlp/leaving": ("not-synced", "deleting", "being deleted"),
     "nlp/unseen": ("queued", "unseen", "Kueue has not"),
     "nlp/fresh": ("queued", "in-line", "its turn"),
     "nlp/too-large": ("queued", "too-large", "more than nlp can ever have"),
     "nlp/odd": ("queued", "not-admitted", "cannot admit"),
     "nlp/provisioning": ("queued", "provisioning", "waits for nodes"),
     "nlp/slow-start": ("queued", "start-timeout", "back in the queue"),
+    "nlp/lost-node": ("queued", "node-failure", "one of its nodes failed"),
+    "nlp/stopping": ("queued", "stopping", "stopping its pods"),
+    "nlp/scattered": ("queued", "no-room", "no set of nodes has room"),
+    "nlp/no-racks": ("queued", "no-room", "no set of nodes has room"),
+    "vision/pushing": ("queued", "preempting", "being stopped to make room"),
     "vision/second": (
         "queued",
         "quota-in-use",
@@ -32,6 +39,10 @@ STATES = {
     "vision/third": ("queued", "quota-in-use", "in use by hog"),
     "owner/mine": ("queued", "lent-out", "the quota is lent out;"),
     "frozen/held": ("queued", "queue-inactive", "on hold"),
+    "owner/returning": ("queued", "lent-out", "being taken back"),
+    "stuck/drained": ("queued", "queue-inactive", "is inactive"),
+    "bare/early": ("queued", "queue-inactive", "does not exist yet"),
+    "nlp/evened": ("preempted", "reclaimed", "owner took back its fair share"),
     "nlp/reclaimed": ("preempted", "reclaimed", "owner took back its guarantee"),
     "nlp/outranked": ("preempted", "outranked", "gave way to urgent"),
     "nlp/crowded": ("starting", "no-room", "no node has room"),
@@ -39,6 +50,14 @@ STATES = {
     "nlp/no-secret": ("starting", "missing-secret", "Secret wandb"),
     "nlp/no-mount": ("starting", "missing-secret", "Secret keys"),
     "nlp/refused": ("starting", "pods-refused", "refuses its pods"),
+    "nlp/half-made": ("starting", "pods-refused", "refuses its pods"),
+    "nlp/unwanted": ("starting", "pods-refused", "refuses its pods"),
+    "nlp/creating": ("starting", "creating", "being started"),
+    "nlp/loading": ("starting", "not-ready", "does not answer yet"),
+    "nlp/unbound": ("starting", "volume", "one of its volumes is not ready"),
+    "nlp/unattached": ("starting", "volume", "cannot be mounted"),
+    "nlp/no-key": ("starting", "missing-secret", "Secret s has no key k"),
+    "nlp/no-program": ("starting", "container-error", "main cannot be started"),
     "nlp/crashing": ("starting", "crashing", "exit code 3"),
     "nlp/pretrain": ("running", None, ""),
     "nlp/by-hand": ("running", "unadmitted", "no quota counts it"),
@@ -48,12 +67,16 @@ STATES = {
     "nlp/greedy": ("failed", "out-of-memory", "out of memory"),
     "nlp/overdue": ("failed", "time-limit", "time limit"),
     "nlp/paused": ("failed", "deactivated", "will not start it"),
+    "nlp/evicted": ("failed", "evicted", "low on disk"),
+    "nlp/lost": ("failed", "volume", "storage behind it is gone"),
+    "nlp/scaled-down": ("idle", "scaled-to-zero", "no replicas"),
+    "nlp/bound": ("ready", None, ""),
 }
 
 
 @pytest.fixture(scope="module")
 def busy(scene):
-    for stage in (status_states.waiting, status_states.starting, status_states.running, status_states.ended):
+    for stage in status_states.STAGES:
         stage(scene)
     return scene
 
@@ -69,6 +92,19 @@ def test_a_member_is_told_the_phase_and_why(seen, name):
     found, (phase, reason, words) = seen[tenant]["components"][component], STATES[name]
     assert (found["phase"], found["reason"]) == (phase, reason), found
     assert words in found["message"]
+
+
+def test_every_documented_reason_has_a_case():
+    table = (PROJECT / "docs/status.md").read_text().partition("## Phases")[2].partition("## Figures")[0]
+    cells = [row.split("|")[2] for row in table.strip().splitlines()[2:]]
+    among_other_kinds = {"retrying", "scheduled"}
+    tested = {reason for _, reason, _ in STATES.values() if reason} | among_other_kinds
+    assert set(re.findall("`([^`]+)`", "".join(cells))) == tested
+
+
+def test_what_has_ended_or_rests_wants_no_gpus(seen):
+    own = seen["nlp"]["components"]
+    assert [own[name]["wanted"] for name in ("done", "forgotten", "scaled-down", "absent")] == [0, 0, 0, 1]
 
 
 def test_gpu_hours_count_every_admission_and_stop_at_the_end(seen):
@@ -95,6 +131,8 @@ def test_a_member_sees_their_own_tenants_and_is_told_what_is_unknown(busy, seen)
         "vision": [4, 12, 8, 0],
         "owner": [8, 0, 0, None],
         "frozen": [8, 0, 0, None],
+        "stuck": [1, 0, 0, 0],
+        "bare": [1, 0, 0, 0],
     }
     text = busy.run("status", "owner", member=["owner"]).out
     assert "Lent is unknown" in text

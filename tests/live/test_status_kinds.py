@@ -11,7 +11,7 @@ from tests.live.status_sources import OTHER_KINDS
 from tests.testbed.client import holds, ref
 from tests.testbed.kubelet import end_pod
 from tests.testbed.kueue_records import admission, mark, short_of_quota
-from tests.testbed.workloads import running_pods
+from tests.testbed.workloads import of_kind, running_pods
 
 RUNS = ["gang", "horovod", "pytorch", "trainer", "tune"]
 
@@ -19,6 +19,8 @@ RUNS = ["gang", "horovod", "pytorch", "trainer", "tune"]
 @pytest.fixture(scope="module")
 def live(scene):
     scene.kueue.reserve("kinds", 64)
+    # Or it would start a run of its own, if the tests ran at its hour.
+    of_kind(scene.objects_of("nightly-eval"), "CronJob")[0]["spec"]["suspend"] = True
     return {name: scene.sync(name) for name in OTHER_KINDS}
 
 
@@ -34,10 +36,7 @@ def look(scene, names, *fields):
 
 def add_pod(scene, catalogue, component, index=0):
     """With the labels of the first pod template that is rendered for the component."""
-    own = (
-        obj for obj in scene.rendered if obj["metadata"].get("labels", {}).get("cost/component") == component
-    )
-    kinds = ((obj, kind) for obj in own if (kind := catalogue.kind_of(obj)))
+    kinds = ((obj, kind) for obj in scene.objects_of(component) if (kind := catalogue.kind_of(obj)))
     template = next(template for obj, kind in kinds for template, _, _ in pod_templates(obj, kind))
     pod = ref("v1", "Pod", f"{component}-{index}", "kinds-prod")
     pod["metadata"]["labels"] = template["metadata"]["labels"]
@@ -65,8 +64,8 @@ def test_every_kind_of_run_is_followed_to_its_end(scene, live, catalogue):
     assert look(scene, RUNS, "phase") == {("running",)}
     for pod in pods:
         end_pod(scene.client, pod, 7)
-    assert look(scene, RUNS, "phase", "message") == {
-        ("starting", "it exited with code 7, and is tried again")
+    assert look(scene, RUNS, "phase", "reason", "message") == {
+        ("starting", "retrying", "it exited with code 7, and is tried again")
     }
     for verdict in ("Succeeded", "Failed"):
         for name in RUNS:
@@ -87,7 +86,6 @@ def test_a_replica_of_several_pods_runs_when_all_are_ready(scene, live, catalogu
 
 def test_a_schedule_is_idle_between_its_runs(scene, live):
     client, schedule = scene.client, live["nightly-eval"]
-    client.patch(schedule, {"spec": {"suspend": True}})
     assert look(scene, ["nightly-eval", "datasets"], "phase", "reason") == {
         ("idle", "scheduled"),
         ("starting", "volume"),

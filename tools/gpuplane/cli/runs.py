@@ -28,7 +28,7 @@ def rerun(arguments: Namespace) -> int:
     if result.by_argocd:
         print("Argo CD creates it again by itself, and it joins the queue.")
     else:
-        print(f"Argo CD did not create it. It comes back when the platform team runs: gpuplane apply {env}")
+        print(f"No Argo CD syncs it, so it comes back when the platform team runs: gpuplane apply {env}")
     print(f"To follow it: gpuplane status {tenant}/{component} {env} --watch")
     return 0
 

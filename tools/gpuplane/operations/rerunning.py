@@ -28,14 +28,14 @@ def rerun(query: Query, now: datetime, before_ending: Callable[[ComponentStatus]
         raise RefusalError(f"{name} cannot be run again: {run.state.message}")
     if not run.runs:
         raise RefusalError(f"{name} has the type {run.type}, and only a run can be run again")
-    ended = run.state.phase in ("succeeded", "failed")
-    if not ended:
+    is_deactivated = run.state.reason == "deactivated"
+    if not (run.is_over or is_deactivated):
         before_ending(run)
     client = observer.connections[run.cluster].client
     for body in run.runs:
         try:
-            # A run under way changes all the time, and its uid is enough to tell it from a later one.
-            client.delete(body, unchanged=ended)
+            # Nobody was asked about a deactivated run, which may have been switched on again since.
+            client.delete(body, unchanged=is_deactivated)
         except (ConflictError, NotFoundError):
             what = f"{body['kind']} {body['metadata']['name']}"
             raise RefusalError(

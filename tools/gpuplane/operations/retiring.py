@@ -32,11 +32,7 @@ def retire(query: Query, now: datetime, *, dry_run: bool) -> list[Retirement]:
     found = Observer(query, now.date()).observe(now).components
     finished = [each for each in found if each.is_over]
     if query.component and not finished:
-        what = f"is {found[0].state.phase}, not finished" if found[0].runs else "is no finished run"
-        what = "is deactivated, not finished" if found[0].state.reason == "deactivated" else what
-        raise RefusalError(
-            f"{query.tenant}/{query.component} {what}. To end it, set stopped: true in its file."
-        )
+        raise RefusalError(f"{query.tenant}/{query.component} {_unfinished(found[0])}")
     tree, edited, results = FolderTree(root), dict[str, bytes](), []
 
     @cache
@@ -68,6 +64,16 @@ def retire(query: Query, now: datetime, *, dry_run: bool) -> list[Retirement]:
     if not dry_run:
         write_files(root, edited)
     return results
+
+
+def _unfinished(status: ComponentStatus) -> str:
+    state = status.state
+    if state.phase == "not-synced":
+        return f"has not finished: {state.message}"
+    if not status.runs:
+        return f"has the type {status.type}, and only a run can be retired"
+    how = "deactivated" if state.reason == "deactivated" else state.phase
+    return f"is {how}, not finished. To end it, set stopped: true in its file."
 
 
 def _stop_path(source: Component) -> KeyPath:

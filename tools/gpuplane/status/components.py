@@ -102,7 +102,7 @@ def _with_usage(
     status: ComponentStatus, parts: Parts, queue: Queue, resource: str, now: datetime
 ) -> ComponentStatus:
     if not parts.workloads:
-        return status
+        return replace(status, wanted=0) if status.is_over or status.state.phase == "idle" else status
     until = status.state.since if status.is_over and status.state.since else now
     seconds = sum(
         usage.requested(each).get(resource, 0) * usage.admitted_seconds(each, until)

@@ -47,9 +47,8 @@ class Judge:
         if "Lost" in phases:
             return State("failed", "volume", "the storage behind it is gone")
         if phases - {"Bound"}:
-            return State(
-                "starting", "volume", "it has no storage yet, which may come only with its first use"
-            )
+            message = "it has no storage yet, which may come only with its first use"
+            return State("starting", "volume", message, since=created(objects[0]))
         return State("ready", since=created(objects[0]))
 
     def _workloads_of(self, run: Json) -> list[Json]:
@@ -104,9 +103,10 @@ class Judge:
         alive = list(filter(pods.is_alive, self.parts.pods))
         phases = [pods.phase_of(pod) for pod in self.parts.pods]
         running, done = phases.count("Running"), phases.count("Succeeded")
-        found = pods.trouble(alive, self.warnings) if alive else pods.refusal([run], self.warnings)
+        refused = pods.refusal([run], self.parts.pods, self.warnings)
+        found = pods.trouble(alive, self.warnings) or refused
         # Workers wait for each other, so they run only when all do. Pods that take turns are under way for good.
-        if (alive and running == len(alive)) or done:
+        if (alive and running == len(alive) and not refused) or done:
             progress = f"{running} running, {done} done" if done else ""
             return replace(found, phase="running") if found else State("running", message=progress)
         if not (alive or found) and (cause := self._last_failure()):
@@ -137,7 +137,7 @@ class Judge:
         ready, wanted = sum(bool(holding(pod, "Ready")) for pod in alive) // size, -(-len(alive) // size)
         waits = (self.queue.state(each, self.hardware) for each in replicas)
         found = pods.trouble(alive, self.warnings) or next(filter(None, waits), None)
-        found = found or pods.refusal([*self.parts.objects, *self.parts.children], self.warnings)
+        found = found or pods.refusal([*self.parts.objects, *self.parts.children], alive, self.warnings)
         since = min(filter(None, (changed(holding(each, "Admitted")) for each in replicas)), default=None)
         if ready:
             message = f"{ready} of {wanted} replicas ready"

@@ -29,11 +29,12 @@ def trouble(pods: Sequence[Json], warnings: Sequence[Json]) -> State | None:
     return next((found for pod in pods for found in _troubles(pod, warnings)), None)
 
 
-def refusal(holders: Sequence[Json], warnings: Sequence[Json]) -> State | None:
-    """Why these objects' controllers cannot create pods."""
+def refusal(holders: Sequence[Json], pods: Sequence[Json], warnings: Sequence[Json]) -> State | None:
+    """Why these objects' controllers cannot create pods. An event counts until they have created another."""
+    newest = max((pod["metadata"]["creationTimestamp"] for pod in pods), default="")
     for body in holders:
         failure = condition(body, "ReplicaFailure").get("message")
-        if words := failure or _latest(warnings, body, "FailedCreate"):
+        if words := failure or _latest(warnings, body, "FailedCreate", after=newest):
             return State("starting", "pods-refused", "the cluster refuses its pods", words)
     return None
 
@@ -54,13 +55,13 @@ def _containers(pod: Json) -> list[Json]:
     ]
 
 
-def _latest(warnings: Sequence[Json], body: Json, *reasons: str) -> str | None:
+def _latest(warnings: Sequence[Json], body: Json, *reasons: str, after: str = "") -> str | None:
     own = [
         (each.get("lastTimestamp") or each["metadata"]["creationTimestamp"], str(each.get("message", "")))
         for each in warnings
         if each.get("reason") in reasons and each["involvedObject"].get("uid") == body["metadata"]["uid"]
     ]
-    return max(own)[1] if own else None
+    return max(own)[1] if own and max(own)[0] > after else None
 
 
 def _troubles(pod: Json, warnings: Sequence[Json]) -> Iterator[State]:

@@ -77,7 +77,8 @@ class Queue:
         return State("preempted", reason, message, words, changed(evicted), more and f"now {more}")
 
     def _waiting(self, workload: Json, hardware: Hardware | None) -> State:
-        if holding(workload, "QuotaReserved"):
+        # An evicted Workload keeps its quota until its pods have gone.
+        if holding(workload, "QuotaReserved") and not holding(workload, "Evicted"):
             checks = [c for c in dig(workload, ("status", "admissionChecks"), ()) if c["state"] != "Ready"]
             words = "; ".join(f"{each['name']}: {each['message'] or each['state']}" for each in checks)
             message = "it has its quota, and waits for nodes to be provided"
@@ -88,6 +89,9 @@ class Queue:
             why = "is on hold" if self._tenant.held else "is inactive" if self.body else "does not exist yet"
             message = f"the queue of {self._tenant.name} {why}: ask the platform team"
             return State("queued", "queue-inactive", message, words or active.get("message"))
+        if holding(workload, "QuotaReserved"):
+            cause = holding(workload, "Evicted").get("message")
+            return State("queued", "stopping", "Kueue is stopping its pods, and then queues it again", cause)
         explained = self._short_of(workload, hardware, words) if hardware else None
         if explained:
             return replace(explained, detail=words or None)
@@ -108,7 +112,7 @@ class Queue:
         needs = f"it needs {hardware.amount(resource, wanted.get(resource, 0))}"
         if re.search(rf"in flavor {re.escape(flavor)},[^,]*,?[^,]*maximum capacity", words):
             return State("queued", "too-large", f"{needs}, more than {tenant.name} can ever have")
-        if re.search("allows? to fit", words):
+        if re.search("allows? to fit|no topology domains", words):
             return State("queued", "no-room", "no set of nodes has room for its pods", more=needs)
         reclaiming = "Pending the preemption" in words
         if not lacking and (reclaiming or "insufficient unused quota" in words):
