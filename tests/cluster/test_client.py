@@ -9,6 +9,7 @@ import threading
 from contextlib import contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -99,25 +100,24 @@ def listener(status, headers=(), body=b""):
             server.shutdown()
 
 
-def test_an_object_is_applied_changed_and_deleted(client):
+def test_an_object_is_applied_changed_and_deleted(equipped, client):
     obj = settings("life")
-    assert client.apply(obj, dry_run=True)["data"] == {"a": "1"}
     assert client.find(obj) is None
     first = client.apply(obj)
-    assert client.patch(obj, {"data": {"a": "2"}}, manager="a-person")["data"] == {"a": "2"}
+    assert client.patch(obj, [{"op": "add", "path": "/data/a", "value": "2"}])["data"] == {"a": "2"}
+    equipped.client.patch(obj, {"data": {"a": "3"}}, manager="a-person")
     with pytest.raises(errors.ConflictError, match="a-person"):
         client.apply(obj)
     assert client.apply(obj, force=True)["data"] == {"a": "1"}
     with pytest.raises(errors.ConflictError):
         client.delete(first, unchanged=True)
-    client.delete(first, dry_run=True)
     client.delete(first)
     with pytest.raises(errors.NotFoundError, match="ConfigMap life in default"):
-        client.get(obj)
+        client.delete(obj)
     second = client.apply(obj)
     with pytest.raises(errors.ConflictError):
         client.delete(first)
-    assert client.get(obj) == second
+    assert client.find(obj) == second
 
 
 def test_lists_are_paged_and_selected(client, monkeypatch):
@@ -154,6 +154,35 @@ def test_a_kubeconfig_that_impersonates_has_only_those_rights(equipped, client_a
     with pytest.raises(errors.ForbiddenError, match="does not let you list secrets in default"):
         client_as(**user).list("v1", "Secret", "default")
     assert client_as(**user, **{"as-groups": ["staff", "system:masters"]}).list("v1", "Namespace")
+
+
+def test_an_address_without_a_scheme_is_https(equipped, client_at):
+    address, user = equipped.client.url.removeprefix("https://"), {"token": equipped.client.token}
+    assert client_at(address, user | {"as-groups": None}, equipped.client.authority).list("v1", "Namespace")
+
+
+@pytest.mark.parametrize("token", ["hunter\n2", "hunter…2"])
+def test_a_damaged_token_is_never_quoted(client_at, token):
+    with pytest.raises(
+        OutsideError, match=r"^the token of context onprem has a character that no token can have$"
+    ):
+        client_at(unused_url(), {"token": token}).api_versions()
+
+
+def test_a_proxy_that_cannot_be_used_is_named(platform, config, monkeypatch):
+    monkeypatch.setitem(sys.modules, "urllib3.contrib.socks", None)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    path = Path(config({"onprem": unused_url()}))
+    content = json.loads(path.read_text())
+    for scheme, words in {
+        "socks5://": "needs the Python package PySocks",
+        "": "address must be http",
+    }.items():
+        content["clusters"][0]["cluster"]["proxy-url"] = f"{scheme}{LOOPBACK}:{free_port()}"
+        path.write_text(json.dumps(content))
+        with pytest.raises(errors.UnreachableError, match=words):
+            contexts(platform, str(path), "dev")
 
 
 def test_a_plugin_supplies_the_token(equipped, client_as):

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from gpuplane.cluster.errors import UnreachableError
 from tests.live.sites import RBAC, Site, add, requests_sent
 from tests.testbed.client import ApiError, ref
 from tests.testbed.kueue import admit
@@ -82,6 +83,16 @@ def test_it_converges_after_being_killed(site):
     site.apply()
     assert site.drift() == {}
     assert site.client.get(binding)["roleRef"] == binding["roleRef"]
+
+
+def test_a_cluster_that_is_lost_midway_says_to_apply_again(site):
+    def cut(method, path):
+        if method == "PATCH" and "/networkpolicies/" in path:
+            raise UnreachableError("cannot reach cluster main")
+
+    with requests_sent(cut):
+        result = site.run("apply", "--yes")
+    assert result.code == 3 and "cannot reach cluster main" in result.err and "Run apply again" in result.err
 
 
 def test_a_new_release_spares_a_running_run_and_a_removed_tenant_keeps_its_data(site):

@@ -1,6 +1,7 @@
 """`drift` against a real API server, and that `apply` then removes what it found."""
 
 import json
+from collections import Counter
 
 from gpuplane.cluster import client as client_module
 from tests.golden.test_catalogue import ACCEPTED, lab_with
@@ -232,6 +233,21 @@ def test_no_example_drifts_and_requests_do_not_grow_with_them(commons, tmp_path,
         [fields] = site.drift().values()
     assert len(paged) > len(sent)
     assert [field.rpartition(".")[2] for field in fields] == ["namespace"]
+
+
+def test_requests_do_not_grow_with_what_is_missing(commons, tmp_path):
+    site = Site.plain(commons, tmp_path)
+    for number in range(30):
+        site.component(f"run-{number}", "gpus: 1")
+    site = site.under_git()
+    commons.client.create(site.one("Namespace"))
+    taken = site.one("Job", "run-7-")
+    taken["metadata"]["labels"] = {"owner": "another"}
+    commons.client.create(taken)
+    with requests_sent() as sent:
+        verbs = Counter(verb for verb, kind, _ in site.drift() if kind == "Job")
+    assert verbs == {"create": 30, "conflict": 1}
+    assert sum("jobs" in path.split("/") for _, path in sent) == 3
 
 
 def test_failures_outside_end_with_status_3(site, tmp_path):

@@ -6,7 +6,8 @@ from argparse import Namespace
 from gpuplane.cli.cluster_options import selection
 from gpuplane.cli.console import confirm, print_json, repository, today, use_colour
 from gpuplane.model.errors import OutsideError
-from gpuplane.operations.applying import carry_out, require_permitted
+from gpuplane.operations.apply_refusals import require_permitted
+from gpuplane.operations.applying import carry_out
 from gpuplane.operations.desired import Fetch, desired_state
 from gpuplane.operations.drift import survey
 from gpuplane.reports.drift import drift_data, drift_text, outcomes_data, outcomes_text
@@ -28,7 +29,7 @@ def apply(arguments: Namespace) -> int:
     fetch: Fetch = "must" if arguments.fetch else "never"
     desired = desired_state(repository(arguments), arguments.env, today(), fetch)
     surveys, as_text = survey(desired, selection(arguments)), arguments.format == "text"
-    require_permitted(desired.env, surveys)
+    require_permitted(desired.platform.environments[desired.env], surveys)
     drifts = [each.drift for each in surveys]
     count = sum(action.is_automatic for each in drifts for action in each.actions)
     asks = count and not arguments.yes

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import TypeVar
 from urllib.parse import quote
 
 from gpuplane.cluster.errors import NotFoundError, refusal
@@ -13,6 +13,7 @@ from gpuplane.model.values import Json
 
 MANAGER = "gpuplane"
 PAGE = 500
+_WRITING = {"fieldManager": MANAGER, "fieldValidation": "Strict"}
 _METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 
 _T = TypeVar("_T")
@@ -74,14 +75,11 @@ class Client:
     def serves(self, api_version: str, kind: str) -> bool:
         return kind in self.resources(api_version)
 
-    def get(self, obj: Json, *, subresource: str = "") -> Json:
-        what, path = self._address("read", obj, subresource)
-        return self.transport.send(what, "GET", path)
-
     def find(self, obj: Json) -> Json | None:
-        """As `get`, but None for what does not exist."""
+        """None for what does not exist."""
         try:
-            return self.get(obj)
+            what, path = self._address("read", obj)
+            return self.transport.send(what, "GET", path)
         except NotFoundError:
             return None
 
@@ -108,30 +106,21 @@ class Client:
             if not query["continue"]:
                 return found
 
-    def apply(self, obj: Json, *, dry_run: bool = False, force: bool = False, manager: str = MANAGER) -> Json:
+    def apply(self, obj: Json, *, force: bool = False) -> Json:
         """Server-side apply, validated strictly. `force` takes over fields that another manager owns."""
         what, path = self._address("apply", obj)
-        query = _write_options(manager, dry_run) | {"force": "true" if force else None}
+        query = _WRITING | {"force": "true" if force else None}
         return self.transport.send(
             what, "PATCH", path, query, obj, content_type="application/apply-patch+yaml"
         )
 
-    def patch(
-        self,
-        obj: Json,
-        changes: Any,
-        *,
-        style: Literal["merge", "json", "strategic-merge"] = "merge",
-        dry_run: bool = False,
-        manager: str = MANAGER,
-    ) -> Json:
+    def patch(self, obj: Json, operations: Iterable[Json]) -> Json:
         what, path = self._address("change", obj)
-        query = _write_options(manager, dry_run)
         return self.transport.send(
-            what, "PATCH", path, query, changes, content_type=f"application/{style}-patch+json"
+            what, "PATCH", path, _WRITING, [*operations], content_type="application/json-patch+json"
         )
 
-    def delete(self, obj: Json, *, unchanged: bool = False, dry_run: bool = False) -> None:
+    def delete(self, obj: Json, *, unchanged: bool = False) -> None:
         """Starts deleting. An object that was read from the cluster has a uid, and a later one of its name is spared.
 
         With `unchanged`, so is one that has changed since. Either is a ConflictError.
@@ -140,34 +129,25 @@ class Client:
         metadata = obj["metadata"]
         conditions = {"uid": metadata["uid"]} if "uid" in metadata else {}
         conditions |= {"resourceVersion": metadata["resourceVersion"]} if unchanged else {}
-        options = {
-            "propagationPolicy": "Background",
-            "preconditions": conditions,
-            "dryRun": ["All"] * dry_run,
-        }
+        options = {"propagationPolicy": "Background", "preconditions": conditions}
         self.transport.send(what, "DELETE", path, body=options)
 
     def _collection(self, api_version: str, kind: str, namespace: str | None) -> str:
         resource = self.resources(api_version).get(kind)
         if resource is None:
-            raise refusal(
-                self.transport.where, f"find the kind {kind}", 404, f"{api_version} does not serve it"
-            )
+            detail = f"the cluster does not serve {kind} in {api_version}"
+            raise refusal(self.transport.where, f"find the kind {kind}", 404, detail)
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and resource.namespaced else ""
         return f"{_root(api_version)}{scope}/{resource.plural}"
 
-    def _address(self, verb: str, obj: Json, subresource: str = "") -> tuple[str, str]:
+    def _address(self, verb: str, obj: Json) -> tuple[str, str]:
         name, namespace = obj["metadata"]["name"], obj["metadata"].get("namespace")
         if not name:
             raise ValueError("without a name, the request would reach the whole collection")
         path = f"{self._collection(obj['apiVersion'], obj['kind'], namespace)}/{quote(name, safe='')}"
         what = f"{verb} {obj['kind']} {name}" + (f" in {namespace}" if namespace else "")
-        return what, f"{path}/{subresource}" if subresource else path
+        return what, path
 
 
 def _root(api_version: str) -> str:
     return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
-
-
-def _write_options(manager: str, dry_run: bool) -> dict[str, str | None]:
-    return {"fieldManager": manager, "fieldValidation": "Strict", "dryRun": "All" if dry_run else None}

@@ -2,11 +2,15 @@
 
 from collections.abc import Collection, Mapping
 from functools import cache
+from itertools import chain
 
 from gpuplane.cluster.client import Client, in_parallel
 from gpuplane.model import labels
 from gpuplane.model.objects import KUEUE_GROUP, Identity, condition, identity
 from gpuplane.model.values import Json, dig
+
+_FEW = 10
+"""Up to so many objects of a kind are asked for one by one, which is less work than listing all of that kind."""
 
 
 class Inventory:
@@ -25,11 +29,11 @@ class Inventory:
             lambda kind: self.labelled(*kind, versions.get(kind)), sorted({*kinds, *versions})
         )
         live = {identity(body): body for found in lists for body in found}
-        missing = [key for key in wanted if key not in live]
-        # Namespaces first, since nothing can be in one that is not there.
-        live |= self._find([wanted[key] for key in missing if not key[2]])
-        absent = {key[3] for key in missing if key[1] == "Namespace" and key not in live}
-        return live | self._find([wanted[key] for key in missing if key[2] and key[2] not in absent])
+        missing: dict[tuple[str, str], list[Json]] = {}
+        for body in (body for key, body in wanted.items() if key not in live):
+            missing.setdefault((body["apiVersion"], body["kind"]), []).append(body)
+        possible = chain.from_iterable(in_parallel(self._possible, missing.values()))
+        return live | {identity(body): body for body in in_parallel(self._client.find, possible) if body}
 
     def labelled(self, group: str, kind: str, version: str | None = None) -> list[Json]:
         served = self._version_of(group, kind, version)
@@ -39,8 +43,13 @@ class Inventory:
         """Empty for the groups that Kubernetes began with, which publish no defaults."""
         return self._schemas(api_version).get(kind, {}) if "." in api_version else {}
 
-    def _find(self, wanted: list[Json]) -> dict[Identity, Json]:
-        return {identity(body): body for body in in_parallel(self._client.find, wanted) if body}
+    def _possible(self, missing: list[Json]) -> list[Json]:
+        """Of some objects of one kind, those that may exist without our labels."""
+        api_version, kind = missing[0]["apiVersion"], missing[0]["kind"]
+        if len(missing) <= _FEW or not self._client.serves(api_version, kind):
+            return missing
+        present = set(map(identity, self._client.list(api_version, kind, metadata_only=True)))
+        return [body for body in missing if identity(body) in present]
 
     def _version_of(self, group: str, kind: str, version: str | None = None) -> str | None:
         offered = (

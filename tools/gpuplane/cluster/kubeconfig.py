@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -53,6 +54,10 @@ class Kubeconfig:
                 {entry.value["name"]: entry.value.get(part) or {} for entry in self._merged.value[f"{part}s"]}
                 for part in ("cluster", "user", "context")
             )
+            # The library would take an address without a scheme for http, and send the token unencrypted.
+            for cluster in clusters.values():
+                if cluster.get("server") and "://" not in cluster["server"]:
+                    cluster["server"] = f"https://{cluster['server']}"
             for name, context in contexts.items():
                 self.servers[name] = dig(clusters, (context.get("cluster", ""), "server"), "").rstrip("/")
                 self._users[name] = users.get(context.get("user"), {})
@@ -95,9 +100,9 @@ class Credentials:
             *(
                 (f"Impersonate-{name}", user[key])
                 for key, name in (("as", "User"), ("as-uid", "Uid"))
-                if key in user
+                if user.get(key)
             ),
-            *(("Impersonate-Group", group) for group in user.get("as-groups", ())),
+            *(("Impersonate-Group", group) for group in user.get("as-groups") or ()),
         ]
         self._expires = "exec" in user or "auth-provider" in user
 
@@ -106,7 +111,11 @@ class Credentials:
         with self._lock:
             read = self.configuration.auth_settings
             settings = _log_in(self.context, read) if self._expires else read()
-        return [*(("Authorization", each["value"].strip()) for each in settings.values()), *self._identity]
+        tokens = [each["value"].strip() for each in settings.values()]
+        # The HTTP library's own complaint would quote the token.
+        if not all(re.fullmatch("[ -~]*", each) for each in tokens):
+            raise OutsideError(f"the token of context {self.context} has a character that no token can have")
+        return [*(("Authorization", each) for each in tokens), *self._identity]
 
 
 def _log_in(context: str, step: Callable[[], _T]) -> _T:

@@ -24,13 +24,10 @@ class Transport:
     """The `kubernetes` package supplies TLS and proxies. Its model classes are too slow for large lists."""
 
     def __init__(self, cluster: str, credentials: Credentials) -> None:
-        from kubernetes.client.rest import RESTClientObject
-
         self.server: str = credentials.configuration.host
         self.where = f"cluster {cluster} (context {credentials.context})"
         self._credentials = credentials
-        credentials.configuration.connection_pool_maxsize = PARALLEL
-        self._pool = RESTClientObject(credentials.configuration).pool_manager
+        self._pool = _pool(credentials.configuration, self.where)
 
     def send(
         self,
@@ -93,6 +90,23 @@ class Transport:
             raise UnreachableError(f"cannot reach {self.where} at {self.server}: {_reason(error)}") from error
 
 
+def _pool(configuration: Any, where: str) -> Any:
+    import urllib3
+    from kubernetes.client.rest import RESTClientObject
+
+    if not configuration.verify_ssl:
+        # The kubeconfig asks for that, and each request would warn of it.
+        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+    configuration.connection_pool_maxsize = PARALLEL
+    try:
+        return RESTClientObject(configuration).pool_manager
+    except ImportError:
+        problem = "a SOCKS proxy needs the Python package PySocks"
+    except ValueError:
+        problem = "its proxy's address must be http(s)://HOST:PORT"
+    raise UnreachableError(f"cannot reach {where}: {problem}")
+
+
 def _reason(error: Exception) -> str:
     from urllib3 import exceptions
 
@@ -104,6 +118,8 @@ def _reason(error: Exception) -> str:
         return "it did not answer in time"
     if isinstance(error, exceptions.SSLError):
         return f"TLS failed, so check the certificates in your kubeconfig ({error})"
+    if isinstance(error, exceptions.LocationValueError):
+        return "that is no valid address"
     if isinstance(error, exceptions.ProxyError):
         return "the proxy failed"
     return "the connection broke"

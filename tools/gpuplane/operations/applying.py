@@ -1,7 +1,7 @@
 """`apply`: carrying out a cluster's drift. It keeps no state, so the next run finishes an interrupted one."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 
@@ -9,39 +9,15 @@ from gpuplane.cluster.client import in_parallel
 from gpuplane.cluster.errors import ApiError, ConflictError, NotFoundError, UnauthorizedError
 from gpuplane.model import labels
 from gpuplane.model.drift import Action, Outcome
-from gpuplane.model.errors import RefusalError
-from gpuplane.model.findings import listing
+from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.model.objects import identity, title
 from gpuplane.model.values import Json
-from gpuplane.operations.drift import ARGOCD_GROUP, Survey
-from gpuplane.reconcile.ownership import TRACKING, application_of, is_derived, is_kept, is_ours
+from gpuplane.operations.drift import Survey
+from gpuplane.reconcile.ownership import is_kept, is_ours
 
 # A new ResourceQuota refuses all that it covers until its controller has counted.
 _UNCOUNTED = "status unknown for quota"
 _PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8, 15)
-
-
-def require_permitted(env: str, surveys: Sequence[Survey]) -> None:
-    """For all clusters before any is changed."""
-    for survey in surveys:
-        where = f"cluster {survey.drift.cluster}"
-        if applications := survey.inventory.labelled(ARGOCD_GROUP, "Application"):
-            names = listing((each["metadata"]["name"] for each in applications), 3)
-            raise RefusalError(
-                f"Argo CD is in charge of {env}: {where} has the Applications {names}. Let it sync."
-            )
-        for body in survey.live.values():
-            if is_ours(body, env) and not is_derived(body) and (application := application_of(body)):
-                raise RefusalError(
-                    f"Argo CD is in charge of {env}: its Application {application} tracks {title(body)} in {where}.\n"
-                    f"Let it sync. If it is gone for good, remove the annotation {TRACKING} from its objects."
-                )
-        if taken := [each for each in survey.drift.actions if each.verb == "conflict"]:
-            raise RefusalError(
-                f"{where} has objects under names that {env} needs, and they are not {env}'s: "
-                f"{listing(title(each.body) for each in taken)}.\n"
-                "Nothing was changed. Remove them, or adopt a namespace with `namespaces` in its tenant.yaml."
-            )
 
 
 def carry_out(survey: Survey, env: str) -> list[Outcome]:
@@ -67,7 +43,11 @@ def carry_out(survey: Survey, env: str) -> list[Outcome]:
 
     automatic = (each for each in survey.drift.actions if each.is_automatic)
     for _, stage in groupby(automatic, survey.reconciler.stage):
-        outcomes += (results := in_parallel(attempt, list(stage)))
+        try:
+            outcomes += (results := in_parallel(attempt, list(stage)))
+        except OutsideError as error:
+            help = "Some actions may have been carried out. Run apply again, to finish."
+            raise OutsideError(f"{error}\n{help}") from error
         for body in (each.action.body for each in results if each.result == "failed"):
             failed.setdefault(labels.of(body, labels.PROJECT), title(body))
     return outcomes
@@ -117,7 +97,7 @@ def _write(survey: Survey, action: Action, live: Json | None) -> None:
             in_part = reconciler.is_run(wanted) or bool(found.fixed)
             removes = any(change.wanted is None or isinstance(change.live, list) for change in found.changes)
             if in_part or removes:
-                client.patch(live, list(_json_patch(live, found.repaired)), style="json")
+                client.patch(live, _json_patch(live, found.repaired))
             if not in_part:
                 client.apply(reconciler.applied(wanted, live), force=True)
 

@@ -1,9 +1,11 @@
 """What an environment's clusters should hold: what it has published, or the working tree where nothing is."""
 
 import logging
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -99,7 +101,11 @@ def _rendered(sources: Sources, env: str, today: date) -> Desired:
             f"{env} has published nothing, and the gate refuses the working tree. Run gpuplane check --env {env}."
         )
 
+    rendered = result.files[env]
+    paths = sorted(rendered)
+
     def files(folder: str) -> Iterable[tuple[str, bytes]]:
-        return (each for each in sorted(result.files[env].items()) if each[0].startswith(f"{folder}/"))
+        following = paths[bisect_left(paths, f"{folder}/") :]
+        return ((path, rendered[path]) for path in takewhile(lambda p: p.startswith(f"{folder}/"), following))
 
     return Desired(env, None, sources.platform, sources.catalogue, files)
