@@ -8,8 +8,9 @@ local byHolder = { configMap: 'ConfigMap', configMapRef: 'ConfigMap', configMapK
 function(params, ctx)
   local rendered(name) =
     if params.lifecycle != 'run' then name else if name == ctx.component then ctx.name else '%s-%s' % [ctx.name, name];
-  local own = [[object.kind, object.metadata.name] for object in params.objects];
-  local names = [each[1] for each in own];
+  local names = [object.metadata.name for object in params.objects];
+  local own = { [id]: true for id in std.set([std.toString([object.kind, object.metadata.name]) for object in params.objects]) };
+  local isOwn(kind, name) = kind != null && std.toString([kind, name]) in own;
   local expanded(text, path) =
     local parts = std.split(text, marker);
     local filled(part) =
@@ -22,10 +23,10 @@ function(params, ctx)
     else if key == 'name' && holderKey in byHolder then byHolder[holderKey]
     else if key == 'name' && 'kind' in holder then holder.kind;
   local visit(value, key, path) =
-    if std.isString(value) then expanded(value, path)
+    if std.isString(value) then if std.findSubstr(marker, value) == [] then value else expanded(value, path)
     else if std.isArray(value) then std.mapWithIndex(function(index, item) visit(item, key, '%s.%d' % [path, index]), value)
     else if std.isObject(value) then {
-      [field]: if std.member(own, [named(value, key, field), value[field]]) then rendered(value[field]) else visit(value[field], field, path + '.' + field)
+      [field]: if isOwn(named(value, key, field), value[field]) then rendered(value[field]) else visit(value[field], field, path + '.' + field)
       for field in std.objectFields(value)
     }
     else value;
