@@ -88,6 +88,53 @@ def test_check_in_a_shallow_clone_knows_what_is_published_or_says_that_it_does_n
     assert [each["rule"] for each in clone.check("--env", "dev").findings] == ["in-use"]
 
 
+@pytest.mark.parametrize("lacking", ["blob:none", "tree:0"])
+def test_a_filtered_clone_fetches_its_files_or_says_that_it_cannot(ahead, tmp_path, monkeypatch, lacking):
+    monkeypatch.delenv("GIT_NO_LAZY_FETCH", raising=False)
+    git(ahead.remote, "config", "uploadpack.allowFilter", "true")
+    clone = ahead.clone(tmp_path / "clone", f"--filter={lacking}")
+    clone.git("remote", "set-url", "origin", tmp_path / "gone.git")
+    assert_stuck(clone, "publish dev", 3, "git fetch failed")
+    offline = clone.check("--env", "dev")
+    assert (offline.code, "what is published is not known" in offline.err) == (0, True)
+
+    clone.git("remote", "set-url", "origin", ahead.remote.as_uri())
+    clone.remove("tenants/nlp/data.yaml")
+    assert [each["rule"] for each in clone.check("--env", "dev").findings] == ["in-use"]
+    assert clone.report("publish", "dev", "--push")["status"] == "published"
+    assert runs(clone, "dev", "nlp") == runs(ahead, "dev", "nlp")
+
+
+def test_sources_that_a_sparse_checkout_leaves_out_are_named(live, tmp_path):
+    clone = live.clone(tmp_path / "clone")
+    clone.git("sparse-checkout", "set", "--no-cone", "/*", "!/tenants/vision/")
+    for base in ((), ("--base", "main")):
+        said = clone.check("--env", "dev", *base).err
+        assert "count as removed: 'tenants/vision/detect.yaml' and 1 more" in said
+
+
+@pytest.mark.parametrize("name", ["env/dev:release.yaml", "env/dev:clusters", "env/dev^{tree}", "main~"])
+def test_a_damaged_object(ahead, name):
+    found = ahead.git("rev-parse", name)
+    ahead.remove(path := f".git/objects/{found[:2]}/{found[2:]}")
+    ahead.write(path, "nonsense")
+    assert_stuck(ahead, "publish dev", 3, "missing from this clone, or damaged")
+
+
+def test_an_empty_value_or_a_second_tenant_is_misuse(live):
+    for arguments, words in (
+        (("verify", "dev", "--ref", ""), "--ref: it is empty"),
+        (("render", "--out", ""), "--out: it is empty"),
+        (("promote", "staging", "--tenant", "nlp", "--tenant", "vision"), "--tenant: give one"),
+        (("rollback", "dev", "--tenant", "nlp", "--tenant", "vision"), "--tenant: give one"),
+    ):
+        assert_fails(live.run(*arguments), 2, words)
+
+
+def test_verify_names_the_ref_that_is_another_environments(live):
+    assert_stuck(live, "verify dev --ref env/staging", 3, "release.yaml on env/staging")
+
+
 def test_a_refused_push(ahead):
     hook = ahead.remote / "hooks/pre-receive"
     hook.parent.mkdir()

@@ -55,6 +55,13 @@ def name(text: str) -> str:
     return text
 
 
+def given(text: str) -> str:
+    """For a value that a script takes from a variable, where an unset one must not mean the default."""
+    if not text:
+        raise ArgumentTypeError("it is empty")
+    return text
+
+
 def tenant_or_component(text: str) -> tuple[str, str | None]:
     if not (match := re.fullmatch(f"({_NAME})(?:/({_NAME})?)?", text)):
         raise ArgumentTypeError(f"{text!r} is not a tenant's name, or TENANT/COMPONENT")

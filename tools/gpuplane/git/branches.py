@@ -80,9 +80,14 @@ class Branches:
             {ref.removeprefix(root) for ref in refs for root in roots if ref.startswith(root + prefix)}
         )
 
+    @property
+    def is_filtered(self) -> bool:
+        """Whether the clone was made with --filter, and so has commits without their files."""
+        return f"remote.{self.remote}.promisor" in self.repository.git.config
+
     def complete(self, *, history: bool = True) -> None:
-        """Fetches what a shallow or single-branch clone lacks, which would make it look as if nothing
-        had been published."""
+        """Fetches what a shallow, single-branch or filtered clone lacks, which would make it look as if
+        nothing had been published."""
         remote, shallow = self.remote, self.repository.git.is_shallow
         specs = self.repository.git.remotes[remote].fetch_refspecs if remote else []
         if shallow or (remote and not any(spec.lstrip("+").startswith("refs/heads/*:") for spec in specs)):
@@ -90,6 +95,8 @@ class Branches:
                 raise OutsideError("this is a shallow clone with no remote to complete it from")
             log.info("Fetching what this partial clone lacks from %s", remote)
             self.fetch(history=history)
+        else:
+            self._fetch_filtered(history)
 
     def fetch(self, *, history: bool = True) -> None:
         if not (remote := self.remote):
@@ -102,6 +109,27 @@ class Branches:
         git(self.repository.root, "fetch", *options, "--", remote, *specs)
         if deepen:
             self.repository.reopen()
+        self._fetch_filtered(history)
+
+    def _fetch_filtered(self, history: bool) -> None:
+        """git fetches such files when it needs them, and libgit2 does not."""
+        if not self.is_filtered:
+            return
+        root, remote = self.repository.root, str(self.remote)
+        tips = ["--all"] if history else ["--branches=env", f"--remotes={remote}/env"]
+        if missing := git(root, "rev-list", "--objects", "--quiet", "--missing=print", *tips):
+            log.info("Fetching the files that this filtered clone lacks from %s", remote)
+            options = [
+                "--quiet",
+                "--no-tags",
+                "--no-auto-gc",
+                "--no-filter",
+                "--no-write-fetch-head",
+                "--stdin",
+            ]
+            # Told of the commits that are here, the remote would take their files to be here too.
+            settings = {"fetch.negotiationAlgorithm": "noop"}
+            git(root, "fetch", *options, "--", remote, stdin=missing.replace("?", ""), settings=settings)
 
     def move(self, commits: Mapping[Tips, str], *, push: bool) -> None:
         """Moves each branch from where it stood before the build. All move or none does."""

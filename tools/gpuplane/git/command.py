@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from gpuplane.model.errors import OutsideError
@@ -9,12 +10,13 @@ from gpuplane.model.errors import OutsideError
 TIME_LIMIT_SECONDS = 600
 
 
-def git(folder: Path, *arguments: str, stdin: str = "") -> str:
+def git(folder: Path, *arguments: str, stdin: str = "", settings: Mapping[str, str] = {}) -> str:
     """Never touches the index, and never waits for a password where nobody can type one."""
     env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"} | ({} if os.isatty(0) else {"GIT_TERMINAL_PROMPT": "0"})
+    options = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
     try:
         result = subprocess.run(
-            ["git", *arguments],
+            ["git", *options, *arguments],
             cwd=folder,
             env=env,
             input=stdin.encode(),

@@ -1,7 +1,7 @@
 """A git repository's commits and their order. Nothing here touches the working tree or the index."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from pygit2 import Commit, GitError, Oid, Signature, Tree
 from pygit2.enums import FileMode, SortMode
 
 from gpuplane.git.command import git
-from gpuplane.git.trees import ComposedTree, GitTree
+from gpuplane.git.trees import UNREADABLE, ComposedTree, GitTree, unreadable
 from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.model.tree import SOURCE_FOLDERS
 
@@ -27,6 +27,14 @@ def _open(root: Path) -> pygit2.Repository:
     raise UsageError(f"{root} is not in a git repository. Run git init, and commit the sources.")
 
 
+@contextmanager
+def _reading_history() -> Iterator[None]:
+    try:
+        yield
+    except UNREADABLE as error:
+        raise unreadable(f"a commit or its files ({error})") from None
+
+
 class Repository:
     def __init__(self, root: Path) -> None:
         """`root` holds the sources, and may be below the top of the repository."""
@@ -39,6 +47,7 @@ class Repository:
         """libgit2 reads only once where a shallow clone's history ends."""
         self.git = _open(self.root)
 
+    @_reading_history()
     def commit(self, commit: str) -> Commit:
         with suppress(ValueError):
             if isinstance(found := self.git.get(commit), Commit):
@@ -56,6 +65,7 @@ class Repository:
             raise UsageError(f"git knows no commit {ref}. {hint}")
         return commit
 
+    @_reading_history()
     def files(self, commit: str | None) -> GitTree:
         return GitTree(self.commit(commit).tree if commit else None)
 
@@ -65,12 +75,14 @@ class Repository:
     def composed(self, platform: str, tenants: Mapping[str, str | None]) -> ComposedTree:
         return ComposedTree(self.sources(platform), tenants, self.sources)
 
+    @_reading_history()
     def contains(self, commit: str, earlier: str) -> bool:
         """Whether a commit is the earlier one, or comes after it."""
         return commit == earlier or (
             commit in self.git and earlier in self.git and self.git.descendant_of(commit, earlier)
         )
 
+    @_reading_history()
     def not_reached(self, commit: str, others: Iterable[str]) -> set[str]:
         """Those that a commit does not contain, in one walk that ends when all are found."""
         missing, history = set(others), self.git.walk(self.commit(commit).id)
@@ -78,6 +90,7 @@ class Repository:
             missing.discard(str(each.id))
         return missing
 
+    @_reading_history()
     def merge_base(self, one: str, other: str) -> str | None:
         found = self.git.merge_base(one, other)
         return str(found) if found else None
@@ -85,11 +98,13 @@ class Repository:
     def first_parents(self, commit: str | None) -> Iterator[tuple[str, str | None]]:
         """Each commit with its parent, newest first."""
         while commit:
-            parents = [str(parent) for parent in self.commit(commit).parent_ids if parent in self.git]
+            with _reading_history():
+                parents = [str(parent) for parent in self.commit(commit).parent_ids if parent in self.git]
             parent = parents[0] if parents else None
             yield commit, parent
             commit = parent
 
+    @_reading_history()
     def between(self, earlier: str | None, commit: str) -> list[str]:
         """What a commit contains and an earlier one does not, parents first."""
         history = self.git.walk(self.commit(commit).id, SortMode.TOPOLOGICAL | SortMode.REVERSE)
@@ -115,6 +130,13 @@ class Repository:
             changed = self.changed_since(self.resolve("HEAD"))
             return [path for path in changed if path.partition("/")[0] in SOURCE_FOLDERS]
         return []
+
+    def left_out_sources(self) -> list[str]:
+        """Those that a sparse checkout keeps out of the working copy."""
+        if not Path(self.git.path, "info", "sparse-checkout").exists():
+            return []
+        listed = git(self.root, "ls-files", "-z", "-t", "--", *SOURCE_FOLDERS).split("\0")
+        return [each[2:] for each in listed if each.startswith("S ") and not (self.root / each[2:]).exists()]
 
     def _differs(self, commit: str, path: str) -> bool:
         file, committed = self.root / path, self.sources(commit).id_of(path)

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from pygit2 import Blob, Object, Oid, Tree
+from pygit2 import Blob, GitError, Object, Oid, Tree
 from pygit2.enums import FileMode
 
+from gpuplane.model.errors import OutsideError
 from gpuplane.model.tree import PLATFORM_FOLDERS, TENANT_FILE, EntryKind
 
 _KINDS: dict[int, EntryKind] = {
@@ -15,13 +16,33 @@ _KINDS: dict[int, EntryKind] = {
 }
 
 
+UNREADABLE = (GitError, KeyError, OSError)
+"""What pygit2 raises for an object that is missing or damaged."""
+
+
+def unreadable(what: str) -> OutsideError:
+    return OutsideError(
+        f"git cannot read {what}: it is missing from this clone, or damaged.\n"
+        "Run git fetch --refetch --no-filter, or clone again."
+    )
+
+
+def _load(found: Tree | Blob, path: str) -> None:
+    """pygit2 reads an object only when it is first used."""
+    try:
+        _ = len(found) if isinstance(found, Tree) else found.size
+    except UNREADABLE:
+        raise unreadable(f"{path} ({str(found.id)[:12]})") from None
+
+
 class GitTree:
     def __init__(self, root: Tree | None) -> None:
         self._folders: dict[str, Tree | None] = {"": root}
 
     def folder(self, path: str) -> Tree | None:
         if path not in self._folders:
-            found = self.entry(path)
+            if isinstance(found := self.entry(path), Tree):
+                _load(found, path)
             self._folders[path] = found if isinstance(found, Tree) else None
         return self._folders[path]
 
@@ -47,11 +68,11 @@ class GitTree:
         found = self.entry(path)
         if not isinstance(found, Blob):
             raise FileNotFoundError(2, "no such file in this commit", path)
+        _load(found, path)
         return found
 
     def starts_with(self, path: str, head: bytes) -> bool:
-        found = self.entry(path)
-        return isinstance(found, Blob) and found.data.startswith(head)
+        return isinstance(self.entry(path), Blob) and self.head(path, len(head)) == head
 
     def blobs(self, folder: str) -> Iterator[tuple[str, Oid]]:
         for each in self.folder(folder) or ():

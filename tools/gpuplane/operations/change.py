@@ -18,7 +18,7 @@ from gpuplane.model.manifests import place_of
 from gpuplane.model.release import Published
 from gpuplane.model.tree import TENANT_FILE, SourceTree, is_file
 from gpuplane.operations.build import Build, Sources, read_sources
-from gpuplane.operations.checkout import environments_of
+from gpuplane.operations.checkout import environments_of, warn_of_sparse_checkout
 from gpuplane.operations.codeowners import STALE
 from gpuplane.operations.environments import Environments
 from gpuplane.operations.reach import affected_tenants
@@ -40,6 +40,7 @@ class Change:
         """It starts where the working copy left the base, so later commits there are not taken for it."""
         environments = Environments(root)
         environments.branches.complete()
+        warn_of_sparse_checkout(environments)
         repository = environments.repository
         commit, head = environments.branches.resolve(base), repository.find("HEAD")
         start = (head and repository.merge_base(commit, head)) or commit

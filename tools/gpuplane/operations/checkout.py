@@ -34,11 +34,21 @@ def environments_of(root: Path) -> "Environments | None":
 def published_in(root: Path, envs: Sequence[str]) -> dict[str, Published | None]:
     if (environments := environments_of(root)) is None:
         return dict.fromkeys(envs)
+    warn_of_sparse_checkout(environments)
     try:
         environments.branches.complete(history=False)
     except OutsideError as error:
         log.warning("warning: what is published is not known, so runs are judged as if new. %s", error)
+        if environments.branches.is_filtered:
+            return dict.fromkeys(envs)
     return environments.published(envs)
+
+
+def warn_of_sparse_checkout(environments: "Environments") -> None:
+    if paths := environments.repository.left_out_sources():
+        more = f" and {len(paths) - 1} more" if paths[1:] else ""
+        message = "warning: a sparse checkout leaves out sources, which count as removed: %r%s"
+        log.warning(message, paths[0], more)
 
 
 def before_first_commit(root: Path) -> bool:

@@ -41,9 +41,12 @@ class Environments:
         releases = {env: self.current(env) for env in envs}
         return {env: Published(each.release, each.files) if each else None for env, each in releases.items()}
 
-    def _at(self, env: str, tip: str | None) -> Released | None:
-        """The release in force at a commit of the environment's branch; None before the first."""
-        files, where = self.repository.files, environment_branch(env)
+    def _at(self, env: str, tip: str | None, ref: str | None = None) -> Released | None:
+        """The release in force at a commit of the environment's branch; None before the first.
+
+        `ref` names the commit in messages, where it may be on another branch.
+        """
+        files, where = self.repository.files, ref or environment_branch(env)
         if tip is None:
             return None
         if (entry := files(tip).entries("").get(RELEASE_FILE)) is None:

@@ -28,7 +28,7 @@ def verify(root: Path, env: str, ref: str | None) -> tuple[str, list[Finding]]:
     environments.branches.complete()
     repository, tip = environments.repository, environments.tip(env)
     commit = environments.branches.resolve(ref) if ref else tip
-    if commit is None or (released := environments.at(env, commit)) is None:
+    if commit is None or (released := environments.at(env, commit, ref)) is None:
         environments.environment(env, environments.main())
         raise RefusalError(f"{ref or environment_branch(env)} holds no release to verify.")
     release = released.release
