@@ -174,6 +174,19 @@ def test_consequences(live, case):
     assert [line for line in lines(consequences(live)) if " platform: " not in line] == expected
 
 
+def test_new_values_of_priorities_name_the_runs_that_are_overtaken(live):
+    add_run(live, "vision", "filler", more="gpus: 8\npriority: low")
+    live.merge()
+    live.edit(PLATFORM, "low: 100", "low: 200")
+    assert [each for each in consequences(live) if each["risky"]] == []
+    live.edit(PLATFORM, "low: 200", "low: 501")
+    live.set("tenants/vision/tenant.yaml", "vision", priorities=["high", "low"])
+    assert lines(each for each in consequences(live) if each["kind"] == "run-exposed") == [
+        "! vision/detect: the run detect-HASH may be preempted: "
+        "filler has a higher priority, and the guarantee of h100 does not hold both"
+    ]
+
+
 def test_a_wider_egress_target_is_told_to_each_tenant_that_has_it(live):
     add_tenant(live, "nlp", egress=["object-store"])
     live.merge()

@@ -1,6 +1,6 @@
 """GPUs and cost gained or lost, and the runs that this exposes to preemption."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from gpuplane.model import labels
 from gpuplane.model.manifests import Manifest
@@ -54,7 +54,8 @@ def exposed_runs(
     """Runs that stay, on hardware where the guarantee no longer holds everything and something now presses."""
     old, new = before.quotas(tenant), after.quotas(tenant)
     shrunk = {name for name in old.keys() & new.keys() if shortfall(old[name].guarantee, new[name].guarantee)}
-    if not shrunk and not changes:
+    is_reranked = _priorities(before) != _priorities(after)
+    if not shrunk and not changes and not is_reranked:
         return
     demand, earlier = _demand(after, tenant, most=True), _demand(before, tenant, most=True)
     for hardware, quota in new.items():
@@ -69,13 +70,14 @@ def exposed_runs(
         ranked = list(_ranked(after, tenant, hardware))
         pressing = [(rank, each.component_name) for rank, each in ranked if each.component_name in starting]
         top_rank, top = max(pressing, default=(0, None))
+        overtaken = _overtaken(before, ranked) if is_reranked else {}
         for rank, run in ranked:
             if not (run.lifecycle == "run" or run.is_schedule) or run.path not in before.files:
                 continue
             if hardware in shrunk:
                 reason = f"the smaller guarantee of {hardware} no longer holds all of the tenant's work"
-            elif top and top_rank > rank:
-                reason = f"{top} has a higher priority, and the guarantee of {hardware} does not hold both"
+            elif higher := top if top and top_rank > rank else overtaken.get(_priority_of(run)):
+                reason = f"{higher} has a higher priority, and the guarantee of {hardware} does not hold both"
             else:
                 continue
             summary = (
@@ -88,10 +90,29 @@ def exposed_runs(
 
 def _ranked(side: Side, tenant: str, hardware: str) -> Iterator[tuple[int, Manifest]]:
     """A tenant's components on one hardware, each with the value of its priority."""
-    priorities = side.platform.settings.priorities if side.platform.settings else {}
     for manifest in side.components(tenant):
-        if manifest.workloads and (workload := manifest.workloads[0]).hardware == hardware:
-            yield priorities.get(labels.priority_of(workload.body), 0), manifest
+        if manifest.workloads and manifest.workloads[0].hardware == hardware:
+            yield _priorities(side).get(_priority_of(manifest), 0), manifest
+
+
+def _overtaken(before: Side, ranked: Sequence[tuple[int, Manifest]]) -> dict[str, str]:
+    """By priority, a component that outranks it only now. Kueue gives new values to existing work too."""
+    was = _priorities(before)
+    in_use = {_priority_of(each): (rank, each.component_name) for rank, each in ranked}
+    return {
+        lower: component
+        for lower, (low, _) in in_use.items()
+        for higher, (high, component) in in_use.items()
+        if high > low and was.get(higher, high) <= was.get(lower, low)
+    }
+
+
+def _priorities(side: Side) -> Mapping[str, int]:
+    return side.platform.settings.priorities if side.platform.settings else {}
+
+
+def _priority_of(manifest: Manifest) -> str:
+    return labels.priority_of(manifest.workloads[0].body)
 
 
 def _demand(side: Side, tenant: str, *, most: bool) -> dict[str, Resources]:
