@@ -168,7 +168,7 @@ def test_taking_away_what_a_run_uses_moves_nothing(live, what):
     assert (finding["rule"], finding["file"], finding["help"]) == (
         "in-use",
         file,
-        f"first set stopped: true in {TRAIN}",
+        f"set stopped: true in {TRAIN}, and release that to dev before this or with it",
     )
     assert (outcome["status"], live.tips()["remote"]["env/dev"]) == ("refused", before)
 
@@ -191,6 +191,24 @@ def test_an_operator_that_a_published_run_lets_in_cannot_move(live):
         PLATFORM,
         "this takes away the add-on kuberay in namespace ray, which the published run vision/tune uses in dev",
     )
+
+
+def test_advice_on_a_published_run_says_that_following_it_ends_the_run(live):
+    add_tenant(live, "nlp", 2)
+    [finding] = live.check("--env", "dev").findings
+    assert (finding["rule"], finding["severity"]) == ("quota-exceeded", "warning")
+    assert finding["help"].startswith(
+        "this run stays as published, and editing it would end it and start another; for the next: nlp has 2"
+    )
+
+
+def test_a_rollback_that_would_take_a_runs_priority_says_what_to_do(live):
+    live.set(PLATFORM, "lab", priorities={"idle": 1, "standard": 500, "high": 1000, "serving": 10000})
+    live.edit(TRAIN, "gpus: 2", "gpus: 2\n  priority: idle")
+    publish(live)
+    outcome = live.report("rollback", "dev", code=1)
+    [help] = (each["help"] for each in outcome["findings"] if each["rule"] == "in-use")
+    assert help.startswith("a rollback stops no run: first set stopped: true on the main branch")
 
 
 def test_what_a_stopped_run_used_can_go(live):

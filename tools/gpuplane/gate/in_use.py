@@ -27,6 +27,8 @@ class Provisions:
     platform: Platform
     catalogue: Catalogue
     release: Release
+    rolled_back: bool
+    """Whether its runs stay whatever its sources say."""
 
     def check(self, run: Manifest, network: Sequence[Json]) -> Iterator[Finding]:
         """`network` holds the run's NetworkPolicies. It is the platform's change that is refused."""
@@ -35,10 +37,17 @@ class Provisions:
                 f"this takes away {taken[0]}, "
                 f"which the published run {self.tenant.name}/{run.component_name} uses in {self.env.name}"
             )
-            where = f" in {run.component.document.file}" if run.component else ""
-            yield Finding(
-                "in-use", message, taken[1], f"first set stopped: true{where}", envs=(self.env.name,)
+            yield Finding("in-use", message, taken[1], self._how_to_stop(run), envs=(self.env.name,))
+
+    def _how_to_stop(self, run: Manifest) -> str:
+        env = self.env.name
+        if self.rolled_back:
+            return (
+                f"a rollback stops no run: first set stopped: true on the main branch and release that to {env} "
+                "(publish needs --resume); or roll back single tenants with --tenant"
             )
+        where = run.component.document.file if run.component else "its source, which cannot be read now"
+        return f"set stopped: true in {where}, and release that to {env} before this or with it"
 
     def _taken(self, run: Manifest, network: Sequence[Json]) -> _Taken:
         tenant, env, release, settings = self.tenant, self.env, self.release, self.platform.settings

@@ -16,6 +16,7 @@ PLACEHOLDER = ".keep"
 ARGOCD_FOLDER = "argocd"
 SYNCED_FOLDERS = (ARGOCD_FOLDER, "clusters")
 _NETWORK = ".network.yaml"
+_STAYS = "this run stays as published, and editing it would end it and start another"
 
 
 def shared_folder(cluster: str) -> str:
@@ -121,5 +122,7 @@ class Manifest:
     ) -> Finding:
         """Nobody can change a published run, so what is found in one only warns."""
         severity = severity if self.published is None else "warning"
+        if self.published is not None and self.lifecycle == "run":
+            help = "; ".join(filter(None, (_STAYS, help and f"for the next: {help}")))
         owner = self.tenant if self.lifecycle else None
         return Finding(rule, message, origin, help, severity, (self.env,), owner)

@@ -77,7 +77,7 @@ class Keeper:
         runs += [
             workloads.manifest(path) for name, path in workloads.run_paths.items() if sources.may_hide(name)
         ]
-        provisions = Provisions(tenant, env, inputs.platform, inputs.catalogue, release)
+        provisions = Provisions(tenant, env, inputs.platform, inputs.catalogue, release, workloads.pinned)
         for run in runs:
             paths = filter(is_network, workloads.files_of_run(run.component_name))
             yield from provisions.check(
