@@ -62,7 +62,7 @@ function(params, ctx, pod, env)
   local opened = [port for each in [main] + helpers for port in lib.get(each, 'ports', [])];
   local clashes = repeated([port.name for port in opened if 'name' in port]) + repeated([port.containerPort for port in opened]);
   assert names == [] : '%s: two containers are called %s' % [if std.member([each.name for each in sidecars], names[0]) then 'sidecars' else 'init', names[0]];
-  assert clashes == [] : '%s: the pod has port %s twice' % [if 'ports' in params then 'ports' else 'sidecars', clashes[0]];
+  assert clashes == [] : '%s: the pod has port %s twice; names and numbers must differ, also from the one that its type declares' % [if 'ports' in params then 'ports' else 'sidecars', clashes[0]];
   assert left.milliCpu > 0 && left.mebibytes > 0 :
          "sidecars: sidecars come out of the pod's %dm of CPU and %dMi of memory, and these leave the main container nothing" % [budget.milliCpu, budget.mebibytes];
   pod {

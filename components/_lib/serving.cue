@@ -38,6 +38,6 @@ package lib
 }
 
 #ServingChecks: {
-	replicas?: number | {min: _, max: >=min}
+	replicas?: number | {min?: _, max?: >=(*min | 0)}
 	...
 }

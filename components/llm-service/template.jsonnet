@@ -16,7 +16,7 @@ local derived = {
 
 local cacheVariables(params) =
   local volumes = lib.get(params, 'volumes', {});
-  assert params.cache in volumes : 'cache: %s is not among its volumes; add volumes: {%s: /cache}' % [params.cache, params.cache];
+  assert params.cache in volumes : 'cache: %s is not among its volumes; name a component of type volume here, and mount it under volumes' % params.cache;
   local mount = if std.isString(volumes[params.cache]) then { path: volumes[params.cache] } else volumes[params.cache];
   { HF_HUB_CACHE: mount.path, [if lib.get(mount, 'readOnly', false) then 'HF_HUB_OFFLINE']: '1' };
 

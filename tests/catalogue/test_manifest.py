@@ -112,7 +112,11 @@ FAULTY = [
         f"spec:\n  replicatedJobs: [{{template: {{spec: {{template: {POD}}}}}}}]\n"
         "  selector: {matchLabels: 3} # error[schema]: does not match",
     ),
-    raw("v1", "ConfigMap", "data:\n  rate: 0.10 # error[schema]"),
+    raw("v1", "ConfigMap", "data:\n  rate: 0.10 # error[schema]: put it in quotes"),
+    job(
+        pod="volumes: [{name: a, secret: {secretName: a, defaultMode: 0444}}] # error[schema]: decimal, as 292"
+    ),
+    job(pod="volumes: [{name: a, secret: {secretName: a, defaultMode: 755}}] # error[schema]: from 0 to 511"),
     job(metadata="namespace: vision-prod # error[platform-field]"),
     job(metadata="ownerReferences: [] # error[unknown-field]"),
     job(metadata="labels:\n    a: b\n    cost/project: vision # error[invalid-value]: the platform sets"),

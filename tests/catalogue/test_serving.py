@@ -221,6 +221,8 @@ def test_what_cannot_work_is_refused_at_its_line(lab):
         f'{plain}\ntraits: [canary: {{image: "example.org/app:v2"}}]  # error[registries]',
         f"{plain}\ntraits: [expose: {{timeout: 2d}}]{invalid}at most 1d",
         f"{plain}\nreplicas: {{min: 3, max: 2}}  # error[invalid-value]",
+        f"{plain}\nreplicas: {{max: 2}}  # error[missing-field]: replicas.min is missing",
+        f"{plain}\nexpose: true  # error[unknown-field]: expose is a trait: list it under traits",
         f"{plain}\nports: {{http: 9000}}{invalid}port http twice",
         f"{LLM}\ngpus: 1\ncache: disk{invalid}not among its volumes",
         f"{LLM}\ngpus: 1\nargs: [--tensor_parallel_size=4]{invalid}follows from gpus",

@@ -58,6 +58,7 @@ TENANTS = {
     "elsewhere": "quota: {prod: {wide: 0}}  # error[unknown-hardware]: prod has no wide nodes",
     "no-env": "quota: {prd: {h100: 1}}  # error[unknown-environment]: did you mean prod?",
     "dependent": "quota: {lost: {h100: 1}}",
+    "type-as-trait": f"{QUOTA}traits: [manifest]  # error[unknown-trait]: granted those under types",
     "grants": f"""{QUOTA}traits: [brust]  # error[unknown-trait]: did you mean burst?
 priorities: [top]  # error[unknown-priority]
 egress: [internet]  # error[unknown-egress]""",

@@ -61,7 +61,7 @@ def apply_contracts(
             findings.append(Finding("catalogue", message, Origin(broken.file), span=broken.span))
     for (component, definition, _), violations in zip(failed, diagnoses, strict=True):
         if definition.folder not in contracts.broken:
-            findings += [_finding(component, definition, violation) for violation in violations]
+            findings += [_finding(component, definition, each, catalogue) for each in violations]
 
     completed = {
         (id(part[0]), part[1].folder): result or {} for part, result in zip(parts, results, strict=True)
@@ -124,7 +124,9 @@ def _deprecation(component: Component, definition: Definition, place: Origin) ->
             )
 
 
-def _finding(component: Component, definition: Definition, violation: Violation) -> Finding:
+def _finding(
+    component: Component, definition: Definition, violation: Violation, catalogue: Catalogue
+) -> Finding:
     if not isinstance(definition, ComponentType):
         place = component.at_trait(definition.name, *violation.path, on_key=violation.on_key)
         return component.finding(
@@ -139,6 +141,8 @@ def _finding(component: Component, definition: Definition, violation: Violation)
             )
         elif field == "resources":
             violation = replace(violation, help="write gpus, cpu and memory directly under spec")
+        elif field in catalogue.traits and catalogue.traits[field].applies(definition):
+            violation = replace(violation, help=f"{field} is a trait: list it under traits")
         elif not violation.help.startswith("did") and (own := guess(field, ("traits", "perEnv", "stopped"))):
             violation = replace(violation, help=own)
     place = component.at(*violation.path, on_key=violation.on_key)

@@ -138,8 +138,9 @@ def _pod_count(item: Contracted, hardware: Hardware) -> int:
         return 1
     if nodes := item.parameters.get("nodes"):
         if gpus % nodes:
-            message = f"{gpus} GPUs do not split evenly over {nodes} nodes"
-            raise PlacementError("uneven-split", message, component.at("nodes"), _even(gpus, nodes))
+            message = f"{gpus} {'GPU does' if gpus == 1 else 'GPUs do'} not split evenly over {nodes} nodes"
+            help = f"gpus is the total over all nodes: {_even(gpus, nodes)}"
+            raise PlacementError("uneven-split", message, component.at("nodes"), help)
         return int(nodes)
     fewest: int = -(-gpus // hardware.gpus) if gpus else 1
     if gpus % fewest:

@@ -106,6 +106,9 @@ def _pod(pod: Json, kind: str) -> Iterator[Violation]:
     for what, names in (("volume", volumes), ("container", [each["name"] for each in containers(pod)])):
         for name in sorted({name for name in names if names.count(name) > 1 or not _LABEL.fullmatch(name)}):
             yield _refused(("spec",), f"{name} cannot name a {what}: it is not a DNS label, or is used twice")
+    for path, value in descend(pod.get("volumes") or []):
+        if path[-1] in ("defaultMode", "mode") and type(value) is int and not 0 <= value <= 0o777:
+            yield invalid_value(("spec", "volumes", *path), "from 0 to 511, which is 0777 in decimal", value)
     for field in ("initContainers", "containers"):
         for index, container in enumerate(pod.get(field) or ()):
             yield from _container(container, volumes, ("spec", field, index))

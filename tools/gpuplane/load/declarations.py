@@ -54,8 +54,12 @@ class Declarations:
     def traits(self, document: Document, field: str) -> list[str]:
         names: list[str] = document.spec.get(field, [])
         for index, name in enumerate(names):
-            if f"traits/{name}" not in self.catalogue.broken:
-                self.among("trait", name, self.catalogue.traits, document.origin.at("spec", field, index))
+            place = document.origin.at("spec", field, index)
+            if name in self.catalogue.types and name not in self.catalogue.traits:
+                help = "it is a type, and a tenant is granted those under types"
+                self.report("unknown-trait", f"there is no trait {name}", place, help)
+            elif f"traits/{name}" not in self.catalogue.broken:
+                self.among("trait", name, self.catalogue.traits, place)
         return names
 
     def among(self, what: str, name: str, names: Collection[str], origin: Origin) -> bool:

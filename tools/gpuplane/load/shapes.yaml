@@ -426,11 +426,12 @@ $defs:
             traits: {$ref: "#/$defs/traits"}
   traits:
     type: array
+    expected: "a list, such as [burst, {checkpoint: {volume: data}}]"
     items:
       type: [string, object]
       minProperties: 1
       maxProperties: 1
-      additionalProperties: {type: [object, "null"]}
+      additionalProperties: {type: [object, "null"], expected: "a map of that trait's parameters"}
       expected: "a trait's name, or one name with its parameters indented below it"
 
   typeDefinition:

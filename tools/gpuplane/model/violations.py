@@ -1,5 +1,6 @@
 """A value that does not meet a schema, worded the same whether JSON Schema or CUE found it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -45,7 +46,14 @@ def invalid_value(path: KeyPath, expected: str, value: Any, help: str = "") -> V
 def wrong_type(path: KeyPath, types: Iterable[str], value: Any, help: str = "") -> Violation:
     wanted = [name for name in TYPE_WORDS if name in set(types)]
     if type(value) is str and value.isdigit() and "integer" in wanted:
-        help = "write it without quotes or leading zeros"
+        is_mode = path and str(path[-1]).lower().endswith("mode") and re.fullmatch("0[0-7]{1,4}", value)
+        help = (
+            f"write this octal number in decimal, as {int(value, 8)}"
+            if is_mode
+            else "write it without quotes or leading zeros"
+        )
+    elif wanted == ["string"] and isinstance(value, int | float):
+        help = "put it in quotes"
     elif "string" in wanted and (value is None or isinstance(value, dict)) and "object" not in wanted:
         help = 'if it is meant as text, quote it: "" is empty text'
     elif isinstance(value, str) and wanted == ["array"]:
