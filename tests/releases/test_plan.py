@@ -187,6 +187,13 @@ def test_new_values_of_priorities_name_the_runs_that_are_overtaken(live):
     ]
 
 
+def test_a_new_address_of_a_cluster_warns_of_its_data(fresh):
+    fresh.set(PLATFORM, "main", server="https://new.example.com")
+    [risk] = lines(each for each in consequences(fresh) if each["risky"])
+    assert risk.startswith("! platform: the cluster main moves from https://")
+    assert "to https://new.example.com; if that is another cluster, its volumes start empty" in risk
+
+
 def test_a_wider_egress_target_is_told_to_each_tenant_that_has_it(live):
     add_tenant(live, "nlp", egress=["object-store"])
     live.merge()

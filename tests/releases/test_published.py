@@ -223,6 +223,8 @@ def test_what_a_stopped_run_used_can_go(live):
 def test_a_volume_that_a_published_run_mounts_must_stay(live):
     live.remove("tenants/nlp/data.yaml")
     assert [(each["rule"], each["file"]) for each in refusals(live)] == [("in-use", TRAIN)]
+    add_service(live, "nlp", "data")
+    assert [(each["rule"], each["file"]) for each in refusals(live)] == [("in-use", TRAIN)]
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,10 @@ class Keeper:
         inputs, workloads, release = self.inputs, self.workloads, self.published.release
         env = inputs.targets[release.environment].env
         runs = [each for each in self.kept if each.lifecycle == "run" and not is_network(each.path)]
-        declared = {each.name for each in components}
+        no_volumes = (each for each in manifests if each.lifecycle in ("run", "service") and not each.claims)
+        declared = {each.name for each in components} - {
+            each.component_name for each in no_volumes if not is_network(each.path)
+        }
         for run in runs:
             yield from check_volumes_remain(
                 run, self._volumes_of(run), lambda name: name in declared or sources.may_hide(name)

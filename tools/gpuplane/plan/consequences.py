@@ -22,7 +22,11 @@ def consequences(
     paths: dict[str | None, list[str]] = {}
     for change in changed:
         paths.setdefault(place_of(change.path)[1], []).append(change.path)
-    found = [*_shared_changes(before, after, paths.get(None, ())), *dns_changes(before, after)]
+    found = [
+        *_moved_clusters(before, after),
+        *_shared_changes(before, after, paths.get(None, ())),
+        *dns_changes(before, after),
+    ]
     for tenant in sorted({name for side in (before, after) for name in side.paths if name}):
         published = running.get(tenant, TenantRelease())
         found += _tenant_changes(before, after, tenant, paths.get(tenant, ()), published)
@@ -52,6 +56,21 @@ def _tenant_changes(
     if declared_alike and len(workloads) + len(networks) < len(paths):
         summary = "its namespace, queue or Argo CD objects change, although its tenant.yaml did not"
         yield Consequence("tenancy-changed", tenant, None, summary, details={"authorChanged": False})
+
+
+def _moved_clusters(before: Side, after: Side) -> Iterator[Consequence]:
+    """No source says whether a new address leads to the same cluster."""
+    old, new = (
+        {cluster.name: cluster.server for cluster in env.clusters} if env else {}
+        for env in (side.platform.environments.get(side.env) for side in (before, after))
+    )
+    for name in sorted(old.keys() & new.keys()):
+        if old[name] != new[name]:
+            summary = (
+                f"the cluster {name} moves from {old[name]} to {new[name]}; "
+                "if that is another cluster, its volumes start empty there and its Secrets are missing"
+            )
+            yield Consequence("shared-changed", None, None, summary, risky=True)
 
 
 def _shared_changes(before: Side, after: Side, paths: Sequence[str]) -> Iterator[Consequence]:
