@@ -16,6 +16,9 @@ package lib
 #Image: =~"^(([A-Za-z0-9]+((\\.|-+)[A-Za-z0-9]+)*(:[0-9]+)?|[a-z0-9]+((__?|-+)[a-z0-9]+)*)(/[a-z0-9]+((\\.|__?|-+)[a-z0-9]+)*)+|[a-z0-9]+((\\.|__?|-+)[a-z0-9]+)*)(:\\w[-.\\w]{0,127})?(@sha(256:[a-f0-9]{64}|512:[a-f0-9]{128}))?$" |
 	error("must be an image in lower case with its tag or digest, such as ghcr.io/acme/train:v1")
 
+// No shell splits it, so "python train.py" would be looked for as one file.
+#Program: =~"^\\S+$" | error("must be the program alone, with each argument as an item of its own")
+
 #MountPath: =~"^/[^:\\n]*[^:/\\n][^:\\n]*$" & !~"(^|/)\\.\\.(/|$)"
 
 #Path: #MountPath | error("must be a folder's absolute path, such as /data")
@@ -48,7 +51,7 @@ package lib
 	// The port to ask.
 	port?: #Port
 	// A command that must succeed, instead.
-	command?: [string, ...string]
+	command?: [#Program, ...string]
 	// The time between tries.
 	period: *"10s" | #Duration
 	// How long one try may take.
@@ -64,7 +67,7 @@ package lib
 	// Default: the main container's.
 	image?: #Image
 	// Replaces the image's entrypoint.
-	command?: [string, ...string]
+	command?: [#Program, ...string]
 	// Arguments, one to an item.
 	args?: [...string]
 	// More variables, each a name with its text, or with {secret, key}.
@@ -89,7 +92,7 @@ package lib
 	// The container image, from one of the platform's registries.
 	image!: #Image
 	// Replaces the image's entrypoint.
-	command?: [string, ...string]
+	command?: [#Program, ...string]
 	// Arguments, one to an item.
 	args?: [...string]
 	// How many GPUs: for a run the total, for a service those of one replica. 0 runs on hardware without GPUs.

@@ -20,7 +20,7 @@ import "gpuplane.dev/catalogue/lib"
 	// Replaces `vllm serve` and all the options that gpuplane gives it. The model is in the variable MODEL.
 	command?: _
 	// With `command`, what a replica's other nodes run, without `args`. Default: the same as the first.
-	workerCommand?: [string, ...string]
+	workerCommand?: [lib.#Program, ...string]
 	// The port on which vLLM listens, and the Service too.
 	port: *8000 | lib.#Port
 	// An HTTP path that answers once the model is loaded.

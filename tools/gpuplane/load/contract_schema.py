@@ -101,9 +101,11 @@ class _Translator:
 
     def _list(self, items: list[str]) -> Json:
         *first, rest = items
-        if not rest.startswith("...") or any(item != rest[3:] for item in first):
+        each = self.choice(rest[3:]) if rest.startswith("...") else {}
+        # Leading items may be narrower than the rest, which only lets more through.
+        if not (each and all(each.items() <= self.choice(item).items() for item in first)):
             return {"type": "array"}
-        return {"type": "array", "items": self.choice(rest[3:])} | ({"minItems": len(first)} if first else {})
+        return {"type": "array", "items": each} | ({"minItems": len(first)} if first else {})
 
     def _without_alternatives(self) -> Parameter:
         """Its struct has the fields of the shapes that it embeds, and not of those offered beside it."""
