@@ -93,3 +93,9 @@ def test_a_branch_behind_its_base_answers_only_for_itself(live):
     assert verdict(live, "origin/main") == (0, [("warning", "immutable-field", "tenants/nlp/data.yaml")])
     plan = live.report("plan", "--base", "origin/main", "--env", "staging")
     assert [each["component"] for each in plan["environments"][0]["consequences"]] == ["chat"]
+
+
+def test_a_policy_that_does_not_compile_fails_even_where_no_object_is_judged(fresh):
+    policy = fresh.write("policies/ours.rego", 'package main\n\ndeny contains "no" if undefined(input)\n')
+    fresh.merge()
+    assert verdict(fresh) == (1, [("error", "invalid-policy", policy)])

@@ -50,7 +50,7 @@ def url(server):
 
 
 def test_concurrent_runs_each_get_the_verdicts_of_the_program(url):
-    sets = [shipped(), shipped(ours=PLAIN_POLICY)]
+    sets = [shipped(), alone(ours=PLAIN_POLICY)]
     expected = [evaluate(policies, mixed_batches()) for policies in sets]
     assert [] != expected[0].verdicts != expected[1].verdicts
     with ThreadPoolExecutor() as pool:

@@ -40,12 +40,13 @@ class Inspection:
     """By id. To be relied on only if there are no findings."""
 
 
-def inspect_policies(policies: Policies) -> Inspection:
+def inspect_policies(policies: Policies, *, with_opa: bool = True) -> Inspection:
+    """Without OPA, it takes for granted that the policies compile, and knows no rule to be waivable."""
     modules = [Module(file, text) for file, text in policies.files.items()]
     findings = outline_faults(modules)
     waivable: list[list[str]] = []
     try:
-        waivable = opa.query(policies.files, _WAIVABLE) if modules else []
+        waivable = opa.query(policies.files, _WAIVABLE) if modules and with_opa else []
     except opa.RegoError as error:
         # The outline of a module that OPA cannot read says little.
         broken = faults_of(error.problems, policies)

@@ -127,7 +127,7 @@ def build(
             *check_namespaces(platform),
             *check_inheritance(platform, published),
         ]
-        return inspect_policies(policies), found
+        return inspect_policies(policies, with_opa=bool(platform.waivers)), found
 
     names = [name for name in tenant_folders(tree) if tenants is None or name in tenants]
     parts = shared_out(tree, names)
@@ -143,6 +143,10 @@ def build(
 
     inspection, findings = aside
     faults = inspection.findings or [fault for share in shares for fault in share.policy_faults]
+    # Policies that have judged objects without a fault are known to compile, which saves a run of OPA.
+    if not platform.waivers and (faults or not any(share.objects for share in shares)):
+        inspection = inspect_policies(policies)
+        faults = inspection.findings or faults
     findings += [*sources.findings, *faults, *(finding for share in shares for finding in share.findings)]
     if not inspection.findings:
         findings += check_waivers(platform.waivers, inspection.rules, today)
