@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from gpuplane.engines import pieces
+from gpuplane.engines.process import scratch_folder
 from gpuplane.write.folder import write_environments
 from tests.faults.running import endless, needs_linux, started, until
 from tests.support.repo import document, files_below
@@ -84,6 +86,28 @@ def test_ctrl_c_reaches_every_piece_of_a_large_tenant(lab):
         running.reach(AT_WORK["policy"])
         os.killpg(running.process.pid, signal.SIGINT)
         assert_failed(lab, running.finish(), 130, "interrupted")
+
+
+def test_ctrl_c_while_a_piece_is_handed_over_keeps_it_from_starting(monkeypatch):
+    begun, submit = [], ThreadPoolExecutor.submit
+
+    def work(piece):
+        with scratch_folder({}) as scratch:
+            begun.append(piece[0])
+            scratch.run(Path("/bin/sh"), ["-c", "sleep 60" if piece[0] == 0 else "true"])
+
+    def interrupted(threads, function, start):
+        future = submit(threads, function, start)
+        if start:
+            until(lambda: begun)
+            raise KeyboardInterrupt
+        return future
+
+    monkeypatch.setattr(pieces, "cores", lambda: 1)
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        pieces.in_pieces(work, range(1300))
+    assert begun == [0]
 
 
 def test_renders_at_once_leave_the_whole_output_of_one(tmp_path):

@@ -3,8 +3,10 @@
 import math
 import os
 import sys
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from threading import Event
 from typing import TypeVar
 
 from gpuplane.engines.groups import kill_open_groups
@@ -27,17 +29,27 @@ def in_pieces(work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -
         return [work(items)]
     # Each piece pays for a start of the engine, so many cores do not make them ever smaller.
     size = max(math.ceil(len(items) / rounded_to(cores(), len(items), _LARGEST_PIECE)), _LARGEST_PIECE // 4)
-    with ThreadPoolExecutor(cores()) as threads:
-        futures = []
+    stopped, begun = Event(), set[int]()
+
+    def unless_stopped(start: int) -> Result:
+        begun.add(start)
         try:
-            for start in range(0, len(items), size):
-                futures.append(threads.submit(work, items[start : start + size]))
-            return [future.result() for future in futures]
-        except BaseException as error:
-            begun = [future for future in futures if not future.cancel()]
+            if stopped.is_set():
+                raise CancelledError
+            return work(items[start : start + size])
+        finally:
+            begun.discard(start)
+
+    with ThreadPoolExecutor(cores()) as threads:
+        try:
+            return list(threads.map(unless_stopped, range(0, len(items), size)))
+        except KeyboardInterrupt:
+            # It can come while a piece is handed to the threads, which then has no future to cancel.
+            stopped.set()
             # Again and again, since a thread may have yet to start its process.
-            while isinstance(error, KeyboardInterrupt) and wait(begun, _STOP_SECONDS).not_done:
+            while begun:
                 kill_open_groups()
+                time.sleep(_STOP_SECONDS)
             raise
 
 
