@@ -12,6 +12,7 @@ import pytest
 
 from gpuplane.engines import pieces
 from gpuplane.engines.process import scratch_folder
+from gpuplane.operations.workers import spread
 from gpuplane.write.folder import write_environments
 from tests.faults.running import endless, needs_linux, started, until
 from tests.support.repo import document, files_below
@@ -108,6 +109,14 @@ def test_ctrl_c_while_a_piece_is_handed_over_keeps_it_from_starting(monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         pieces.in_pieces(work, range(1300))
     assert begun == [0]
+
+
+def test_no_other_thread_can_take_ctrl_c_from_the_main_one():
+    def blocked(*_):
+        return {signal.SIGINT, signal.SIGTERM} <= signal.pthread_sigmask(signal.SIG_BLOCK, ())
+
+    assert all(pieces.in_pieces(blocked, range(1300)))
+    assert spread(blocked, [0], meanwhile=blocked) == ([False], True)
 
 
 def test_renders_at_once_leave_the_whole_output_of_one(tmp_path):

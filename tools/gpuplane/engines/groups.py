@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -41,6 +42,16 @@ def kill_group(group: int) -> None:
     # macOS answers PermissionError where only zombies are left.
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(group, signal.SIGKILL)
+
+
+def side_threads(count: int) -> ThreadPoolExecutor:
+    """They leave Ctrl-C to the main thread. One that starts a process could otherwise take the signal, and
+    Python would not act on it until the main thread next woke."""
+    return ThreadPoolExecutor(
+        count,
+        initializer=signal.pthread_sigmask,
+        initargs=(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM}),
+    )
 
 
 def kill_open_groups() -> None:

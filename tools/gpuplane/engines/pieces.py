@@ -5,11 +5,11 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from threading import Event
 from typing import TypeVar
 
-from gpuplane.engines.groups import kill_open_groups
+from gpuplane.engines.groups import kill_open_groups, side_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -40,7 +40,7 @@ def in_pieces(work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -
         finally:
             begun.discard(start)
 
-    with ThreadPoolExecutor(cores()) as threads:
+    with side_threads(cores()) as threads:
         try:
             return list(threads.map(unless_stopped, range(0, len(items), size)))
         except KeyboardInterrupt:

@@ -3,12 +3,11 @@
 import os
 import selectors
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from gpuplane.engines.forks import Fork, forked
-from gpuplane.engines.groups import kill_open_groups
+from gpuplane.engines.groups import kill_open_groups, side_threads
 from gpuplane.engines.pieces import cores
 
 Item = TypeVar("Item")
@@ -26,7 +25,7 @@ def spread(
 ) -> tuple[list[Result], Other]:
     """Results in the order of the items. Workers are forked, so `work` may hold anything and is not copied."""
     results: dict[int, Result] = {}
-    with ThreadPoolExecutor(1) as thread, ExitStack() as workers:
+    with side_threads(1) as thread, ExitStack() as workers:
         if len(items) < 2 or cores() < 2:
             finished: Iterator[tuple[int, Result]] = enumerate(map(work, items))
         else:
