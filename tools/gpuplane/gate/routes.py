@@ -15,9 +15,8 @@ def check_routes(manifests: Sequence[Manifest]) -> Iterator[Finding]:
     for manifest in manifests:
         routes = (body for body in manifest.objects if body["kind"] == "HTTPRoute")
         for host, path, conditions in (claim for body in routes for claim in _claims(body)):
-            if (
-                first := owners.setdefault((manifest.cluster, host, path, conditions), manifest)
-            ) is not manifest:
+            first = owners.setdefault((manifest.cluster, host, path, conditions), manifest)
+            if first is not manifest:
                 message = (
                     f"{first.component_name} and {manifest.component_name} both take {host}{path or '/'}"
                 )

@@ -44,13 +44,14 @@ def read_manifest(
 
 
 class PublishedWorkloads:
-    """What one tenant's components have on an environment's branch. Files are parsed only when asked for."""
+    """What one tenant's components have on an environment's branch. A file is parsed when first asked for."""
 
     def __init__(self, published: Published, tenant: str, catalogue: Catalogue) -> None:
         self._env, self._catalogue = published.release.environment, catalogue
         self.entry = published.release.tenant(tenant)
         self.pinned = tenant in published.pinned
         self.files: dict[str, bytes] = {}
+        self._parsed: dict[str, Manifest] = {}
         for cluster in published.release.clusters:
             paths = [
                 f"{folder}/{name}"
@@ -75,7 +76,10 @@ class PublishedWorkloads:
         return [self.run_paths[component], *([network] if network in self.files else [])]
 
     def manifest(self, path: str) -> Manifest:
-        return read_manifest(self._env, path, self.files[path], self._catalogue, is_run=path in self._runs)
+        if path not in self._parsed:
+            content, is_run = self.files[path], path in self._runs
+            self._parsed[path] = read_manifest(self._env, path, content, self._catalogue, is_run=is_run)
+        return self._parsed[path]
 
     def others(self) -> list[str]:
         """The paths of all but runs."""

@@ -14,6 +14,8 @@ _MANY = 200
 
 def shared_out(tree: SourceTree, tenants: Sequence[str]) -> list[Sequence[str]]:
     """A multiple of the cores where there is enough to do, so that all finish together."""
+    if len(tenants) < 2:
+        return [tenants]
     if len(tenants) >= _MANY:
         size = max(_LARGEST_SHARE, len(tenants) // (_MOST_ROUNDS * cores()))
         count = rounded_to(cores(), len(tenants), size)
