@@ -25,13 +25,17 @@ def lab(tmp_path):
 
 # Each of these folders shares servers among its files, so it stays on one worker. Control planes run until
 # their worker ends and are never quite idle, so theirs come last. The longest single files come first.
-_SHARING = ("tests/cost/", "tests/site/", "tests/cluster/", "tests/live/")
-_FIRST = ("tests/argocd/", "tests/adoption/", "tests/releases/")
+_SHARING = ("tests/live/cost/", "tests/site/", "tests/cluster/", "tests/live/")
+_FIRST = ("tests/argocd/", "tests/authoring/", "tests/release/")
+
+
+def _group(test):
+    return next(filter(test.startswith, _SHARING), None)
 
 
 def pytest_collection_modifyitems(items):
     def rank(item):
-        return item.nodeid.startswith(_SHARING[2:]) - item.nodeid.startswith(_FIRST)
+        return (_group(item.nodeid) in _SHARING[2:]) - item.nodeid.startswith(_FIRST)
 
     items.sort(key=rank)
 
@@ -42,6 +46,6 @@ def pytest_xdist_make_scheduler(config, log):
 
     class ByServers(LoadFileScheduling):
         def _split_scope(self, nodeid):
-            return next(filter(nodeid.startswith, _SHARING), None) or super()._split_scope(nodeid)
+            return _group(nodeid) or super()._split_scope(nodeid)
 
     return ByServers(config, log)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.releases.small import PLATFORM, add_run, add_tenant, publish, small_sources
+from tests.release.small import PLATFORM, add_run, add_tenant, publish, small_sources
 from tests.support.git import GitRepo
 from tests.support.repo import objects_in
 

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from gpuplane.operations.render import check
+from gpuplane.workspace.check import check
 from tests.support.marks import assert_as_marked
 from tests.support.repo import Repo
 

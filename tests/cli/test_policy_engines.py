@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from gpuplane.operations.render import check
+from gpuplane.workspace.check import check
 from gpuplane.write.manifests import policy_data
-from tests.releases.small import add_run, publish, small_platform
+from tests.release.small import add_run, publish, small_platform
 from tests.support.catalogue import add_trait, in_pods
 from tests.support.marks import assert_as_marked
 from tests.support.repo import Repo
 from tests.testbed.programs import program
-from tests.unit.gate.test_policy_server import opa_server
+from tests.unit.gate.policy.test_policy_server import opa_server
 
 ORDINARY = """package main
 

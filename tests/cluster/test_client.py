@@ -19,7 +19,7 @@ from gpuplane.cluster.client import in_parallel, ref
 from gpuplane.cluster.connections import Selection, connect
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.errors import OutsideError, UsageError
-from gpuplane.operations.build import read_sources
+from gpuplane.pipeline.sources import read_sources
 from tests.support.repo import PROJECT
 from tests.testbed.processes import LOOPBACK, free_port
 

@@ -1,7 +1,7 @@
 """The API server takes the rules under the Prometheus Operator's own CRD, and the dashboard."""
 
 from tests.cluster.test_acceptance import differences
-from tests.cost.fleet import fleet
+from tests.live.cost.fleet import fleet
 from tests.testbed.client import ref
 
 

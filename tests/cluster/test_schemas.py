@@ -9,11 +9,11 @@ from functools import cache
 
 import pytest
 
-from gpuplane.gate.pulled import PulledSchemas
-from gpuplane.gate.schemas import is_built_in
+from gpuplane.gate.schemas.check import is_built_in
+from gpuplane.gate.schemas.pulled import PulledSchemas
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.values import descend, dig, dotted
-from gpuplane.operations.build import read_sources
+from gpuplane.pipeline.sources import read_sources
 from tests.support.catalogue import add_type
 from tests.support.marks import assert_as_marked
 from tests.support.repo import Repo, files_below

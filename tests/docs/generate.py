@@ -2,19 +2,20 @@
 
 from itertools import groupby
 
+from gpuplane.authoring.editors import editor_files
+from gpuplane.engines.cue_outline import Outline
+from gpuplane.explain.schema_words import value_words
+from gpuplane.explain.topics import facts_of
 from gpuplane.load.catalogue import load_catalogue
 from gpuplane.load.folder import FolderTree
-from gpuplane.load.rules import own_rules
 from gpuplane.load.shapes import API_VERSION, definitions, inlined
-from gpuplane.model.outline import Outline
-from gpuplane.operations.editors import editor_files
-from gpuplane.operations.explaining import facts_of
-from gpuplane.reports.schema_words import value_words
-from gpuplane.write.drafts import write_files
+from gpuplane.load.source_kinds import SOURCE_KINDS
+from gpuplane.model.rules import OWN_RULES
+from gpuplane.write.files import write_files
 from tests.docs.pages import PROJECT, read
 from tests.docs.reference import command_blocks
 
-KINDS = ("Platform", "Hardware", "Cluster", "Environment", "Department", "Tenant", "Waiver")
+KINDS = [kind for kind in SOURCE_KINDS if kind != "Component"]
 
 
 def page(title, source, *blocks):
@@ -102,11 +103,11 @@ def reference():
         "<!-- This section is written by `make docs` from tools/gpuplane/cli/. -->",
         *command_blocks(table),
         text[text.index("## Exit status\n") : text.index("\n## Rules\n")] + "\n## Rules",
-        "<!-- From here on, written by `make docs` from tools/gpuplane/load/rules.yaml. -->",
+        "<!-- From here on, written by `make docs` from tools/gpuplane/model/rules.py. -->",
         "These are gpuplane's own, and cannot be waived. [Policies](policies.md) has those written in Rego.\n"
         "`gpuplane explain RULE` gives the reason and the fix of either.",
     ]
-    for group, rules in groupby(own_rules().values(), lambda rule: rule.group):
+    for group, rules in groupby(OWN_RULES.values(), lambda rule: rule.group):
         rows = [
             (quoted([rule.name]), rule.title + " (a warning)" * (rule.severity == "warning"))
             for rule in rules

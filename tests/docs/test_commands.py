@@ -16,14 +16,14 @@ from tests.support.repo import Repo
 
 # The commands and flags that need a server, each with the tests that run it against a real one.
 NEEDS_A_SERVER = {
-    "status": "tests/live/test_status.py",
-    "rerun": "tests/live/test_rerun.py",
-    "retire": "tests/live/test_retire.py",
-    "drift": "tests/live/test_drift.py",
-    "apply": "tests/live/test_apply.py",
-    "doctor": "tests/live/test_doctor.py",
+    "status": "tests/live/status/test_status.py",
+    "rerun": "tests/live/runs/test_rerun.py",
+    "retire": "tests/live/runs/test_retire.py",
+    "drift": "tests/live/drift/test_drift.py",
+    "apply": "tests/live/drift/test_apply.py",
+    "doctor": "tests/live/doctor/test_doctor.py",
     "pull": "tests/cluster/test_schemas.py",
-    "cost": "tests/cost/test_totals.py",
+    "cost": "tests/live/cost/test_totals.py",
     "--kubeconfig": "tests/cluster/test_import.py",
     "--opa-url": "tests/cli/test_policy_engines.py",
 }

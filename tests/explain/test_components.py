@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gpuplane.operations import ceilings
+from gpuplane.explain import ceilings
 from tests.support.git import GitRepo
 
 SERVICE = "type: inference-service\n"

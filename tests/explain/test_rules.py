@@ -1,14 +1,16 @@
-"""Every rule that gpuplane can report is explained."""
+"""Every rule of gpuplane's own is explained. The type RuleId keeps any other from being reported."""
 
-from gpuplane.load.rules import own_rules
-from tests.explain.rule_ids import reported_rules
+from gpuplane.model import rules
+from gpuplane.model.rules import OWN_RULES
 
 
-def test_the_explained_rules_are_exactly_those_that_are_reported():
-    assert set(own_rules()) == reported_rules(), "see tools/gpuplane/load/rules.yaml"
+def test_each_constant_is_named_after_its_id():
+    constants = {
+        name: value for name, value in vars(rules).items() if name.isupper() and isinstance(value, str)
+    }
+    assert constants == {name.upper().replace("-", "_"): name for name in OWN_RULES}
 
 
 def test_each_has_a_reason_and_a_fix_in_sentences():
-    for rule in own_rules().values():
+    for rule in OWN_RULES.values():
         assert rule.reason.endswith(".") and rule.fix.endswith("."), rule.name
-        assert rule.severity in ("error", "warning"), rule.name

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from gpuplane.cli.main import main
+from gpuplane.explain.topics import policy_rules
 from gpuplane.load.folder import FolderTree
-from gpuplane.operations.explaining import policy_rules
 from tests.support.repo import PROJECT, Repo
 
 project = Repo(PROJECT)

@@ -15,17 +15,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gpuplane.engines.programs import engine
-from gpuplane.load.rules import own_rules
+from gpuplane.model.rules import OWN_RULES
 from tests.support.repo import PROJECT
 
 # Those that need no server, the quickest first.
-SUITES = ("cli", "hardware", "catalogue", "faults", "releases", "adoption")
+SUITES = ("cli", "hardware", "catalogue", "faults", "release", "authoring")
 EXAMPLES = "tests/golden/test_catalogue.py::test_a_refused_example_is_refused_as_its_comment_says"
 CLAUSE = re.compile(r"^findings\b", re.MULTILINE)
 
 
 def gate_rules():
-    return [name for name, rule in own_rules().items() if rule.group != "Doctor"]
+    return [name for name, rule in OWN_RULES.items() if rule.group != "Doctor"]
 
 
 @cache
@@ -36,7 +36,7 @@ def _texts(*patterns):
 def mentioning(rule):
     """The tests that name a rule, and then their whole files, whose tables of cases may name it too."""
     mention, named, files = re.compile(rf'[\["]{rule}[\]"]'), [], []
-    for path, text in _texts(*(f"tests/{suite}/test_*.py" for suite in SUITES)).items():
+    for path, text in _texts(*(f"tests/{suite}/**/test_*.py" for suite in SUITES)).items():
         if mention.search(text):
             files.append(path.relative_to(PROJECT).as_posix())
             parts = (

@@ -15,7 +15,7 @@ positions = import_module("gpuplane.load.positions")
 _located = positions.located
 positions.located = lambda tree, findings: _located(tree, _others(findings))
 
-verifying = import_module("gpuplane.operations.verifying")
+verifying = import_module("gpuplane.release.verify")
 _verify = verifying.verify
 
 

@@ -12,17 +12,17 @@ import pytest
 import yaml
 from kubernetes.utils import parse_quantity
 
+from gpuplane.authoring.assignments import read_assignment
 from gpuplane.engines import cue, jsonnet, opa
-from gpuplane.load.assignments import read_assignment
 from gpuplane.load.components import load_components
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.overlay import OverlayTree
 from gpuplane.load.positions import located
-from gpuplane.load.release import read_release
 from gpuplane.load.yaml_text import YamlError, lines_of, parse
 from gpuplane.model import quantities
 from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.model.values import map_scalars
+from gpuplane.workspace.release_file import read_release
 from tests.support.repo import PROJECT
 
 LIBRARY = {f"components/_lib/{path.name}": path.read_bytes() for path in PROJECT.glob("components/_lib/*")}
@@ -221,7 +221,7 @@ def test_an_unreadable_character_in_utf_16_is_refused_at_its_line():
 
 
 def test_a_mistyped_release_is_the_same_release_or_is_called_damaged(generator):
-    text = (Path(__file__).parents[1] / "releases/release-format-1.yaml").read_text("utf-8")
+    text = (Path(__file__).parents[1] / "release/release-format-1.yaml").read_text("utf-8")
     release, refused = read_release(text.encode(), "env/prod"), 0
     for _ in range(600):
         try:

@@ -12,7 +12,7 @@ import pytest
 
 from gpuplane.engines import pieces
 from gpuplane.engines.process import scratch_folder
-from gpuplane.operations.workers import spread
+from gpuplane.engines.workers import spread
 from gpuplane.write.folder import write_environments
 from tests.faults.running import endless, needs_linux, started, until
 from tests.support.repo import document, files_below

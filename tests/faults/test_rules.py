@@ -64,7 +64,7 @@ def test_more_hardware_than_a_queue_can_list(lab, kinds, refused):
 def test_a_difference_may_come_from_another_version(lab, monkeypatch):
     repo = GitRepo.of(lab)
     repo.report("publish", "prod")
-    monkeypatch.setattr("gpuplane.operations.verifying.__version__", "99.0.0")
+    monkeypatch.setattr("gpuplane.release.verify.__version__", "99.0.0")
     repo.edit_branch("env/prod", {"clusters/main/shared/queues.yaml": None})
     findings = repo.report("verify", "prod", code=1)["findings"]
     assert [(each["rule"], each["severity"]) for each in findings] == [

@@ -7,9 +7,9 @@ import _jsonnet
 import pytest
 
 from gpuplane.engines import jsonnet
+from gpuplane.engines.cue_outline import Outline
 from gpuplane.engines.programs import engine
 from gpuplane.model.manifests import place_of
-from gpuplane.model.outline import Outline
 from tests.support.marks import assert_as_marked, marks_in
 from tests.support.repo import PROJECT, Repo, files_below, objects_in
 
@@ -108,7 +108,7 @@ def test_the_reference_jsonnet_renders_the_same(accepted, repo, monkeypatch, tmp
     repos = [accepted[0], repo]
     expected = [each.render().files for each in repos]
     monkeypatch.setattr(jsonnet, "render", partial(jsonnet.render, evaluate=reference))
-    monkeypatch.setattr("gpuplane.operations.workers.cores", lambda: 1)
+    monkeypatch.setattr("gpuplane.engines.workers.cores", lambda: 1)
     for each, files in zip(repos, expected, strict=True):
         result = each.render()
         assert (result.code, result.files) == (0, files)

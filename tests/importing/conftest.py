@@ -1,7 +1,7 @@
 import pytest
 
 from gpuplane.load.folder import FolderTree
-from gpuplane.operations.build import read_sources
+from gpuplane.pipeline.sources import read_sources
 from tests.importing.inputs import empty_repo
 
 

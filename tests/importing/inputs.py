@@ -5,10 +5,10 @@ import shutil
 
 import yaml
 
+from gpuplane.importing.run import ImportRequest, propose
 from gpuplane.load.folder import FolderTree
-from gpuplane.operations.build import read_sources
-from gpuplane.operations.importing import Request, propose
-from gpuplane.write.drafts import write_files
+from gpuplane.pipeline.sources import read_sources
+from gpuplane.write.files import write_files
 from tests.support.repo import Repo, objects_in
 
 GPU = "nvidia.com/gpu"
@@ -85,7 +85,7 @@ def run_import(repo, objects, *options):
 
 def proposed(sources, objects, **options):
     """Without the gate, which takes most of the time."""
-    return propose(sources, Request([("input.json", export(objects))], **options))
+    return propose(sources, ImportRequest([("input.json", export(objects))], **options))
 
 
 def imported(repo, objects, **options):

@@ -6,9 +6,9 @@ from copy import deepcopy
 import pytest
 import yaml
 
+from gpuplane.importing.run import ImportRequest, propose
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.values import descend, dig, dotted
-from gpuplane.operations.importing import Request, propose
 from tests.importing.inputs import (
     GPU,
     NAME,
@@ -147,7 +147,7 @@ def test_damaged_input_is_imported_or_refused_with_its_file(blank):
                 text[:at] + rng.choice([b"", b"\xff", b"\t", b": ", b"*a", b"\n", b"["]) + text[at + 3 :]
             )
         try:
-            propose(blank, Request([("damaged.yaml", content)]))
+            propose(blank, ImportRequest([("damaged.yaml", content)]))
         except RefusalError as error:
             assert "damaged.yaml" in str(error)
             refusals += 1
@@ -175,5 +175,5 @@ def test_damaged_input_is_imported_or_refused_with_its_file(blank):
 )
 def test_messages(blank, content, message):
     with pytest.raises(RefusalError) as refusal:
-        propose(blank, Request([("in.yaml", content)]))
+        propose(blank, ImportRequest([("in.yaml", content)]))
     assert message in str(refusal.value)

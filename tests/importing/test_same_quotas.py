@@ -7,7 +7,7 @@ import pytest
 from gpuplane.compile.queues import shared_manifest, tenant_queues
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.quantities import parse
-from gpuplane.operations.build import read_sources
+from gpuplane.pipeline.sources import read_sources
 from tests.importing.inputs import GPU, imported
 from tests.testbed import ladders
 from tests.testbed.fleets import random_fleet

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from gpuplane.cli.console import today
-from gpuplane.operations.site import write_site
+from gpuplane.site.generate import write_site
 from tests.hardware.guide import guide
 from tests.support.git import GitRepo
 from tests.support.repo import PROJECT, Repo

@@ -7,7 +7,7 @@ from gpuplane.load.folder import FolderTree
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.platform import Cluster
 from gpuplane.model.pods import workloads
-from gpuplane.operations.build import read_sources
+from gpuplane.pipeline.sources import read_sources
 from tests.golden.test_catalogue import ACCEPTED, lab_with, name_of
 from tests.support.repo import Repo, Result
 from tests.testbed.client import ref

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuplane.reports.plans import MARKER
+from gpuplane.release.plan.report import MARKER
 from tests.support.repo import PROJECT
 from tests.testbed.programs import program
 from tests.workflows.files import WORKFLOWS, runner_program, workflow

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from gpuplane.reports.plans import MARKER
+from gpuplane.release.plan.report import MARKER
 from tests.support.git import GitRepo
 from tests.workflows.files import runner_program
 from tests.workflows.runner import REPOSITORY, GitHub

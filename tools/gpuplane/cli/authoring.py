@@ -2,15 +2,15 @@
 
 from argparse import Namespace
 
+from gpuplane.authoring import edit as authoring
+from gpuplane.authoring.drafts import settle
 from gpuplane.cli.console import print_json, repository, today, use_colour
 from gpuplane.model.errors import UsageError
 from gpuplane.model.findings import has_errors
 from gpuplane.model.values import Json
-from gpuplane.operations import authoring
-from gpuplane.operations.drafts import settle
-from gpuplane.reports.findings_data import records
-from gpuplane.reports.findings_text import as_text, tally
-from gpuplane.reports.terminal import one_line
+from gpuplane.write.findings_data import records
+from gpuplane.write.findings_text import as_text, tally
+from gpuplane.write.terminal import one_line
 
 
 def new_tenant(arguments: Namespace) -> int:

@@ -11,8 +11,8 @@ from argcomplete.completers import ChoicesCompleter, DirectoriesCompleter, Files
 from gpuplane.cli.console import repository_if_any
 from gpuplane.load.documents import Reader
 from gpuplane.load.folder import FolderTree
-from gpuplane.load.rules import own_rules
 from gpuplane.model.errors import GpuplaneError
+from gpuplane.model.rules import OWN_RULES
 from gpuplane.model.tree import TENANT_FILE, SourceTree, tenant_folders
 
 Names = Callable[[SourceTree, str], Iterable[str]]
@@ -78,7 +78,7 @@ def _topics(tree: SourceTree, prefix: str) -> list[str]:
     return [
         *_folders(tree, "components"),
         *_folders(tree, "traits"),
-        *own_rules(),
+        *OWN_RULES,
         *policies,
         *_targets(tree, prefix),
     ]

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 from gpuplane.cli.console import print_json, repository
 from gpuplane.cluster.prometheus import TOKEN_VARIABLE
-from gpuplane.model.cost import Period
+from gpuplane.live.cost.bill import Question, bill
+from gpuplane.live.cost.report import bill_csv, bill_data, bill_text
+from gpuplane.live.cost.results import Period
 from gpuplane.model.errors import UsageError
-from gpuplane.operations.cost import Question, bill
-from gpuplane.reports.cost import bill_csv, bill_data, bill_text
 
 
 def cost(arguments: Namespace) -> int:

@@ -5,7 +5,7 @@ from argparse import ArgumentTypeError
 from datetime import UTC, datetime
 
 from gpuplane.cli.commands import Commands
-from gpuplane.model.cost_dimensions import DIMENSIONS
+from gpuplane.live.cost.dimensions import DIMENSIONS
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:00)?(Z|[-+]\d\d:\d\d)?)?")
 _FIRST_YEAR = 2000

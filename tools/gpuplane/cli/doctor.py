@@ -4,10 +4,10 @@ from argparse import Namespace
 
 from gpuplane.cli.cluster_options import selection
 from gpuplane.cli.console import print_json, repository, use_colour
+from gpuplane.live.doctor.examine import examine
+from gpuplane.live.doctor.report import checkup_text, checkups_data
 from gpuplane.model.errors import OutsideError
 from gpuplane.model.findings import has_errors
-from gpuplane.operations.doctor import examine
-from gpuplane.reports.checkups import checkup_text, checkups_data
 
 
 def doctor(arguments: Namespace) -> int:

@@ -5,13 +5,13 @@ from argparse import Namespace
 
 from gpuplane.cli.cluster_options import selection
 from gpuplane.cli.console import confirm, print_json, repository, today, use_colour
+from gpuplane.live.desired import Fetch, desired_state
+from gpuplane.live.drift.apply import carry_out
+from gpuplane.live.drift.apply_refusals import require_permitted
+from gpuplane.live.drift.report import drift_data, drift_text, outcomes_data, outcomes_text
+from gpuplane.live.drift.survey import survey
 from gpuplane.model.errors import OutsideError
-from gpuplane.operations.apply_refusals import require_permitted
-from gpuplane.operations.applying import carry_out
-from gpuplane.operations.desired import Fetch, desired_state
-from gpuplane.operations.drift import survey
-from gpuplane.reports.drift import drift_data, drift_text, outcomes_data, outcomes_text
-from gpuplane.reports.terminal import counted
+from gpuplane.write.terminal import counted
 
 
 def drift(arguments: Namespace) -> int:

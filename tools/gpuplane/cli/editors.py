@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
+from gpuplane.authoring.editors import editor_files
 from gpuplane.cli.console import print_json, repository
-from gpuplane.operations.editors import editor_files
-from gpuplane.write.drafts import write_files
+from gpuplane.write.files import write_files
 
 
 def write(arguments: Namespace) -> int:

@@ -4,10 +4,10 @@ from argparse import ArgumentTypeError, Namespace
 
 from gpuplane.cli.commands import component_name
 from gpuplane.cli.console import print_json, repository, repository_if_any, today, use_colour
+from gpuplane.explain import topics as explaining
+from gpuplane.explain.components import explain_component
+from gpuplane.explain.report import Explanation, explanation_data, explanation_text
 from gpuplane.model.errors import UsageError
-from gpuplane.operations import explaining
-from gpuplane.operations.explaining_components import explain_component
-from gpuplane.reports.explanations import Explanation, explanation_data, explanation_text
 
 
 def explain(arguments: Namespace) -> int:

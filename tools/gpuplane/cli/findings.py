@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from gpuplane.cli.console import use_colour
 from gpuplane.model.findings import Finding, has_errors
-from gpuplane.reports.findings_data import as_github, as_json, as_junit, as_sarif
-from gpuplane.reports.findings_text import as_text, tally
-from gpuplane.reports.terminal import styled
+from gpuplane.write.findings_data import as_github, as_json, as_junit, as_sarif
+from gpuplane.write.findings_text import as_text, tally
+from gpuplane.write.terminal import styled
 
 _FOR_MACHINES = {"json": as_json, "sarif": as_sarif, "junit": as_junit}
 

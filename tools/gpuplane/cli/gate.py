@@ -5,11 +5,11 @@ from pathlib import Path
 
 from gpuplane.cli.console import repository, today
 from gpuplane.cli.findings import report
-from gpuplane.operations import render as operations
-from gpuplane.operations.build import Build
-from gpuplane.operations.checkout import before_first_commit
-from gpuplane.operations.codeowners import write_codeowners
-from gpuplane.reports.terminal import counted
+from gpuplane.pipeline.build import Build
+from gpuplane.workspace import check as operations
+from gpuplane.workspace.checkout import before_first_commit
+from gpuplane.workspace.codeowners import write_codeowners
+from gpuplane.write.terminal import counted
 
 
 def check(arguments: Namespace) -> int:
@@ -18,8 +18,8 @@ def check(arguments: Namespace) -> int:
         result = operations.check(root, arguments.env, today(), opa_url=arguments.opa_url)
     else:
         # Imported here because a plain folder needs no git, which is slow to import.
-        from gpuplane.operations.change import Change
-        from gpuplane.operations.planning import check_change
+        from gpuplane.workspace.change import Change
+        from gpuplane.workspace.check import check_change
 
         result = check_change(
             Change.since(root, arguments.base), arguments.env, today(), opa_url=arguments.opa_url

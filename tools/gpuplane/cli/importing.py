@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpuplane.cli.console import repository, today, use_colour
+from gpuplane.importing import run as importing
+from gpuplane.importing.report import as_json, as_text
 from gpuplane.model.errors import UsageError
 from gpuplane.model.findings import has_errors
-from gpuplane.operations import importing
-from gpuplane.reports.imports import as_json, as_text
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> int:
     if not (arguments.files or live):
         raise UsageError("name the files to import, - for standard input, or a cluster with --kubeconfig")
     files = [each for name in arguments.files for each in _read(name)]
-    request = importing.Request(files, arguments.env, arguments.cluster)
+    request = importing.ImportRequest(files, arguments.env, arguments.cluster)
     if live:
         request = importing.from_cluster(request, arguments.kubeconfig, arguments.context)
     result = importing.run(root, request, today(), dry_run=arguments.dry_run)

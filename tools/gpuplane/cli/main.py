@@ -78,7 +78,7 @@ def _drop_output() -> None:
 
 
 def _fail(message: str, code: int) -> int:
-    from gpuplane.reports.terminal import one_line
+    from gpuplane.write.terminal import one_line
 
     print("error:", "\n  | ".join(map(one_line, message.split("\n"))), file=sys.stderr)
     return code

@@ -5,15 +5,15 @@ from argparse import Namespace
 from gpuplane.cli.console import print_json, repository, today, use_colour
 from gpuplane.cli.findings import report
 from gpuplane.model.findings import has_errors
-from gpuplane.model.outcomes import Outcome
-from gpuplane.operations.change import Change
-from gpuplane.operations.history import history as read_history
-from gpuplane.operations.planning import plan_change
-from gpuplane.operations.publishing import Publisher
-from gpuplane.operations.requests import PLATFORM
-from gpuplane.operations.verifying import verify as verify_release
-from gpuplane.reports.plans import plan_data, plan_markdown, plan_text
-from gpuplane.reports.releases import history_data, history_text, outcome_data, outcome_markdown, outcome_text
+from gpuplane.release.history import history as read_history
+from gpuplane.release.plan.compare import plan_change
+from gpuplane.release.plan.report import plan_data, plan_markdown, plan_text
+from gpuplane.release.publish import Publisher
+from gpuplane.release.report import history_data, history_text, outcome_data, outcome_markdown, outcome_text
+from gpuplane.release.requests import PLATFORM
+from gpuplane.release.results import ReleaseResult
+from gpuplane.release.verify import verify as verify_release
+from gpuplane.workspace.change import Change
 
 
 def plan(arguments: Namespace) -> int:
@@ -64,7 +64,7 @@ def _publisher(arguments: Namespace) -> Publisher:
     return Publisher(repository(arguments), today(), push=arguments.push, dry_run=arguments.dry_run)
 
 
-def _report(outcome: Outcome, arguments: Namespace) -> int:
+def _report(outcome: ReleaseResult, arguments: Namespace) -> int:
     if arguments.format == "json":
         print_json(outcome_data(outcome))
     elif arguments.format == "markdown":

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 
 from gpuplane.cli.console import confirm, print_json
 from gpuplane.cli.status import query
-from gpuplane.model.status import ComponentStatus
-from gpuplane.operations import rerunning, retiring
-from gpuplane.reports.terminal import counted, one_line
+from gpuplane.live.runs import rerun as rerunning
+from gpuplane.live.runs import retire as retiring
+from gpuplane.live.status.results import ComponentStatus
+from gpuplane.write.terminal import counted, one_line
 
 
 def rerun(arguments: Namespace) -> int:

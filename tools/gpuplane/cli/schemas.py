@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 from gpuplane.cli.cluster_options import selection
 from gpuplane.cli.console import print_json, repository
-from gpuplane.operations import schemas
-from gpuplane.reports.terminal import counted
+from gpuplane.live.schemas import pull as schemas
+from gpuplane.write.terminal import counted
 
 
 def pull(arguments: Namespace) -> int:

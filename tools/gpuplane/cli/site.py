@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gpuplane.cli.console import repository, today
 from gpuplane.cli.findings import report
-from gpuplane.operations.site import write_site
+from gpuplane.site.generate import write_site
 
 
 def site(arguments: Namespace) -> int:

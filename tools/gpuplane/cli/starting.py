@@ -4,14 +4,14 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
+from gpuplane.authoring.init import start
+from gpuplane.authoring.upgrade import Upgrade, draft_upgrade
 from gpuplane.cli.console import confirm, print_json, repository, today, use_colour
 from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import has_errors
-from gpuplane.operations.starting import start
-from gpuplane.operations.upgrading import Upgrade, draft_upgrade
-from gpuplane.reports.plans import plan_data, plan_text
-from gpuplane.reports.terminal import counted, one_line
-from gpuplane.write.drafts import write_files
+from gpuplane.release.plan.report import plan_data, plan_text
+from gpuplane.write.files import write_files
+from gpuplane.write.terminal import counted, one_line
 
 
 def init(arguments: Namespace) -> int:

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 
 from gpuplane.cli.cluster_options import selection
 from gpuplane.cli.console import repository, today, use_colour
-from gpuplane.model.status import Status, TenantStatus
-from gpuplane.operations.status import Observer, Query
-from gpuplane.reports import status as report
+from gpuplane.live.status import report as report
+from gpuplane.live.status.observer import Observer, Query
+from gpuplane.live.status.results import Status, TenantStatus
 
 _PAUSE = 2.0
 _CLEAR = "\x1b[H\x1b[2J"

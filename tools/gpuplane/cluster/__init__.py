@@ -1,1 +1,4 @@
-"""Live clusters. The `kubernetes` package is imported only when a connection is made."""
+"""Clients for a Kubernetes API server and for Prometheus.
+
+Start at `connections.py`, and then `client.py`.
+"""

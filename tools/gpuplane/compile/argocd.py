@@ -9,7 +9,7 @@ from gpuplane.model.catalogue import Catalogue, Kind
 from gpuplane.model.manifests import ARGOCD_FOLDER, Manifest, shared_folder, tenancy_folder, workloads_folder
 from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.platform import Cluster, Environment, Platform, Settings, Tenant
-from gpuplane.model.release import Published
+from gpuplane.model.release import PublishedState
 from gpuplane.model.values import Json
 
 _API_VERSION = "argoproj.io/v1alpha1"
@@ -45,7 +45,7 @@ class ArgoObjects:
         platform: Platform,
         settings: Settings,
         catalogue: Catalogue,
-        published: Published | None,
+        published: PublishedState | None,
     ) -> None:
         self._env, self._platform, self._settings = env, platform, settings
         self._platform_project = f"{env.name}.platform"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gpuplane.compile.diagnosis import diagnose
 from gpuplane.engines import cue
+from gpuplane.model import rules
 from gpuplane.model.catalogue import Catalogue, ComponentType, Definition
 from gpuplane.model.components import Component, Contracted
 from gpuplane.model.findings import Finding, Origin, guess, has_errors, listing, suggestion
@@ -58,7 +59,7 @@ def apply_contracts(
         )
         for broken in contracts.broken.values():
             message = f"this contract does not compile: {broken.message}"
-            findings.append(Finding("catalogue", message, Origin(broken.file), span=broken.span))
+            findings.append(Finding(rules.CATALOGUE, message, Origin(broken.file), span=broken.span))
     for (component, definition, _), violations in zip(failed, diagnoses, strict=True):
         if definition.folder not in contracts.broken:
             findings += [_finding(component, definition, each, catalogue) for each in violations]
@@ -86,7 +87,7 @@ def _catalogue_findings(component: Component, catalogue: Catalogue) -> Iterator[
     elif f"components/{component.type}" not in catalogue.broken:
         help = suggestion(component.type, catalogue.types, "the types are")
         yield component.finding(
-            "unknown-type", f"there is no type {component.type}", component.at("type"), help
+            rules.UNKNOWN_TYPE, f"there is no type {component.type}", component.at("type"), help
         )
     names = list(component.traits)
     for index, name in enumerate(names):
@@ -94,23 +95,23 @@ def _catalogue_findings(component: Component, catalogue: Catalogue) -> Iterator[
         if not (trait := catalogue.traits.get(name)):
             if f"traits/{name}" not in catalogue.broken:
                 help = suggestion(name, catalogue.traits, "the traits are")
-                yield component.finding("unknown-trait", f"there is no trait {name}", place, help)
+                yield component.finding(rules.UNKNOWN_TRAIT, f"there is no trait {name}", place, help)
             continue
         yield from _deprecation(component, trait, place)
         if kind and not trait.applies(kind):
             fitting = listing(other.name for other in catalogue.types.values() if trait.applies(other))
             message = f"trait {name} does not apply to type {kind.name}"
-            yield component.finding("trait-mismatch", message, place, f"it applies to {fitting}")
+            yield component.finding(rules.TRAIT_MISMATCH, message, place, f"it applies to {fitting}")
         for other in filter(None, map(catalogue.traits.get, names[:index])):
             if name in other.conflicts_with or other.name in trait.conflicts_with:
                 message = f"traits {other.name} and {name} cannot be used together"
-                yield component.finding("trait-conflict", message, place, "remove one of them")
+                yield component.finding(rules.TRAIT_CONFLICT, message, place, "remove one of them")
 
 
 def _deprecation(component: Component, definition: Definition, place: Origin) -> Iterator[Finding]:
     if definition.deprecated:
         message = f"{definition.name} is deprecated"
-        yield component.finding("deprecated", message, place, definition.deprecated, "warning")
+        yield component.finding(rules.DEPRECATED, message, place, definition.deprecated, "warning")
     is_type = isinstance(definition, ComponentType)
     for name, successor in definition.deprecated_parameters.items():
         if name in (component.parameters if is_type else component.traits[definition.name]):
@@ -120,7 +121,7 @@ def _deprecation(component: Component, definition: Definition, place: Origin) ->
                 else component.at_trait(definition.name, name, on_key=True)
             )
             yield component.finding(
-                "deprecated", f"{name} of {definition.name} is deprecated", place, successor, "warning"
+                rules.DEPRECATED, f"{name} of {definition.name} is deprecated", place, successor, "warning"
             )
 
 
@@ -132,12 +133,12 @@ def _finding(
         return component.finding(
             violation.rule, f"{definition.name}: {violation.message}", place, violation.help
         )
-    if violation.rule == "unknown-field" and len(violation.path) == 1:
+    if violation.rule == rules.UNKNOWN_FIELD and len(violation.path) == 1:
         field = str(violation.path[0])
         if field in _PLATFORM_FIELDS:
             message = f"the platform sets {field}, and a component cannot"
             violation = replace(
-                violation, rule="platform-field", message=message, help=_PLATFORM_FIELDS[field]
+                violation, rule=rules.PLATFORM_FIELD, message=message, help=_PLATFORM_FIELDS[field]
             )
         elif field == "resources":
             violation = replace(violation, help="write gpus, cpu and memory directly under spec")

@@ -7,8 +7,9 @@ from functools import cache
 from typing import Any
 
 from gpuplane.engines.cue import Contracts, Request
+from gpuplane.engines.cue_outline import Outline
+from gpuplane.model import rules
 from gpuplane.model.findings import KeyPath, listing
-from gpuplane.model.outline import Outline
 from gpuplane.model.values import Json, describe, dig, dotted, map_scalars
 from gpuplane.model.violations import (
     Violation,
@@ -34,7 +35,7 @@ def diagnose(
     outlines = cache(lambda folder: Outline(files, folder))
     return [
         without_misspelt(list(_worded(found, value, outlines(folder))))
-        or [Violation("invalid-value", (), f"these parameters do not meet {folder}/schema.cue")]
+        or [Violation(rules.INVALID_VALUE, (), f"these parameters do not meet {folder}/schema.cue")]
         for (folder, value), found in zip(requests, errors, strict=True)
     ]
 
@@ -95,7 +96,7 @@ def _word(path: KeyPath, messages: list[str], value: Any, outline: Outline) -> V
         if (known := outline.names_at(path[:-1])) or len(path) == 1:
             return unknown_field(path, known)
         message = f"{describe(path[-1])} cannot be a key of {dotted(path[:-1])}"
-        return Violation("invalid-value", path, message, about, on_key=True)
+        return Violation(rules.INVALID_VALUE, path, message, about, on_key=True)
     if any(message.startswith(_MISSING) for message in messages):
         return missing_field(path, about)
     own = [
@@ -104,7 +105,7 @@ def _word(path: KeyPath, messages: list[str], value: Any, outline: Outline) -> V
     if own and own[0].startswith("must be "):
         return invalid_value(path, own[0].removeprefix("must be "), value)
     if own:
-        return Violation("invalid-value", path, f"{dotted(path)}: {own[0]}" if path else own[0])
+        return Violation(rules.INVALID_VALUE, path, f"{dotted(path)}: {own[0]}" if path else own[0])
     if bound := re.search(r"out of bound (>=|<=|!=|>|<)(\S+)\)$", text, re.MULTILINE):
         return invalid_value(path, f"{_BOUNDS[bound[1]]} {bound[2]}", value, about)
     mismatches = re.findall(r"mismatched types (\S+) and (\S+)\)$", text, re.MULTILINE)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gpuplane.compile.placement import missing_addon
+from gpuplane.model import rules
 from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
 from gpuplane.model.components import Placed
 from gpuplane.model.findings import Finding, Origin
@@ -18,7 +19,9 @@ def check_kinds(placed: Placed, objects: Json, catalogue: Catalogue) -> Iterator
                 f"{component.name} renders a {body['apiVersion']} {body['kind']}, which the gate cannot judge"
             )
             help = "the platform team describes each kind in components/kinds.yaml"
-            yield component.finding("unknown-kind", message, component.find(body["kind"], "type", body), help)
+            yield component.finding(
+                rules.UNKNOWN_KIND, message, component.find(body["kind"], "type", body), help
+            )
         elif kind.addon and kind.addon not in placed.cluster.addons:
             yield missing_addon(
                 component, kind.addon, placed.cluster, _cause(placed, kind.addon, objects, catalogue)
@@ -26,14 +29,14 @@ def check_kinds(placed: Placed, objects: Json, catalogue: Catalogue) -> Iterator
         elif kind.is_queued and placed.placement is None:
             message = f"{component.type} renders a {kind.kind}, but its contract has no gpus to place it by"
             help = f"tell the platform team: see {placed.contracted.type.folder}"
-            yield component.finding("template", message, component.at("type"), help)
+            yield component.finding(rules.TEMPLATE, message, component.at("type"), help)
         elif kind.is_run and placed.contracted.type.lifecycle != "run":
             message = (
                 f"a {kind.kind} cannot change once it exists, so {component.name} must have the lifecycle run"
             )
             place = component.at("lifecycle" if "lifecycle" in component.parameters else "type")
             help = "set lifecycle: run" if "run" in placed.contracted.type.other_lifecycles else ""
-            yield component.finding("wrong-lifecycle", message, place, help)
+            yield component.finding(rules.WRONG_LIFECYCLE, message, place, help)
         else:
             yield from _hidden_pods(placed, body, kind, objects)
 
@@ -60,7 +63,7 @@ def _hidden_pods(placed: Placed, body: Json, kind: Kind, objects: Json) -> Itera
     for problem, text in problems:
         message = f"the gate cannot judge a {kind.kind} {problem}"
         help = "see components/kinds.yaml"
-        yield component.finding("unjudged-field", message, component.find(text, "type", body), help)
+        yield component.finding(rules.UNJUDGED_FIELD, message, component.find(text, "type", body), help)
 
 
 def _is_set(value: Any, path: FieldPath) -> bool:

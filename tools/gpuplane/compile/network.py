@@ -8,12 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from gpuplane.compile.stamp import component_labels, traits_annotation
-from gpuplane.model import labels
+from gpuplane.model import labels, rules
 from gpuplane.model.components import Placed
 from gpuplane.model.findings import Finding, suggestion
 from gpuplane.model.manifests import Manifest, network_path
 from gpuplane.model.network import namespace_of
 from gpuplane.model.platform import Tenant
+from gpuplane.model.rules import RuleId
 from gpuplane.model.values import Json, dig
 
 _KIND = {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy"}
@@ -40,14 +41,14 @@ def with_callers(
     return resolved, findings
 
 
-def _cannot_call(placed: Placed, name: str, tenants: Mapping[str, Tenant]) -> tuple[str, str, str] | None:
+def _cannot_call(placed: Placed, name: str, tenants: Mapping[str, Tenant]) -> tuple[RuleId, str, str] | None:
     if name == placed.tenant.name:
-        return "invalid-value", f"{name}'s own pods can already call it", "name only other tenants"
+        return rules.INVALID_VALUE, f"{name}'s own pods can already call it", "name only other tenants"
     if name not in tenants:
-        return "unknown-tenant", f"there is no tenant {name}", suggestion(name, tenants, "there are")
+        return rules.UNKNOWN_TENANT, f"there is no tenant {name}", suggestion(name, tenants, "there are")
     if placed.cluster not in tenants[name].clusters(placed.env):
         message = f"{name} has no namespace in cluster {placed.cluster.name} in {placed.env.name}"
-        return "wrong-cluster", message, "policies hold within one cluster and environment; see perEnv"
+        return rules.WRONG_CLUSTER, message, "policies hold within one cluster and environment; see perEnv"
     return None
 
 

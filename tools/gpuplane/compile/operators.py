@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import yaml
 
-from gpuplane.compile import metrics
-from gpuplane.compile.monitoring import monitoring_objects
+from gpuplane.compile.monitoring import metrics
+from gpuplane.compile.monitoring.objects import monitoring_objects
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.hardware import Hardware, Slice

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
+from gpuplane.model import rules
 from gpuplane.model.components import Component, Contracted, Placed, Placement
 from gpuplane.model.findings import Finding, Origin, listing, suggestion
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Settings, Tenant
 from gpuplane.model.quantities import UNIT, Resources, parse, readable, times
+from gpuplane.model.rules import RuleId
 from gpuplane.model.values import describe
 
 _FIELDS_READ = {
@@ -17,7 +19,7 @@ _FIELDS_READ = {
 
 
 class PlacementError(Exception):
-    def __init__(self, rule: str, message: str, origin: Origin, help: str = "") -> None:
+    def __init__(self, rule: RuleId, message: str, origin: Origin, help: str = "") -> None:
         self.details = (rule, message, origin, help)
 
 
@@ -32,12 +34,12 @@ def place(
     if priority not in settings.priorities:
         help = suggestion(priority, settings.priorities, "the priorities are")
         message = f"there is no priority {priority}"
-        findings.append(component.finding("unknown-priority", message, component.at("priority"), help))
+        findings.append(component.finding(rules.UNKNOWN_PRIORITY, message, component.at("priority"), help))
     try:
         if not tenant.quota.get(env.name):
             help = f"ask for some in {tenant.origin.file}"
             raise PlacementError(
-                "no-quota", f"{tenant.name} has no quota in {env.name}", component.at("env"), help
+                rules.NO_QUOTA, f"{tenant.name} has no quota in {env.name}", component.at("env"), help
             )
         placement = None
         if "gpus" in item.parameters:
@@ -62,7 +64,7 @@ def _misread_fields(item: Contracted) -> Iterator[Finding]:
         if type(value) is not wanted or (type(value) is int and value < 0):
             message = f"{field} must be {words}, not {describe(value)}"
             help = f"gpuplane itself reads this field, and {item.type.folder}/schema.cue must hold it to that"
-            yield item.component.finding("invalid-value", message, item.component.at(field), help)
+            yield item.component.finding(rules.INVALID_VALUE, message, item.component.at(field), help)
 
 
 def _hardware(item: Contracted, tenant: Tenant, env: Environment, known: Mapping[str, Hardware]) -> Hardware:
@@ -77,21 +79,25 @@ def _hardware(item: Contracted, tenant: Tenant, env: Environment, known: Mapping
         if fitting:
             message = f"{tenant.name} has {listing(fitting)} in {env.name}, and none is the default"
             help = f"add hardware: {fitting[0]}, or mark one default: true in {tenant.origin.file}"
-            raise PlacementError("ambiguous-hardware", message, component.at("gpus"), help)
+            raise PlacementError(rules.AMBIGUOUS_HARDWARE, message, component.at("gpus"), help)
         message = f"{tenant.name} has no quota of hardware {'with' if gpus else 'without'} GPUs in {env.name}"
-        raise PlacementError("no-quota", message, component.at("gpus"), f"{has}; see {tenant.origin.file}")
+        raise PlacementError(
+            rules.NO_QUOTA, message, component.at("gpus"), f"{has}; see {tenant.origin.file}"
+        )
     place = component.at("hardware")
     if name not in known:
         help = suggestion(name, known, "there are")
-        raise PlacementError("unknown-hardware", f"there is no hardware {name}", place, help)
+        raise PlacementError(rules.UNKNOWN_HARDWARE, f"there is no hardware {name}", place, help)
     if name not in quotas:
         help = f"{has}. To use {name}, even borrowed, it must be listed in {tenant.origin.file}"
-        raise PlacementError("no-quota", f"{tenant.name} has no quota of {name} in {env.name}", place, help)
+        raise PlacementError(
+            rules.NO_QUOTA, f"{tenant.name} has no quota of {name} in {env.name}", place, help
+        )
     if name not in fitting:
         message = (
             f"{name} has no GPUs" if gpus else f"gpus: 0 runs on hardware without GPUs, and {name} has some"
         )
-        raise PlacementError("wrong-hardware", message, place, has)
+        raise PlacementError(rules.WRONG_HARDWARE, message, place, has)
     return known[name]
 
 
@@ -102,7 +108,7 @@ def _with_memory(
     gpus, quotas, place = item.parameters["gpus"], tenant.quota[env.name], item.component.at("gpuMemory")
     wanted = _quantity(item, "gpuMemory")
     if not gpus:
-        raise PlacementError("invalid-value", "gpuMemory means nothing with gpus: 0", place, "remove it")
+        raise PlacementError(rules.INVALID_VALUE, "gpuMemory means nothing with gpus: 0", place, "remove it")
     own = [known[name] for name in quotas if known[name].gpus]
     offered = [_hardware(item, tenant, env, known)] if "hardware" in item.parameters else own
     if enough := [each for each in offered if (each.gpu_memory or 0) >= wanted]:
@@ -122,14 +128,14 @@ def _with_memory(
         for each in own
     )
     message = f"no GPU of {where} has {readable('memory', wanted)} of memory"
-    raise PlacementError("gpu-memory", message, place, f"it can choose from {choices}")
+    raise PlacementError(rules.GPU_MEMORY, message, place, f"it can choose from {choices}")
 
 
 def _quantity(item: Contracted, field: str) -> int:
     try:
         return parse(str(item.parameters[field]))
     except ValueError as error:
-        raise PlacementError("invalid-value", str(error), item.component.at(field)) from None
+        raise PlacementError(rules.INVALID_VALUE, str(error), item.component.at(field)) from None
 
 
 def _pod_count(item: Contracted, hardware: Hardware) -> int:
@@ -140,7 +146,7 @@ def _pod_count(item: Contracted, hardware: Hardware) -> int:
         if gpus % nodes:
             message = f"{gpus} {'GPU does' if gpus == 1 else 'GPUs do'} not split evenly over {nodes} nodes"
             help = f"gpus is the total over all nodes: {_even(gpus, nodes)}"
-            raise PlacementError("uneven-split", message, component.at("nodes"), help)
+            raise PlacementError(rules.UNEVEN_SPLIT, message, component.at("nodes"), help)
         return int(nodes)
     fewest: int = -(-gpus // hardware.gpus) if gpus else 1
     if gpus % fewest:
@@ -149,7 +155,7 @@ def _pod_count(item: Contracted, hardware: Hardware) -> int:
         )
         next_even = next(count for count in range(fewest, gpus + 1) if gpus % count == 0)
         help = f"{_even(gpus, fewest)}, or set nodes: {next_even}"
-        raise PlacementError("uneven-split", message, component.at("gpus"), help)
+        raise PlacementError(rules.UNEVEN_SPLIT, message, component.at("gpus"), help)
     return fewest
 
 
@@ -176,7 +182,7 @@ def _cluster(item: Contracted, tenant: Tenant, env: Environment) -> Cluster:
         if name not in (names := [cluster.name for cluster in clusters]):
             message = f"{tenant.name} has no namespace in a cluster {name} in {env.name}"
             raise PlacementError(
-                "unknown-cluster", message, component.at("cluster"), suggestion(name, names, "it has")
+                rules.UNKNOWN_CLUSTER, message, component.at("cluster"), suggestion(name, names, "it has")
             )
         clusters = [clusters[names.index(name)]]
     if name := item.parameters.get("storageClass"):
@@ -184,12 +190,14 @@ def _cluster(item: Contracted, tenant: Tenant, env: Environment) -> Cluster:
         if name not in offered:
             message = f"there is no storage class {name} in {listing(cluster.name for cluster in clusters)}"
             help = suggestion(name, offered, "there are")
-            raise PlacementError("unknown-storage-class", message, component.at("storageClass"), help)
+            raise PlacementError(rules.UNKNOWN_STORAGE_CLASS, message, component.at("storageClass"), help)
         clusters = [cluster for cluster in clusters if name in cluster.storage_classes]
     clusters = [cluster for cluster in clusters if cluster.storage_classes] or clusters
     if len(clusters) > 1:
         message = f"{component.name} could be in any of {listing(cluster.name for cluster in clusters)}"
-        raise PlacementError("ambiguous-cluster", message, component.at(), f"add cluster: {clusters[0].name}")
+        raise PlacementError(
+            rules.AMBIGUOUS_CLUSTER, message, component.at(), f"add cluster: {clusters[0].name}"
+        )
     return clusters[0]
 
 
@@ -199,7 +207,9 @@ def _missing_traits(item: Contracted, hardware: Hardware) -> Iterator[Finding]:
         if name not in component.traits:
             message = f"{hardware.name} takes only components with trait {name}"
             help = f"add {name} to traits"
-            yield component.finding("trait-required", message, component.at_first("hardware", "gpus"), help)
+            yield component.finding(
+                rules.TRAIT_REQUIRED, message, component.at_first("hardware", "gpus"), help
+            )
 
 
 def _missing_addons(item: Contracted, cluster: Cluster) -> Iterator[Finding]:
@@ -217,4 +227,4 @@ def _missing_addons(item: Contracted, cluster: Cluster) -> Iterator[Finding]:
 def missing_addon(component: Component, addon: str, cluster: Cluster, place: Origin) -> Finding:
     message = f"{component.name} needs the add-on {addon}, which cluster {cluster.name} lacks"
     help = f"once it is installed, the platform team lists it under addons in {cluster.origin.file}"
-    return component.finding("missing-addon", message, place, help)
+    return component.finding(rules.MISSING_ADDON, message, place, help)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gpuplane.compile.devices import fit_to_hardware
-from gpuplane.model import flavors, labels
+from gpuplane.model import flavors, labels, rules
 from gpuplane.model.catalogue import Catalogue, Kind
 from gpuplane.model.components import Placed, Placement
 from gpuplane.model.findings import Finding
@@ -59,7 +59,7 @@ class Stamper:
         places = [(key, component.find(key, "type", body)) for key, body in overruled]
         return [
             component.finding(
-                "platform-field",
+                rules.PLATFORM_FIELD,
                 f"the platform sets {key}, and {component.name} cannot",
                 place,
                 "remove it",

@@ -6,7 +6,7 @@ from gpuplane.compile.kinds import check_kinds
 from gpuplane.compile.network import network_manifest, take_policies, with_callers
 from gpuplane.compile.stamp import Stamper
 from gpuplane.engines import jsonnet
-from gpuplane.model import labels
+from gpuplane.model import labels, rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.components import Placed, Placement
 from gpuplane.model.findings import Finding, listing
@@ -121,7 +121,7 @@ def _malformed(placed: Placed, error: Exception) -> Finding:
     detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
     if not (raw := component.raw_objects):
         message = f"{item.type.name} renders a malformed object for {component.name}: {detail}"
-        return component.finding("template", message, component.at("type"), _blame(placed))
+        return component.finding(rules.TEMPLATE, message, component.at("type"), _blame(placed))
     # A ValueError starts with the value or the field that is wrong.
     explained = isinstance(error, ValueError | KeyError)
     detail = detail if explained else "a map, a list or a value stands where another belongs"
@@ -129,7 +129,9 @@ def _malformed(placed: Placed, error: Exception) -> Finding:
     culprit = culprit.rpartition(".")[2] if culprit and " must be " in detail else culprit
     place = component.find(culprit, str(next(iter(raw))[0]))
     help = "check its fields and their indentation against its kind's reference"
-    return component.finding("schema", f"an object of {component.name} is malformed: {detail}", place, help)
+    return component.finding(
+        rules.SCHEMA, f"an object of {component.name} is malformed: {detail}", place, help
+    )
 
 
 def _failed(placed: Placed, failure: jsonnet.Failure) -> Finding:
@@ -139,10 +141,10 @@ def _failed(placed: Placed, failure: jsonnet.Failure) -> Finding:
     if failure.deliberate and colon and " " not in field:
         path = undotted(field, component.parameters)
         place = component.at_trait(field) if field in component.traits else component.at(*path)
-        return component.finding("invalid-value", message, place)
+        return component.finding(rules.INVALID_VALUE, message, place)
     message = f"{component.name} cannot be rendered: {failure.message}"
     help = f"raised at {failure.place}" if failure.place else _blame(placed)
-    return component.finding("template", message, component.at("type"), help)
+    return component.finding(rules.TEMPLATE, message, component.at("type"), help)
 
 
 def _changed_gpus(placed: Placed, result: jsonnet.Rendered, catalogue: Catalogue) -> Iterator[Finding]:
@@ -160,4 +162,4 @@ def _changed_gpus(placed: Placed, result: jsonnet.Rendered, catalogue: Catalogue
     if gpus(result.before_traits) != gpus(result.objects):
         component = placed.contracted.component
         message = f"a trait changes how many GPUs {component.name} asks for"
-        yield component.finding("template", message, component.at("traits"), _blame(placed))
+        yield component.finding(rules.TEMPLATE, message, component.at("traits"), _blame(placed))

@@ -1,6 +1,6 @@
 """A tenant's namespace in one cluster, with its access, isolation and limits."""
 
-from gpuplane.compile.monitoring import state_label
+from gpuplane.compile.monitoring.objects import state_label
 from gpuplane.compile.openshift_ai import hardware_profiles
 from gpuplane.compile.queues import tenant_queues
 from gpuplane.compile.stamp import SERVICE_ACCOUNT

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from gpuplane.model import rules
 from gpuplane.model.components import Contracted, Placed
 from gpuplane.model.findings import Finding, Origin, suggestion
 
@@ -25,12 +26,12 @@ def with_volumes(
                     f"and {component.name} runs in {each.cluster.name}"
                 )
                 findings.append(
-                    component.finding("wrong-cluster", message, place, "hardware decides the cluster")
+                    component.finding(rules.WRONG_CLUSTER, message, place, "hardware decides the cluster")
                 )
             elif not is_faulty(name):
                 message = f"{component.tenant} has no volume {name} in {component.env}"
                 findings.append(
-                    component.finding("unknown-volume", message, place, suggestion(name, data, "it has"))
+                    component.finding(rules.UNKNOWN_VOLUME, message, place, suggestion(name, data, "it has"))
                 )
         if len(volumes) == len(wanted):
             resolved.append(replace(each, volumes=volumes) if volumes else each)

@@ -5,6 +5,7 @@ from typing import Any
 
 import jsonschema_rs
 
+from gpuplane.model import rules
 from gpuplane.model.findings import listing, suggestion
 from gpuplane.model.values import Json, describe, dig, dotted
 from gpuplane.model.violations import Violation, invalid_value, missing_field, unknown_field, wrong_type
@@ -39,7 +40,7 @@ class Schema:
         elif keyword == "propertyNames":
             key = details["error"].instance
             message = f"a key of {dotted(path)} must be {schema.get('expected')}, not {describe(key)}"
-            yield Violation("invalid-value", (*path, key), message, on_key=True)
+            yield Violation(rules.INVALID_VALUE, (*path, key), message, on_key=True)
         elif "expected" in schema:
             yield invalid_value(path, schema["expected"], value)
         elif keyword == "type":
@@ -55,8 +56,8 @@ class Schema:
         elif keyword in ("minItems", "minProperties", "maxItems", "maxProperties"):
             bound = "least" if keyword.startswith("min") else "most"
             message = f"{dotted(path)} must hold at {bound} {details['limit']}, and holds {len(value)}"  # type: ignore[arg-type]
-            yield Violation("invalid-value", path, message)
+            yield Violation(rules.INVALID_VALUE, path, message)
         elif keyword == "uniqueItems":
-            yield Violation("invalid-value", path, f"{dotted(path)} lists the same thing twice")
+            yield Violation(rules.INVALID_VALUE, path, f"{dotted(path)} lists the same thing twice")
         else:
-            yield Violation("invalid-value", path, f"{dotted(path)}: {error.message[:200]}")
+            yield Violation(rules.INVALID_VALUE, path, f"{dotted(path)}: {error.message[:200]}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gpuplane.gate.hardware import check_together, pod_misfit
-from gpuplane.model import flavors
+from gpuplane.model import flavors, rules
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding, Origin, listing
@@ -36,7 +36,7 @@ def check_admission(
     if tenant.held and any(manifest.workloads for manifest in manifests):
         message = f"{tenant.name} is held: no new run or replica of it is admitted"
         yield Finding(
-            "tenant-held", message, tenant.origin.at("spec", "state"), "", "warning", (cohort.env.name,)
+            rules.TENANT_HELD, message, tenant.origin.at("spec", "state"), "", "warning", (cohort.env.name,)
         )
 
 
@@ -71,7 +71,7 @@ class _Queue:
                     f"at once, and the {nodes} {hardware.name} nodes of {cluster.name} hold {fits * nodes}"
                 )
                 help = "ask for fewer, or for pods that divide a node evenly"
-                yield manifest.finding("gang-too-large", message, self._place(manifest, resource), help)
+                yield manifest.finding(rules.GANG_TOO_LARGE, message, self._place(manifest, resource), help)
 
     def _pod_finding(self, manifest: Manifest, pods: PodSet) -> Finding | None:
         hardware, who, env = self.hardware, manifest.component_name, self.cohort.env
@@ -83,7 +83,7 @@ class _Queue:
             help = (
                 f"if its nodes have it, the platform team adds it to node.resources in {hardware.origin.file}"
             )
-            return manifest.finding("uncovered-resource", message, manifest.find(resource, "type"), help)
+            return manifest.finding(rules.UNCOVERED_RESOURCE, message, manifest.find(resource, "type"), help)
         if resource := shortfall({name: pods.requests.get(name, 0) for name in hardware.node}, hardware.node):
             has = readable(resource, hardware.node[resource])
             message = (
@@ -91,11 +91,11 @@ class _Queue:
                 f"and one {hardware.name} node has {has}"
             )
             help = f"ask for at most {has} for each pod"
-            return manifest.finding("pod-too-large", message, self._place(manifest, resource), help)
+            return manifest.finding(rules.POD_TOO_LARGE, message, self._place(manifest, resource), help)
         assignable = [each.name for each in queue if flavors.can_assign(pods.template["spec"], each)]
         if assignable != [hardware.name]:
             message = f"{who} is placed on {hardware.name}, but its pods' node selection matches {listing(assignable)}"
-            return manifest.finding("ambiguous-flavor", message, manifest.at("hardware"))
+            return manifest.finding(rules.AMBIGUOUS_FLAVOR, message, manifest.at("hardware"))
         return None
 
     def check_quota(
@@ -162,7 +162,7 @@ class _Queue:
             else ""
         )
         help += f". Ask {less_of_it}for more quota in {tenant.origin.file}"
-        return manifest.finding("quota-exceeded", message, self._place(manifest, resource, need), help)
+        return manifest.finding(rules.QUOTA_EXCEEDED, message, self._place(manifest, resource, need), help)
 
     def _place(self, manifest: Manifest, resource: str, need: Resources | None = None) -> Origin:
         """The line with the number that is most worth changing."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gpuplane.gate.hardware import check_cluster, check_weights
-from gpuplane.model import flavors
+from gpuplane.model import flavors, rules
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.findings import Finding, listing
 from gpuplane.model.platform import Cluster, Department, Hardware, Platform, Tenant
@@ -30,7 +30,9 @@ def check_capacity(platform: Platform) -> Iterator[Finding]:
                     f"a queue holds at most {MAX_FLAVORS} kinds of hardware, "
                     f"and {MAX_FLAVOR_RESOURCES} quotas of their resources"
                 )
-                yield Finding("queue-too-large", message, holder.origin.at("spec", "quota", env), envs=(env,))
+                yield Finding(
+                    rules.QUEUE_TOO_LARGE, message, holder.origin.at("spec", "quota", env), envs=(env,)
+                )
 
 
 def promised(hardware: str, cluster: Cluster, platform: Platform) -> dict[str, dict[str, Resources]]:
@@ -54,7 +56,9 @@ def _told_apart(hardware: Hardware, present: list[Hardware], cluster: Cluster) -
             f"their nodeLabels do not tell them apart in {cluster.name}"
         )
         help = "give both a label with the same key and different values"
-        yield Finding("ambiguous-flavor", message, other.origin.at("spec", "nodeLabels", on_key=True), help)
+        yield Finding(
+            rules.AMBIGUOUS_FLAVOR, message, other.origin.at("spec", "nodeLabels", on_key=True), help
+        )
 
 
 def _promises(hardware: Hardware, cluster: Cluster, platform: Platform) -> Iterator[Finding]:
@@ -80,6 +84,6 @@ def _promises(hardware: Hardware, cluster: Cluster, platform: Platform) -> Itera
                 f"held by {listing((f'{who}: {readable(resource, -amount)}' for amount, who in shares), 8)}"
             )
             place = cluster.origin.at("spec", field, hardware.pool)
-            rule = "over-capacity" if fatal else "nodes-unavailable"
+            rule = rules.OVER_CAPACITY if fatal else rules.NODES_UNAVAILABLE
             yield Finding(rule, message, place, help, "error" if fatal else "warning")
             return

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from gpuplane.model import rules
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.pods import containers
@@ -19,18 +20,20 @@ def check_dead_ends(manifests: Sequence[Manifest]) -> Iterator[Finding]:
                     f"the disruption budget of {who} allows no eviction, so its nodes could never be drained"
                 )
                 place = manifest.find(field, "type", body)
-                yield manifest.finding("blocks-drain", message, place, "set maxUnavailable: 1")
+                yield manifest.finding(rules.BLOCKS_DRAIN, message, place, "set maxUnavailable: 1")
         for workload in manifest.workloads:
             if workload.kind.suspend and not any(pods.count for pods in workload.pod_sets):
                 message = f"the {workload.kind.kind} of {who} has no pods, so it would never end"
                 place = manifest.find("parallelism", "type", workload.body)
-                yield manifest.finding("cannot-start", message, place)
+                yield manifest.finding(rules.CANNOT_START, message, place)
             pods = (pod_set.template["spec"] for pod_set in workload.pod_sets)
             for text in (text for pod in pods for text in _process_texts(pod) if "\0" in text):
                 message = (
                     f"{who} has a NUL character in an argument or variable, which no process can be given"
                 )
-                yield manifest.finding("cannot-start", message, manifest.find(text, "type", workload.body))
+                yield manifest.finding(
+                    rules.CANNOT_START, message, manifest.find(text, "type", workload.body)
+                )
 
 
 def _allows_none(budget: Json, manifest: Manifest) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gpuplane.model import topology
+from gpuplane.model import rules, topology
 from gpuplane.model.findings import Finding, listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Cluster, Department, Hardware, Platform, Tenant
@@ -24,23 +24,27 @@ def check_cluster(cluster: Cluster, present: Sequence[Hardware], platform: Platf
         }
         for addon in (addon for addon, needed in needs.items() if needed and addon not in cluster.addons):
             message = f"{name} needs the add-on {addon}, which cluster {cluster.name} lacks"
-            yield Finding("missing-addon", message, place, "once it is installed, list it under addons")
+            yield Finding(rules.MISSING_ADDON, message, place, "once it is installed, list it under addons")
         if has_mig and hardware.cut and hardware.cut.sharing == "mps":
             message = f"{name} uses MPS, which the device plugin refuses in a cluster with mixed MIG"
-            yield Finding("invalid-slice", message, place, "use timeSlicing or MIG there too")
+            yield Finding(rules.INVALID_SLICE, message, place, "use timeSlicing or MIG there too")
         if device_class := hardware.device_class:
             if int(cluster.kubernetes.split(".")[1]) < _FIRST_WITH_DRA:
                 message = f"{name} has a deviceClass, which needs Kubernetes 1.{_FIRST_WITH_DRA}"
-                yield Finding("invalid-value", message, origin.at("kubernetes"))
+                yield Finding(rules.INVALID_VALUE, message, origin.at("kubernetes"))
             if (first := resources.setdefault(device_class, hardware)).resource != hardware.resource:
                 message = (
                     f"Kueue counts {device_class} as one resource, and {first.name} has {first.resource}"
                 )
-                yield Finding("invalid-value", message, hardware.origin.at("spec", "resource"), "use that")
+                yield Finding(
+                    rules.INVALID_VALUE, message, hardware.origin.at("spec", "resource"), "use that"
+                )
     users = platform.users_of(cluster)
     if cluster.settings_from in platform.environments and cluster.settings_from not in users:
         message = f"{cluster.settings_from} does not use cluster {cluster.name}"
-        yield Finding("invalid-value", message, origin.at("settingsFrom"), f"name one of {listing(users)}")
+        yield Finding(
+            rules.INVALID_VALUE, message, origin.at("settingsFrom"), f"name one of {listing(users)}"
+        )
 
 
 def check_weights(platform: Platform) -> Iterator[Finding]:
@@ -57,7 +61,7 @@ def check_weights(platform: Platform) -> Iterator[Finding]:
         if not any(cluster.kueue and cluster.kueue.get("fairSharing") for cluster in clusters):
             message = f"the weight of {holder.name} does nothing without fair sharing"
             help = "add kueue: {fairSharing: true} to the Cluster"
-            yield Finding("unused-weight", message, holder.origin.at("spec", "weight"), help, "warning")
+            yield Finding(rules.UNUSED_WEIGHT, message, holder.origin.at("spec", "weight"), help, "warning")
 
 
 def pod_misfit(
@@ -74,12 +78,12 @@ def pod_misfit(
             )
             message = f"a container of {who} asks for {hardware.amount(hardware.resource or '', most)}: {why}"
             help = "ask for one in each pod, or choose larger hardware"
-            return manifest.finding("too-many-slices", message, manifest.at("gpus"), help)
+            return manifest.finding(rules.TOO_MANY_SLICES, message, manifest.at("gpus"), help)
     if not topology.can_place(pods.template, hardware, queue):
         level = topology.level_of(pods.template)
         message = f"the pods of {who} ask for a topology that {hardware.name} does not have"
         help = f"its levels are {listing(each.label for each in hardware.topology.values())}"
-        return manifest.finding("no-topology", message, manifest.find(level, "hardware"), help)
+        return manifest.finding(rules.NO_TOPOLOGY, message, manifest.find(level, "hardware"), help)
     return None
 
 
@@ -101,7 +105,7 @@ def check_together(manifest: Manifest, workload: Workload, hardware: Hardware) -
                 + " cannot hold them"
             )
             help = "ask for fewer GPUs or a wider level, or only prefer it"
-            yield manifest.finding("topology-too-small", message, manifest.at("gpus"), help)
+            yield manifest.finding(rules.TOPOLOGY_TOO_SMALL, message, manifest.at("gpus"), help)
 
 
 def _hold(nodes: int, hardware: Hardware, group: Sequence[PodSet]) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from gpuplane.model import rules
 from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
@@ -32,7 +33,7 @@ def check_immutable(manifest: Manifest, earlier: Sequence[Json], catalogue: Cata
                 )
                 place = manifest.at("size") if shrinks else manifest.at(path[-1], "storageClass", "gpus")
                 yield manifest.finding(
-                    "immutable-field", message, place, "keep it, or give the component a new name"
+                    rules.IMMUTABLE_FIELD, message, place, "keep it, or give the component a new name"
                 )
                 break
 
@@ -55,7 +56,7 @@ def check_stays_in_cluster(manifest: Manifest, earlier: Manifest) -> Iterator[Fi
             f"and data does not move to {manifest.cluster}"
         )
         help = "keep it there, or give the component a new name"
-        yield manifest.finding("immutable-field", message, manifest.at("cluster", "storageClass"), help)
+        yield manifest.finding(rules.IMMUTABLE_FIELD, message, manifest.at("cluster", "storageClass"), help)
 
 
 def _identity(body: Json) -> tuple[str, str, str]:

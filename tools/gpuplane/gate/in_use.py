@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from gpuplane.model import flavors, labels, topology
+from gpuplane.model import flavors, labels, rules, topology
 from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.devices import device_classes
 from gpuplane.model.findings import Finding, Origin, listing
@@ -19,7 +19,7 @@ _Taken = Iterator[tuple[str, Origin]]
 
 
 @dataclass(frozen=True)
-class Provisions:
+class PublishedRunCheck:
     """What the platform would now give one tenant in one environment."""
 
     tenant: Tenant
@@ -37,7 +37,7 @@ class Provisions:
                 f"this takes away {taken[0]}, "
                 f"which the published run {self.tenant.name}/{run.component_name} uses in {self.env.name}"
             )
-            yield Finding("in-use", message, taken[1], self._how_to_stop(run), envs=(self.env.name,))
+            yield Finding(rules.IN_USE, message, taken[1], self._how_to_stop(run), envs=(self.env.name,))
 
     def _how_to_stop(self, run: Manifest) -> str:
         env = self.env.name
@@ -81,8 +81,8 @@ class Provisions:
         kind = self.catalogue.types.get(labels.of(body, labels.TYPE))
         if not kind or addon not in dig(kind.permits, ("ingress", "addons"), ()):
             return None
-        rules = (rule for policy in network for rule in dig(policy, ("spec", "ingress"), ()))
-        opened = {namespace_of(peer) for rule in rules for peer in rule.get("from", ())}
+        ingress = (rule for policy in network for rule in dig(policy, ("spec", "ingress"), ()))
+        opened = {namespace_of(peer) for rule in ingress for peer in rule.get("from", ())}
         homes = {name: settings.get("namespace") for name, settings in cluster.addons.items()}
         return None if homes[addon] in opened else min(opened - {*homes.values()}, default=None)
 
@@ -124,4 +124,4 @@ def check_volumes_remain(
         if component and not is_declared(name):
             message = f"volume {name} is gone, and the published run {component.name} uses it in {run.env}"
             help = "keep the volume, or set stopped: true here"
-            yield component.finding("in-use", message, component.find(name, "volumes"), help)
+            yield component.finding(rules.IN_USE, message, component.find(name, "volumes"), help)

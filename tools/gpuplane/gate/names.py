@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from gpuplane.model import labels
+from gpuplane.model import labels, rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Platform
-from gpuplane.model.release import Published
+from gpuplane.model.release import PublishedState
 
 MAX_NAMESPACE = 63
 _SYSTEM_NAMESPACES = ("default", "kueue-system", "gpu-operator", "cert-manager", "openshift")
@@ -34,7 +34,10 @@ def check_namespaces(platform: Platform) -> Iterator[Finding]:
                 continue
             if is_reserved(namespace, platform):
                 yield Finding(
-                    "reserved-name", f"namespace {namespace} belongs to the system", place, envs=(env.name,)
+                    rules.RESERVED_NAME,
+                    f"namespace {namespace} belongs to the system",
+                    place,
+                    envs=(env.name,),
                 )
             elif len(queue) > MAX_NAMESPACE:
                 message = (
@@ -42,20 +45,20 @@ def check_namespaces(platform: Platform) -> Iterator[Finding]:
                 )
                 help = f"shorten the tenant's name to {MAX_NAMESPACE - len(env.name) - 1}"
                 yield Finding(
-                    "name-too-long", message, tenant.origin.at("metadata", "name"), help, envs=(env.name,)
+                    rules.NAME_TOO_LONG, message, tenant.origin.at("metadata", "name"), help, envs=(env.name,)
                 )
             elif taken := [claim for claim in claims if owners.setdefault(claim, who) != who]:
                 message = f"{taken[0][0]} {taken[0][2]} would belong to both {owners[taken[0]]} and {who}"
-                yield Finding("name-collision", message, place, "rename one of them")
+                yield Finding(rules.NAME_COLLISION, message, place, "rename one of them")
     servers_seen: dict[str, str] = {}
     for cluster in platform.clusters.values():
         if (first := servers_seen.setdefault(cluster.server, cluster.name)) != cluster.name:
             message = f"{first} and {cluster.name} have the same server"
             help = "environments can share one Cluster"
-            yield Finding("name-collision", message, cluster.origin.at("spec", "server"), help)
+            yield Finding(rules.NAME_COLLISION, message, cluster.origin.at("spec", "server"), help)
 
 
-def check_inheritance(platform: Platform, targets: Mapping[str, Published | None]) -> Iterator[Finding]:
+def check_inheritance(platform: Platform, targets: Mapping[str, PublishedState | None]) -> Iterator[Finding]:
     """A removed tenant's namespace still holds its Secrets and volumes, also where its removal has not
     been promoted yet."""
     releases = {env: published.release for env, published in targets.items() if published}
@@ -70,7 +73,9 @@ def check_inheritance(platform: Platform, targets: Mapping[str, Published | None
             if used and tenant.quota.get(env) and env not in tenant.adopted_namespaces:
                 message = f"namespace {namespace} still holds the Secrets and volumes of a removed tenant"
                 help = f"choose another name, or adopt it on purpose with namespaces: {{{env}: {namespace}}}"
-                yield Finding("name-reused", message, tenant.origin.at("metadata", "name"), help, envs=(env,))
+                yield Finding(
+                    rules.NAME_REUSED, message, tenant.origin.at("metadata", "name"), help, envs=(env,)
+                )
 
 
 def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> Iterator[Finding]:
@@ -87,7 +92,7 @@ def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> I
             if first is not manifest or key in own:
                 other = first.component_name if first.lifecycle else "the platform"
                 message = f"{other} and {who} both render the {key[1]} {key[2]}"
-                yield manifest.finding("name-collision", message, manifest.origin, "rename one of them")
+                yield manifest.finding(rules.NAME_COLLISION, message, manifest.origin, "rename one of them")
                 break
             own.add(key)
         for body in manifest.objects if manifest.lifecycle else ():
@@ -99,11 +104,11 @@ def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> I
             if manifest.lifecycle == "run" and prefix not in name:
                 message = f"{who} renders a {body['kind']} named {name}, without the run's own name in it"
                 yield manifest.finding(
-                    "template", message, manifest.find(None, "type"), "build names from ctx.name"
+                    rules.TEMPLATE, message, manifest.find(None, "type"), "build names from ctx.name"
                 )
         if excess > 0:
             message = (
                 f"the name {who} has {len(who)} characters, and this type leaves room for {len(who) - excess}"
             )
             help = "Kubernetes derives the names of pods and labels from it, which may have 63"
-            yield manifest.finding("name-too-long", message, manifest.origin, help)
+            yield manifest.finding(rules.NAME_TOO_LONG, message, manifest.origin, help)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from gpuplane.model import rules
 from gpuplane.model.findings import Finding, listing
 from gpuplane.model.platform import Platform
 from gpuplane.model.quantities import readable, shortfall, times, total
@@ -31,4 +32,4 @@ def check_neighbours(release: Release, others: Sequence[Release], platform: Plat
                 )
                 help = f"promote the platform to the environment that gives them up: {held}"
                 place = cluster.origin.at("spec", "nodes", hardware.pool)
-                yield Finding("over-published", message, place, help, "warning", (release.environment,))
+                yield Finding(rules.OVER_PUBLISHED, message, place, help, "warning", (release.environment,))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from gpuplane.model import rules
 from gpuplane.model.findings import Finding, suggestion
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.pods import Workload
@@ -12,7 +13,9 @@ _CONFIG_MAP_KEYS = ("configMap", "configMapRef", "configMapKeyRef")
 _IN_EVERY_NAMESPACE = ("kube-root-ca.crt", "openshift-service-ca.crt")
 
 
-def check_references(manifests: Sequence[Manifest], may_hide: Callable[[str], bool]) -> Iterator[Finding]:
+def check_references(
+    manifests: Sequence[Manifest], failed_to_load: Callable[[str], bool]
+) -> Iterator[Finding]:
     """For one tenant in one environment. `may_hide` says whether a refused component could provide a name."""
     raw = [
         each for each in manifests if each.published is None and each.component and each.component.raw_objects
@@ -22,7 +25,7 @@ def check_references(manifests: Sequence[Manifest], may_hide: Callable[[str], bo
         claims, maps = (provided.get((manifest.cluster, kind), set()) for kind in (_CLAIM, _CONFIG_MAP))
         who = manifest.component_name
         for workload in manifest.workloads:
-            for name in sorted(name for name in workload.claims - claims if not may_hide(name)):
+            for name in sorted(name for name in workload.claims - claims if not failed_to_load(name)):
                 message = (
                     f"{who} mounts the claim {name}, which {manifest.tenant} does not have in {manifest.env}"
                 )
@@ -30,14 +33,14 @@ def check_references(manifests: Sequence[Manifest], may_hide: Callable[[str], bo
                     name, claims, "add a volume, with existingClaim if it is there already; it has"
                 )
                 yield manifest.finding(
-                    "unknown-volume", message, manifest.find(name, "type", workload.body), help
+                    rules.UNKNOWN_VOLUME, message, manifest.find(name, "type", workload.body), help
                 )
             # Only a warning: an operator or the administrator may put one there, and no source can say so.
-            for name in sorted(name for name in _config_maps(workload) - maps if not may_hide(name)):
+            for name in sorted(name for name in _config_maps(workload) - maps if not failed_to_load(name)):
                 message = f"{who} reads the ConfigMap {name}, which nothing renders in {manifest.env}"
                 help = "add it to objects; until it exists, the pods hold their quota and do not start"
                 place = manifest.find(name, "type", workload.body)
-                yield manifest.finding("unknown-config-map", message, place, help, "warning")
+                yield manifest.finding(rules.UNKNOWN_CONFIG_MAP, message, place, help, "warning")
 
 
 def _provided(manifests: Sequence[Manifest]) -> dict[tuple[str | None, str], set[str]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import orjson
 
+from gpuplane.model import rules
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.values import Json, dig
@@ -21,14 +22,16 @@ def check_routes(manifests: Sequence[Manifest]) -> Iterator[Finding]:
                     f"{first.component_name} and {manifest.component_name} both take {host}{path or '/'}"
                 )
                 place = manifest.find(host.partition(".")[0], "traits")
-                yield manifest.finding("route-taken", message, place, "give one of them another host or path")
+                yield manifest.finding(
+                    rules.ROUTE_TAKEN, message, place, "give one of them another host or path"
+                )
                 break
 
 
 def _claims(route: Json) -> Iterator[tuple[str, str, bytes]]:
     """Each hostname and path, with whatever else a request must match."""
-    rules = dig(route, ("spec", "rules"), [{}])
-    for match in (match for rule in rules for match in dig(rule, ("matches",)) or [{}]):
+    listed = dig(route, ("spec", "rules"), [{}])
+    for match in (match for rule in listed for match in dig(rule, ("matches",)) or [{}]):
         kind, path = dig(match, ("path", "type"), "PathPrefix"), str(dig(match, ("path", "value"), "/"))
         others = [kind, *(dig(match, (field,)) for field in ("headers", "queryParams", "method"))]
         conditions = orjson.dumps(others, option=orjson.OPT_SORT_KEYS)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from gpuplane.model import rules
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Tenant
@@ -24,7 +25,7 @@ def check_storage(manifests: Sequence[Manifest], tenant: Tenant) -> Iterator[Fin
             f"and {tenant.name} has {left} left"
         )
         help = f"its storage is {cap} in each environment; ask for more in {tenant.origin.file}"
-        yield manifest.finding("storage-exceeded", message, manifest.at("size"), help)
+        yield manifest.finding(rules.STORAGE_EXCEEDED, message, manifest.at("size"), help)
 
     exclusive = {name for manifest in manifests for name in manifest.single_node_claims}
     for manifest in manifests if exclusive else ():
@@ -34,7 +35,7 @@ def check_storage(manifests: Sequence[Manifest], tenant: Tenant) -> Iterator[Fin
             if pods > 1:
                 message = f"volume {name} attaches to one node at a time, and {manifest.component_name} has {pods} pods"
                 help = "use a storage class whose accessMode is ReadWriteMany"
-                yield manifest.finding("volume-not-shared", message, manifest.find(name, "volumes"), help)
+                yield manifest.finding(rules.VOLUME_NOT_SHARED, message, manifest.find(name, "volumes"), help)
 
 
 def _size(manifest: Manifest) -> int:

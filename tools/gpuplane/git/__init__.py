@@ -1,1 +1,4 @@
-"""Git: source trees from commits, environment branches, and the remote."""
+"""Reads commits as source trees, writes commits, and moves branches here and on the remote.
+
+Start at `repository.py`.
+"""

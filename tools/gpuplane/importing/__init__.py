@@ -1,1 +1,4 @@
-"""Turning a cluster's own Kueue objects into sources, with an account of all that differs."""
+"""`import`: turns an existing Kueue set-up into sources, and reports what differs.
+
+Start at `run.py`, and then `convert.py`.
+"""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gpuplane.model.importing import Destination, Proposal
+from gpuplane.importing.results import Destination, Proposal
 from gpuplane.model.platform import Hardware, Quota
 from gpuplane.model.quantities import UNIT, canonical, is_bytes, readable
 from gpuplane.model.values import Json

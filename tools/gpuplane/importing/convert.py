@@ -11,10 +11,10 @@ from gpuplane.importing.nodes import read_node
 from gpuplane.importing.objects import Item, sweep
 from gpuplane.importing.offers import read_pools
 from gpuplane.importing.queues import read_holders
+from gpuplane.importing.results import Account, Destination, Proposal, Trial
 from gpuplane.importing.sharing import Sharing
 from gpuplane.importing.tenants import propose_tenants
 from gpuplane.model import labels
-from gpuplane.model.importing import Account, Destination, Proposal, Trial
 
 
 def convert(items: Sequence[Item], to: Destination, try_out: Callable[[Proposal], Trial]) -> Proposal:

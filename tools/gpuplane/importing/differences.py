@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from gpuplane.importing.objects import Field
 from gpuplane.importing.offers import Offer
 from gpuplane.importing.queues import Holder, Limits
+from gpuplane.importing.results import Destination, Proposal, Topic
 from gpuplane.importing.sharing import Team
 from gpuplane.model.capacity import Cohort
-from gpuplane.model.importing import Destination, Proposal, Topic
 from gpuplane.model.platform import Platform
 from gpuplane.model.quantities import UNIT, Resources, readable, total
 

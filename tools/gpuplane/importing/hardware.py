@@ -6,10 +6,10 @@ from gpuplane.importing import nodes
 from gpuplane.importing.amounts import written
 from gpuplane.importing.objects import Item
 from gpuplane.importing.offers import POOL_LABEL, Pool, mig_models
+from gpuplane.importing.results import Proposal, Source
 from gpuplane.model import mig
 from gpuplane.model.findings import listing
 from gpuplane.model.hardware import SLICE_TAINT
-from gpuplane.model.importing import Proposal, Source
 from gpuplane.model.quantities import UNIT, total
 from gpuplane.model.topology import HOSTNAME
 from gpuplane.model.values import Json

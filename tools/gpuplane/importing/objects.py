@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from gpuplane.importing.results import Note, Topic
 from gpuplane.model import labels, quantities
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import KeyPath, listing
-from gpuplane.model.importing import Note, Topic
 from gpuplane.model.values import Json, describe, dig, dotted
 
 KUEUE = "kueue.x-k8s.io"

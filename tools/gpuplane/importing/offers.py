@@ -8,10 +8,10 @@ from gpuplane.importing.names import source_name, spellings, unscoped
 from gpuplane.importing.nodes import Node, is_accelerator, telling_label
 from gpuplane.importing.objects import Item
 from gpuplane.importing.queues import Holder, Limits
+from gpuplane.importing.results import Destination
 from gpuplane.model import flavors as flavor_rules
 from gpuplane.model import mig
 from gpuplane.model.findings import Origin
-from gpuplane.model.importing import Destination
 from gpuplane.model.platform import Hardware
 
 POOL_LABEL = "gpuplane.dev/pool"

@@ -8,8 +8,8 @@ from gpuplane.importing.names import source_name, unscoped
 from gpuplane.importing.nodes import Node
 from gpuplane.importing.objects import Item
 from gpuplane.importing.offers import Pool
+from gpuplane.importing.results import Addition, Destination, Proposal, Source
 from gpuplane.importing.sharing import Amounts, Group
-from gpuplane.model.importing import Addition, Destination, Proposal, Source
 from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.platform import Quota
 from gpuplane.model.quantities import UNIT

@@ -10,8 +10,8 @@ from gpuplane.importing.nodes import MEMORY_PER_CORE
 from gpuplane.importing.objects import Item
 from gpuplane.importing.offers import Offer
 from gpuplane.importing.queues import Holder, is_stopped, read_behaviour, read_weight
+from gpuplane.importing.results import Proposal
 from gpuplane.model.findings import listing
-from gpuplane.model.importing import Proposal
 from gpuplane.model.quantities import UNIT
 
 Amounts = dict[str, Amount]

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from gpuplane.importing.amounts import compare_quota
 from gpuplane.importing.names import source_name
 from gpuplane.importing.objects import Item
+from gpuplane.importing.results import Addition, Destination, Proposal, Source
 from gpuplane.importing.sharing import Team
 from gpuplane.model import labels
 from gpuplane.model.findings import listing
-from gpuplane.model.importing import Addition, Destination, Proposal, Source
 from gpuplane.model.platform import POD_SECURITY_LEVELS, Tenant
 from gpuplane.model.quantities import UNIT
 from gpuplane.model.tree import TENANT_FILE

@@ -1,1 +1,4 @@
-"""Stage: from a source tree to checked documents."""
+"""The first stage: reads a source tree into checked documents.
+
+Start at `platform.py` and `components.py`. `source_kinds.py` lists the kinds, and `shapes.yaml` their fields.
+"""

@@ -4,6 +4,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from gpuplane.load.documents import Reader
+from gpuplane.model import rules
 from gpuplane.model.catalogue import (
     KINDS_FILE,
     Catalogue,
@@ -34,7 +35,7 @@ def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:
         before = len(reader.findings)
         value = None
         if path not in files:
-            reader.report("catalogue", f"{path} is missing", Origin(path))
+            reader.report(rules.CATALOGUE, f"{path} is missing", Origin(path))
         elif (values := reader.values(path)) or len(reader.findings) == before:
             value, _ = reader.conformed(values[0] if values else None, shape, Origin(path))
         if len(reader.findings) > before:
@@ -53,7 +54,7 @@ def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:
             definition = read(f"{folder}/definition.yaml", shape, folder)
             for path in (f"{folder}/schema.cue", f"{folder}/{program}"):
                 if path not in files:
-                    reader.report("catalogue", f"{path} is missing", Origin(path))
+                    reader.report(rules.CATALOGUE, f"{path} is missing", Origin(path))
                     broken.add(folder)
             if folder not in broken:
                 found[name] = definition
@@ -118,7 +119,9 @@ def _in_order(traits: dict[str, Trait], reader: Reader) -> dict[str, Trait]:
     except CycleError as error:
         cycle = error.args[1]
         origin = Origin(f"traits/{cycle[0]}/definition.yaml").at("after")
-        reader.report("catalogue", f"traits come after each other in a circle: {', '.join(cycle)}", origin)
+        reader.report(
+            rules.CATALOGUE, f"traits come after each other in a circle: {', '.join(cycle)}", origin
+        )
         return traits
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gpuplane.load.documents import Document, Reader
+from gpuplane.model import rules
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, KeyPath, Origin, has_errors, listing, suggestion
 from gpuplane.model.tree import TENANT_FILE, SourceTree
@@ -20,7 +21,7 @@ class TenantSources:
     faulty: frozenset[str] | None
     """The names of components that were left out for their findings. None if not even those are known."""
 
-    def may_hide(self, name: str) -> bool:
+    def failed_to_load(self, name: str) -> bool:
         return self.faulty is None or name in self.faulty
 
 
@@ -32,13 +33,13 @@ def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] |
     for path in _component_files(reader, f"tenants/{tenant}"):
         for document in reader.documents(path, ("Component",)):
             before = len(reader.findings)
-            envs = _checked_environments(reader, document, environments) if document.sound else []
+            envs = _checked_environments(reader, document, environments) if document.valid else []
             for env in envs:
                 first = declared.setdefault((document.name, env), document.origin)
                 if first is not document.origin:
                     message = f"{tenant} already has a component {document.name}, in {first.file}"
-                    reader.report("duplicate-name", message, document.origin.at("metadata", "name"))
-            if not document.sound or has_errors(reader.findings[before:]):
+                    reader.report(rules.DUPLICATE_NAME, message, document.origin.at("metadata", "name"))
+            if not document.valid or has_errors(reader.findings[before:]):
                 faulty.add(document.name)
             else:
                 components += filter(None, (_in_environment(document, tenant, env) for env in envs))
@@ -60,11 +61,11 @@ def _component_files(reader: Reader, folder: str) -> Iterator[str]:
     for path in lookalikes:
         help = "a component needs another file name" if has_tenant else f"rename it to {TENANT_FILE}"
         reader.report(
-            "wrong-place", f"a Tenant is read only from {TENANT_FILE}, spelt so", Origin(path), help
+            rules.WRONG_PLACE, f"a Tenant is read only from {TENANT_FILE}, spelt so", Origin(path), help
         )
     if paths and not has_tenant and not lookalikes:
         help = "the platform team adds it, with the tenant's quota"
-        reader.report("missing-document", f"{folder}/ has no {TENANT_FILE}", Origin(paths[0]), help)
+        reader.report(rules.MISSING_DOCUMENT, f"{folder}/ has no {TENANT_FILE}", Origin(paths[0]), help)
     return (path for path in paths if path not in lookalikes)
 
 
@@ -73,23 +74,23 @@ def _checked_environments(reader: Reader, document: Document, known: Sequence[st
     if document.metadata.get("project", reader.tenant) != reader.tenant:
         message = f"this says project {document.metadata['project']}, and is in the folder of {reader.tenant}"
         help = "its folder decides its tenant, and who pays"
-        reader.report("wrong-place", message, document.origin.at("metadata", "project"), help)
+        reader.report(rules.WRONG_PLACE, message, document.origin.at("metadata", "project"), help)
     single = isinstance(spec["env"], str)
     envs: list[str] = [spec["env"]] if single else spec["env"]
     for index, env in enumerate(envs):
         if known is not None and env not in known:
             place = origin.at("env") if single else origin.at("env", index)
             help = suggestion(env, known, "there are")
-            reader.report("unknown-environment", f"there is no environment {env}", place, help)
+            reader.report(rules.UNKNOWN_ENVIRONMENT, f"there is no environment {env}", place, help)
     _check_traits(reader, spec, origin, ())
     for env, changes in spec.get("perEnv", {}).items():
         if env not in envs:
             message, help = f"perEnv has {env}, which env does not list", f"env lists {listing(envs)}"
-            reader.report("unknown-environment", message, origin.at("perEnv", env, on_key=True), help)
+            reader.report(rules.UNKNOWN_ENVIRONMENT, message, origin.at("perEnv", env, on_key=True), help)
         for field in _NOT_PER_ENV:
             if field in changes:
                 place = origin.at("perEnv", env, field, on_key=True)
-                reader.report("unknown-field", f"{field} cannot differ by environment", place)
+                reader.report(rules.UNKNOWN_FIELD, f"{field} cannot differ by environment", place)
         _check_traits(reader, changes, origin, ("perEnv", env))
     return envs
 
@@ -99,7 +100,7 @@ def _check_traits(reader: Reader, spec: Json, origin: Origin, path: KeyPath) -> 
     for index, (name, _) in enumerate(named_entries(spec.get("traits", ()))):
         if first.setdefault(name, index) != index:
             reader.report(
-                "duplicate-name", f"trait {name} is listed twice", origin.at(*path, "traits", index)
+                rules.DUPLICATE_NAME, f"trait {name} is listed twice", origin.at(*path, "traits", index)
             )
 
 

@@ -4,9 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 from gpuplane.load.documents import Document, Reader
+from gpuplane.load.source_kinds import SOURCE_KINDS
+from gpuplane.model import rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Origin, has_errors, suggestion
 from gpuplane.model.platform import Cluster, Department, Environment, Hardware, Settings
+from gpuplane.model.rules import RuleId
 
 T = TypeVar("T")
 
@@ -33,13 +36,13 @@ class Declarations:
             first = self.declared.setdefault(document.kind, {}).setdefault(document.name, document)
             if first is not document:
                 message = f"{document.kind} {document.name} is already declared in {first.origin.file}"
-                self.report("duplicate-name", message, document.origin.at("metadata", "name"))
+                self.report(rules.DUPLICATE_NAME, message, document.origin.at("metadata", "name"))
 
     def build(self, kind: str, read: Callable[["Declarations", Document], T | None]) -> dict[str, T]:
         result = {}
         for name, document in sorted(self.declared.get(kind, {}).items()):
             before = len(self.findings)
-            value = read(self, document) if document.sound else None
+            value = read(self, document) if document.valid else None
             if value is not None and not has_errors(self.findings[before:]):
                 result[name] = value
         return result
@@ -49,7 +52,7 @@ class Declarations:
         names = self.declared.get(kind, ())
         if kind in self.unreadable_kinds:
             return name in names
-        return self.among(kind.lower(), name, names, origin)
+        return self.among(SOURCE_KINDS[kind].unknown, kind.lower(), name, names, origin)
 
     def traits(self, document: Document, field: str) -> list[str]:
         names: list[str] = document.spec.get(field, [])
@@ -57,13 +60,13 @@ class Declarations:
             place = document.origin.at("spec", field, index)
             if name in self.catalogue.types and name not in self.catalogue.traits:
                 help = "it is a type, and a tenant is granted those under types"
-                self.report("unknown-trait", f"there is no trait {name}", place, help)
+                self.report(rules.UNKNOWN_TRAIT, f"there is no trait {name}", place, help)
             elif f"traits/{name}" not in self.catalogue.broken:
-                self.among("trait", name, self.catalogue.traits, place)
+                self.among(rules.UNKNOWN_TRAIT, "trait", name, self.catalogue.traits, place)
         return names
 
-    def among(self, what: str, name: str, names: Collection[str], origin: Origin) -> bool:
+    def among(self, rule: RuleId, what: str, name: str, names: Collection[str], origin: Origin) -> bool:
         if name not in names:
             help = suggestion(name, names, "there are")
-            self.report(f"unknown-{what.split()[0]}", f"there is no {what} {name}", origin, help)
+            self.report(rule, f"there is no {what} {name}", origin, help)
         return name in names

@@ -3,6 +3,7 @@
 from gpuplane.load.declarations import Declarations
 from gpuplane.load.documents import Document
 from gpuplane.load.quotas import present_hardware, read_weight
+from gpuplane.model import rules
 from gpuplane.model.platform import Department, Quota
 from gpuplane.model.quantities import UNIT
 
@@ -19,7 +20,7 @@ def read_departments(known: Declarations) -> dict[str, Department]:
             result[name] = department
         elif parent == name == min(line):
             message = f"departments go in a circle: {' in '.join([*line, name])}"
-            known.report("department-cycle", message, department.origin.at("spec", "parent"))
+            known.report(rules.DEPARTMENT_CYCLE, message, department.origin.at("spec", "parent"))
     return result
 
 
@@ -27,7 +28,7 @@ def _read_department(known: Declarations, document: Document) -> Department:
     spec, origin = document.spec, document.origin.at("spec")
     if document.name == "gpuplane":
         place = document.origin.at("metadata", "name")
-        known.report("reserved-name", "gpuplane is the name of the cohort above all departments", place)
+        known.report(rules.RESERVED_NAME, "gpuplane is the name of the cohort above all departments", place)
     if "parent" in spec:
         known.refers("Department", spec["parent"], origin.at("parent"))
     quota: dict[str, dict[str, Quota]] = {}
@@ -39,7 +40,9 @@ def _read_department(known: Declarations, document: Document) -> Department:
         for hardware in present_hardware(known, written, env, clusters, origin.at("quota", env)):
             if not hardware.gpus:
                 message = f"a department's limits are in GPUs, and {hardware.name} has none"
-                known.report("invalid-value", message, origin.at("quota", env, hardware.name, on_key=True))
+                known.report(
+                    rules.INVALID_VALUE, message, origin.at("quota", env, hardware.name, on_key=True)
+                )
                 continue
             stated = {key: hardware.share(gpus * UNIT) for key, gpus in written[hardware.name].items()}
             quota.setdefault(env, {})[hardware.name] = Quota(

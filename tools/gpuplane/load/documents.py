@@ -7,22 +7,15 @@ from typing import Any
 
 from gpuplane.load.shapes import API_VERSION, as_finding, conform
 from gpuplane.load.sizes import TenantTotal, document_excess
+from gpuplane.load.source_kinds import SOURCE_KINDS
 from gpuplane.load.yaml_text import Parsed, YamlError, parse
-from gpuplane.model.findings import Finding, Origin, Severity, listing, suggestion
+from gpuplane.model import rules
+from gpuplane.model.findings import Finding, Origin, listing, suggestion
+from gpuplane.model.rules import RuleId, Severity
 from gpuplane.model.tree import YAML_ENDINGS, EntryKind, SourceTree, walk
 from gpuplane.model.values import Json, describe, dig
 from gpuplane.model.violations import Violation
 
-HOMES = {
-    "Platform": "platform/",
-    "Hardware": "platform/",
-    "Cluster": "platform/",
-    "Waiver": "platform/",
-    "Department": "platform/",
-    "Environment": "environments/",
-    "Tenant": "tenants/NAME/tenant.yaml",
-    "Component": "a file of its own under tenants/NAME/",
-}
 _EDITOR_FILE = re.compile(r"\.#.*|#.*#|.*~|.*\.(sw[a-p]|orig|rej|bak)|\.DS_Store")
 _MISNAMED = re.compile(r"(?!\._).*\.ya?ml(\s+|\.txt|\.)", re.IGNORECASE)
 _SNIFFED_BYTES = 2**16
@@ -39,7 +32,7 @@ class Document:
     origin: Origin
     spec: Json
     metadata: Json
-    sound: bool
+    valid: bool
     """False if its shape has findings: it then serves only to say that its name exists."""
 
 
@@ -54,7 +47,7 @@ class Reader:
     """Kept only for a tenant. Once it passes a limit, nothing more is read."""
 
     def report(
-        self, rule: str, message: str, origin: Origin, help: str = "", severity: Severity = "error"
+        self, rule: RuleId, message: str, origin: Origin, help: str = "", severity: Severity = "error"
     ) -> None:
         self.findings.append(Finding(rule, message, origin, help, severity, tenant=self.tenant))
 
@@ -74,7 +67,7 @@ class Reader:
         if kind == "link":
             self.incomplete = True
             message = "links and submodules are not followed"
-            self.report("not-a-file", message, Origin(path), "put the file itself here")
+            self.report(rules.NOT_A_FILE, message, Origin(path), "put the file itself here")
         # On other systems' disks, macOS keeps a file's attributes in another whose name starts so.
         elif name.lower().endswith(YAML_ENDINGS) and not name.startswith("._"):
             return True
@@ -83,7 +76,7 @@ class Reader:
         ):
             message = "this looks like a source, but is not read because of its name"
             help = "remove the ._ from its name" if name.startswith("._") else "end the name in .yaml"
-            self.report("unread-file", message, Origin(path), help, "warning")
+            self.report(rules.UNREAD_FILE, message, Origin(path), help, "warning")
         return False
 
     def _looks_like_a_source(self, path: str) -> bool:
@@ -99,7 +92,7 @@ class Reader:
             return parse(self.tree.read(path))
         except YamlError as error:
             self.incomplete = True
-            finding = Finding("yaml", str(error), Origin(path), error.help, tenant=self.tenant)
+            finding = Finding(rules.YAML, str(error), Origin(path), error.help, tenant=self.tenant)
             self.findings.append(replace(finding, span=error.span))
             return Parsed()
 
@@ -112,7 +105,7 @@ class Reader:
             if excess := document_excess(value, size):
                 self.incomplete = True
                 help = "keep data in an image or a volume, or split the document"
-                self.report("too-large", excess[1], origin.at(*excess[0]), help)
+                self.report(rules.TOO_LARGE, excess[1], origin.at(*excess[0]), help)
                 continue
             found.append((value, origin))
             if self.tenant:
@@ -120,7 +113,7 @@ class Reader:
             if self.total.excess:
                 self.incomplete = True
                 message = f"from here on, {self.tenant} has {self.total.excess}"
-                self.report("too-large", message, origin, "remove what has finished, or split the tenant")
+                self.report(rules.TOO_LARGE, message, origin, "remove what has finished, or split the tenant")
                 return []
         return found
 
@@ -138,10 +131,10 @@ class Reader:
                 value = value | {
                     "spec": {key: item for key, item in value["spec"].items() if item is not None}
                 }
-            typed, sound = self.conformed(value, value["kind"], origin)
+            typed, valid = self.conformed(value, value["kind"], origin)
             name = dig(typed, ("metadata", "name"))
             if isinstance(name, str):
-                yield Document(value["kind"], name, origin, typed.get("spec"), typed["metadata"], sound)
+                yield Document(value["kind"], name, origin, typed.get("spec"), typed["metadata"], valid)
             else:
                 self.incomplete = True
 
@@ -149,27 +142,29 @@ class Reader:
         kind = value.get("kind") if isinstance(value, dict) else None
         if kind in kinds:
             return True
-        if isinstance(kind, str) and kind in HOMES:
-            help = f"a {kind} belongs in {HOMES[kind]}"
-            self.report("wrong-kind", f"a {kind} cannot be declared here", origin.at("kind"), help)
+        if isinstance(kind, str) and kind in SOURCE_KINDS:
+            help = f"a {kind} belongs in {SOURCE_KINDS[kind].home}"
+            self.report(rules.WRONG_KIND, f"a {kind} cannot be declared here", origin.at("kind"), help)
             return False
         self.incomplete = True
         keys = value if isinstance(value, dict) else ()
         if other := next((key for key in keys if key != "kind" and key.lower() == "kind"), None):
             place = origin.at(other, on_key=True)
-            self.report("unknown-field", f"there is no field {other}", place, "did you mean kind?")
+            self.report(rules.UNKNOWN_FIELD, f"there is no field {other}", place, "did you mean kind?")
         elif kind is None:
             help = f"begin it with apiVersion: {API_VERSION} and kind: {listing(kinds)}"
-            self.report("wrong-kind", "this document has no kind", origin, help)
+            self.report(rules.WRONG_KIND, "this document has no kind", origin, help)
         else:
             help = suggestion(str(kind), kinds, "this place holds only")
-            self.report("wrong-kind", f"{describe(kind)} is not a kind of source", origin.at("kind"), help)
+            self.report(
+                rules.WRONG_KIND, f"{describe(kind)} is not a kind of source", origin.at("kind"), help
+            )
         return False
 
 
 def _hinted(violation: Violation, document: Any) -> Violation:
     """Habits from Kubernetes manifests get an answer of their own."""
-    if violation.path[:2] == ("spec", "env") and violation.rule == "invalid-value":
+    if violation.path[:2] == ("spec", "env") and violation.rule == rules.INVALID_VALUE:
         env = document["spec"]["env"]
         if isinstance(env, dict) or isinstance(dig(env, (0,)), dict):
             message = "env names the environments to run in"
@@ -177,5 +172,5 @@ def _hinted(violation: Violation, document: Any) -> Violation:
             return Violation(violation.rule, ("spec", "env"), message, help)
     if violation.path in (("metadata", "labels"), ("metadata", "annotations"), ("metadata", "namespace")):
         message = f"the platform sets the {violation.path[1]} of all that is rendered"
-        return replace(violation, rule="platform-field", message=message, help="remove it")
+        return replace(violation, rule=rules.PLATFORM_FIELD, message=message, help="remove it")
     return violation

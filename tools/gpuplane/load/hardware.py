@@ -5,7 +5,7 @@ from dataclasses import replace
 from gpuplane.load.declarations import Declarations
 from gpuplane.load.documents import Document
 from gpuplane.load.slices import read_slices
-from gpuplane.model import quantities
+from gpuplane.model import quantities, rules
 from gpuplane.model.findings import Origin
 from gpuplane.model.hardware import Hardware, Level
 from gpuplane.model.topology import HOSTNAME
@@ -28,7 +28,7 @@ def read_all_hardware(known: Declarations) -> dict[str, Hardware]:
         names.update(each.name for each in hardware.slices)
         for name in taken:
             place = hardware.origin.at("spec", "slices", name, on_key=True)
-            known.report("duplicate-name", f"there is already a hardware or slice {name}", place)
+            known.report(rules.DUPLICATE_NAME, f"there is already a hardware or slice {name}", place)
         if not taken:
             result |= {each.name: each for each in (hardware, *hardware.slices)}
     return result
@@ -40,18 +40,18 @@ def _read_hardware(known: Declarations, document: Document) -> Hardware | None:
     if ("gpus" in node) != (resource is not None):
         help = "give both, as in resource: nvidia.com/gpu, or neither for nodes without GPUs"
         place = origin.at("resource") if resource else origin.at("node", "gpus")
-        known.report("missing-field", "resource and node.gpus go together", place, help)
+        known.report(rules.MISSING_FIELD, "resource and node.gpus go together", place, help)
         return None
     if resource and resource in node.get("resources", ()):
         place = origin.at("node", "resources", resource, on_key=True)
-        known.report("invalid-value", f"{resource} is already counted by node.gpus", place)
+        known.report(rules.INVALID_VALUE, f"{resource} is already counted by node.gpus", place)
     if "deviceClass" in spec and not resource:
         help = "add resource, the name under which the queues count its devices, and node.gpus"
-        known.report("missing-field", "deviceClass needs a resource", origin.at("deviceClass"), help)
+        known.report(rules.MISSING_FIELD, "deviceClass needs a resource", origin.at("deviceClass"), help)
     for field, other, why in _EXCLUSIVE:
         if field in spec and other in spec:
             known.report(
-                "invalid-value", f"{field} cannot go with {other}", origin.at(field, on_key=True), why
+                rules.INVALID_VALUE, f"{field} cannot go with {other}", origin.at(field, on_key=True), why
             )
     written = {
         "cpu": node["cpu"],
@@ -61,7 +61,7 @@ def _read_hardware(known: Declarations, document: Document) -> Hardware | None:
     resources = {name: quantities.parse(text) for name, text in written.items()}
     for name in ("cpu", "memory"):
         if not resources[name]:
-            known.report("invalid-value", f"a node needs some {name}", origin.at("node", name))
+            known.report(rules.INVALID_VALUE, f"a node needs some {name}", origin.at("node", name))
     hardware = Hardware(
         name=document.name,
         origin=document.origin,
@@ -89,9 +89,9 @@ def _levels(known: Declarations, written: Json, origin: Origin) -> dict[str, Lev
         for inner, each in levels.items():
             if each.label == level.label:
                 message = f"{level.label} already tells one {inner} from another"
-                known.report("invalid-value", message, origin.at(name, "label"))
+                known.report(rules.INVALID_VALUE, message, origin.at(name, "label"))
             elif level.nodes and each.nodes and level.nodes < each.nodes:
                 message = f"a {name} of {level.nodes} nodes cannot hold a {inner} of {each.nodes}"
-                known.report("invalid-value", message, origin.at(name, "nodes"))
+                known.report(rules.INVALID_VALUE, message, origin.at(name, "nodes"))
         levels = {name: level} | levels
     return levels

@@ -7,44 +7,44 @@ from gpuplane.load.declarations import Declarations
 from gpuplane.load.departments import read_departments
 from gpuplane.load.documents import Document, Reader
 from gpuplane.load.hardware import read_all_hardware
+from gpuplane.load.source_kinds import SOURCE_KINDS, kinds_in
+from gpuplane.model import rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.platform import Platform, Tenant
 from gpuplane.model.tree import SOURCE_FOLDERS, TENANT_FILE, SourceTree
 
-_FOLDERS = {
-    "platform": ("Platform", "Hardware", "Cluster", "Department", "Waiver"),
-    "environments": ("Environment",),
-}
-
-
-SoundFiles = dict[tuple[str, bytes], list[Document]]
+ValidTenantFiles = dict[tuple[str, bytes], list[Document]]
 """The documents of each tenant.yaml that had no findings, by path and content."""
 
 
 def load_platform(
-    tree: SourceTree, catalogue: Catalogue, seen: SoundFiles | None = None
+    tree: SourceTree, catalogue: Catalogue, seen: ValidTenantFiles | None = None
 ) -> tuple[Platform, list[Finding]]:
     """Two trees that share `seen` parse what they have in common once."""
     reader = Reader(tree)
     known = Declarations(reader, catalogue)
-    for folder, kinds in _FOLDERS.items():
+    for folder in ("platform", "environments"):
+        kinds = kinds_in(folder)
         for path in reader.yaml_files(folder):
             known.declare(reader.documents(path, kinds))
         if reader.incomplete:
             known.unreadable_kinds.update(kinds)
-        elif kinds[0] not in known.declared:
-            reader.report("missing-document", f"there is no {kinds[0]} document in {folder}/", Origin(folder))
+        for kind in kinds:
+            if SOURCE_KINDS[kind].required and not (kind in known.declared or reader.incomplete):
+                reader.report(
+                    rules.MISSING_DOCUMENT, f"there is no {kind} document in {folder}/", Origin(folder)
+                )
         reader.incomplete = False
     for name in tree.entries(""):
         if name != name.lower() and name.lower() in SOURCE_FOLDERS:
             message, help = f"{name}/ is not read because of its letter case", f"rename it to {name.lower()}"
-            reader.report("unread-file", message, Origin(name), help, "warning")
+            reader.report(rules.UNREAD_FILE, message, Origin(name), help, "warning")
     known.declare(_tenant_documents(reader, seen))
     if reader.incomplete:
         known.unreadable_kinds.add("Tenant")
     for extra in list(known.declared.get("Platform", {}).values())[1:]:
-        reader.report("duplicate-name", "there can be only one Platform", extra.origin.at("kind"))
+        reader.report(rules.DUPLICATE_NAME, "there can be only one Platform", extra.origin.at("kind"))
 
     known.settings = next(iter(known.build("Platform", platform_kinds.read_settings).values()), None)
     known.hardware = read_all_hardware(known)
@@ -86,17 +86,17 @@ def _without_usurpers(tenants: dict[str, Tenant], reader: Reader) -> dict[str, T
             usurpers.add(name)
             message = f"namespace {namespace} already belongs to {first} in {env}"
             place = tenants[name].origin.at("spec", "namespaces", env)
-            reader.report("name-collision", message, place, "adopt another")
+            reader.report(rules.NAME_COLLISION, message, place, "adopt another")
     return {name: tenant for name, tenant in tenants.items() if name not in usurpers}
 
 
-def _tenant_documents(reader: Reader, seen: SoundFiles | None) -> Iterator[Document]:
+def _tenant_documents(reader: Reader, seen: ValidTenantFiles | None) -> Iterator[Document]:
     for name, kind in sorted(reader.tree.entries("tenants").items()):
         folder = f"tenants/{name}"
         if kind != "folder":
             if reader.is_source(folder, kind):
                 help = "move it to tenants/NAME/"
-                reader.report("wrong-place", "this file is in no tenant's folder", Origin(folder), help)
+                reader.report(rules.WRONG_PLACE, "this file is in no tenant's folder", Origin(folder), help)
             continue
         path, found = f"{folder}/{TENANT_FILE}", reader.tree.entries(folder).get(TENANT_FILE)
         if found is None or found == "folder" or not reader.is_source(path, found):
@@ -105,17 +105,17 @@ def _tenant_documents(reader: Reader, seen: SoundFiles | None) -> Iterator[Docum
         documents = _documents_of(reader, path, seen)
         if not documents and len(reader.findings) == before:
             reader.incomplete = True
-            reader.report("missing-document", "this file declares no Tenant", Origin(path))
+            reader.report(rules.MISSING_DOCUMENT, "this file declares no Tenant", Origin(path))
         for document in documents:
             if document.name == name:
                 yield document
             else:
                 reader.incomplete = True
                 message, help = f"Tenant {document.name} is in the folder {name}", "name the two alike"
-                reader.report("wrong-place", message, document.origin.at("metadata", "name"), help)
+                reader.report(rules.WRONG_PLACE, message, document.origin.at("metadata", "name"), help)
 
 
-def _documents_of(reader: Reader, path: str, seen: SoundFiles | None) -> list[Document]:
+def _documents_of(reader: Reader, path: str, seen: ValidTenantFiles | None) -> list[Document]:
     if seen is None:
         return list(reader.documents(path, ("Tenant",)))
     key, before = (path, reader.tree.read(path)), len(reader.findings)

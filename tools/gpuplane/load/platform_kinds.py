@@ -6,7 +6,7 @@ from datetime import date
 from gpuplane.load.declarations import Declarations
 from gpuplane.load.documents import Document
 from gpuplane.load.quotas import read_quotas, read_weight
-from gpuplane.model import quantities
+from gpuplane.model import quantities, rules
 from gpuplane.model.findings import Origin
 from gpuplane.model.network import is_inside
 from gpuplane.model.platform import Cluster, Environment, Settings, Tenant, Waiver
@@ -15,11 +15,17 @@ from gpuplane.model.values import Json, dig, map_scalars, named_entries
 
 def read_settings(known: Declarations, document: Document) -> Settings:
     spec, origin = document.spec, document.origin.at("spec")
-    known.among("priority", spec["defaultPriority"], spec["priorities"], origin.at("defaultPriority"))
+    known.among(
+        rules.UNKNOWN_PRIORITY,
+        "priority",
+        spec["defaultPriority"],
+        spec["priorities"],
+        origin.at("defaultPriority"),
+    )
     for name, target in spec.get("egress", {}).items():
         if ("cidrs" in target) == ("namespace" in target):
             message = f"egress target {name} must have either cidrs or a namespace"
-            known.report("invalid-value", message, origin.at("egress", name, on_key=True))
+            known.report(rules.INVALID_VALUE, message, origin.at("egress", name, on_key=True))
         _addresses(known, target, origin.at("egress", name))
     if settings_from := dig(spec, ("argocd", "settingsFrom")):
         known.refers("Environment", settings_from, origin.at("argocd", "settingsFrom"))
@@ -43,7 +49,9 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         place = origin.at("nodes", name, on_key=True)
         if name in known.hardware and (cut := known.hardware[name].cut):
             help = f"count the nodes once, as {cut.of}, and the cluster has all of its slices"
-            known.report("invalid-value", f"{name} is a slice of {cut.of}, not a kind of node", place, help)
+            known.report(
+                rules.INVALID_VALUE, f"{name} is a slice of {cut.of}, not a kind of node", place, help
+            )
         else:
             known.refers("Hardware", name, place)
     if "settingsFrom" in spec:
@@ -51,7 +59,7 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
     for name, count in spec.get("unavailable", {}).items():
         if count > spec["nodes"].get(name, -1):
             message = f"{count} {name} nodes are unavailable, of {spec['nodes'].get(name, 0)}"
-            known.report("invalid-value", message, origin.at("unavailable", name))
+            known.report(rules.INVALID_VALUE, message, origin.at("unavailable", name))
     _addresses(known, spec.get("dns", {}), origin.at("dns"))
     if not spec["nodes"].keys() <= known.hardware.keys():
         return None
@@ -87,18 +95,18 @@ def read_environment(known: Declarations, document: Document) -> Environment | N
             if homes.setdefault(hardware, name) != name:
                 message = f"{hardware} is in both {homes[hardware]} and {name}"
                 help = "hardware decides the cluster, so give it another name in one of them"
-                known.report("ambiguous-hardware", message, origin.at("clusters", index), help)
+                known.report(rules.AMBIGUOUS_HARDWARE, message, origin.at("clusters", index), help)
     chain = [document.name]
     if "promotesFrom" in spec and known.refers(
         "Environment", spec["promotesFrom"], origin.at("promotesFrom")
     ):
         while before := known.declared["Environment"].get(chain[-1]):
-            if (name := dig(before.spec, ("promotesFrom",))) in chain or not before.sound:
+            if (name := dig(before.spec, ("promotesFrom",))) in chain or not before.valid:
                 break
             chain.append(name)
         if name == document.name == min(chain):
             message = f"promotion goes in a circle: {' from '.join([*chain, name])}"
-            known.report("promotion-cycle", message, origin.at("promotesFrom"))
+            known.report(rules.PROMOTION_CYCLE, message, origin.at("promotesFrom"))
     if not known.clusters.keys() >= set(spec["clusters"]):
         return None
     clusters = [known.clusters[name] for name in sorted(spec["clusters"])]
@@ -123,14 +131,14 @@ def read_tenant(known: Declarations, document: Document) -> Tenant | None:
             known.refers("Environment", env, origin.at(field, env, on_key=True))
     for index, name in enumerate(spec.get("types", ())):
         if f"components/{name}" not in known.catalogue.broken:
-            known.among("type", name, known.catalogue.types, origin.at("types", index))
+            known.among(rules.UNKNOWN_TYPE, "type", name, known.catalogue.types, origin.at("types", index))
     if known.settings:
-        for field, what, offered in (
-            ("priorities", "priority", known.settings.priorities),
-            ("egress", "egress target", known.settings.egress),
+        for field, rule, what, offered in (
+            ("priorities", rules.UNKNOWN_PRIORITY, "priority", known.settings.priorities),
+            ("egress", rules.UNKNOWN_EGRESS, "egress target", known.settings.egress),
         ):
             for index, name in enumerate(spec.get(field, ())):
-                known.among(what, name, offered, origin.at(field, index))
+                known.among(rule, what, name, offered, origin.at(field, index))
     tenant = Tenant(
         name=document.name,
         origin=document.origin,
@@ -183,11 +191,11 @@ def _addresses(known: Declarations, target: Json, origin: Origin) -> None:
                 network = networks[field, index] = ipaddress.ip_network(text)
             except ValueError as error:
                 help = "write a network with its prefix length, such as 192.0.2.0/24"
-                known.report("invalid-value", str(error), origin.at(field, index), help)
+                known.report(rules.INVALID_VALUE, str(error), origin.at(field, index), help)
             else:
                 target[field][index] = str(network)
     if len(networks) == len(target.get("cidrs", ())) + len(target.get("except", ())):
         for index, text in enumerate(target.get("except", ())):
             if not any(is_inside(text, cidr) for cidr in target.get("cidrs", ())):
                 message = f"{text} is not a smaller part of any of these cidrs"
-                known.report("invalid-value", message, origin.at("except", index))
+                known.report(rules.INVALID_VALUE, message, origin.at("except", index))

@@ -14,7 +14,7 @@ from gpuplane.model.manifests import (
     workloads_folder,
 )
 from gpuplane.model.pods import workloads
-from gpuplane.model.release import Published
+from gpuplane.model.release import PublishedState
 from gpuplane.model.tree import TENANT_FILE
 from gpuplane.model.values import dig, map_scalars
 
@@ -46,7 +46,7 @@ def read_manifest(
 class PublishedWorkloads:
     """What one tenant's components have on an environment's branch. A file is parsed when first asked for."""
 
-    def __init__(self, published: Published, tenant: str, catalogue: Catalogue) -> None:
+    def __init__(self, published: PublishedState, tenant: str, catalogue: Catalogue) -> None:
         self._env, self._catalogue = published.release.environment, catalogue
         self.entry = published.release.tenant(tenant)
         self.pinned = tenant in published.pinned

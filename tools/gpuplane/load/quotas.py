@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from gpuplane.load.declarations import Declarations
+from gpuplane.model import rules
 from gpuplane.model.findings import Origin, listing
 from gpuplane.model.platform import Cluster, Hardware, Quota
 from gpuplane.model.quantities import UNIT, parse
@@ -20,10 +21,10 @@ def present_hardware(
         place = origin.at(name, on_key=True)
         if name in known.hardware and (slices := known.hardware[name].slices):
             help = f"name one of {listing(each.name for each in slices)}"
-            known.report("unknown-hardware", f"the GPUs of {name} are all cut into slices", place, help)
+            known.report(rules.UNKNOWN_HARDWARE, f"the GPUs of {name} are all cut into slices", place, help)
         elif name in known.hardware or known.refers("Hardware", name, place):
             help = f"its clusters have {listing(each for cluster in clusters for each in cluster.nodes)}"
-            known.report("unknown-hardware", f"{env} has no {name} nodes", place, help)
+            known.report(rules.UNKNOWN_HARDWARE, f"{env} has no {name} nodes", place, help)
 
 
 def read_weight(spec: Json) -> int | None:
@@ -43,7 +44,7 @@ def read_quotas(
         ]
         for name in defaults[1:]:
             message = f"both {defaults[0]} and {name} are marked default in {env}"
-            known.report("invalid-value", message, origin.at(name, "default"))
+            known.report(rules.INVALID_VALUE, message, origin.at(name, "default"))
     return result
 
 
@@ -55,7 +56,7 @@ def _read_quota(known: Declarations, written: int | Json, hardware: Hardware, or
     if not needed <= written.keys() <= allowed:
         form = "a number of GPUs, or {gpus, borrow, lend, default}" if hardware.gpus else "{cpu, memory}"
         why = "CPUs and memory come with each GPU" if hardware.gpus else f"{hardware.name} has no GPUs"
-        known.report("invalid-value", f"a quota of {hardware.name} must be {form}", origin, why)
+        known.report(rules.INVALID_VALUE, f"a quota of {hardware.name} must be {form}", origin, why)
         return Quota({}, None, None, False)
     if hardware.gpus:
         guarantee = hardware.share(written["gpus"] * UNIT)
@@ -63,7 +64,7 @@ def _read_quota(known: Declarations, written: int | Json, hardware: Hardware, or
         guarantee = hardware.share(parse(written["cpu"])) | {"memory": parse(written["memory"])}
     if written.get("lend", 0) > written.get("gpus", 0):
         message = f"cannot lend {written['lend']} GPUs of a guarantee of {written['gpus']}"
-        known.report("invalid-value", message, origin.at("lend"))
+        known.report(rules.INVALID_VALUE, message, origin.at("lend"))
     borrow, lend = (
         hardware.share(written[key] * UNIT) if key in written else None for key in ("borrow", "lend")
     )

@@ -7,12 +7,12 @@ from typing import Any
 import yaml
 
 from gpuplane.engines.json_schema import Schema
+from gpuplane.load.source_kinds import SOURCE_KINDS
 from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.values import Json, Plain, map_scalars
 from gpuplane.model.violations import Violation, without_misspelt
 
 API_VERSION = "gpuplane.dev/v1"
-_NAME_SHAPES = {"Tenant": "tenantName", "Component": "name", "Waiver": "objectName"}
 
 
 @cache
@@ -22,7 +22,7 @@ def definitions() -> Json:
 
 
 def _envelope(kind: str) -> Json:
-    metadata = {"name": {"$ref": f"#/$defs/{_NAME_SHAPES.get(kind, 'shortName')}"}}
+    metadata = {"name": {"$ref": f"#/$defs/{SOURCE_KINDS[kind].name_shape}"}}
     if kind == "Component":
         metadata["project"] = {"type": "string"}
     return {
@@ -60,8 +60,8 @@ def inlined(value: Any) -> Any:
 
 @cache
 def _shape(name: str) -> tuple[Json, Schema]:
-    """A capital marks a kind of document; other shapes are whole files of the catalogue."""
-    root = _envelope(name) if name[0].isupper() else definitions()[name]
+    """Returns the schema of a kind of source, or of a file of the catalogue, with its validator."""
+    root = _envelope(name) if name in SOURCE_KINDS else definitions()[name]
     return root, Schema({**definitions(), "root": root}, "root")
 
 

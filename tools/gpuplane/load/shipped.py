@@ -1,16 +1,13 @@
 """The files that come with gpuplane for a user's repository, and where gpuplane itself came from."""
 
-import json
-from dataclasses import dataclass
-from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote, urlsplit
 
-from gpuplane import __version__
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.tree import walk
 
 _PACKAGE = Path(__file__).parents[1]
+CHECKOUT = _PACKAGE.parents[1]
+"""The top of gpuplane's own repository, where it runs from one."""
 _FOLDERS = ("components", "traits", "policies", ".github")
 _NOT_FOR_USERS = (
     "*.expected.yaml",
@@ -25,7 +22,7 @@ _NOT_FOR_USERS = (
 
 def shipped_tree() -> FolderTree:
     """A wheel has a copy of the shipped folders, and a checkout the originals."""
-    return FolderTree(_PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1])
+    return FolderTree(_PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else CHECKOUT)
 
 
 def shipped_files() -> dict[str, bytes]:
@@ -35,34 +32,3 @@ def shipped_files() -> dict[str, bytes]:
     return {
         path: tree.read(path) for path in paths if not any(map(PurePosixPath(path).match, _NOT_FOR_USERS))
     }
-
-
-def starter_files() -> dict[str, bytes]:
-    """What is the user's own from the start."""
-    tree = FolderTree(_PACKAGE)
-    # Under its real name, a .gitignore would hide files from the build.
-    return {
-        path.removeprefix("starter/").replace("gitignore", ".gitignore"): tree.read(path)
-        for path, _ in walk(tree, "starter")
-    }
-
-
-@dataclass(frozen=True)
-class Installed:
-    requirement: str
-    """What pip takes to install the same gpuplane again."""
-    local: Path | None = None
-    """The wheel or folder on this machine that it came from."""
-
-
-def installed_from() -> Installed:
-    try:
-        record = json.loads(distribution("gpuplane").read_text("direct_url.json") or "{}")
-    except PackageNotFoundError:
-        return Installed(f"gpuplane @ {_PACKAGE.parents[1].as_uri()}", _PACKAGE.parents[1])
-    if not record:
-        return Installed(f"gpuplane=={__version__}")
-    url, parts = record["url"], urlsplit(record["url"])
-    if vcs := record.get("vcs_info"):
-        return Installed(f"gpuplane @ {vcs['vcs']}+{url}@{vcs['commit_id']}")
-    return Installed(f"gpuplane @ {url}", Path(unquote(parts.path)) if parts.scheme == "file" else None)

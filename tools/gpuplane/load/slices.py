@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gpuplane.load.declarations import Declarations
-from gpuplane.model import mig
+from gpuplane.model import mig, rules
 from gpuplane.model.findings import Origin, listing
 from gpuplane.model.hardware import SLICE_TAINT, Hardware, Slice
 from gpuplane.model.quantities import UNIT, parse
@@ -22,7 +22,7 @@ def read_slices(known: Declarations, whole: Hardware, spec: Json) -> list[Hardwa
     model = spec.get("model", "").lower()
     problems = list(_misuse(whole, written, origin)) or list(_impossible_layout(model, cuts, origin))
     for message, place, help in problems:
-        known.report("invalid-slice", message, place, help)
+        known.report(rules.INVALID_SLICE, message, place, help)
     if problems:
         return []
     weights = {

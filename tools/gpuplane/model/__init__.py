@@ -1,1 +1,4 @@
-"""Types and arithmetic that every stage shares. No I/O, and the clock is passed in."""
+"""The types and arithmetic that several features share. It does no I/O, and the date is passed in.
+
+Start at `platform.py`, `components.py` and `manifests.py`. `rules.py` lists the rules.
+"""

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from gpuplane.model.catalogue import ComponentType, Trait
-from gpuplane.model.findings import Finding, KeyPath, Origin, Severity
+from gpuplane.model.findings import Finding, KeyPath, Origin
 from gpuplane.model.platform import Cluster, Environment, Hardware, Tenant
 from gpuplane.model.quantities import Resources
+from gpuplane.model.rules import RuleId, Severity
 from gpuplane.model.values import Json, descend, dig, short_hash
 
 _ABSENT = object()
@@ -100,7 +101,7 @@ class Component:
         return paths
 
     def finding(
-        self, rule: str, message: str, origin: Origin, help: str = "", severity: Severity = "error"
+        self, rule: RuleId, message: str, origin: Origin, help: str = "", severity: Severity = "error"
     ) -> Finding:
         return Finding(rule, message, origin, help, severity, (self.env,), self.tenant)
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Literal
 
-Severity = Literal["error", "warning"]
+from gpuplane.model.rules import RuleId, Severity
+
 KeyPath = tuple[str | int, ...]
 
 
@@ -33,7 +33,7 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    rule: str
+    rule: RuleId
     message: str
     origin: Origin
     help: str = ""

@@ -31,11 +31,11 @@ class TenantRelease:
     """Where its Components come from. None until some have been published."""
     runs: Mapping[str, PublishedRun] = field(default_factory=dict)
     """By component."""
-    newest: str | None = None
+    runs_pinned_until: str | None = None
     """Set by a rollback: its runs and volumes stay as they are until its sources reach this commit again."""
     refused: str | None = None
     """A commit that the gate refused, so that its workloads are still those that were published before."""
-    held: bool = False
+    paused: bool = False
     namespaces: Sequence[str] = ()
     """All that it has had. They outlive it."""
     left_behind: Sequence[Json] = ()
@@ -62,7 +62,7 @@ class Release:
     argocd_namespace: str
     clusters: Mapping[str, ClusterRelease]
     tenants: Mapping[str, TenantRelease]
-    held: bool = False
+    paused: bool = False
     """Set by a rollback, against automatic publishing."""
     removed: Mapping[str, str] = field(default_factory=dict)
     """The namespaces that removed tenants left, each with its tenant."""
@@ -74,7 +74,7 @@ class Release:
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedState:
     release: Release
     tree: SourceTree
     """The environment's files as they were released, without later edits by hand."""

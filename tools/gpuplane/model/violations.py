@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from gpuplane.model import rules
 from gpuplane.model.findings import KeyPath, suggestion
+from gpuplane.model.rules import RuleId
 from gpuplane.model.values import describe, dotted
 
 TYPE_WORDS = {
@@ -20,7 +22,7 @@ TYPE_WORDS = {
 
 @dataclass(frozen=True)
 class Violation:
-    rule: str
+    rule: RuleId
     path: KeyPath
     message: str
     help: str = ""
@@ -31,16 +33,16 @@ def unknown_field(path: KeyPath, known: Iterable[str]) -> Violation:
     names = list(known)
     within = f" in {dotted(path[:-1])}" if path[:-1] else ""
     help = suggestion(str(path[-1]), names, "the fields are") if names else ""
-    return Violation("unknown-field", path, f"there is no field {path[-1]}{within}", help, on_key=True)
+    return Violation(rules.UNKNOWN_FIELD, path, f"there is no field {path[-1]}{within}", help, on_key=True)
 
 
 def missing_field(path: KeyPath, help: str = "") -> Violation:
-    return Violation("missing-field", path, f"{dotted(path)} is missing", help)
+    return Violation(rules.MISSING_FIELD, path, f"{dotted(path)} is missing", help)
 
 
 def invalid_value(path: KeyPath, expected: str, value: Any, help: str = "") -> Violation:
     message = f"{dotted(path) or 'this'} must be {expected}, not {describe(value)}"
-    return Violation("invalid-value", path, message, help)
+    return Violation(rules.INVALID_VALUE, path, message, help)
 
 
 def wrong_type(path: KeyPath, types: Iterable[str], value: Any, help: str = "") -> Violation:
@@ -63,9 +65,10 @@ def wrong_type(path: KeyPath, types: Iterable[str], value: Any, help: str = "") 
 
 def without_misspelt(violations: list[Violation]) -> list[Violation]:
     """A misspelt field is one problem, although it is both unknown and missing."""
-    guessed = {(each.path[:-1], each.help) for each in violations if each.rule == "unknown-field"}
+    guessed = {(each.path[:-1], each.help) for each in violations if each.rule == rules.UNKNOWN_FIELD}
     return [
         each
         for each in violations
-        if each.rule != "missing-field" or (each.path[:-1], f"did you mean {each.path[-1]}?") not in guessed
+        if each.rule != rules.MISSING_FIELD
+        or (each.path[:-1], f"did you mean {each.path[-1]}?") not in guessed
     ]

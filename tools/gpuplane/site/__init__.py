@@ -1,1 +1,4 @@
-"""The static portal and the Backstage entities, as files in memory."""
+"""`site`: the static portal, and entities for Backstage.
+
+Start at `generate.py`. The pages' HTML is in `templates/`.
+"""

@@ -6,15 +6,15 @@ from datetime import date
 
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding
-from gpuplane.model.footprint import Footprint
-from gpuplane.model.outcomes import History
 from gpuplane.model.platform import Environment, Platform, Settings
 from gpuplane.model.quantities import Resources
 from gpuplane.model.rules import Rule
+from gpuplane.pipeline.footprint import Footprint
+from gpuplane.release.results import History
 
 
 @dataclass(frozen=True)
-class Releases:
+class BranchSummary:
     histories: Mapping[str, History]
     """By environment. One that the main branch does not have yet is missing."""
     components: Mapping[tuple[str, str], Sequence[str]]
@@ -33,7 +33,7 @@ class Facts:
     footprints: Sequence[Footprint]
     findings: Sequence[Finding]
     """Only their rules and places may be shown: a message or an excerpt can quote a variable's value."""
-    releases: Releases
+    releases: BranchSummary
     rules: Mapping[str, Rule]
     examples: Mapping[str, Mapping[str, str]]
     """By the folder of a type or trait, then by name."""

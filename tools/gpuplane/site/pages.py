@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from gpuplane import __version__
-from gpuplane.model.outline import Outline
+from gpuplane.engines.cue_outline import Outline
 from gpuplane.model.platform import Hardware
 from gpuplane.model.quantities import readable
 from gpuplane.site.capacity import cost, pools, units, whole_gpus

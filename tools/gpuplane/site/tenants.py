@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.findings import Finding
-from gpuplane.model.footprint import Footprint
-from gpuplane.model.outcomes import PartState
 from gpuplane.model.platform import Hardware, Quota, Tenant, Waiver
+from gpuplane.pipeline.footprint import Footprint
+from gpuplane.release.results import PartState
 from gpuplane.site.capacity import cost, units
 from gpuplane.site.facts import Facts
 

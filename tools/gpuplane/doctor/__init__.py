@@ -1,1 +1,0 @@
-"""Holding the platform's declarations against what a cluster really has. No I/O of its own."""

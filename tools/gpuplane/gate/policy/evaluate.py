@@ -1,0 +1,159 @@
+"""The gate's Rego layer: the verdicts of the repository's policies on rendered objects."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gpuplane.engines import opa
+from gpuplane.engines.limits import OverrunError
+from gpuplane.engines.opa_source import Module
+from gpuplane.gate.policy.files import (
+    AGGREGATES,
+    CONFTEST_RULE,
+    FOLDER,
+    MAIN,
+    Policies,
+    fault,
+    faults_of,
+    plain_rule_id,
+)
+from gpuplane.gate.policy.inspection import inspect_policies
+from gpuplane.gate.policy.overrun import with_rule_named
+from gpuplane.model.findings import Finding
+from gpuplane.model.rules import RuleId, Severity
+
+# Does for a list of objects what conftest does for one. Only objects with a verdict appear in the result.
+_DRIVER = """package gpuplane_driver
+
+results := [[number, index, said] |
+	some number, batch in input
+	found := _judged with input as batch with data.gpuplane as batch.context
+	some [index, said] in found
+]
+
+_judged := [[index, said] |
+	some index, item in input.objects
+	said := _said with input as item FILE
+	said != []
+]
+
+_said := [[name, value, _published] |
+	some name in NAMES
+	value := data.main[name]
+	value != set()
+]
+
+default _published := false
+
+_published if data.lib.verdicts.published
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyInput:
+    context: dict[str, Any]
+    """The value of `data.gpuplane`."""
+    objects: list[dict[str, Any]]
+    files: Sequence[str] = ()
+    """The path to which each object is rendered, for policies that read `data.conftest.file`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    batch: int
+    index: int
+    rule: RuleId
+    severity: Severity
+    message: str
+    help: str = ""
+    field: str | None = None
+    """The key of the Component's or Tenant's spec that its author can change."""
+    value: str | None = None
+    """A key or scalar that the author probably typed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    verdicts: list[Verdict]
+    findings: list[Finding]
+    """Faults of the policies themselves. With any, the verdicts are incomplete."""
+    erred: bool = False
+    """OPA gave up, which one object can be enough to cause."""
+
+
+def evaluate(policies: Policies, batches: Sequence[PolicyInput], opa_url: str | None = None) -> Evaluation:
+    """Judges every object. It takes `inspect_policies` to find the rules that would never be evaluated."""
+    main = [Module(file, text) for file, text in policies.files.items() if "main" in text]
+    main = [module for module in main if module.package == MAIN]
+    # Every word that could be a rule is asked for, so that no layout of a file can hide one.
+    names = sorted({word for module in main for word in module.words if CONFTEST_RULE.fullmatch(word)})
+    if not names:
+        return Evaluation([], inspect_policies(policies).findings)
+    try:
+        results = _results(policies, names, batches, opa_url)
+    except opa.RegoError as error:
+        return Evaluation([], faults_of(error.problems, policies), erred=True)
+    verdicts, malformed = [], set()
+    for batch, index, said in results:
+        for name, value, published in said:
+            for item in value if isinstance(value, list) else [None]:
+                fields = item if isinstance(item, dict) else {"msg": item}
+                if isinstance(fields.get("msg"), str):
+                    verdicts.append(_verdict(batch, index, name, fields, published))
+                else:
+                    malformed.add(_rule_id(name, fields))
+    return Evaluation(verdicts, _without_message(sorted(malformed), policies))
+
+
+def _results(
+    policies: Policies, names: list[str], batches: Sequence[PolicyInput], opa_url: str | None
+) -> Any:
+    reads_file = any("data.conftest" in text or '"conftest"' in text for text in policies.files.values())
+    file = "with data.conftest.file as input.files[index]" if reads_file else ""
+    driver = _DRIVER.replace("NAMES", json.dumps(names)).replace("FILE", file)
+    modules = {**policies.files, "driver.rego": driver}
+    document = [
+        {"context": batch.context, "objects": batch.objects, "files": _files(batch) if reads_file else []}
+        for batch in batches
+    ]
+    if opa_url is None:
+        try:
+            return opa.query(modules, "data.gpuplane_driver.results", document)
+        except OverrunError as overrun:
+            raise with_rule_named(overrun, policies, document) from None
+
+    # Imported here because the client is slow to import.
+    from gpuplane.engines.opa_server import query_server
+
+    # A server withholds no built-in function, so only what compiles here is sent to it.
+    opa.query(modules, "true")
+    return query_server(opa_url, modules, "gpuplane_driver", "results", document)
+
+
+def _files(batch: PolicyInput) -> list[dict[str, str]]:
+    paths = batch.files or [f"{each.get('kind', 'object')}.yaml".lower() for each in batch.objects]
+    if len(paths) != len(batch.objects):
+        raise ValueError("a batch needs one file for each object")
+    return [{"dir": folder, "name": name} for folder, _, name in (path.rpartition("/") for path in paths)]
+
+
+def _rule_id(name: str, fields: dict[str, Any]) -> str:
+    return str(fields["rule"]) if name in AGGREGATES and "rule" in fields else plain_rule_id(name)
+
+
+def _verdict(batch: int, index: int, name: str, fields: dict[str, Any], published: bool) -> Verdict:
+    severity: Severity = "warning" if published or name.startswith("warn") else "error"
+    help, field, value = (str(fields[key]) if fields.get(key) else None for key in ("help", "field", "value"))
+    return Verdict(
+        batch, index, RuleId(_rule_id(name, fields)), severity, fields["msg"], help or "", field, value
+    )
+
+
+def _without_message(rules: Sequence[str], policies: Policies) -> list[Finding]:
+    known = inspect_policies(policies).rules if rules else {}
+    help = 'a rule is a set of strings, or of objects with a string "msg"'
+    return [
+        fault(known[rule].file if rule in known else FOLDER, f"the rule {rule} gave no message", help)
+        for rule in rules
+    ]

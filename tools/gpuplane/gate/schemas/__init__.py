@@ -1,0 +1,4 @@
+"""Refuses objects that the API server would refuse.
+
+Start at `check.py`.
+"""

@@ -1,0 +1,85 @@
+"""What an import wrote, and all in which that differs from its input."""
+
+from dataclasses import asdict
+
+from gpuplane.importing.results import Imported, Topic
+from gpuplane.model.findings import has_errors
+from gpuplane.write import findings_data, findings_text
+from gpuplane.write.terminal import counted, one_line, styled
+
+_TOPICS: dict[Topic, tuple[str, str]] = {
+    "broken": ("Already broken", "error"),
+    "widened": ("Allows more than before", "warning"),
+    "lost": ("Not carried over", "warning"),
+    "changed": ("Works differently", "strong"),
+    "assumed": ("Assumed", "strong"),
+}
+
+
+def as_json(result: Imported) -> str:
+    new = {source.file for source in result.proposal.sources}
+    report = {
+        "environment": result.env,
+        "cluster": result.cluster,
+        "written": result.written,
+        "files": [
+            {"path": path, "new": path in new, "content": content.decode(errors="replace")}
+            for path, content in sorted(result.files.items())
+        ],
+        "objects": list(map(asdict, result.proposal.accounts)),
+        "notes": list(map(asdict, result.proposal.notes)),
+        "findings": findings_data.records(result.findings),
+    }
+    return findings_data.json_text(report)
+
+
+def as_text(result: Imported, colour: bool) -> str:
+    became: dict[str, list[str]] = {}
+    for account in result.proposal.accounts:
+        for document in account.became:
+            became.setdefault(document, []).append(account.subject)
+    lines = _section(
+        "Imported", "good", [f"{name}: {_joined(became[name])}" for name in sorted(became)], colour
+    )
+    for topic, (title, style) in _TOPICS.items():
+        alike: dict[tuple[str, str], list[str]] = {}
+        for note in (each for each in result.proposal.notes if each.topic == topic):
+            alike.setdefault((note.field, note.message), []).append(note.subject)
+        entries = []
+        for (field, message), subjects in alike.items():
+            entries += [_joined(subjects) + (f": {field}" if field else ""), f"  {message}"]
+        lines += _section(title, style, entries, colour)
+    new = {source.file for source in result.proposal.sources}
+    paths = [f"{'new   ' if path in new else 'edited'} {path}" for path in sorted(result.files)]
+    lines += _section("Files", "strong", paths, colour)
+    return (
+        "".join(f"{line}\n" for line in lines)
+        + findings_text.as_text(result.findings, colour)
+        + _outcome(result, colour)
+    )
+
+
+def _section(title: str, style: str, entries: list[str], colour: bool) -> list[str]:
+    return [styled(title, style, colour), *(f"  {one_line(each)}" for each in entries), ""] if entries else []
+
+
+def _joined(subjects: list[str]) -> str:
+    """A kind is named once for all its objects."""
+    by_kind: dict[str, list[str]] = {}
+    for kind, _, name in (each.partition(" ") for each in subjects):
+        by_kind.setdefault(kind, []).append(name)
+    return "; ".join(f"{kind} {', '.join(names)}" for kind, names in by_kind.items())
+
+
+def _outcome(result: Imported, colour: bool) -> str:
+    if has_errors(result.findings):
+        text = f"Refused, and nothing written: {findings_text.tally(result.findings)}."
+        return styled(text, "error", colour) + "\n"
+    where = f"environment {result.env} in cluster {result.cluster}"
+    if not result.files:
+        text = f"Nothing to write: the sources have all that can be imported for {where}."
+    elif result.written:
+        text = f"Wrote {counted(len(result.files), 'file')} for {where}. Mend what was assumed before you publish."
+    else:
+        text = f"Would write {counted(len(result.files), 'file')} for {where}."
+    return styled(text, "good", colour) + "\n"

@@ -1,0 +1,4 @@
+"""The commands that read or change a running cluster, one package for each.
+
+`desired.py` gives them what an environment's clusters should hold.
+"""

@@ -1,0 +1,112 @@
+"""What an environment's clusters should hold: what it has published, or the working tree where nothing is."""
+
+import logging
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import takewhile
+from pathlib import Path
+from typing import Literal
+
+from gpuplane.load.folder import FolderTree
+from gpuplane.load.published import read_manifest
+from gpuplane.model.catalogue import KINDS_FILE, Catalogue
+from gpuplane.model.errors import OutsideError, RefusalError
+from gpuplane.model.manifests import HEADER, admin_folder
+from gpuplane.model.platform import Platform
+from gpuplane.model.tree import walk
+from gpuplane.model.values import Json
+from gpuplane.pipeline.build import build
+from gpuplane.pipeline.sources import Sources, read_sources
+from gpuplane.workspace.checkout import environments_of
+
+log = logging.getLogger(__name__)
+
+Fetch = Literal["never", "try", "must"]
+
+
+@dataclass(frozen=True)
+class Desired:
+    env: str
+    commit: str | None
+    """Of the environment's branch; None for the working tree."""
+    platform: Platform
+    catalogue: Catalogue
+    files: Callable[[str], Iterable[tuple[str, bytes]]]
+    """Those below a folder."""
+
+    def objects(self, cluster: str) -> list[Json]:
+        """Without what is rendered for the cluster's administrator, which nothing syncs."""
+        return [
+            body
+            for path, content in self.files(f"clusters/{cluster}")
+            if content.startswith(HEADER.encode()) and not path.startswith(f"{admin_folder(cluster)}/")
+            for body in read_manifest(self.env, path, content, self.catalogue).objects
+        ]
+
+    @property
+    def adopted(self) -> set[str]:
+        tenants = self.platform.tenants.values()
+        return {name for tenant in tenants if (name := tenant.adopted_namespaces.get(self.env))}
+
+
+def desired_state(root: Path, env: str, today: date, fetch: Fetch) -> Desired:
+    working = read_sources(FolderTree(root))
+    return _published(root, env, working.platform, fetch) or _rendered(working, env, today)
+
+
+def _published(root: Path, env: str, working: Platform, fetch: Fetch) -> Desired | None:
+    if (environments := environments_of(root)) is None:
+        return None
+    environments.branches.complete()
+    if fetch != "never" and environments.branches.remote:
+        try:
+            environments.branches.fetch()
+        except OutsideError as error:
+            if fetch == "must":
+                message = f"an old release would end newer runs, and the newest cannot be fetched. {error}"
+                raise OutsideError(f"{message}\nTo apply what this clone has, give --no-fetch.") from error
+            log.warning("warning: this clone's release may not be the newest. %s", error)
+    if (released := environments.current(env)) is None:
+        return None
+    sources, tree = environments.sources_of(released.release), released.files
+    if KINDS_FILE in sources.catalogue.broken:
+        raise RefusalError(
+            f"this gpuplane cannot read the {KINDS_FILE} of env/{env}. Release to {env} again."
+        )
+
+    def files(folder: str) -> Iterable[tuple[str, bytes]]:
+        return ((path, tree.read(path)) for path, kind in walk(tree, folder) if kind == "file")
+
+    return Desired(env, released.commit, _with_contexts(sources.platform, working), sources.catalogue, files)
+
+
+def _with_contexts(published: Platform, working: Platform) -> Platform:
+    """The clusters are those of the release, but a context counts as soon as it is written."""
+    clusters = {
+        name: replace(cluster, context=working.clusters.get(name, cluster).context)
+        for name, cluster in published.clusters.items()
+    }
+    environments = {
+        name: replace(env, clusters=[clusters[each.name] for each in env.clusters])
+        for name, env in published.environments.items()
+    }
+    return replace(published, clusters=clusters, environments=environments)
+
+
+def _rendered(sources: Sources, env: str, today: date) -> Desired:
+    result = build(sources, dict.fromkeys(sources.environments([env])), today)
+    if not result.passed:
+        raise RefusalError(
+            f"{env} has published nothing, and the gate refuses the working tree. Run gpuplane check --env {env}."
+        )
+
+    rendered = result.files[env]
+    paths = sorted(rendered)
+
+    def files(folder: str) -> Iterable[tuple[str, bytes]]:
+        following = paths[bisect_left(paths, f"{folder}/") :]
+        return ((path, rendered[path]) for path in takewhile(lambda p: p.startswith(f"{folder}/"), following))
+
+    return Desired(env, None, sources.platform, sources.catalogue, files)

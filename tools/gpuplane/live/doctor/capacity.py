@@ -1,0 +1,185 @@
+"""What nodes can give to pods, and the GPUs that the platform does not know of or does not hand out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from gpuplane.live.doctor.nodes import is_in_service
+from gpuplane.live.doctor.subject import Results, Subject, labels_of, name_of, names
+from gpuplane.model import labels, rules
+from gpuplane.model.findings import Finding, Origin, listing
+from gpuplane.model.hardware import Hardware
+from gpuplane.model.pods import pod_requests
+from gpuplane.model.quantities import UNIT, Resources, parse, readable, total
+from gpuplane.model.values import Json, dig
+
+_DRA = "resource.k8s.io/v1"
+_ACCELERATOR = re.compile(
+    r"nvidia\.com/(gpu|mig-).*|amd\.com/gpu|gpu\.intel\.com/(i915|xe)|habana\.ai/gaudi|aws\.amazon\.com/neuron"
+    r"|google\.com/tpu"
+)
+_DRIVER = re.compile(r"device\.driver\s*==\s*['\"]([^'\"]+)")
+_QUEUED = (labels.QUEUE, "kueue.x-k8s.io/managed", "kueue.x-k8s.io/podset")
+
+
+def allocatable(subject: Subject) -> Results:
+    for pool in subject.pools:
+        nodes = list(filter(is_in_service, subject.nodes_of(pool)))
+        for resource, amount, place in _promised(pool):
+            having = {name_of(node): _allocatable(node).get(resource, 0) for node in nodes}
+            if short := [node for node in nodes if having[name_of(node)] < amount]:
+                least = readable(resource, min(having.values()))
+                message = (
+                    f"{pool.name} promises {readable(resource, amount)} of {resource} on each node, "
+                    f"and as little as {least} is allocatable on {names(short)}"
+                )
+                yield Finding(rules.NODE_RESOURCES, message, place, _remedy(pool, resource, least))
+            elif resource == pool.resource and (rich := [n for n in nodes if having[name_of(n)] > amount]):
+                message = (
+                    f"more than {readable(resource, amount)} of {resource} is allocatable on {names(rich)}"
+                )
+                help = "raise gpus, or declare slices if the device plugin shares them"
+                yield Finding(rules.NODE_RESOURCES, message, place, help, "warning")
+
+
+def daemons(subject: Subject) -> Results:
+    """A Hardware's node is what is left for workloads, so a pod that asks for all of it must still fit."""
+    taken: dict[str, Resources] = {}
+    for pod in subject.pods:
+        if _owner(pod).get("kind") in ("DaemonSet", "Node"):
+            node = pod["spec"]["nodeName"]
+            taken[node] = total((taken.get(node, {}), pod_requests(pod["spec"])))
+    for pool in subject.pools:
+        nodes = subject.nodes_of(pool)
+        for resource, amount, place in _promised(pool):
+            left = {
+                name_of(node): whole - taken.get(name_of(node), {}).get(resource, 0)
+                for node in nodes
+                if (whole := _allocatable(node).get(resource, 0)) >= amount
+            }
+            if short := [name for name, free in left.items() if free < amount]:
+                least = readable(resource, min(left.values()))
+                message = (
+                    f"{pool.name} promises {readable(resource, amount)} of {resource} on each node, "
+                    f"and DaemonSets leave as little as {least} on {listing(short, 5)}"
+                )
+                yield Finding(rules.NODE_RESOURCES, message, place, f"declare at most {least}")
+
+
+def devices(subject: Subject) -> Results:
+    for pool in (each for each in subject.pools if each.device_class):
+        found = subject.facts.find(_DRA, "DeviceClass", pool.device_class or "")
+        if found is None:
+            message = f"{subject.cluster.name} has no DeviceClass {pool.device_class}"
+            place = pool.origin.at("spec", "deviceClass")
+            yield Finding(rules.DEVICE_CLASS, message, place, "install the DRA driver, which brings it")
+            continue
+        selectors = " ".join(
+            dig(each, ("cel", "expression"), "") for each in dig(found, ("spec", "selectors"), ())
+        )
+        if not (driver := _DRIVER.search(selectors)):
+            yield f"the DeviceClass {pool.device_class} names no driver whose devices could be counted"
+            continue
+        published = _devices(subject, re.escape(driver[1]))
+        nodes = filter(is_in_service, subject.nodes_of(pool))
+        if short := [node for node in nodes if published[name_of(node)] < pool.gpus]:
+            message = f"{driver[1]} publishes fewer than {pool.gpus} devices for {names(short)}"
+            help = "check the driver's pods on those nodes, or lower gpus"
+            yield Finding(rules.NODE_RESOURCES, message, pool.origin.at("spec", "node", "gpus"), help)
+
+
+def undescribed(subject: Subject) -> Results:
+    claimable = _devices(subject, r".*\bgpu\b.*")
+    groups: dict[str, list[Json]] = {}
+    for node in subject.nodes:
+        pool = subject.pool_of(node)
+        if not (pool and pool.resource) and (_gpus(subject, _allocatable(node)) or claimable[name_of(node)]):
+            groups.setdefault(_nearest(subject, node), []).append(node)
+    for help, nodes in groups.items():
+        message = f"no Hardware of {subject.cluster.name} describes the GPUs of {names(nodes)}"
+        yield Finding(rules.UNKNOWN_NODE, message, subject.at("nodes", on_key=True), help, "warning")
+
+
+def unqueued(subject: Subject) -> Results:
+    """Kueue marks the pods that it admits. Older versions marked only their Job."""
+    claiming = {
+        name_of(node) for pool in subject.pools if pool.device_class for node in subject.nodes_of(pool)
+    }
+    unmarked = [
+        pod
+        for pod in subject.pods
+        if labels_of(pod).keys().isdisjoint(_QUEUED)
+        and (
+            _gpus(subject, pod_requests(pod["spec"]))
+            or (pod["spec"].get("resourceClaims") and pod["spec"]["nodeName"] in claiming)
+        )
+    ]
+    jobs = subject.facts.list("batch/v1", "Job", labels=labels.QUEUE) if unmarked else ()
+    queued = {job["metadata"]["uid"] for job in jobs}
+    by_namespace: dict[str, list[Json]] = {}
+    for pod in (pod for pod in unmarked if _owner(pod).get("uid") not in queued):
+        by_namespace.setdefault(pod["metadata"]["namespace"], []).append(pod)
+    for namespace, pods in by_namespace.items():
+        message = f"pods in {namespace} hold GPUs outside any queue: {names(pods)}"
+        help = "Kueue promises those GPUs to others. Make the work a Component, or declare fewer nodes"
+        yield Finding(rules.UNQUEUED_POD, message, subject.at("nodes", on_key=True), help)
+
+
+def _promised(pool: Hardware) -> Iterator[tuple[str, int, Origin]]:
+    spec = pool.origin.at("spec")
+    for each in pool.slices:
+        yield each.resource or "", each.gpus * UNIT, spec.at("slices", each.name, on_key=True)
+    for resource, amount in pool.node.items():
+        if resource != pool.resource:
+            path = (resource,) if resource in ("cpu", "memory") else ("resources", resource)
+            yield resource, amount, spec.at("node", *path)
+        elif not (pool.slices or pool.device_class):
+            yield resource, amount, spec.at("node", "gpus")
+
+
+def _remedy(pool: Hardware, resource: str, least: str) -> str:
+    if cut := next((each.cut for each in pool.slices if each.resource == resource), None):
+        keys = ["nvidia.com/device-plugin.config", *(["nvidia.com/mig.config"] if cut.profile else [])]
+        return f"label the nodes {' and '.join(f'{key}=gpuplane.{pool.name}' for key in keys)}"
+    if "/" in resource:
+        return f"check the device plugin and the devices on those nodes, or declare {least}"
+    return f"declare at most {least}, less what DaemonSets request"
+
+
+def _nearest(subject: Subject, node: Json) -> str:
+    """Help for a node: the Hardware that it most likely is, and what keeps it from being that."""
+    has, amounts = labels_of(node), _allocatable(node)
+    for pool in subject.platform.hardware.values():
+        if pool.resource and not pool.cut and pool.node_labels.items() <= has.items():
+            return f"they have the labels of {pool.name}: count them under nodes"
+    for pool in subject.pools:
+        if pool.resource and amounts.get(pool.resource) == pool.node[pool.resource]:
+            lacking = listing(
+                "=".join(label) for label in pool.node_labels.items() if label not in has.items()
+            )
+            return f"add a Hardware for them or, if they are {pool.name}, label them {lacking}"
+    return "add a Hardware with their labels, and count them under nodes"
+
+
+def _devices(subject: Subject, driver: str) -> Counter[str]:
+    """By node, of the drivers that match a pattern."""
+    counts: Counter[str] = Counter()
+    for spec in (each["spec"] for each in subject.facts.list(_DRA, "ResourceSlice")):
+        if re.fullmatch(driver, spec["driver"]):
+            counts[spec.get("nodeName", "")] += len(spec.get("devices") or ())
+    return counts
+
+
+def _gpus(subject: Subject, amounts: Resources) -> bool:
+    declared = {each.resource for each in subject.platform.hardware.values()}
+    return any(
+        amount and (name in declared or _ACCELERATOR.fullmatch(name)) for name, amount in amounts.items()
+    )
+
+
+def _allocatable(node: Json) -> Resources:
+    return {name: parse(text) for name, text in dig(node, ("status", "allocatable"), {}).items()}
+
+
+def _owner(pod: Json) -> Json:
+    return next((each for each in pod["metadata"].get("ownerReferences", ()) if each.get("controller")), {})

@@ -1,0 +1,153 @@
+"""What would make a cluster agree with an environment's objects, and in which order."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+
+from gpuplane.live import ownership
+from gpuplane.live.drift.fields import Comparison, Terms
+from gpuplane.live.drift.results import Action
+from gpuplane.live.managers import KUEUE, OURS, managers_of
+from gpuplane.model import labels
+from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
+from gpuplane.model.findings import KeyPath
+from gpuplane.model.objects import Identity, identity, is_leaving
+from gpuplane.model.quantities import parse
+from gpuplane.model.values import Json, dig
+
+_FIRST = (
+    ("Namespace", "Topology", "ProvisioningRequestConfig", "WorkloadPriorityClass"),
+    (
+        "NetworkPolicy",
+        "ResourceQuota",
+        "ServiceAccount",
+        "Role",
+        "ResourceFlavor",
+        "AdmissionCheck",
+        "Cohort",
+    ),
+    ("RoleBinding", "ClusterQueue"),
+    ("LocalQueue",),
+)
+_RANKS = {kind: rank for rank, kinds in enumerate(_FIRST) for kind in kinds}
+_RUN_NOTE = "a run is never changed: `gpuplane rerun` starts it again as published"
+_FIXED_NOTE = "the API server does not let this be changed back: change the sources, or delete the object"
+
+
+class Reconciler:
+    """For one environment in one cluster. The cluster is asked through the two functions, and rarely."""
+
+    def __init__(
+        self,
+        env: str,
+        wanted: Sequence[Json],
+        catalogue: Catalogue,
+        adopted: Collection[str],
+        schema_of: Callable[[str, str], Json],
+        admitted: Callable[[], Collection[str]],
+    ) -> None:
+        """`admitted` gives the uids of what Kueue has let run."""
+        self.wanted = {identity(body): body for body in wanted}
+        self._env, self._catalogue, self._adopted = env, catalogue, adopted
+        self._schema_of, self._admitted = schema_of, admitted
+        self._run_parts = {kind.pods_from[0] for kind in catalogue.kinds.values() if kind.pods_from}
+        self._scaled = set()
+        for body in wanted:
+            if (kind := catalogue.kind_of(body)) and kind.scales and kind.scales.target:
+                target = dig(body, kind.scales.target, {})
+                self._scaled.add((target.get("kind", "Deployment"), identity(body)[2], target.get("name")))
+
+    def plan(self, live: Mapping[Identity, Json]) -> tuple[list[Action], list[Json]]:
+        """The actions, and what is kept. `live` has all with our labels, and all with a published name."""
+        actions = [each for key, body in self.wanted.items() for each in self.actions(body, live.get(key))]
+        left = [
+            body
+            for key, body in sorted(live.items())
+            if key not in self.wanted and not ownership.is_derived(body) and not is_leaving(body)
+        ]
+        for body in (body for body in left if not ownership.is_kept(body)):
+            actions.append(Action("delete", body, note="this ends the run" if self.is_run(body) else ""))
+        actions.sort(key=lambda action: (self.stage(action), identity(action.body)[1:]))
+        return actions, list(filter(ownership.is_kept, left))
+
+    def actions(self, wanted: Json, live: Json | None) -> Iterator[Action]:
+        if live is None:
+            yield Action("create", wanted)
+        elif not (ownership.is_ours(live, self._env) or self._is_adopted(wanted)):
+            other = labels.of(live, labels.MANAGED_BY) == OURS and labels.of(live, labels.ENVIRONMENT)
+            note = f"it belongs to {other}" if other else "it exists, and gpuplane did not make it"
+            yield Action("conflict", wanted, note=note)
+        elif is_leaving(live):
+            yield Action("manual", wanted, note="it is being deleted: apply again once it is gone")
+        else:
+            found = self.compare(wanted, live)
+            if found.changes:
+                is_rebound = any(change.field.startswith("roleRef") for change in found.changes)
+                yield Action("replace" if is_rebound else "patch", wanted, found.changes)
+            if found.fixed:
+                yield Action("manual", wanted, found.fixed, _RUN_NOTE if self.is_run(wanted) else _FIXED_NOTE)
+
+    def compare(self, wanted: Json, live: Json) -> Comparison:
+        kind, is_run = self._catalogue.kind_of(wanted), self.is_run(wanted)
+        ignored: list[KeyPath] = [path] if (path := self._autoscaled(wanted)) else []
+        if kind and kind.is_run and kind.suspend and self._was_admitted(live, kind.suspend):
+            ignored.append(kind.suspend)
+        terms = Terms(
+            schema=partial(self._schema_of, wanted["apiVersion"], wanted["kind"]),
+            ignored=ignored,
+            is_fixed=_disturbs_run if is_run else partial(_is_immutable, kind, wanted, live),
+            is_run=is_run,
+            is_adopted=self._is_adopted(wanted),
+        )
+        return Comparison(wanted, live, terms)
+
+    def applied(self, wanted: Json, live: Json) -> Json:
+        """What to apply over this live object, and over no later one of its name."""
+        body = wanted | {"metadata": wanted["metadata"] | {"uid": live["metadata"]["uid"]}}
+        # A count that its only manager gives up falls back to 1, before the new autoscaler has had its say.
+        if (path := self._autoscaled(wanted)) and managers_of(live, path) == [OURS]:
+            body = _with(body, path, dig(live, path))
+        return body
+
+    def is_run(self, body: Json) -> bool:
+        kind = self._catalogue.kind_of(body)
+        return bool(kind and (kind.is_run or kind.kind in self._run_parts))
+
+    def stage(self, action: Action) -> tuple[int, int]:
+        """Actions of one stage do not depend on each other. Deletions come last, dependants first."""
+        kind = self._catalogue.kind_of(action.body)
+        if action.body["kind"] in _RANKS:
+            rank = _RANKS[action.body["kind"]]
+        elif kind and kind.is_queued and kind.kind not in self._run_parts:
+            rank = len(_FIRST) + 1
+        else:
+            rank = len(_FIRST) + (2 if kind and kind.scales else 0)
+        return (1, -rank) if action.verb == "delete" else (0, rank)
+
+    def _was_admitted(self, live: Json, suspend: KeyPath) -> bool:
+        """Kueue's Workloads are read only for a run that someone else resumed."""
+        return not dig(live, suspend) and (
+            KUEUE in managers_of(live, suspend) or live["metadata"]["uid"] in self._admitted()
+        )
+
+    def _is_adopted(self, body: Json) -> bool:
+        return body["kind"] == "Namespace" and body["metadata"]["name"] in self._adopted
+
+    def _autoscaled(self, body: Json) -> FieldPath | None:
+        kind = self._catalogue.kind_of(body)
+        return kind.replicas if kind and identity(body)[1:] in self._scaled else None
+
+
+def _disturbs_run(path: KeyPath) -> bool:
+    return path[0] != "metadata" and path[-1] != "ttlSecondsAfterFinished"
+
+
+def _is_immutable(kind: Kind | None, wanted: Json, live: Json, path: KeyPath) -> bool:
+    if kind is None:
+        return False
+    if path in kind.grows_only:
+        return parse(dig(live, path, 0)) > parse(dig(wanted, path, 0))
+    return any(path[: len(fixed)] == fixed for fixed in kind.immutable)
+
+
+def _with(body: Json, path: Sequence[str], value: object) -> Json:
+    return body | {path[0]: _with(body[path[0]], path[1:], value) if path[1:] else value}

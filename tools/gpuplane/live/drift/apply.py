@@ -1,0 +1,120 @@
+"""`apply`: carrying out a cluster's drift. It keeps no state, so the next run finishes an interrupted one."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+
+from gpuplane.cluster.client import in_parallel
+from gpuplane.cluster.errors import ApiError, ConflictError, NotFoundError, UnauthorizedError
+from gpuplane.live.drift.results import Action, ActionResult
+from gpuplane.live.drift.survey import Survey
+from gpuplane.live.ownership import is_kept, is_ours
+from gpuplane.model import labels
+from gpuplane.model.errors import OutsideError, RefusalError
+from gpuplane.model.objects import identity, title
+from gpuplane.model.values import Json
+
+# A new ResourceQuota refuses all that it covers until its controller has counted.
+_UNCOUNTED = "status unknown for quota"
+_PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8, 15)
+
+
+def carry_out(survey: Survey, env: str) -> list[ActionResult]:
+    """After a failure, the rest of that tenant's actions are skipped, so that no workload starts unisolated."""
+    outcomes = [
+        ActionResult(each, "left", each.note) for each in survey.drift.actions if not each.is_automatic
+    ]
+    failed: dict[str, str] = {}
+
+    def attempt(action: Action) -> ActionResult:
+        tenant = labels.of(action.body, labels.PROJECT)
+        # A queue that could not be changed still needs the flavor that it had.
+        is_shared_deletion = action.verb == "delete" and not tenant
+        if cause := next(iter(failed.values()), None) if is_shared_deletion else failed.get(tenant):
+            return ActionResult(action, "skipped", f"it comes after {cause}")
+        try:
+            _persist(survey, env, action)
+        except UnauthorizedError:
+            raise
+        except ApiError as error:
+            return ActionResult(action, "failed", error.detail)
+        except RefusalError as error:
+            return ActionResult(action, "failed", str(error))
+        return ActionResult(action, "done")
+
+    automatic = (each for each in survey.drift.actions if each.is_automatic)
+    for _, stage in groupby(automatic, survey.reconciler.stage):
+        try:
+            outcomes += (results := in_parallel(attempt, list(stage)))
+        except OutsideError as error:
+            help = "Some actions may have been carried out. Run apply again, to finish."
+            raise OutsideError(f"{error}\n{help}") from error
+        for body in (each.action.body for each in results if each.result == "failed"):
+            failed.setdefault(labels.of(body, labels.PROJECT), title(body))
+    return outcomes
+
+
+def _persist(survey: Survey, env: str, action: Action) -> None:
+    """Each write holds only for the object as it was read. If that has changed, it is read and judged again."""
+    seen = live = survey.live.get(identity(action.body))
+    for pause in (*_PAUSES, None):
+        try:
+            if action.verb == "delete":
+                return _delete(survey, env, action.body, live)
+            return _write(survey, action, live)
+        except ApiError as error:
+            if pause is None or not (isinstance(error, ConflictError) or _UNCOUNTED in error.detail):
+                raise
+            time.sleep(pause)
+        live = survey.client.find(action.body)
+        if seen and live is None and action.verb == "patch":
+            raise RefusalError("it was deleted meanwhile")
+    return None
+
+
+def _delete(survey: Survey, env: str, seen: Json, live: Json | None) -> None:
+    if live is None:
+        return
+    if live["metadata"]["uid"] != seen["metadata"]["uid"] or is_kept(live) or not is_ours(live, env):
+        raise RefusalError("it is no longer the object that was shown")
+    with suppress(NotFoundError):
+        survey.client.delete(live, unchanged=True)
+
+
+def _write(survey: Survey, action: Action, live: Json | None) -> None:
+    client, reconciler, wanted = survey.client, survey.reconciler, action.body
+    if live is None:
+        client.apply(_only_if_absent(wanted))
+        return
+    for current in reconciler.actions(wanted, live):
+        if current.verb == "conflict":
+            raise RefusalError(current.note)
+        if current.verb == "replace":
+            client.delete(live)
+            client.apply(_only_if_absent(wanted))
+        elif current.verb == "patch":
+            found = reconciler.compare(wanted, live)
+            # Applying removes nothing that another manager added, and would set all of a run's fields.
+            in_part = reconciler.is_run(wanted) or bool(found.fixed)
+            removes = any(change.wanted is None or isinstance(change.live, list) for change in found.changes)
+            if in_part or removes:
+                client.patch(live, _json_patch(live, found.repaired))
+            if not in_part:
+                client.apply(reconciler.applied(wanted, live), force=True)
+
+
+def _only_if_absent(body: Json) -> Json:
+    """The server ignores a version when it creates, and no object has this one, so any that exists is a conflict."""
+    return body | {"metadata": body["metadata"] | {"resourceVersion": "1"}}
+
+
+def _json_patch(live: Json, repaired: Json) -> Iterator[Json]:
+    metadata = repaired["metadata"] | {"resourceVersion": live["metadata"]["resourceVersion"]}
+    for name, value in metadata.items():
+        yield {"op": "add", "path": f"/metadata/{name}", "value": value}
+    for name in sorted({*live, *repaired} - {"apiVersion", "kind", "metadata", "status"}):
+        if name not in repaired:
+            yield {"op": "remove", "path": f"/{name}"}
+        elif repaired[name] != live.get(name):
+            yield {"op": "add", "path": f"/{name}", "value": repaired[name]}

@@ -1,0 +1,52 @@
+"""`drift`: comparing an environment's clusters with what it has published. It only reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gpuplane.cluster.client import Client
+from gpuplane.cluster.connections import Connection, Selection, connect
+from gpuplane.live.desired import Desired
+from gpuplane.live.drift.actions import Reconciler
+from gpuplane.live.drift.inventory import Inventory
+from gpuplane.live.drift.results import Drift
+from gpuplane.model.objects import Identity
+from gpuplane.model.schemas import renderable_kinds
+from gpuplane.model.values import Json
+
+ARGOCD_GROUP = "argoproj.io"
+_TENANCY_KINDS = {
+    ("", "Namespace"),
+    ("", "ResourceQuota"),
+    ("", "ServiceAccount"),
+    ("networking.k8s.io", "NetworkPolicy"),
+    ("rbac.authorization.k8s.io", "Role"),
+    ("rbac.authorization.k8s.io", "RoleBinding"),
+}
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One cluster's drift, with what it was worked out from."""
+
+    drift: Drift
+    client: Client
+    inventory: Inventory
+    reconciler: Reconciler
+    live: Mapping[Identity, Json]
+
+
+def survey(desired: Desired, selection: Selection) -> list[Survey]:
+    return [_survey(desired, connection) for connection in connect(desired.platform, selection)]
+
+
+def _survey(desired: Desired, connection: Connection) -> Survey:
+    inventory, name = Inventory(connection.client, desired.env), connection.cluster.name
+    wanted = desired.objects(name)
+    reconciler = Reconciler(
+        desired.env, wanted, desired.catalogue, desired.adopted, inventory.schema, inventory.admitted
+    )
+    # Also the kinds of which nothing is published any more, for their orphans.
+    kinds = {(group, kind) for kind, group in renderable_kinds(desired.catalogue) if group != ARGOCD_GROUP}
+    live = inventory.objects(reconciler.wanted, kinds | _TENANCY_KINDS)
+    drift = Drift(name, connection.context, len(wanted), *reconciler.plan(live))
+    return Survey(drift, connection.client, inventory, reconciler, live)

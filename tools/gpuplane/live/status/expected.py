@@ -1,0 +1,58 @@
+"""The tenants and components that an environment should have, and what to say of a name that is none of them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpuplane.compile.flavors import with_flavor_names
+from gpuplane.compile.queues import queues_path
+from gpuplane.live.desired import Desired
+from gpuplane.load.components import load_components
+from gpuplane.load.folder import FolderTree
+from gpuplane.load.published import read_manifest
+from gpuplane.model.errors import UsageError
+from gpuplane.model.findings import suggestion
+from gpuplane.model.manifests import HEADER, Manifest, shared_folder, workloads_folder
+from gpuplane.model.platform import Tenant
+from gpuplane.pipeline.sources import read_sources
+
+
+class Expectation:
+    def __init__(self, root: Path, desired: Desired) -> None:
+        self._tree, self._desired = FolderTree(root), desired
+        self.platform, self.catalogue = desired.platform, desired.catalogue
+        self.is_published = desired.commit is not None
+        env = self.platform.environments[desired.env]
+        queues = {
+            cluster.name: manifest.objects
+            for cluster in env.clusters
+            for manifest in self._below(shared_folder(cluster.name))
+            if manifest.path == queues_path(cluster.name)
+        }
+        self.env = with_flavor_names(env, self.platform, queues)
+        self.tenants = {name: each for name, each in self.platform.tenants.items() if each.clusters(env)}
+
+    def tenant(self, name: str) -> Tenant:
+        if name in self.tenants:
+            return self.tenants[name]
+        unpublished = read_sources(self._tree).platform.tenants.get(name)
+        if unpublished and unpublished.quota.get(self.env.name):
+            raise UsageError(f"{name} is in the working tree, and not yet published to {self.env.name}")
+        raise UsageError(f"{self.env.name} has no tenant {name}; {suggestion(name, self.tenants, 'it has')}")
+
+    def unknown(self, tenant: str, component: str, known: Sequence[str]) -> UsageError:
+        """For a component that is neither expected nor in the cluster."""
+        env, written = self.env.name, load_components(self._tree, tenant, None).components
+        if self.is_published and any((each.name, each.env) == (component, env) for each in written):
+            return UsageError(f"{tenant}/{component} is in the working tree, and not yet published to {env}")
+        help = suggestion(component, known, "it has")
+        return UsageError(f"{tenant} has no component {component} in {env}, or it is stopped; {help}")
+
+    def components(self, cluster: str, tenant: str) -> list[Manifest]:
+        return self._below(workloads_folder(cluster, tenant))
+
+    def _below(self, folder: str) -> list[Manifest]:
+        return [
+            read_manifest(self._desired.env, path, content, self.catalogue)
+            for path, content in self._desired.files(folder)
+            if content.startswith(HEADER.encode())
+        ]

@@ -1,0 +1,44 @@
+"""Sorting a namespace's live objects by the component that they belong to."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from gpuplane.live.status.conditions import age_order, owners
+from gpuplane.live.status.results import Live
+from gpuplane.model import labels
+from gpuplane.model.objects import is_leaving
+from gpuplane.model.values import Json
+
+
+@dataclass
+class Parts:
+    objects: list[Json] = field(default_factory=list)
+    """Those that were rendered."""
+    children: list[Json] = field(default_factory=list)
+    """Those that a controller made, such as a schedule's Jobs. Oldest first, as are the next two."""
+    pods: list[Json] = field(default_factory=list)
+    workloads: list[Json] = field(default_factory=list)
+
+    @property
+    def component(self) -> str:
+        return labels.of(self.objects[0], labels.COMPONENT) if self.objects else ""
+
+
+def sort_out(live: Live) -> dict[str, Parts]:
+    """By the name that a component's objects are given."""
+    found: dict[str, Parts] = defaultdict(Parts)
+    by_uid = {}
+    for body in sorted(live.objects, key=age_order):
+        if name := labels.of(body, labels.NAME):
+            parts = by_uid[body["metadata"]["uid"]] = found[name]
+            (parts.children if owners(body) else parts.objects).append(body)
+    for pod in sorted(live.pods, key=age_order):
+        parts = found[labels.of(pod, labels.NAME)]
+        # A run that is started again has the same name, and the pods of the last one may linger.
+        if parts.objects and age_order(pod)[0] >= age_order(parts.objects[0])[0] and not is_leaving(pod):
+            by_uid[pod["metadata"]["uid"]] = parts
+            parts.pods.append(pod)
+    for workload in sorted(live.workloads, key=age_order):
+        if owner := next(filter(by_uid.__contains__, owners(workload)), None):
+            by_uid[owner].workloads.append(workload)
+    return {name: parts for name, parts in found.items() if parts.objects}

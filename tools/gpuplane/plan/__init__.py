@@ -1,1 +1,0 @@
-"""Stage: what the difference between two builds does."""

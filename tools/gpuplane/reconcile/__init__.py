@@ -1,1 +1,0 @@
-"""Comparing published objects with live ones, and ordering what would make them agree. No I/O."""

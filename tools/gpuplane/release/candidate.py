@@ -1,0 +1,185 @@
+"""Turning a request into a release: rendering it, gating it, and settling what refused tenants keep."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from gpuplane import __version__
+from gpuplane.gate.capacity import promised
+from gpuplane.git.repository import Repository
+from gpuplane.load.published import PublishedWorkloads
+from gpuplane.model.errors import RefusalError
+from gpuplane.model.findings import Finding
+from gpuplane.model.manifests import PLACEHOLDER, place_of, workloads_folder
+from gpuplane.model.quantities import total
+from gpuplane.model.release import ClusterRelease, PublishedState, Release, TenantRelease
+from gpuplane.pipeline.build import Build, build
+from gpuplane.pipeline.sources import Sources, read_sources
+from gpuplane.release.requests import ReleaseRequest, unchanged
+from gpuplane.workspace.branches import ReleaseCommit
+
+
+@dataclass(frozen=True)
+class ReleaseCandidate:
+    sources: Sources
+    findings: list[Finding]
+    release: Release | None = None
+    """None if the gate refuses the platform itself."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    scope: frozenset[str] | None = None
+    """The tenants whose files these are. None for all files."""
+    refused: frozenset[str] = frozenset()
+
+
+def make_release(
+    repository: Repository,
+    env: str,
+    request: ReleaseRequest,
+    previous: ReleaseCommit | None,
+    tip: str | None,
+    today: date,
+    *,
+    everything: bool = False,
+) -> ReleaseCandidate:
+    """The same inputs give the same release, which is what lets `verify` replay it."""
+    before = previous.release if previous else None
+    commits = {name: entry.commit for name, entry in request.tenants.items()}
+    sources = read_sources(repository.composed(request.platform, commits))
+    if (names := sources.platform.environment_names) and env not in names:
+        raise RefusalError(
+            f"the platform of commit {request.platform[:12]} has no environment {env}. "
+            "Release a later one, starting with the environment that follows the main branch."
+        )
+    scope = None if everything or before is None else _scope(request, before, sources, today)
+    published = _built_against(repository, env, request, previous, today)
+    result = build(sources, {env: published}, today, tenants=scope)
+    errors = [finding for finding in result.findings if finding.severity == "error"]
+    if not result.complete or any(finding.tenant is None for finding in errors):
+        return ReleaseCandidate(sources, result.findings)
+
+    refused = frozenset(finding.tenant for finding in errors if finding.tenant)
+    files = {
+        path: content for path, content in result.files[env].items() if not is_workload_of(path, refused)
+    }
+    tenants = {}
+    for name, wanted in request.tenants.items():
+        earlier = published.release.tenant(name)
+        runs_pinned_until = wanted.runs_pinned_until if name in published.pinned else None
+        if scope is not None and name not in scope:
+            entry = earlier
+        elif name in refused:
+            kept = dict(
+                _kept_files(PublishedWorkloads(published, name, sources.catalogue), name, result, env)
+            )
+            files |= kept
+            entry = replace(
+                earlier,
+                refused=wanted.commit,
+                runs_pinned_until=runs_pinned_until or earlier.runs_pinned_until,
+                namespaces=result.states[env][name].namespaces,
+                runs={key: run for key, run in earlier.runs.items() if run.path(name) in kept},
+            )
+        else:
+            entry = replace(
+                result.states[env][name], commit=wanted.commit, runs_pinned_until=runs_pinned_until
+            )
+        tenants[name] = replace(entry, paused=wanted.paused)
+
+    assert sources.platform.settings
+    removed, withdrawn = _departed(repository, before, request, tenants) if before else ({}, {})
+    release = Release(
+        environment=env,
+        version=__version__,
+        date=today,
+        previous=tip,
+        platform=request.platform,
+        argocd_namespace=sources.platform.settings.argocd_namespace,
+        clusters=_clusters(sources, env) if scope is None else published.release.clusters,
+        tenants=tenants,
+        paused=request.paused,
+        removed=removed,
+        withdrawn=withdrawn,
+    )
+    return ReleaseCandidate(sources, result.findings, release, files, scope, refused)
+
+
+def _built_against(
+    repository: Repository, env: str, request: ReleaseRequest, previous: ReleaseCommit | None, today: date
+) -> PublishedState:
+    pinned = frozenset(
+        name
+        for name, entry in request.tenants.items()
+        if entry.runs_pinned_until
+        and not (entry.commit and repository.contains(entry.commit, entry.runs_pinned_until))
+    )
+    if previous is None:
+        nothing = Release(env, __version__, today, None, request.platform, "", {}, {})
+        return PublishedState(nothing, repository.files(None), pinned)
+    release = previous.release
+    # A rollback may bring back the very tenant that left a namespace behind.
+    if release.platform != request.platform and repository.contains(release.platform, request.platform):
+        release = replace(release, removed={})
+    return PublishedState(release, previous.files, pinned)
+
+
+def _scope(request: ReleaseRequest, before: Release, sources: Sources, today: date) -> frozenset[str] | None:
+    """The tenants whose files or verdicts can differ from the last release's."""
+    if request.platform != before.platform or before.version != __version__:
+        return None
+    moved = (
+        name
+        for name, wanted in request.tenants.items()
+        if replace(wanted, paused=False) != replace(unchanged(before.tenant(name)), paused=False)
+        or (request.whole and before.tenant(name).refused)
+    )
+    expired = (waiver.tenant for waiver in sources.platform.waivers if before.date <= waiver.expires < today)
+    return frozenset((*moved, *expired))
+
+
+def is_workload_of(path: str, tenants: Collection[str]) -> bool:
+    _, tenant, is_workload = place_of(path)
+    return is_workload and tenant in tenants and not path.endswith(PLACEHOLDER)
+
+
+def _kept_files(
+    workloads: PublishedWorkloads, tenant: str, result: Build, env: str
+) -> Iterator[tuple[str, bytes]]:
+    """Wherever the tenant still has a namespace."""
+    for path, content in workloads.files.items():
+        if f"{workloads_folder(place_of(path)[0] or '', tenant)}/{PLACEHOLDER}" in result.files[env]:
+            yield path, content
+
+
+def _departed(
+    repository: Repository, before: Release, request: ReleaseRequest, tenants: Mapping[str, TenantRelease]
+) -> tuple[dict[str, str], dict[str, TenantRelease]]:
+    """The namespaces of removed tenants, and the tenants that a rollback has withdrawn."""
+    left = {
+        name: TenantRelease(runs_pinned_until=before.platform, namespaces=entry.namespaces)
+        for name, entry in before.tenants.items()
+        if name not in tenants
+    }
+    removed, withdrawn = dict(before.removed), {}
+    for name, entry in {**before.withdrawn, **left}.items():
+        if name in tenants:
+            continue
+        if repository.contains(entry.runs_pinned_until or request.platform, request.platform):
+            withdrawn[name] = entry
+        else:
+            removed |= dict.fromkeys(entry.namespaces, name)
+    in_use = {namespace for entry in tenants.values() for namespace in entry.namespaces}
+    return {namespace: name for namespace, name in removed.items() if namespace not in in_use}, withdrawn
+
+
+def _clusters(sources: Sources, env: str) -> dict[str, ClusterRelease]:
+    return {
+        cluster.name: ClusterRelease(
+            cluster.server,
+            {
+                hardware: amounts
+                for hardware in cluster.nodes
+                if (amounts := total(promised(hardware, cluster, sources.platform)[env].values()))
+            },
+        )
+        for cluster in sources.platform.environments[env].clusters
+    }

@@ -1,0 +1,154 @@
+"""Tenants that come and go, and what they and their members may do."""
+
+from collections.abc import Iterator, Mapping
+
+from gpuplane.model.findings import listing
+from gpuplane.model.network import dns_target
+from gpuplane.model.platform import POD_SECURITY_LEVELS, Tenant
+from gpuplane.model.quantities import UNIT, readable
+from gpuplane.model.values import Json
+from gpuplane.release.plan.results import Consequence
+from gpuplane.release.plan.sides import Side
+
+_Permission = tuple[str, str, bool]
+"""The kind of consequence, its summary, and whether it widens what the tenant may do."""
+_LISTS = (
+    ("access", "groups", "the group {} gains access", "the group {} loses access"),
+    ("grant", "traits", "it is granted the trait {}", "it loses the trait {}"),
+    ("grant", "types", "it is granted the type {}", "it loses the type {}"),
+    ("grant", "priorities", "it is granted the priority {}", "it loses the priority {}"),
+    ("access", "owners", "{} may now approve its changes", "{} no longer approves its changes"),
+)
+
+
+def access_changes(before: Side, after: Side, tenant: str) -> Iterator[Consequence]:
+    env = after.env
+    old, new = (
+        side.platform.tenants.get(tenant) if side.quotas(tenant) else None for side in (before, after)
+    )
+    yield from _home_changes(tenant, env, old, new)
+    if new is None:
+        return
+    permissions = (
+        *_list_changes(old, new),
+        *_egress_changes(_egress(before, old), _egress(after, new)),
+        *_network_changes(env, old, new),
+        *_pod_changes(env, old, new),
+        *_new_waivers(before, after, tenant),
+    )
+    for kind, summary, widens in permissions:
+        yield Consequence(kind, tenant, None, summary, widens, {"widens": widens})
+    if (storage := old.storage if old else 0) != new.storage:
+        summary = (
+            f"its storage goes from {readable('storage', storage)} to {readable('storage', new.storage)}"
+        )
+        yield Consequence("quota", tenant, None, summary)
+    if new.held != bool(old and old.held):
+        summary = "it is held: no new run or replica is admitted" if new.held else "it is no longer held"
+        yield Consequence("state", tenant, None, summary, risky=new.held)
+    if old:
+        yield from _queue_changes(old, new)
+    if old and old.cost_center != new.cost_center:
+        summary = (
+            f"its cost center goes from {old.cost_center} to {new.cost_center}; published runs keep theirs"
+        )
+        yield Consequence("cost-center", tenant, None, summary)
+
+
+def dns_changes(before: Side, after: Side) -> Iterator[Consequence]:
+    """Said once for each cluster, since all its tenants have the same rule."""
+    envs = (side.platform.environments.get(side.env) for side in (before, after))
+    old, new = ({each.name: dns_target(each) for each in env.clusters} if env else {} for env in envs)
+    for name in sorted(name for name in old.keys() & new.keys() if old[name] != new[name]):
+        summary = f"all pods in {name} can reach DNS: {_target(new[name])}, which was {_target(old[name])}"
+        yield Consequence("egress", None, None, summary, True, {"widens": True})
+
+
+def _queue_changes(old: Tenant, new: Tenant) -> Iterator[Consequence]:
+    was, now = (
+        {
+            "department": each.department or "none",
+            "weight": readable("weight", each.weight or UNIT),
+            "queueing": each.queueing,
+        }
+        for each in (old, new)
+    )
+    for field in (field for field in was if was[field] != now[field]):
+        yield Consequence("quota", new.name, None, f"its {field} goes from {was[field]} to {now[field]}")
+
+
+def _home_changes(tenant: str, env: str, old: Tenant | None, new: Tenant | None) -> Iterator[Consequence]:
+    if old and not new:
+        summary = (
+            "it loses its access, queue and workloads; "
+            f"namespace {old.namespace(env)} stays, with its Secrets and volumes"
+        )
+        yield Consequence("tenant-removed", tenant, None, summary, risky=True)
+    elif new and (old is None or old.namespace(env) != new.namespace(env)):
+        adopts = env in new.adopted_namespaces
+        summary = f"it {'adopts the existing' if adopts else 'gets the'} namespace {new.namespace(env)}"
+        if old:
+            summary += f", and leaves {old.namespace(env)} behind"
+        yield Consequence(
+            "namespace-changed" if old else "tenant-added", tenant, None, summary, bool(old) or adopts
+        )
+
+
+def _list_changes(old: Tenant | None, new: Tenant) -> Iterator[_Permission]:
+    for kind, field, gains, loses in _LISTS:
+        if old or field != "owners":
+            was, now = getattr(old, field, ()), getattr(new, field)
+            yield from ((kind, gains.format(name), True) for name in now if name not in was)
+            yield from ((kind, loses.format(name), False) for name in was if name not in now)
+
+
+def _egress_changes(old: Mapping[str, Json], new: Mapping[str, Json]) -> Iterator[_Permission]:
+    for name in sorted(old.keys() | new.keys()):
+        if name not in new:
+            yield "egress", f"its pods can no longer reach {name}", False
+        elif old.get(name) != new[name]:
+            earlier = f", which was {_target(old[name])}" if name in old else ""
+            yield "egress", f"its pods can reach {name}: {_target(new[name])}{earlier}", True
+
+
+def _network_changes(env: str, old: Tenant | None, new: Tenant) -> Iterator[_Permission]:
+    was, now = (set(each.open_network.get(env, ()) if each else ()) for each in (old, new))
+    for direction in sorted(was ^ now):
+        state = "open to everything" if direction in now else "closed to all that is not granted"
+        yield "access", f"the {direction} of its namespace becomes {state}", direction in now
+
+
+def _pod_changes(env: str, old: Tenant | None, new: Tenant) -> Iterator[_Permission]:
+    level = old.pod_security if old else POD_SECURITY_LEVELS[0]
+    if level != new.pod_security:
+        widens = POD_SECURITY_LEVELS.index(new.pod_security) > POD_SECURITY_LEVELS.index(level)
+        yield "access", f"its Pod Security level goes from {level} to {new.pod_security}", widens
+    was, now = (each.service_account_annotations.get(env, {}) if each else {} for each in (old, new))
+    if was != now:
+        shown = listing(f"{key}={value}" for key, value in sorted(now.items()))
+        yield "access", f"the cloud identity of its pods becomes: {shown}", bool(now)
+
+
+def _new_waivers(before: Side, after: Side, tenant: str) -> Iterator[_Permission]:
+    old, new = (
+        [(each.rule, each.component, each.expires) for each in side.platform.waivers if each.tenant == tenant]
+        for side in (before, after)
+    )
+    for rule, component, expires in (each for each in new if each not in old):
+        yield (
+            "grant",
+            f"the rule {rule} is waived for {component or 'all its components'} until {expires}",
+            True,
+        )
+
+
+def _egress(side: Side, tenant: Tenant | None) -> dict[str, Json]:
+    settings = side.platform.settings
+    return {name: settings.egress[name] for name in tenant.egress} if settings and tenant else {}
+
+
+def _target(target: Json) -> str:
+    namespaces = [f"namespace {target['namespace']}"] if "namespace" in target else []
+    where = listing([*namespaces, *target.get("cidrs", ())])
+    closed = f" except {listing(target['except'])}" if "except" in target else ""
+    return f"{where}{closed} on {'port ' + listing(target['ports']) if 'ports' in target else 'every port'}"

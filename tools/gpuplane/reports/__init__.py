@@ -1,1 +1,0 @@
-"""Stage: results as text for people and for machines."""

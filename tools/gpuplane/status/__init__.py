@@ -1,1 +1,0 @@
-"""From live objects to how each component and quota is doing. Nothing here sends a request."""
