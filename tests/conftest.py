@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.release.small import small_platform  # noqa: E402
 from tests.support.repo import Repo  # noqa: E402
 
 
@@ -21,6 +22,31 @@ def repo(tmp_path):
 def lab(tmp_path):
     """The project's catalogue and policies on the small platform of tests/golden/sources."""
     return Repo.lab(tmp_path / "lab")
+
+
+@pytest.fixture(scope="session")
+def _unpublished(tmp_path_factory):
+    return small_platform(tmp_path_factory.mktemp("unpublished"))
+
+
+@pytest.fixture(scope="session")
+def _published(_unpublished, tmp_path_factory):
+    repo = _unpublished.copy(tmp_path_factory.mktemp("published"))
+    repo.report("publish", "dev", "--push")
+    repo.report("promote", "staging", "--push")
+    return repo
+
+
+@pytest.fixture
+def fresh(_unpublished, tmp_path):
+    """The small platform, committed and pushed, with nothing published."""
+    return _unpublished.copy(tmp_path)
+
+
+@pytest.fixture
+def live(_published, tmp_path):
+    """The small platform, with dev and staging published and pushed."""
+    return _published.copy(tmp_path)
 
 
 # Each of these folders shares servers among its files, so it stays on one worker. Control planes run until

@@ -25,7 +25,7 @@ NEEDS_A_SERVER = {
     "pull": "tests/cluster/test_schemas.py",
     "cost": "tests/live/cost/test_totals.py",
     "--kubeconfig": "tests/cluster/test_import.py",
-    "--opa-url": "tests/cli/test_policy_engines.py",
+    "--opa-url": "tests/gate/test_policy_engines.py",
 }
 COMMANDS = leaves()
 SCRIPTED = [page for page in PAGES if shown(page) and page != "docs/start.md"]

@@ -19,7 +19,18 @@ from gpuplane.model.rules import OWN_RULES
 from tests.support.repo import PROJECT
 
 # Those that need no server, the quickest first.
-SUITES = ("cli", "hardware", "catalogue", "faults", "release", "authoring")
+SUITES = (
+    "gate",
+    "compile",
+    "write",
+    "cli",
+    "hardware",
+    "catalogue",
+    "faults",
+    "workspace",
+    "release",
+    "authoring",
+)
 EXAMPLES = "tests/golden/test_catalogue.py::test_a_refused_example_is_refused_as_its_comment_says"
 CLAUSE = re.compile(r"^findings\b", re.MULTILINE)
 

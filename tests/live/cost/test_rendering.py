@@ -2,8 +2,8 @@
 
 import yaml
 
-from tests.cli.test_policy_engines import conftest
 from tests.docs.pages import read
+from tests.gate.test_policy_engines import conftest
 from tests.live.cost.fleet import PLATFORM, fleet
 from tests.support.repo import objects_in
 
