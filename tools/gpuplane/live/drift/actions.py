@@ -11,24 +11,12 @@ from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
 from gpuplane.model.findings import KeyPath
 from gpuplane.model.objects import Identity, identity, is_leaving
+from gpuplane.model.platform_kinds import PLATFORM_KINDS
 from gpuplane.model.quantities import parse
 from gpuplane.model.values import Json, dig
 
-_FIRST = (
-    ("Namespace", "Topology", "ProvisioningRequestConfig", "WorkloadPriorityClass"),
-    (
-        "NetworkPolicy",
-        "ResourceQuota",
-        "ServiceAccount",
-        "Role",
-        "ResourceFlavor",
-        "AdmissionCheck",
-        "Cohort",
-    ),
-    ("RoleBinding", "ClusterQueue"),
-    ("LocalQueue",),
-)
-_RANKS = {kind: rank for rank, kinds in enumerate(_FIRST) for kind in kinds}
+_RANKS = {name: kind.order for name, kind in PLATFORM_KINDS.items() if kind.order is not None}
+_AFTER_PLATFORM = max(_RANKS.values()) + 1
 _RUN_NOTE = "a run is never changed: `gpuplane rerun` starts it again as published"
 _FIXED_NOTE = "the API server does not let this be changed back: change the sources, or delete the object"
 
@@ -118,9 +106,9 @@ class Reconciler:
         if action.body["kind"] in _RANKS:
             rank = _RANKS[action.body["kind"]]
         elif kind and kind.is_queued and kind.kind not in self._run_parts:
-            rank = len(_FIRST) + 1
+            rank = _AFTER_PLATFORM + 1
         else:
-            rank = len(_FIRST) + (2 if kind and kind.scales else 0)
+            rank = _AFTER_PLATFORM + (2 if kind and kind.scales else 0)
         return (1, -rank) if action.verb == "delete" else (0, rank)
 
     def _was_admitted(self, live: Json, suspend: KeyPath) -> bool:

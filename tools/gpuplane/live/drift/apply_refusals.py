@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from gpuplane.live.drift.survey import ARGOCD_GROUP, Survey
+from gpuplane.live.drift.survey import Survey
 from gpuplane.live.ownership import TRACKING, application_of, is_derived, is_ours
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import listing
 from gpuplane.model.objects import is_leaving, title
 from gpuplane.model.platform import Environment
+from gpuplane.model.platform_kinds import ARGOCD_GROUP
 
 
 def require_permitted(environment: Environment, surveys: Sequence[Survey]) -> None:

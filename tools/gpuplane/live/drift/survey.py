@@ -10,18 +10,8 @@ from gpuplane.live.drift.actions import Reconciler
 from gpuplane.live.drift.inventory import Inventory
 from gpuplane.live.drift.results import Drift
 from gpuplane.model.objects import Identity
-from gpuplane.model.schemas import renderable_kinds
+from gpuplane.model.platform_kinds import ARGOCD_GROUP, tracked_kinds
 from gpuplane.model.values import Json
-
-ARGOCD_GROUP = "argoproj.io"
-_TENANCY_KINDS = {
-    ("", "Namespace"),
-    ("", "ResourceQuota"),
-    ("", "ServiceAccount"),
-    ("networking.k8s.io", "NetworkPolicy"),
-    ("rbac.authorization.k8s.io", "Role"),
-    ("rbac.authorization.k8s.io", "RoleBinding"),
-}
 
 
 @dataclass(frozen=True)
@@ -46,7 +36,7 @@ def _survey(desired: Desired, connection: Connection) -> Survey:
         desired.env, wanted, desired.catalogue, desired.adopted, inventory.schema, inventory.admitted
     )
     # Also the kinds of which nothing is published any more, for their orphans.
-    kinds = {(group, kind) for kind, group in renderable_kinds(desired.catalogue) if group != ARGOCD_GROUP}
-    live = inventory.objects(reconciler.wanted, kinds | _TENANCY_KINDS)
+    kinds = {(group, kind) for kind, group in tracked_kinds(desired.catalogue) if group != ARGOCD_GROUP}
+    live = inventory.objects(reconciler.wanted, kinds)
     drift = Drift(name, connection.context, len(wanted), *reconciler.plan(live))
     return Survey(drift, connection.client, inventory, reconciler, live)

@@ -12,7 +12,8 @@ from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import has_errors
 from gpuplane.model.objects import condition
-from gpuplane.model.schemas import FOLDER, qualified, renderable_kinds
+from gpuplane.model.platform_kinds import tracked_kinds
+from gpuplane.model.schemas import FOLDER, qualified
 from gpuplane.model.tree import walk
 from gpuplane.model.values import Json
 from gpuplane.pipeline.sources import read_sources
@@ -63,8 +64,8 @@ def pull(root: Path, selection: Selection) -> list[Pulled]:
 
 def _definitions(connection: Connection, catalogue: Catalogue) -> dict[str, Json | None]:
     names = {
-        qualified(kind, group): name
-        for (kind, group), name in renderable_kinds(catalogue).items()
+        qualified(kind, group): f"{plural}.{group}"
+        for (kind, group), plural in tracked_kinds(catalogue).items()
         if not is_built_in(group, connection.cluster.kubernetes)
     }
 

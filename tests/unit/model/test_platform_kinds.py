@@ -1,0 +1,18 @@
+from gpuplane.model.manifests import place_of
+from gpuplane.model.objects import identity
+from gpuplane.model.platform_kinds import PLATFORM_KINDS
+from tests.hardware.guide import guide
+from tests.live.cost.fleet import fleet
+from tests.support.repo import objects_in
+
+
+def test_the_table_has_exactly_the_kinds_rendered_outside_components(repo, tmp_path):
+    """Between them, these two platforms use every feature that renders a kind of its own."""
+    rendered = set()
+    for result in (guide(repo).render(), fleet(tmp_path / "fleet").render()):
+        assert result.findings == []
+        for path, content in result.files.items():
+            _, _, is_component = place_of(path.partition("/")[2])
+            if path.endswith(".yaml") and not is_component:
+                rendered |= {identity(body)[:2] for body in objects_in(content)}
+    assert rendered == {(kind.group, name) for name, kind in PLATFORM_KINDS.items()}
