@@ -8,7 +8,8 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from gpuplane import __version__
-from gpuplane.git.working_copy import blob_id, origin_of
+from gpuplane.git.trees import blob_id
+from gpuplane.git.working_copy import origin_of
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.shipped import CHECKOUT, shipped_files
 from gpuplane.model.errors import UsageError

@@ -8,7 +8,8 @@ from pathlib import Path
 from gpuplane import __version__
 from gpuplane.authoring.editors import SCHEMA_FILE, editor_files
 from gpuplane.authoring.shipping import RECORD, REQUIREMENTS, blob_ids, current_files, is_reachable, record_of
-from gpuplane.git.working_copy import blob_id, merged
+from gpuplane.git.trees import blob_id
+from gpuplane.git.working_copy import merged
 from gpuplane.model.errors import RefusalError
 from gpuplane.release.plan.compare import plan_change
 from gpuplane.release.plan.results import Plan

@@ -10,12 +10,12 @@ from pygit2 import Commit, GitError, Oid, Signature, Tree
 from pygit2.enums import FileMode, SortMode
 
 from gpuplane.git.command import git
-from gpuplane.git.trees import UNREADABLE, ComposedTree, GitTree, unreadable
+from gpuplane.git.trees import UNREADABLE, ComposedTree, GitTree, blob_id, unreadable
 from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.model.tree import SOURCE_FOLDERS
 
-Changes = Mapping[str, bytes | Oid | None]
-"""By path: new content, a blob that is already there, or None to remove it."""
+Changes = Mapping[str, bytes | str | None]
+"""By path: new content, the id of a blob that is already there, or None to remove it."""
 
 
 def _open(root: Path) -> pygit2.Repository:
@@ -140,7 +140,7 @@ class Repository:
 
     def _differs(self, commit: str, path: str) -> bool:
         file, committed = self.root / path, self.sources(commit).id_of(path)
-        return file.is_symlink() or not file.is_file() or pygit2.hash(file.read_bytes()) != committed
+        return file.is_symlink() or not file.is_file() or blob_id(file.read_bytes()) != committed
 
     def write_commit(self, parent: str | None, changes: Changes, message: str) -> str:
         """A commit that no branch has yet."""
@@ -157,8 +157,8 @@ class Repository:
 
     def _write_tree(self, base: Tree | None, changes: Changes) -> Oid | None:
         builder = self.git.TreeBuilder() if base is None else self.git.TreeBuilder(base)
-        entries: dict[str, tuple[Oid | None, FileMode]] = {}
-        below: dict[str, dict[str, bytes | Oid | None]] = {}
+        entries: dict[str, tuple[Oid | str | None, FileMode]] = {}
+        below: dict[str, dict[str, bytes | str | None]] = {}
         for path, content in changes.items():
             name, slash, rest = path.partition("/")
             if slash:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from pygit2 import Blob, GitError, Object, Oid, Tree
+import pygit2
+from pygit2 import Blob, GitError, Object, Tree
 from pygit2.enums import FileMode
 
 from gpuplane.model.errors import OutsideError
@@ -18,6 +19,11 @@ _KINDS: dict[int, EntryKind] = {
 
 UNREADABLE = (GitError, KeyError, OSError)
 """What pygit2 raises for an object that is missing or damaged."""
+
+
+def blob_id(content: bytes) -> str:
+    """Returns the id that git gives a file with this content."""
+    return str(pygit2.hash(content))
 
 
 def unreadable(what: str) -> OutsideError:
@@ -51,9 +57,9 @@ class GitTree:
         folder = self.folder(parent)
         return folder[name] if folder is not None and name in folder else None
 
-    def id_of(self, path: str) -> Oid | None:
+    def id_of(self, path: str) -> str | None:
         found = self.entry(path)
-        return None if found is None else found.id
+        return None if found is None else str(found.id)
 
     def entries(self, folder: str) -> dict[str, EntryKind]:
         return {each.name or "": _KINDS.get(each.filemode, "link") for each in self.folder(folder) or ()}
@@ -74,10 +80,10 @@ class GitTree:
     def starts_with(self, path: str, head: bytes) -> bool:
         return isinstance(self.entry(path), Blob) and self.head(path, len(head)) == head
 
-    def blobs(self, folder: str) -> Iterator[tuple[str, Oid]]:
+    def blobs(self, folder: str) -> Iterator[tuple[str, str]]:
         for each in self.folder(folder) or ():
             path = f"{folder}/{each.name}"
-            yield from self.blobs(path) if each.filemode == FileMode.TREE else [(path, each.id)]
+            yield from self.blobs(path) if each.filemode == FileMode.TREE else [(path, str(each.id))]
 
     def differences(self, other: "GitTree", folder: str = "") -> Iterator[str]:
         """The files that differ, found without opening the folders that do not."""

@@ -32,10 +32,6 @@ def origin_of(folder: Path) -> tuple[str, str | None] | None:
     return url, None if repository.head_is_unborn else str(repository.head.target)
 
 
-def blob_id(content: bytes) -> str:
-    return str(pygit2.hash(content))
-
-
 def merged(folder: Path, base: str, ours: bytes, theirs: bytes) -> bytes | None:
     """Both sides' changes to a blob of the repository's history. None if they conflict, or it is not there."""
     repository = open_repository(folder)

@@ -2,10 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-import pygit2
-from pygit2 import Oid
-
-from gpuplane.git.trees import GitTree
+from gpuplane.git.trees import GitTree, blob_id
 from gpuplane.model.manifests import HEADER, PLACEHOLDER, SYNCED_FOLDERS
 from gpuplane.release.candidate import ReleaseCandidate
 from gpuplane.workspace.branches import ReleaseCommit
@@ -15,7 +12,7 @@ def is_ours(tree: GitTree, path: str) -> bool:
     return path.endswith(f"/{PLACEHOLDER}") or tree.starts_with(path, HEADER.encode())
 
 
-def synced_files(tree: GitTree, tenants: Collection[str] | None) -> Iterator[tuple[str, Oid]]:
+def synced_files(tree: GitTree, tenants: Collection[str] | None) -> Iterator[tuple[str, str]]:
     """What is in the folders that Argo CD reads, for some tenants or all."""
     if tenants is None:
         for folder in SYNCED_FOLDERS:
@@ -29,9 +26,9 @@ def synced_files(tree: GitTree, tenants: Collection[str] | None) -> Iterator[tup
 
 def changes_for(
     tip: GitTree, previous: ReleaseCommit | None, candidate: ReleaseCandidate
-) -> dict[str, bytes | Oid | None]:
+) -> dict[str, bytes | str | None]:
     """Edits by hand to gpuplane's files are undone. Other files stay."""
-    changes: dict[str, bytes | Oid | None] = {}
+    changes: dict[str, bytes | str | None] = {}
     released = previous.files if previous else GitTree(None)
     for folder in SYNCED_FOLDERS:
         for path in released.differences(tip, folder):
@@ -45,6 +42,6 @@ def changes_for(
             changes[path] = None
     for path, content in candidate.files.items():
         changes.pop(path, None)
-        if pygit2.hash(content) != tip.id_of(path):
+        if blob_id(content) != tip.id_of(path):
             changes[path] = content
     return changes

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import pygit2
-
 from gpuplane import __version__
 from gpuplane.git.branches import environment_branch
-from gpuplane.git.trees import GitTree
+from gpuplane.git.trees import GitTree, blob_id
 from gpuplane.model import rules
 from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.model.findings import Finding, Origin
@@ -117,5 +115,5 @@ def _differences(actual: GitTree, candidate: ReleaseCandidate, env: str) -> Iter
                 yield _finding(
                     rules.EDITED, message, path, env, "remove it, or move it out of the synced folders"
                 )
-        elif pygit2.hash(candidate.files[path]) != found[path]:
+        elif blob_id(candidate.files[path]) != found[path]:
             yield _finding(rules.EDITED, "this file differs from what its sources render", path, env, _UNDO)
