@@ -4,7 +4,7 @@ import re
 import shlex
 from argparse import _HelpAction, _SubParsersAction
 
-from gpuplane.cli.arguments import parser
+from gpuplane.cli.main import parser
 from tests.docs.pages import blocks, prose
 
 

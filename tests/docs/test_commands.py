@@ -7,8 +7,7 @@ from glob import glob
 
 import pytest
 
-from gpuplane.cli.arguments import parser
-from gpuplane.cli.main import main
+from gpuplane.cli.main import main, parser
 from tests.docs.commands import arguments_of, leaves, mentioned, shown
 from tests.docs.pages import PAGES, blocks, prose, read
 from tests.support.git import GitRepo

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gpuplane.cli.arguments import parser
+from gpuplane.cli.main import parser
 from tests.support.repo import PROJECT, Repo
 
 ENV = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "TERM": "xterm"}

@@ -1,52 +1,118 @@
-"""`new` and `set`."""
+"""The commands that write and edit sources: `new` and `set`."""
 
-from argparse import Namespace
+import re
+from argparse import ArgumentTypeError, Namespace
 
-from gpuplane.authoring import edit as authoring
-from gpuplane.authoring.drafts import settle
+from gpuplane.cli.commands import (
+    Commands,
+    add_repeated_option,
+    component_name,
+    name,
+    non_empty,
+    tenant_or_component,
+)
 from gpuplane.cli.console import print_json, repository, today, use_colour
 from gpuplane.model.errors import UsageError
-from gpuplane.model.findings import has_errors
-from gpuplane.model.values import Json
-from gpuplane.write.findings_data import records
-from gpuplane.write.findings_text import as_text, tally
-from gpuplane.write.terminal import one_line
 
 
-def new_tenant(arguments: Namespace) -> int:
-    quota: Json = {}
+def add_commands(commands: Commands) -> None:
+    new = commands.group("new", "write a tenant or a component, if the gate passes it")
+    examples: tuple[str, ...] = (
+        "vision",
+        "nlp --owner @acme/nlp --quota dev/h100=4 --quota prod/h100=8 storage=1Ti",
+    )
+    tenant = new.add("tenant", _new_tenant, "write a Tenant", examples)
+    tenant.add_argument("name", metavar="NAME", type=name)
+    add_repeated_option(tenant, "--owner", "who reviews its components; default: the platform's owners")
+    add_repeated_option(tenant, "--group", "a group of cluster users who are its members; default: its name")
+    tenant.add_argument("--cost-center", help="default: its name")
+    help = "guaranteed GPUs; may be repeated; default: one, in the first environment"
+    tenant.add_argument(
+        "--quota", metavar="ENV/HARDWARE=GPUS", type=_quota, action="append", default=[], help=help
+    )
+
+    examples = ("nlp/sft --image ghcr.io/acme/sft:v3 --gpus 4", "nlp/data --type volume size=200Gi")
+    component = new.add("component", _new_component, "write a Component", examples)
+    component.add_argument("target", metavar="TENANT/NAME", type=component_name)
+    component.add_argument("--type", default="training-job", help="default: %(default)s")
+    add_repeated_option(component, "--env", "where it runs; default: the tenant's first environment")
+    component.add_argument("--image", help="from one of the platform's registries, with a tag or a digest")
+    component.add_argument("--gpus", type=int, help="default: 1")
+
+    examples = (
+        "nlp/chat --env staging --tag 1.9.0",
+        "nlp/sft gpus=8 envVars.MODE=full",
+        "nlp quota.dev.h100=16",
+    )
+    summary = "change values of a component or tenant, keeping comments and layout"
+    change = commands.add("set", _set, summary, examples)
+    change.add_argument("target", metavar="TENANT[/COMPONENT]", type=tenant_or_component)
+    change.add_argument("--env", type=name, help="change it in this environment alone")
+    change.add_argument("--tag", type=_tag, help="give its image this tag, or this sha256: digest")
+
+    for parser in (tenant, component, change):
+        parser.add_argument("assignments", metavar="KEY=VALUE", nargs="*", help="fields of its spec")
+        parser.add_argument("--force", action="store_true", help="write it even if the gate refuses it")
+
+
+def _tag(text: str) -> str:
+    if "/" in non_empty(text):
+        raise ArgumentTypeError(f"{text!r} is not a tag or a digest. For a whole image, set image=IMAGE:TAG")
+    return text
+
+
+def _quota(text: str) -> tuple[str, str, int]:
+    if not (match := re.fullmatch("([^/=]+)/([^/=]+)=([0-9]{1,7})", text)):
+        raise ArgumentTypeError(f"{text!r} is not ENV/HARDWARE=GPUS, such as dev/h100=4")
+    return match[1], match[2], int(match[3])
+
+
+def _new_tenant(arguments: Namespace) -> int:
+    from gpuplane.authoring.edit import new_tenant
+
+    quota: dict[str, dict[str, int]] = {}
     for env, hardware, gpus in arguments.quota:
         quota.setdefault(env, {})[hardware] = gpus
-    stated = {
+    given = {
         "owners": arguments.owner,
         "groups": arguments.group,
         "costCenter": arguments.cost_center,
         "quota": quota,
     }
-    files = authoring.new_tenant(repository(arguments), arguments.name, stated, arguments.assignments)
-    return _settle(files, arguments)
+    files = new_tenant(repository(arguments), arguments.name, given, arguments.assignments)
+    return _check_and_write(files, arguments)
 
 
-def new_component(arguments: Namespace) -> int:
-    stated = {field: getattr(arguments, field) for field in ("type", "env", "image", "gpus")}
+def _new_component(arguments: Namespace) -> int:
+    from gpuplane.authoring.edit import new_component
+
+    given = {field: getattr(arguments, field) for field in ("type", "env", "image", "gpus")}
     tenant, name = arguments.target
-    files = authoring.new_component(repository(arguments), tenant, name, stated, arguments.assignments)
-    return _settle(files, arguments)
+    files = new_component(repository(arguments), tenant, name, given, arguments.assignments)
+    return _check_and_write(files, arguments)
 
 
-def set_values(arguments: Namespace) -> int:
+def _set(arguments: Namespace) -> int:
+    from gpuplane.authoring.edit import set_in_component, set_in_tenant
+
     root, (tenant, name), assignments = repository(arguments), arguments.target, arguments.assignments
     if not (assignments or arguments.tag):
         raise UsageError("say what to set, as KEY=VALUE or with --tag")
     if name is None and (arguments.env or arguments.tag):
         raise UsageError(f"--env and --tag are for a component, named as {tenant}/NAME")
     if name is None:
-        return _settle(authoring.set_in_tenant(root, tenant, assignments), arguments)
-    files = authoring.set_in_component(root, tenant, name, assignments, env=arguments.env, tag=arguments.tag)
-    return _settle(files, arguments)
+        return _check_and_write(set_in_tenant(root, tenant, assignments), arguments)
+    files = set_in_component(root, tenant, name, assignments, env=arguments.env, tag=arguments.tag)
+    return _check_and_write(files, arguments)
 
 
-def _settle(files: dict[str, bytes], arguments: Namespace) -> int:
+def _check_and_write(files: dict[str, bytes], arguments: Namespace) -> int:
+    from gpuplane.authoring.drafts import settle
+    from gpuplane.model.findings import has_errors
+    from gpuplane.write.findings_data import records
+    from gpuplane.write.findings_text import as_text, tally
+    from gpuplane.write.terminal import one_line
+
     result = settle(repository(arguments), files, today(), force=arguments.force)
     paths = sorted(result.files)
     refused, names = has_errors(result.findings), one_line(" and ".join(paths))

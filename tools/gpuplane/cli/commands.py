@@ -1,52 +1,84 @@
-"""Declaring a command, with the flags and the kinds of argument that commands share."""
+"""Declares commands, with the flags and argument types that several commands use."""
 
 import re
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
-from collections.abc import Sequence
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gpuplane.cluster.connections import Selection
+
+Handler = Callable[[Namespace], int]
+"""Runs a command, and returns its exit status."""
 
 FINDING_FORMATS = ("text", "json", "github", "sarif", "junit")
 _NAME = "[a-z0-9][-a-z0-9]*"
 
 
 class Commands:
+    """The subcommands of `gpuplane`, or of a command such as `gpuplane new`."""
+
     def __init__(self, parent: ArgumentParser) -> None:
         self._parsers = parent.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def add(
         self,
         name: str,
-        handler: str,
+        handler: Handler,
         summary: str,
         examples: Sequence[str],
         formats: Sequence[str] = ("text", "json"),
     ) -> ArgumentParser:
-        """`handler` is MODULE:FUNCTION within this package, which is imported only when the command runs."""
-        own = self._parser(name, summary)
-        own.epilog = "examples:\n" + "\n".join(f"  {own.prog} {example}".rstrip() for example in examples)
-        own.set_defaults(handler=handler)
+        """Adds a command and returns its parser. Each example is what follows the command's name."""
+        parser = self._parser(name, summary)
+        lines = (f"  {parser.prog} {example}".rstrip() for example in examples)
+        parser.epilog = "\n".join(["examples:", *lines])
+        parser.set_defaults(handler=handler)
         if formats:
-            own.add_argument("--format", choices=formats, default=formats[0], help="default: %(default)s")
-        return own
+            parser.add_argument("--format", choices=formats, default=formats[0], help="default: %(default)s")
+        return parser
 
     def group(self, name: str, summary: str) -> "Commands":
+        """Adds a command that only has subcommands."""
         return Commands(self._parser(name, summary))
 
     def _parser(self, name: str, summary: str) -> ArgumentParser:
         description = f"{summary[0].upper()}{summary[1:]}."
-        own = self._parsers.add_parser(
+        parser = self._parsers.add_parser(
             name, help=summary, description=description, formatter_class=RawDescriptionHelpFormatter
         )
-        add_repo_option(own, SUPPRESS)
-        return own
+        add_repo_option(parser, SUPPRESS)
+        return parser
 
 
-def add_repo_option(command: ArgumentParser, default: str | None) -> None:
+def add_repo_option(parser: ArgumentParser, default: str | None) -> None:
     help = "default: the nearest folder, upwards, that holds platform/"
-    command.add_argument("--repo", metavar="DIR", default=default, help=help)
+    parser.add_argument("--repo", metavar="DIR", default=default, help=help)
 
 
-def add_envs_option(command: ArgumentParser) -> None:
-    command.add_argument("--env", action="append", default=[], help="only this environment; may be repeated")
+def add_repeated_option(parser: ArgumentParser, flag: str, help: str) -> None:
+    parser.add_argument(flag, action="append", default=[], help=f"{help}; may be repeated")
+
+
+def add_cluster_options(parser: ArgumentParser) -> None:
+    """Adds the flags that choose live clusters. `selection` reads them."""
+    parser.add_argument("--env", required=True, help="the environment whose clusters to reach")
+    parser.add_argument("--cluster", help="only this one of them")
+    parser.add_argument("--kubeconfig", metavar="FILE", help="default: KUBECONFIG, or ~/.kube/config")
+    help = "default: the Cluster's context, or else the one with its name or its server"
+    parser.add_argument("--context", metavar="NAME", help=help)
+
+
+def selection(arguments: Namespace) -> "Selection":
+    """Returns the live clusters that the flags of `add_cluster_options` choose."""
+    from gpuplane.cluster.connections import Selection
+
+    return Selection(arguments.env, arguments.cluster, arguments.kubeconfig, arguments.context)
+
+
+def add_fetch_option(parser: ArgumentParser) -> None:
+    help = "take the release that this clone has, without asking the remote"
+    parser.add_argument("--no-fetch", dest="fetch", action="store_false", help=help)
 
 
 def name(text: str) -> str:
@@ -55,20 +87,22 @@ def name(text: str) -> str:
     return text
 
 
-def given(text: str) -> str:
-    """For a value that a script takes from a variable, where an unset one must not mean the default."""
+def non_empty(text: str) -> str:
+    """Refuses an empty value. It is usually a script's unset variable, which must not mean the default."""
     if not text:
         raise ArgumentTypeError("it is empty")
     return text
 
 
 def tenant_or_component(text: str) -> tuple[str, str | None]:
+    """Parses TENANT or TENANT/COMPONENT."""
     if not (match := re.fullmatch(f"({_NAME})(?:/({_NAME})?)?", text)):
         raise ArgumentTypeError(f"{text!r} is not a tenant's name, or TENANT/COMPONENT")
     return match[1], match[2]
 
 
 def component_name(text: str) -> tuple[str, str]:
+    """Parses TENANT/COMPONENT."""
     tenant, component = tenant_or_component(text)
     if component is None:
         raise ArgumentTypeError(f"name both the tenant and the component, as in {tenant}/NAME")

@@ -1,4 +1,4 @@
-"""Shell completion. The shell's script calls gpuplane back, so it knows the names in the current repository."""
+"""Completes commands and names for a shell, whose script calls gpuplane back to get the repository's names."""
 
 from argparse import Action, ArgumentParser, Namespace, _SubParsersAction
 from collections.abc import Callable, Iterable, Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 import argcomplete
 from argcomplete.completers import ChoicesCompleter, DirectoriesCompleter, FilesCompleter
 
-from gpuplane.cli.console import repository_if_any
+from gpuplane.cli.console import find_repository
 from gpuplane.load.documents import Reader
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.errors import GpuplaneError
@@ -18,13 +18,8 @@ from gpuplane.model.tree import TENANT_FILE, SourceTree, tenant_folders
 Names = Callable[[SourceTree, str], Iterable[str]]
 
 
-def script(arguments: Namespace) -> int:
-    print(argcomplete.shellcode(["gpuplane"], use_defaults=False, shell=arguments.shell))
-    return 0
-
-
 def complete(root: ArgumentParser) -> None:
-    """Answers the shell, and ends the process."""
+    """Gives the shell its completions, and ends the process."""
     for action in _actions(root):
         if completer := _completer(action):
             action.completer = completer  # type: ignore[attr-defined]
@@ -46,7 +41,7 @@ def _completer(action: Action) -> Callable[..., Iterable[str]] | None:
 
 def _in_repository(names: Names, prefix: str, parsed_args: Namespace, **_: object) -> list[str]:
     try:
-        root = repository_if_any(parsed_args) or Path.cwd()
+        root = find_repository(parsed_args) or Path.cwd()
         return list(names(FolderTree(root), prefix))
     except (GpuplaneError, OSError):
         return []
@@ -70,7 +65,7 @@ def _targets(tree: SourceTree, prefix: str) -> list[str]:
 
 
 def _topics(tree: SourceTree, prefix: str) -> list[str]:
-    # Rego rules go by their files' names, which saves a start of opa on each key.
+    # Rego rules are listed by file name, so that opa need not start on each key press.
     files = (name for group in ("pods", "objects") for name in tree.entries(f"policies/rules/{group}"))
     policies = [
         name.removesuffix(".rego").replace("_", "-") for name in files if not name.endswith("_test.rego")

@@ -1,19 +1,28 @@
-"""What every command needs from its surroundings: the repository, the date and the terminal."""
+"""Gives handlers the repository and the date, and prints their results.
 
-import json
-import logging
+`--help` imports this module, so whatever is slow to import is imported inside a function.
+"""
+
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
-from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from gpuplane.model.errors import RefusalError, UsageError
 
+if TYPE_CHECKING:
+    from pathlib import Path
 
-def repository(arguments: Namespace) -> Path:
-    if root := repository_if_any(arguments):
+    from gpuplane.model.findings import Finding
+
+_Result = TypeVar("_Result")
+
+
+def repository(arguments: Namespace) -> "Path":
+    """Returns the folder of the sources, or raises UsageError if there is none."""
+    if root := find_repository(arguments):
         return root
     raise UsageError(
         "no folder from here upwards holds platform/. Run this in a repository, or give --repo.\n"
@@ -21,12 +30,15 @@ def repository(arguments: Namespace) -> Path:
     )
 
 
-def repository_if_any(arguments: Namespace) -> Path | None:
+def find_repository(arguments: Namespace) -> "Path | None":
+    """Returns --repo, or else the nearest folder upwards that contains platform/."""
+    from pathlib import Path
+
     if arguments.repo is not None:
         if not (Path(arguments.repo) / "platform").is_dir():
             raise UsageError(f"{arguments.repo} holds no platform/ folder")
         return Path(arguments.repo).resolve()
-    # A tenant may be called platform, and its parent is then no repository.
+    # A tenant may be called platform. That does not make tenants/ a repository.
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / "platform").is_dir() and not (folder / "platform" / "tenant.yaml").exists():
             return folder
@@ -38,15 +50,15 @@ def today() -> date:
 
 
 def use_colour() -> bool:
-    return _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
+    return is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
 
 
-def _is_terminal(stream: TextIO) -> bool:
+def is_terminal(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def confirm(question: str) -> None:
-    """Raises RefusalError unless someone at a terminal says yes."""
+    """Asks a question, and raises RefusalError unless someone at a terminal says yes."""
     if not (sys.stdin and sys.stdin.isatty()):
         raise RefusalError(f"nothing was changed, as there is no terminal to ask at:\n{question} Add --yes.")
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
@@ -54,23 +66,43 @@ def confirm(question: str) -> None:
         raise RefusalError("nothing was changed")
 
 
-def print_json(data: object) -> None:
-    print(json.dumps(data, indent=2))
+def print_json(data: object, indent: int | None = 2) -> None:
+    import json
+
+    print(json.dumps(data, indent=indent), flush=True)
 
 
-def show_progress() -> None:
-    logger = logging.getLogger("gpuplane")
-    logger.handlers = [logging.StreamHandler(sys.stderr)]
-    logger.setLevel(logging.INFO)
-    passing = logging.getLogger("gpuplane.progress")
-    passing.propagate = False
-    passing.handlers = [_PassingLine(sys.stderr)] if _is_terminal(sys.stderr) else [logging.NullHandler()]
+def print_result(
+    result: _Result,
+    format: str,
+    json: Callable[[_Result], object],
+    text: Callable[[_Result, bool], str],
+    **others: Callable[[_Result], str],
+) -> None:
+    """Prints a result with the function that is named like the format. `text` is told whether to use colour."""
+    if format == "json":
+        print_json(json(result))
+    else:
+        print(text(result, use_colour()) if format == "text" else others[format](result), end="")
 
 
-class _PassingLine(logging.StreamHandler[TextIO]):
-    """Each message takes the place of the one before, so an empty one leaves no trace."""
+def print_findings(
+    findings: "Sequence[Finding]", format: str, success: str, failure: str = "Refused, and nothing written"
+) -> int:
+    """Prints findings and returns the exit status. In text, the last line starts with `success` or `failure`."""
+    from gpuplane.model.findings import has_errors
+    from gpuplane.write.findings_data import as_github, as_json, as_junit, as_sarif
+    from gpuplane.write.findings_text import as_text, tally
+    from gpuplane.write.terminal import styled
 
-    terminator = ""
-
-    def format(self, record: logging.LogRecord) -> str:
-        return f"\r\x1b[K{record.getMessage()}"
+    refused, colour = has_errors(findings), use_colour()
+    if format in ("json", "sarif"):
+        print_json(as_json(findings) if format == "json" else as_sarif(findings))
+    elif format == "junit":
+        print(as_junit(findings), end="")
+    else:
+        print(as_text(findings, colour), as_github(findings) if format == "github" else "", sep="", end="")
+        passed = f"{success}, with {tally(findings)}." if findings else f"{success}."
+        verdict, style = (f"{failure}: {tally(findings)}.", "error") if refused else (passed, "good")
+        print(styled(verdict, style, colour))
+    return int(refused)

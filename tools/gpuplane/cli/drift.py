@@ -1,50 +1,89 @@
-"""`drift` and `apply`."""
+"""The commands that compare live clusters with git: `drift`, `apply` and `doctor`."""
 
 import sys
 from argparse import Namespace
 
-from gpuplane.cli.cluster_options import selection
+from gpuplane.cli.commands import Commands, add_cluster_options, add_fetch_option, selection
 from gpuplane.cli.console import confirm, print_json, repository, today, use_colour
-from gpuplane.live.desired import Fetch, desired_state
-from gpuplane.live.drift.apply import carry_out
-from gpuplane.live.drift.apply_refusals import require_permitted
-from gpuplane.live.drift.report import drift_data, drift_text, outcomes_data, outcomes_text
-from gpuplane.live.drift.survey import survey
 from gpuplane.model.errors import OutsideError
-from gpuplane.write.terminal import counted
 
 
-def drift(arguments: Namespace) -> int:
-    fetch: Fetch = "try" if arguments.fetch else "never"
-    desired = desired_state(repository(arguments), arguments.env, today(), fetch)
-    drifts = [each.drift for each in survey(desired, selection(arguments))]
+def add_commands(commands: Commands) -> None:
+    summary = "show how the clusters differ from what is published, field by field"
+    drift = commands.add("drift", _drift, summary, ("--env prod", "--env dev --format json"))
+
+    summary = "undo the drift, in clusters without Argo CD"
+    apply = commands.add("apply", _apply, summary, ("--env dev", "--env prod --cluster onprem --yes"))
+
+    for parser in (drift, apply):
+        add_cluster_options(parser)
+        add_fetch_option(parser)
+    apply.add_argument("--yes", action="store_true", help="do not ask first")
+
+    summary = "hold the declared nodes, add-ons and settings against the clusters"
+    add_cluster_options(commands.add("doctor", _doctor, summary, ("--env prod",)))
+
+
+def _drift(arguments: Namespace) -> int:
+    from gpuplane.live.desired import desired_state
+    from gpuplane.live.drift.report import drift_data, drift_text
+    from gpuplane.live.drift.survey import survey
+
+    desired = desired_state(
+        repository(arguments), arguments.env, today(), "try" if arguments.fetch else "never"
+    )
+    drifts = [cluster.drift for cluster in survey(desired, selection(arguments))]
     if arguments.format == "json":
         print_json(drift_data(desired.env, desired.commit, drifts))
     else:
         print(drift_text(desired.env, desired.commit, drifts, use_colour()), end="")
-    return int(any(each.actions for each in drifts))
+    return int(any(drift.actions for drift in drifts))
 
 
-def apply(arguments: Namespace) -> int:
-    fetch: Fetch = "must" if arguments.fetch else "never"
-    desired = desired_state(repository(arguments), arguments.env, today(), fetch)
+def _apply(arguments: Namespace) -> int:
+    from gpuplane.live.desired import desired_state
+    from gpuplane.live.drift.apply import carry_out
+    from gpuplane.live.drift.apply_refusals import require_permitted
+    from gpuplane.live.drift.report import drift_data, drift_text, outcomes_data, outcomes_text
+    from gpuplane.live.drift.survey import survey
+    from gpuplane.write.terminal import counted
+
+    desired = desired_state(
+        repository(arguments), arguments.env, today(), "must" if arguments.fetch else "never"
+    )
     surveys, as_text = survey(desired, selection(arguments)), arguments.format == "text"
     require_permitted(desired.platform.environments[desired.env], surveys)
-    drifts = [each.drift for each in surveys]
-    count = sum(action.is_automatic for each in drifts for action in each.actions)
-    asks = count and not arguments.yes
-    if as_text or asks:
+    drifts = [cluster.drift for cluster in surveys]
+    count = sum(action.is_automatic for drift in drifts for action in drift.actions)
+    must_ask = count and not arguments.yes
+    if as_text or must_ask:
         shown = drift_text(desired.env, desired.commit, drifts, as_text and use_colour())
         print(shown, file=sys.stdout if as_text else sys.stderr, flush=True)
-    if asks:
+    if must_ask:
         confirm(f"Carry out {counted(count, 'action')} in {desired.env}?")
     report, results = drift_data(desired.env, desired.commit, drifts), set()
-    for each, cluster in zip(surveys, report["clusters"], strict=True):
-        outcomes = carry_out(each, desired.env)
+    for cluster, cluster_report in zip(surveys, report["clusters"], strict=True):
+        outcomes = carry_out(cluster, desired.env)
         results |= {outcome.result for outcome in outcomes}
-        cluster["actions"] = outcomes_data(outcomes)
+        cluster_report["actions"] = outcomes_data(outcomes)
         if as_text:
-            print(*outcomes_text(each.drift.cluster, outcomes), sep="\n", flush=True)
+            print(*outcomes_text(cluster.drift.cluster, outcomes), sep="\n", flush=True)
     if not as_text:
         print_json(report)
     return OutsideError.exit_code if "failed" in results else int("left" in results)
+
+
+def _doctor(arguments: Namespace) -> int:
+    from gpuplane.live.doctor.examine import examine
+    from gpuplane.live.doctor.report import checkup_text, checkups_data
+    from gpuplane.model.findings import has_errors
+
+    checkups = examine(repository(arguments), selection(arguments))
+    if arguments.format == "json":
+        print_json(checkups_data(checkups))
+    else:
+        print("\n".join(checkup_text(checkup, use_colour()) for checkup in checkups), end="")
+    if any(has_errors(checkup.findings) for checkup in checkups):
+        return 1
+    forbidden = any(part.forbidden for checkup in checkups for part in checkup.unchecked)
+    return OutsideError.exit_code if forbidden else 0

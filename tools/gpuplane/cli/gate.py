@@ -1,44 +1,60 @@
-"""`check`, `render` and `codeowners`."""
+"""The commands that run the gate on a working folder: `check` and `render`."""
 
 from argparse import Namespace
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gpuplane.cli.console import repository, today
-from gpuplane.cli.findings import report
-from gpuplane.pipeline.build import Build
-from gpuplane.workspace import check as operations
-from gpuplane.workspace.checkout import before_first_commit
-from gpuplane.workspace.codeowners import write_codeowners
-from gpuplane.write.terminal import counted
+from gpuplane.cli.commands import FINDING_FORMATS, Commands, add_repeated_option, non_empty
+from gpuplane.cli.console import print_findings, repository, today
+
+if TYPE_CHECKING:
+    from gpuplane.pipeline.build import Build
 
 
-def check(arguments: Namespace) -> int:
+def add_commands(commands: Commands) -> None:
+    examples = ("", "--env prod --format json")
+    check = commands.add("check", _check, "run the whole gate", examples, FINDING_FORMATS)
+
+    summary = "run the gate, then write each environment's manifests"
+    render = commands.add("render", _render, summary, ("--out rendered",), FINDING_FORMATS)
+    help = "writes DIR/ENV/; on a refusal, nothing"
+    render.add_argument("--out", metavar="DIR", type=non_empty, required=True, help=help)
+
+    for parser in (check, render):
+        add_repeated_option(parser, "--env", "only this environment")
+        parser.add_argument("--opa-url", metavar="URL", help="ask this OPA server instead of running opa")
+    help = "fail only on what the change since this commit brings"
+    check.add_argument("--base", metavar="REF", type=non_empty, help=help)
+
+
+def _check(arguments: Namespace) -> int:
+    from gpuplane.workspace.check import check, check_change
+    from gpuplane.workspace.checkout import before_first_commit
+
     root = repository(arguments)
     if arguments.base is None or (arguments.base == "HEAD" and before_first_commit(root)):
-        result = operations.check(root, arguments.env, today(), opa_url=arguments.opa_url)
+        result = check(root, arguments.env, today(), opa_url=arguments.opa_url)
     else:
-        # Imported here because a plain folder needs no git, which is slow to import.
+        # Only --base needs git, which is slow to import.
         from gpuplane.workspace.change import Change
-        from gpuplane.workspace.check import check_change
 
-        result = check_change(
-            Change.since(root, arguments.base), arguments.env, today(), opa_url=arguments.opa_url
-        )
-    return report(result.findings, arguments.format, f"Passed: {_size(result)}", "Refused")
+        change = Change.since(root, arguments.base)
+        result = check_change(change, arguments.env, today(), opa_url=arguments.opa_url)
+    return print_findings(result.findings, arguments.format, f"Passed: {_size(result)}", "Refused")
 
 
-def render(arguments: Namespace) -> int:
+def _render(arguments: Namespace) -> int:
+    from pathlib import Path
+
+    from gpuplane.workspace.check import render
+
     out = Path(arguments.out)
-    result = operations.render(repository(arguments), out, arguments.env, today(), opa_url=arguments.opa_url)
-    return report(result.findings, arguments.format, f"Wrote {out}: {_size(result)}")
+    result = render(repository(arguments), out, arguments.env, today(), opa_url=arguments.opa_url)
+    return print_findings(result.findings, arguments.format, f"Wrote {out}: {_size(result)}")
 
 
-def codeowners(arguments: Namespace) -> int:
-    path, findings = write_codeowners(repository(arguments))
-    return report(findings, arguments.format, f"Wrote {path}")
+def _size(result: "Build") -> str:
+    from gpuplane.write.terminal import counted
 
-
-def _size(result: Build) -> str:
     return (
         f"{counted(result.components, 'component')} of {counted(result.tenants, 'tenant')}, "
         f"{counted(result.objects, 'object')} in {', '.join(result.files)}"

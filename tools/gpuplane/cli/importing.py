@@ -1,41 +1,61 @@
-"""`import`."""
+"""The command `import`, which turns existing Kueue objects into sources."""
 
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
 
-from gpuplane.cli.console import repository, today, use_colour
-from gpuplane.importing import run as importing
-from gpuplane.importing.report import as_json, as_text
+from gpuplane.cli.commands import Commands, name
+from gpuplane.cli.console import print_result, repository, today
 from gpuplane.model.errors import UsageError
-from gpuplane.model.findings import has_errors
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
-def run(arguments: Namespace) -> int:
+def add_commands(commands: Commands) -> None:
+    summary = "turn existing Kueue objects into sources, and list all that differs"
+    examples = ("kueue/*.yaml --dry-run", "--kubeconfig ~/.kube/config --env prod --cluster onprem")
+    parser = commands.add("import", _import, summary, examples)
+    help = "YAML or JSON, a folder of them, or - for standard input"
+    parser.add_argument("files", metavar="FILE", nargs="*", help=help)
+    parser.add_argument("--kubeconfig", metavar="FILE", help="read the cluster of its current context")
+    parser.add_argument("--context", metavar="NAME", help="read the cluster of this context")
+    help = "the environment to make or extend; default: prod, or the only one"
+    parser.add_argument("--env", type=name, help=help)
+    help = "the cluster to make or extend; default: the only one, or main"
+    parser.add_argument("--cluster", type=name, help=help)
+    parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
+
+
+def _import(arguments: Namespace) -> int:
+    from gpuplane.importing.report import as_json, as_text
+    from gpuplane.importing.run import ImportRequest, from_cluster, run
+    from gpuplane.model.findings import has_errors
+
     root, live = repository(arguments), arguments.kubeconfig or arguments.context
     if not (arguments.files or live):
         raise UsageError("name the files to import, - for standard input, or a cluster with --kubeconfig")
-    files = [each for name in arguments.files for each in _read(name)]
-    request = importing.ImportRequest(files, arguments.env, arguments.cluster)
+    files = [file for argument in arguments.files for file in _read(argument)]
+    request = ImportRequest(files, arguments.env, arguments.cluster)
     if live:
-        request = importing.from_cluster(request, arguments.kubeconfig, arguments.context)
-    result = importing.run(root, request, today(), dry_run=arguments.dry_run)
-    print(as_json(result) if arguments.format == "json" else as_text(result, use_colour()), end="")
+        request = from_cluster(request, arguments.kubeconfig, arguments.context)
+    result = run(root, request, today(), dry_run=arguments.dry_run)
+    print_result(result, arguments.format, json=as_json, text=as_text)
     return int(has_errors(result.findings))
 
 
-def _read(name: str) -> Iterator[tuple[str, bytes]]:
-    if name == "-":
+def _read(argument: str) -> Iterator[tuple[str, bytes]]:
+    """Yields the name and content of each file that one FILE argument stands for."""
+    from pathlib import Path
+
+    given = Path(argument)
+    if argument == "-":
         yield "standard input", sys.stdin.buffer.read()
-    elif Path(name).is_dir():
-        paths = sorted(path for path in Path(name).rglob("*") if path.suffix in _SUFFIXES and path.is_file())
+    elif given.is_dir():
+        paths = sorted(path for path in given.rglob("*") if path.suffix in _SUFFIXES and path.is_file())
         if not paths:
-            raise UsageError(f"{name} holds no YAML or JSON file")
+            raise UsageError(f"{argument} holds no YAML or JSON file")
         yield from ((str(path), path.read_bytes()) for path in paths)
-    elif Path(name).exists():
-        yield name, Path(name).read_bytes()
+    elif given.exists():
+        yield argument, given.read_bytes()
     else:
-        raise UsageError(f"there is no file {name}")
+        raise UsageError(f"there is no file {argument}")

@@ -1,20 +1,51 @@
-"""The `gpuplane` command: dispatch, and the exit code for whatever goes wrong."""
+"""The `gpuplane` program: parses the command line, runs a handler, and turns any failure into an exit code."""
 
 import gc
 import io
 import os
 import signal
 import sys
+from argparse import ArgumentParser
 from collections.abc import Sequence
-from importlib import import_module
 
-from gpuplane.cli.arguments import parser
+from gpuplane import __version__
+from gpuplane.cli import (
+    authoring,
+    cost,
+    drift,
+    gate,
+    generated,
+    help,
+    importing,
+    init,
+    releases,
+    site,
+    status,
+)
+from gpuplane.cli.commands import Commands, add_repo_option
+from gpuplane.cli.console import print_json
 from gpuplane.model.errors import GpuplaneError, OutsideError, RefusalError
 
 _INTERRUPTED = 130
 
 
+def parser() -> ArgumentParser:
+    """Returns the parser for all commands, in the order in which --help lists them."""
+    root = ArgumentParser(
+        prog="gpuplane",
+        description="Run a shared GPU cluster from git.",
+        epilog="Exit status: 0 success, 1 refusal, 2 misuse, 3 failure of something outside.",
+    )
+    root.add_argument("--version", action="version", version=f"gpuplane {__version__}")
+    add_repo_option(root, None)
+    commands = Commands(root)
+    for group in (gate, releases, status, drift, cost, generated, init, authoring, help, importing, site):
+        group.add_commands(commands)
+    return root
+
+
 def run() -> None:
+    """Runs gpuplane as a process of its own, and exits."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -28,9 +59,12 @@ def run() -> None:
 
 
 def main(argv: Sequence[str]) -> int:
+    """Runs one command, and returns its exit status."""
     root = parser()
     if "_ARGCOMPLETE" in os.environ:
-        import_module("gpuplane.cli.completion").complete(root)
+        from gpuplane.cli.completion import complete
+
+        complete(root)
     arguments, rest = root.parse_known_args(argv)
     if rest and (not hasattr(arguments, "assignments") or any(word.startswith("-") for word in rest)):
         root.error(f"unrecognized arguments: {' '.join(rest)}")
@@ -38,12 +72,10 @@ def main(argv: Sequence[str]) -> int:
         # argparse takes positional arguments only before the first flag.
         arguments.assignments = [*arguments.assignments, *rest]
     try:
-        # Each command's module is imported only when it runs, which keeps --help quick.
-        from gpuplane.cli.console import print_json, show_progress
+        from gpuplane.cli.logs import start_logging
 
-        show_progress()
-        module, _, function = arguments.handler.partition(":")
-        code: int = getattr(import_module(f"gpuplane.cli.{module}"), function)(arguments)
+        start_logging()
+        code: int = arguments.handler(arguments)
         sys.stdout.flush()
     except GpuplaneError as error:
         if isinstance(error, RefusalError) and getattr(arguments, "format", None) == "json":
@@ -73,7 +105,7 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _drop_output() -> None:
-    """Python would otherwise try again as it exits, and end with a traceback."""
+    """Discards unwritten output. Python would otherwise flush it again as it exits, and print a traceback."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

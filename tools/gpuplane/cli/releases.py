@@ -1,74 +1,146 @@
-"""`plan`, and the commands on environment branches."""
+"""The commands for releases: `plan`, `publish`, `promote`, `rollback`, `history` and `verify`."""
 
-from argparse import Namespace
+import re
+from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
-from gpuplane.cli.console import print_json, repository, today, use_colour
-from gpuplane.cli.findings import report
-from gpuplane.model.findings import has_errors
-from gpuplane.release.history import history as read_history
-from gpuplane.release.plan.compare import plan_change
-from gpuplane.release.plan.report import plan_data, plan_markdown, plan_text
-from gpuplane.release.publish import Publisher
-from gpuplane.release.report import history_data, history_text, outcome_data, outcome_markdown, outcome_text
-from gpuplane.release.requests import PLATFORM
-from gpuplane.release.results import ReleaseResult
-from gpuplane.release.verify import verify as verify_release
-from gpuplane.workspace.change import Change
+from gpuplane.cli.commands import FINDING_FORMATS, Commands, Handler, add_repeated_option, name, non_empty
+from gpuplane.cli.console import print_findings, print_result, repository, today
 
+if TYPE_CHECKING:
+    from gpuplane.release.publish import Publisher
+    from gpuplane.release.results import ReleaseResult
 
-def plan(arguments: Namespace) -> int:
-    result = plan_change(Change.since(repository(arguments), arguments.base), arguments.env, today())
-    if arguments.format == "json":
-        print_json(plan_data(result, with_diff=arguments.diff))
-    elif arguments.format == "markdown":
-        print(plan_markdown(result, with_diff=arguments.diff), end="")
-    else:
-        print(plan_text(result, use_colour(), with_diff=arguments.diff), end="")
-    return int(has_errors(result.findings))
+_PLAN_FORMATS = ("text", "json", "markdown")
 
 
-def publish(arguments: Namespace) -> int:
+def add_commands(commands: Commands) -> None:
+    summary = "say what a change does, in consequences and then as a diff"
+    plan = commands.add("plan", _plan, summary, ("--base origin/main",), _PLAN_FORMATS)
+    help = "the branch that the change is for"
+    plan.add_argument("--base", metavar="REF", type=non_empty, required=True, help=help)
+    add_repeated_option(plan, "--env", "only this environment")
+    plan.add_argument("--no-diff", dest="diff", action="store_false", help="only the consequences")
+
+    def add_release_command(verb: str, run: Handler, summary: str, examples: Sequence[str]) -> ArgumentParser:
+        parser = commands.add(verb, run, summary, examples, _PLAN_FORMATS)
+        parser.add_argument("environment", metavar="ENV", type=name)
+        help = "build on the remote's branch, and push to it"
+        parser.add_argument("--push", action="store_true", help=help)
+        parser.add_argument("--dry-run", action="store_true", help="print the plan, and move no branch")
+        return parser
+
+    summary = "release the main branch to an environment that follows it"
+    publish = add_release_command("publish", _publish, summary, ("dev --dry-run", "dev --push"))
+    help = "the commit of the main branch; default: HEAD"
+    publish.add_argument("--ref", type=non_empty, default="HEAD", help=help)
+    publish.add_argument("--resume", action="store_true", help="end the hold that a rollback began")
+    help = "accept a main branch whose history was rewritten"
+    publish.add_argument("--rewritten", action="store_true", help=help)
+
+    summary = "release what the environment before it runs"
+    examples = ("staging --push", "prod --tenant nlp --dry-run")
+    part = add_release_command("promote", _promote, summary, examples).add_mutually_exclusive_group()
+    part.add_argument("--tenant", type=name, action=_Once, help="only this tenant's components")
+    part.add_argument("--platform", action="store_true", help="only what the platform team reviews")
+
+    summary = "go back to the release before, leaving runs and volumes as they are"
+    rollback = add_release_command("rollback", _rollback, summary, ("dev --push", "prod --tenant nlp"))
+    rollback.add_argument("--tenant", type=name, action=_Once, help="only this tenant's components")
+
+    history = commands.add("history", _history, "show what environments run, and what waits", ("", "prod"))
+    history.add_argument("environment", metavar="ENV", nargs="?", type=name, help="default: all")
+    help = "how many releases to list; default: %(default)s"
+    history.add_argument("--limit", type=_count, default=10, help=help)
+    history.add_argument("--names", action="store_true", help="only list the environments, opening no branch")
+
+    summary = "render a release again, and find any edit by hand"
+    examples = ("prod", "prod --ref promote/prod/all")
+    verify = commands.add("verify", _verify, summary, examples, FINDING_FORMATS)
+    verify.add_argument("environment", metavar="ENV", type=name)
+    help = "a proposal or an earlier commit; default: the tip of env/ENV"
+    verify.add_argument("--ref", type=non_empty, help=help)
+
+
+class _Once(Action):
+    """Refuses a flag that is given twice. argparse would keep the last, and silently release too little."""
+
+    def __call__(self, parser: ArgumentParser, parsed: Namespace, value: object, flag: object = None) -> None:
+        if getattr(parsed, self.dest) is not None:
+            raise ArgumentError(self, "give one, and run the command again for the next")
+        setattr(parsed, self.dest, value)
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,8}", text):
+        raise ArgumentTypeError(f"{text!r} is not a number above zero")
+    return int(text)
+
+
+def _plan(arguments: Namespace) -> int:
+    from gpuplane.model.findings import has_errors
+    from gpuplane.release.plan.compare import plan_change
+    from gpuplane.release.plan.report import plan_data, plan_markdown, plan_text
+    from gpuplane.workspace.change import Change
+
+    plan = plan_change(Change.since(repository(arguments), arguments.base), arguments.env, today())
+    print_result(
+        plan,
+        arguments.format,
+        json=partial(plan_data, with_diff=arguments.diff),
+        text=partial(plan_text, with_diff=arguments.diff),
+        markdown=partial(plan_markdown, with_diff=arguments.diff),
+    )
+    return int(has_errors(plan.findings))
+
+
+def _publish(arguments: Namespace) -> int:
     options = {"resume": arguments.resume, "rewritten": arguments.rewritten}
     return _report(_publisher(arguments).publish(arguments.environment, arguments.ref, **options), arguments)
 
 
-def promote(arguments: Namespace) -> int:
+def _promote(arguments: Namespace) -> int:
+    from gpuplane.release.requests import PLATFORM
+
     part = PLATFORM if arguments.platform else arguments.tenant
     return _report(_publisher(arguments).promote(arguments.environment, part), arguments)
 
 
-def rollback(arguments: Namespace) -> int:
+def _rollback(arguments: Namespace) -> int:
     return _report(_publisher(arguments).rollback(arguments.environment, arguments.tenant), arguments)
 
 
-def history(arguments: Namespace) -> int:
-    root, names = repository(arguments), arguments.names
-    found = read_history(root, arguments.environment, arguments.limit, with_branches=not names)
-    if arguments.format == "json":
-        print_json(history_data(found))
-    elif names:
-        print("".join(f"{each.env}\n" for each in found), end="")
-    else:
-        print(history_text(found, use_colour()), end="")
-    return 0
+def _publisher(arguments: Namespace) -> "Publisher":
+    from gpuplane.release.publish import Publisher
 
-
-def verify(arguments: Namespace) -> int:
-    commit, findings = verify_release(repository(arguments), arguments.environment, arguments.ref)
-    return report(
-        findings, arguments.format, f"Verified: {commit[:12]} is what its sources render", "Not verified"
-    )
-
-
-def _publisher(arguments: Namespace) -> Publisher:
     return Publisher(repository(arguments), today(), push=arguments.push, dry_run=arguments.dry_run)
 
 
-def _report(outcome: ReleaseResult, arguments: Namespace) -> int:
-    if arguments.format == "json":
-        print_json(outcome_data(outcome))
-    elif arguments.format == "markdown":
-        print(outcome_markdown(outcome), end="")
+def _report(result: "ReleaseResult", arguments: Namespace) -> int:
+    from gpuplane.release.report import outcome_data, outcome_markdown, outcome_text
+
+    print_result(result, arguments.format, json=outcome_data, text=outcome_text, markdown=outcome_markdown)
+    return int(result.has_refusal)
+
+
+def _history(arguments: Namespace) -> int:
+    from gpuplane.release.history import history
+    from gpuplane.release.report import history_data, history_text
+
+    root = repository(arguments)
+    histories = history(root, arguments.environment, arguments.limit, with_branches=not arguments.names)
+    if arguments.names and arguments.format == "text":
+        print("".join(f"{environment.env}\n" for environment in histories), end="")
     else:
-        print(outcome_text(outcome, use_colour()), end="")
-    return int(outcome.has_refusal)
+        print_result(histories, arguments.format, json=history_data, text=history_text)
+    return 0
+
+
+def _verify(arguments: Namespace) -> int:
+    from gpuplane.release.verify import verify
+
+    commit, findings = verify(repository(arguments), arguments.environment, arguments.ref)
+    success = f"Verified: {commit[:12]} is what its sources render"
+    return print_findings(findings, arguments.format, success, "Not verified")

@@ -1,14 +1,23 @@
-"""`site`."""
+"""The command `site`, which writes the portal."""
 
 from argparse import Namespace
-from pathlib import Path
 
-from gpuplane.cli.console import repository, today
-from gpuplane.cli.findings import report
-from gpuplane.site.generate import write_site
+from gpuplane.cli.commands import Commands
+from gpuplane.cli.console import print_findings, repository, today
 
 
-def site(arguments: Namespace) -> int:
+def add_commands(commands: Commands) -> None:
+    summary = "write a static portal of capacity, tenants, releases, the catalogue and the rules"
+    site = commands.add("site", _site, summary, ("--out /tmp/portal",))
+    help = "files that gpuplane did not write there stay"
+    site.add_argument("--out", metavar="DIR", required=True, help=help)
+
+
+def _site(arguments: Namespace) -> int:
+    from pathlib import Path
+
+    from gpuplane.site.generate import write_site
+
     out = Path(arguments.out)
     findings = write_site(repository(arguments), out, today())
-    return report(findings, arguments.format, f"Wrote {out / 'index.html'}")
+    return print_findings(findings, arguments.format, f"Wrote {out / 'index.html'}")

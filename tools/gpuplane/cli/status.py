@@ -1,58 +1,162 @@
-"""`status`."""
+"""The commands for components in live clusters: `status`, `rerun` and `retire`."""
 
-import json
 import sys
 import time
 from argparse import Namespace
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
-from gpuplane.cli.cluster_options import selection
-from gpuplane.cli.console import repository, today, use_colour
-from gpuplane.live.status import report as report
-from gpuplane.live.status.observer import Observer, Query
-from gpuplane.live.status.results import Status, TenantStatus
+from gpuplane.cli.commands import (
+    Commands,
+    add_cluster_options,
+    add_fetch_option,
+    component_name,
+    selection,
+    tenant_or_component,
+)
+from gpuplane.cli.console import confirm, print_json, repository, today, use_colour
 
-_PAUSE = 2.0
-_CLEAR = "\x1b[H\x1b[2J"
+if TYPE_CHECKING:
+    from gpuplane.live.status.observer import Query
+    from gpuplane.live.status.results import ComponentStatus, Status, TenantStatus
+
+_WATCH_SECONDS = 2.0
+_CLEAR_SCREEN = "\x1b[H\x1b[2J"
 
 
-def query(arguments: Namespace) -> Query:
-    tenant, component = arguments.target
+def add_commands(commands: Commands) -> None:
+    summary = "say what is running, and what waits and why"
+    status = commands.add("status", _status, summary, ("--env prod", "nlp/sft-run --env prod --watch"))
+    status.add_argument("--watch", action="store_true", help="keep showing changes, until Ctrl-C")
+
+    rerun = commands.add("rerun", _rerun, "start a run or a notebook again", ("nlp/sandbox --env dev",))
+    rerun.add_argument("target", metavar="TENANT/COMPONENT", type=component_name)
+    rerun.add_argument("--yes", action="store_true", help="do not ask before ending a run that is under way")
+
+    summary = "mark finished runs as stopped in their source files"
+    retire = commands.add("retire", _retire, summary, ("nlp --env prod", "--env prod --dry-run"))
+    retire.add_argument("--dry-run", action="store_true", help="say what would be marked, and change no file")
+
+    for parser in (status, retire):
+        help = "default: every tenant that you may see"
+        parser.add_argument(
+            "target", metavar="TENANT[/COMPONENT]", nargs="?", type=tenant_or_component, help=help
+        )
+    for parser in (status, rerun, retire):
+        add_cluster_options(parser)
+        add_fetch_option(parser)
+
+
+def _query(arguments: Namespace) -> "Query":
+    from gpuplane.live.status.observer import Query
+
+    tenant, component = arguments.target or (None, None)
     return Query(repository(arguments), selection(arguments), tenant, component, arguments.fetch)
 
 
-def status(arguments: Namespace) -> int:
+def _status(arguments: Namespace) -> int:
+    from gpuplane.live.status.observer import Observer
+    from gpuplane.live.status.report import as_data
+
+    query = _query(arguments)
     if arguments.watch:
         with suppress(KeyboardInterrupt):
-            _watch(Observer(query(arguments), today()), arguments)
+            _watch(query, arguments.format)
+        return 0
+    status = Observer(query, today()).observe(datetime.now(UTC))
+    if arguments.format == "json":
+        print_json(as_data(status))
     else:
-        print(_text(Observer(query(arguments), today()).observe(datetime.now(UTC)), arguments))
+        print(_text(status, query))
     return 0
 
 
-def _text(found: Status, arguments: Namespace) -> str:
-    if arguments.format == "json":
-        return json.dumps(report.as_data(found), indent=None if arguments.watch else 2)
-    return (report.detail if arguments.target[1] else report.overview)(found, use_colour())
+def _text(status: "Status", query: "Query") -> str:
+    from gpuplane.live.status.report import detail, overview
+
+    return (detail if query.component else overview)(status, use_colour())
 
 
-def _watch(observer: Observer, arguments: Namespace) -> None:
-    """A terminal is redrawn. Anything else gets a report only when more than the clock has changed."""
-    is_text, shown = arguments.format == "text", None
+def _watch(query: "Query", format: str) -> None:
+    """Redraws the status on a terminal. Elsewhere, prints it only when more than the time has changed."""
+    from gpuplane.live.status.observer import Observer
+    from gpuplane.live.status.report import as_data
+
+    observer, shown = Observer(query, today()), None
     while True:
         start = time.monotonic()
-        found = observer.observe(datetime.now(UTC))
-        gist, text = list(map(_gist, found.tenants)), _text(found, arguments)
-        if is_text and sys.stdout.isatty():
-            print(f"{_CLEAR}{text}\n\nAs of {found.time:%H:%M:%S} UTC. Ctrl-C ends.", flush=True)
-        elif gist != shown:
-            print(f"As of {found.time:%H:%M:%S} UTC\n{text}\n" if is_text else text, flush=True)
-        shown = gist
+        status = observer.observe(datetime.now(UTC))
+        state, as_of = list(map(_watched_state, status.tenants)), f"As of {status.time:%H:%M:%S} UTC"
+        if format == "text" and sys.stdout.isatty():
+            print(f"{_CLEAR_SCREEN}{_text(status, query)}\n\n{as_of}. Ctrl-C ends.", flush=True)
+        elif state != shown and format == "text":
+            print(f"{as_of}\n{_text(status, query)}\n", flush=True)
+        elif state != shown:
+            print_json(as_data(status), indent=None)
+        shown = state
         # A large or slow cluster is asked less often.
-        time.sleep(max(_PAUSE, 3 * (time.monotonic() - start)))
+        time.sleep(max(_WATCH_SECONDS, 3 * (time.monotonic() - start)))
 
 
-def _gist(tenant: TenantStatus) -> object:
-    components = [(each.name, each.state, each.position, each.gpus, each.nodes) for each in tenant.components]
+def _watched_state(tenant: "TenantStatus") -> object:
+    """Returns the parts of a tenant's status that do not change just because time passes."""
+    components = [(item.name, item.state, item.position, item.gpus, item.nodes) for item in tenant.components]
     return tenant.quotas, components
+
+
+def _rerun(arguments: Namespace) -> int:
+    from gpuplane.live.runs.rerun import rerun
+    from gpuplane.write.terminal import one_line
+
+    def before_ending(run: "ComponentStatus") -> None:
+        if not arguments.yes:
+            confirm(f"{run.tenant}/{run.component} is {run.state.phase}. End it and start it again?")
+
+    tenant, component = arguments.target
+    result = rerun(_query(arguments), datetime.now(UTC), before_ending)
+    deleted = [{"kind": body["kind"], "name": body["metadata"]["name"]} for body in result.run.runs]
+    if arguments.format == "json":
+        restorer = "argocd" if result.by_argocd else "apply"
+        print_json(_identity(result.run) | {"deleted": deleted, "restoredBy": restorer})
+        return 0
+    for workload in deleted:
+        print(one_line(f"Deleted {workload['kind']} {workload['name']} from {result.run.namespace}."))
+    env = f"--env {arguments.env}"
+    if result.by_argocd:
+        print("Argo CD creates it again by itself, and it joins the queue.")
+    else:
+        print(f"No Argo CD syncs it, so it comes back when the platform team runs: gpuplane apply {env}")
+    print(f"To follow it: gpuplane status {tenant}/{component} {env} --watch")
+    return 0
+
+
+def _retire(arguments: Namespace) -> int:
+    from gpuplane.live.runs.retire import retire
+    from gpuplane.write.terminal import counted, one_line
+
+    results = retire(_query(arguments), datetime.now(UTC), dry_run=arguments.dry_run)
+    marked, left = [item for item in results if item.field], [item for item in results if not item.field]
+    if arguments.format == "json":
+        data = {
+            "dryRun": arguments.dry_run,
+            "marked": [_identity(item.run) | {"file": item.file, "field": item.field} for item in marked],
+            "left": [_identity(item.run) | {"file": item.file, "why": item.why_not} for item in left],
+        }
+        print_json(data)
+    else:
+        for item in results:
+            outcome = f"{item.field}: true in {item.file}" if item.field else f"left alone, as {item.why_not}"
+            print(one_line(f"{item.run.tenant}/{item.run.component} {item.run.state.phase}: {outcome}"))
+        runs = counted(len(marked), "run")
+        if marked and not arguments.dry_run:
+            print(
+                f"Marked {runs}. Open a pull request. Once it is published, their pods and logs are deleted."
+            )
+        else:
+            print(f"Would mark {runs}." if marked else f"No finished run in {arguments.env} was marked.")
+    return int(any(result.refused for result in results))
+
+
+def _identity(run: "ComponentStatus") -> dict[str, object]:
+    return {"tenant": run.tenant, "component": run.component, "name": run.name, "phase": run.state.phase}

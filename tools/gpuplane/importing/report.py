@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from gpuplane.importing.results import Imported, Topic
 from gpuplane.model.findings import has_errors
+from gpuplane.model.values import Json
 from gpuplane.write import findings_data, findings_text
 from gpuplane.write.terminal import counted, one_line, styled
 
@@ -16,9 +17,9 @@ _TOPICS: dict[Topic, tuple[str, str]] = {
 }
 
 
-def as_json(result: Imported) -> str:
+def as_json(result: Imported) -> Json:
     new = {source.file for source in result.proposal.sources}
-    report = {
+    return {
         "environment": result.env,
         "cluster": result.cluster,
         "written": result.written,
@@ -30,7 +31,6 @@ def as_json(result: Imported) -> str:
         "notes": list(map(asdict, result.proposal.notes)),
         "findings": findings_data.records(result.findings),
     }
-    return findings_data.json_text(report)
 
 
 def as_text(result: Imported, colour: bool) -> str:

@@ -1,6 +1,5 @@
 """Findings for machines: JSON, GitHub annotations, SARIF and JUnit."""
 
-import json
 from collections.abc import Sequence
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -27,12 +26,8 @@ def records(findings: Sequence[Finding]) -> list[Json]:
     ]
 
 
-def json_text(value: object) -> str:
-    return json.dumps(value, indent=2) + "\n"
-
-
-def as_json(findings: Sequence[Finding]) -> str:
-    return json_text({"findings": records(findings)})
+def as_json(findings: Sequence[Finding]) -> Json:
+    return {"findings": records(findings)}
 
 
 def as_github(findings: Sequence[Finding]) -> str:
@@ -52,7 +47,7 @@ def as_github(findings: Sequence[Finding]) -> str:
     return "".join(lines)
 
 
-def as_sarif(findings: Sequence[Finding]) -> str:
+def as_sarif(findings: Sequence[Finding]) -> Json:
     def result(finding: Finding) -> Json:
         span = _span(finding)
         region = {"startLine": span.line, "startColumn": span.column, "endColumn": span.column + span.width}
@@ -72,7 +67,7 @@ def as_sarif(findings: Sequence[Finding]) -> str:
         "columnKind": "unicodeCodePoints",
         "results": list(map(result, findings)),
     }
-    return json_text({"version": "2.1.0", "runs": [run]})
+    return {"version": "2.1.0", "runs": [run]}
 
 
 def as_junit(findings: Sequence[Finding]) -> str:
