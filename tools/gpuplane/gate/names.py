@@ -63,7 +63,7 @@ def check_inheritance(platform: Platform, targets: Mapping[str, PublishedState |
     been promoted yet."""
     releases = {env: published.release for env, published in targets.items() if published}
     for env, release in releases.items():
-        earlier = filter(None, map(releases.get, platform.line_to(env)[1:]))
+        earlier = filter(None, map(releases.get, platform.promotion_chain(env)[1:]))
         gone = {name for each in earlier for name in each.removed.values() if name not in each.tenants}
         for tenant in platform.tenants.values() if gone or release.removed else ():
             namespace = tenant.namespace(env)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gpuplane.importing.objects import Item
 from gpuplane.importing.queues import Limits
-from gpuplane.model.hardware import is_passing
+from gpuplane.model.hardware import is_temporary_taint
 from gpuplane.model.quantities import MEBIBYTE, UNIT, Resources, grain, is_bytes
 from gpuplane.model.values import Json
 
@@ -55,7 +55,7 @@ def read_node(item: Item) -> Node:
     taints = [
         {key: text for key in ("key", "value", "effect") if (text := each[key].text())}
         for each in item.spec["taints"].items()
-        if not is_passing(each["key"].text())
+        if not is_temporary_taint(each["key"].text())
     ]
     return Node(
         item,

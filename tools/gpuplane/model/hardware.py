@@ -12,7 +12,7 @@ SLICE_TAINT = "gpuplane.dev/slice"
 """On flavors alone, never on nodes. It tells apart the slices of one node, whose labels are the same."""
 
 
-_PASSING_TAINTS = (
+_TEMPORARY_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "ToBeDeleted",
@@ -21,9 +21,9 @@ _PASSING_TAINTS = (
 )
 
 
-def is_passing(taint_key: str) -> bool:
+def is_temporary_taint(taint_key: str) -> bool:
     """Whether it says that a node is out of service or on its way, which is no property of its hardware."""
-    return taint_key.startswith(_PASSING_TAINTS)
+    return taint_key.startswith(_TEMPORARY_TAINTS)
 
 
 @dataclass(frozen=True)

@@ -27,5 +27,5 @@ def condition(body: Json, kind: str) -> Json:
     return next((each for each in dig(body, ("status", "conditions"), ()) if each.get("type") == kind), {})
 
 
-def is_leaving(body: Json) -> bool:
+def is_being_deleted(body: Json) -> bool:
     return "deletionTimestamp" in body["metadata"]

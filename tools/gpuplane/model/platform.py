@@ -163,11 +163,11 @@ class Platform:
 
     def in_order(self, envs: Iterable[str]) -> list[str]:
         """Each followed by those that promote from it."""
-        return sorted(envs, key=lambda name: self.line_to(name)[::-1])
+        return sorted(envs, key=lambda name: self.promotion_chain(name)[::-1])
 
     def earliest_first(self, envs: Iterable[str]) -> list[str]:
         """By the number of promotions that it takes to reach them."""
-        return sorted(envs, key=lambda name: (len(self.line_to(name)), name))
+        return sorted(envs, key=lambda name: (len(self.promotion_chain(name)), name))
 
     def last_of(self, envs: Iterable[str]) -> str:
         """The one at the end of the longest line of promotion."""
@@ -180,7 +180,7 @@ class Platform:
         """The flavors of a tenant's queue in one cluster."""
         return [self.hardware[name] for name in tenant.quota.get(env.name, ()) if name in cluster.nodes]
 
-    def line_to(self, env: str) -> list[str]:
+    def promotion_chain(self, env: str) -> list[str]:
         """An environment, the one that it promotes from, and so on back to the main branch."""
         line = [env]
         while (

@@ -6,7 +6,7 @@ from gpuplane.live.doctor.subject import Results, Subject, labels_of, names
 from gpuplane.model import rules
 from gpuplane.model.findings import Finding
 from gpuplane.model.flavors import tolerates
-from gpuplane.model.hardware import Hardware, is_passing
+from gpuplane.model.hardware import Hardware, is_temporary_taint
 from gpuplane.model.objects import condition
 from gpuplane.model.values import Json, dig
 
@@ -57,7 +57,7 @@ def taints(subject: Subject) -> Results:
         surplus: dict[str, list[Json]] = {}
         for node in nodes:
             for taint in _taints(node):
-                if _repels(taint) and not is_passing(taint["key"]) and not _is_tolerated(taint, pool):
+                if _repels(taint) and not is_temporary_taint(taint["key"]) and not _is_tolerated(taint, pool):
                     surplus.setdefault(_spelled(taint), []).append(node)
         for text, tainted in surplus.items():
             message = f"no {pool.name} workload tolerates the taint {text} of {names(tainted)}"
@@ -73,7 +73,7 @@ def is_in_service(node: Json) -> bool:
     return (
         condition(node, "Ready").get("status") == "True"
         and not dig(node, ("spec", "unschedulable"))
-        and not any(is_passing(taint["key"]) and _repels(taint) for taint in _taints(node))
+        and not any(is_temporary_taint(taint["key"]) and _repels(taint) for taint in _taints(node))
     )
 
 

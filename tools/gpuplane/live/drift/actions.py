@@ -10,7 +10,7 @@ from gpuplane.live.managers import KUEUE, OURS, managers_of
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
 from gpuplane.model.findings import KeyPath
-from gpuplane.model.objects import Identity, identity, is_leaving
+from gpuplane.model.objects import Identity, identity, is_being_deleted
 from gpuplane.model.platform_kinds import PLATFORM_KINDS
 from gpuplane.model.quantities import parse
 from gpuplane.model.values import Json, dig
@@ -50,7 +50,7 @@ class Reconciler:
         left = [
             body
             for key, body in sorted(live.items())
-            if key not in self.wanted and not ownership.is_derived(body) and not is_leaving(body)
+            if key not in self.wanted and not ownership.is_derived(body) and not is_being_deleted(body)
         ]
         for body in (body for body in left if not ownership.is_kept(body)):
             actions.append(Action("delete", body, note="this ends the run" if self.is_run(body) else ""))
@@ -64,7 +64,7 @@ class Reconciler:
             other = labels.of(live, labels.MANAGED_BY) == OURS and labels.of(live, labels.ENVIRONMENT)
             note = f"it belongs to {other}" if other else "it exists, and gpuplane did not make it"
             yield Action("conflict", wanted, note=note)
-        elif is_leaving(live):
+        elif is_being_deleted(live):
             yield Action("manual", wanted, note="it is being deleted: apply again once it is gone")
         else:
             found = self.compare(wanted, live)

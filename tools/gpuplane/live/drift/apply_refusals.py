@@ -6,7 +6,7 @@ from gpuplane.live.drift.survey import Survey
 from gpuplane.live.ownership import TRACKING, application_of, is_derived, is_ours
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import listing
-from gpuplane.model.objects import is_leaving, title
+from gpuplane.model.objects import is_being_deleted, title
 from gpuplane.model.platform import Environment
 from gpuplane.model.platform_kinds import ARGOCD_GROUP
 
@@ -40,7 +40,7 @@ def _require_right_cluster(env: Environment, survey: Survey) -> None:
     flavors = sorted(
         body["metadata"]["name"]
         for body in survey.live.values()
-        if body["kind"] == "ResourceFlavor" and is_ours(body, env.name) and not is_leaving(body)
+        if body["kind"] == "ResourceFlavor" and is_ours(body, env.name) and not is_being_deleted(body)
     )
     hardware = {name.partition(".")[0] for name in flavors}
     homes = [cluster.name for cluster in env.clusters if not hardware.isdisjoint(cluster.nodes)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gpuplane.live.status.conditions import age_order, owners
 from gpuplane.live.status.results import Live
 from gpuplane.model import labels
-from gpuplane.model.objects import is_leaving
+from gpuplane.model.objects import is_being_deleted
 from gpuplane.model.values import Json
 
 
@@ -35,7 +35,11 @@ def sort_out(live: Live) -> dict[str, Parts]:
     for pod in sorted(live.pods, key=age_order):
         parts = found[labels.of(pod, labels.NAME)]
         # A run that is started again has the same name, and the pods of the last one may linger.
-        if parts.objects and age_order(pod)[0] >= age_order(parts.objects[0])[0] and not is_leaving(pod):
+        if (
+            parts.objects
+            and age_order(pod)[0] >= age_order(parts.objects[0])[0]
+            and not is_being_deleted(pod)
+        ):
             by_uid[pod["metadata"]["uid"]] = parts
             parts.pods.append(pod)
     for workload in sorted(live.workloads, key=age_order):

@@ -9,7 +9,7 @@ from gpuplane.live.status.parts import Parts
 from gpuplane.live.status.queue import Queue
 from gpuplane.live.status.results import State
 from gpuplane.model.catalogue import Catalogue
-from gpuplane.model.objects import is_leaving
+from gpuplane.model.objects import is_being_deleted
 from gpuplane.model.platform import Hardware
 from gpuplane.model.values import Json, dig
 
@@ -33,7 +33,7 @@ class Judge:
         kinds = [
             (body, kind) for body in objects if (kind := self.catalogue.kind_of(body)) and kind.is_queued
         ]
-        if any(map(is_leaving, objects)):
+        if any(map(is_being_deleted, objects)):
             return State("not-synced", "deleting", "it is being deleted")
         if runs := self.runs(objects):
             return self._of_runs(runs)
