@@ -9,7 +9,7 @@ from functools import cache
 
 import pytest
 
-from gpuplane.gate.schemas.check import is_built_in
+from gpuplane.gate.schemas.built_in import is_built_in
 from gpuplane.gate.schemas.pulled import PulledSchemas
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.values import descend, dig, dotted
@@ -154,7 +154,7 @@ def copy(pulled, tmp_path):
 def judge(pulled):
     sources = read_sources(FolderTree(pulled.root))
     schemas = PulledSchemas(sources.tree, sources.platform)
-    return lambda obj: schemas.judge(obj, "main")
+    return lambda obj: schemas.check(obj, "main")
 
 
 def refusal(client, obj):

@@ -49,7 +49,7 @@ class PulledSchemas:
         clusters = sorted(self._clusters.values(), key=lambda each: (each.server != OWN_CLUSTER, each.name))
         return next((each for each in clusters if self._served(each.name).get(kind)), None)
 
-    def judge(self, body: Json, cluster: str) -> list[Violation] | Unserved:
+    def check(self, body: Json, cluster: str) -> list[Violation] | Unserved:
         if cluster not in self._clusters:
             return []
         group, _, version = body["apiVersion"].rpartition("/")

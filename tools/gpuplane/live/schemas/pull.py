@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gpuplane.cluster.client import in_parallel, ref
 from gpuplane.cluster.connections import Connection, Selection, connect
-from gpuplane.gate.schemas.check import is_built_in
+from gpuplane.gate.schemas.built_in import is_built_in
 from gpuplane.live.schemas.files import schema_files
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.catalogue import KINDS_FILE, Catalogue
