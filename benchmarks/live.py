@@ -11,7 +11,7 @@ from benchmarks.__main__ import positive, typical
 from benchmarks.fleet import ENVIRONMENTS, generate
 from benchmarks.measure import BenchmarkError, Cost, Step, measure
 from gpuplane.cluster.client import MANAGER
-from gpuplane.cluster.transport import PARALLEL
+from gpuplane.http_client import PARALLEL
 from gpuplane.model.errors import GpuplaneError
 from tests.support.git import GitRepo
 from tests.support.repo import Repo, objects_in

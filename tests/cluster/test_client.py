@@ -17,6 +17,7 @@ from gpuplane.cluster import client as client_module
 from gpuplane.cluster import errors, kubeconfig, transport
 from gpuplane.cluster.client import in_parallel, ref
 from gpuplane.cluster.connections import Selection, connect
+from gpuplane.http_client import UnreachableError
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.pipeline.sources import read_sources
@@ -181,7 +182,7 @@ def test_a_proxy_that_cannot_be_used_is_named(platform, config, monkeypatch):
     }.items():
         content["clusters"][0]["cluster"]["proxy-url"] = f"{scheme}{LOOPBACK}:{free_port()}"
         path.write_text(json.dumps(content))
-        with pytest.raises(errors.UnreachableError, match=words):
+        with pytest.raises(UnreachableError, match=words):
             contexts(platform, str(path), "dev")
 
 
@@ -202,17 +203,17 @@ def test_a_plugin_that_fails_or_hangs_ends_the_command(client_at, monkeypatch):
 
 
 def test_an_unknown_certificate_is_not_trusted(equipped, client_at):
-    with pytest.raises(errors.UnreachableError, match="TLS failed"):
+    with pytest.raises(UnreachableError, match="TLS failed"):
         client_at(equipped.client.url).api_versions()
 
 
 def test_a_closed_port_and_a_silent_server_are_unreachable(client_at, monkeypatch):
-    with pytest.raises(errors.UnreachableError, match=r"cannot reach cluster onprem .*connection refused"):
+    with pytest.raises(UnreachableError, match=r"cannot reach cluster onprem .*connection refused"):
         client_at(unused_url()).api_versions()
     monkeypatch.setattr(transport, "READ_SECONDS", 0.1)
     with (
         socket.create_server((LOOPBACK, 0)) as silent,
-        pytest.raises(errors.UnreachableError, match="in time"),
+        pytest.raises(UnreachableError, match=r"within 0\.1 s"),
     ):
         client_at(f"http://{LOOPBACK}:{silent.getsockname()[1]}").api_versions()
 

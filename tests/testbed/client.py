@@ -6,8 +6,9 @@ says about a Job whose pods it will refuse, and all that a deprecated API says.
 
 import json
 from dataclasses import dataclass, field, replace
+from urllib.parse import urlencode
 
-import requests
+import urllib3
 import yaml
 
 from tests.testbed.processes import wait_for
@@ -45,17 +46,18 @@ def holds(obj, kind):
     return condition(obj, kind).get("status") == "True"
 
 
+def _new_pool():
+    return urllib3.PoolManager(maxsize=16, retries=False, timeout=60)
+
+
 @dataclass(frozen=True)
 class Client:
     url: str
     token: str
     authority: str
     identity: dict = field(default_factory=dict)
-    _session: requests.Session = field(default_factory=requests.Session)
+    _pool: urllib3.PoolManager = field(default_factory=_new_pool)
     _resources: dict = field(default_factory=dict)
-
-    def __post_init__(self):
-        self._session.trust_env = False
 
     def acting_as(self, user, group=None):
         identity = {"Impersonate-User": user} | ({"Impersonate-Group": group} if group else {})
@@ -63,23 +65,21 @@ class Client:
 
     def for_thread(self):
         """A client with connections of its own."""
-        return replace(self, _session=requests.Session())
+        return replace(self, _pool=_new_pool())
 
     def request(self, method, path, body=None, *, content_type="application/json", stream=False, **params):
-        response = self._session.request(
+        query = urlencode({name: value for name, value in params.items() if value is not None})
+        response = self._pool.connection_from_url(self.url, {"ca_certs": self.authority}).urlopen(
             method,
-            self.url + path,
-            params=params,
-            data=None if body is None else json.dumps(body),
+            f"{path}?{query}" if query else path,
+            body=None if body is None else json.dumps(body),
             headers={"Authorization": f"Bearer {self.token}", "Content-Type": content_type, **self.identity},
-            verify=self.authority,
-            stream=stream,
-            timeout=60,
+            preload_content=not stream,
         )
-        if not response.ok:
+        if response.status >= 400:
             is_status = response.headers.get("Content-Type") == "application/json"
-            reason = response.json()["message"] if is_status else response.text
-            raise ApiError(response.status_code, f"{method} {path}: {reason}")
+            reason = response.json()["message"] if is_status else response.data.decode()
+            raise ApiError(response.status, f"{method} {path}: {reason}")
         if "Warning" in response.headers:
             raise ApiWarning(f"{method} {path}: {response.headers['Warning']}")
         return response

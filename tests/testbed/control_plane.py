@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import requests
+import urllib3
 
 from tests.testbed.client import ApiError, Client, holds, ref
 from tests.testbed.kubelet import kubelet
@@ -119,8 +119,8 @@ def _start_api_server(start, folder, etcd, flags):
 
     def ready():
         try:
-            return key.exists() and client.request("GET", "/readyz").ok
-        except (ApiError, requests.ConnectionError):
+            return key.exists() and client.request("GET", "/readyz").status == 200
+        except (ApiError, urllib3.exceptions.HTTPError):
             return False
 
     api_server.wait_for("the API server is ready", ready)

@@ -34,7 +34,7 @@ def _tend_pods(client, stop):
         # Watches are short so that `stop` is seen; each goes on where the last one ended.
         options = {"watch": True, "timeoutSeconds": 1, "resourceVersion": version}
         with client.request("GET", "/api/v1/pods", stream=True, **options) as response:
-            for event in map(json.loads, response.iter_lines(chunk_size=None)):
+            for event in map(json.loads, response):
                 version = event["object"]["metadata"].get("resourceVersion")
                 if event["type"] in ("ADDED", "MODIFIED") and event["object"]["spec"].get("nodeName"):
                     try:

@@ -3,7 +3,7 @@
 import struct
 from contextlib import contextmanager, suppress
 
-import requests
+import urllib3
 import yaml
 
 from tests.testbed.processes import LOOPBACK, free_port, server
@@ -17,22 +17,23 @@ _STALE_BITS = struct.pack("<Q", 0x7FF0000000000002)
 class Prometheus:
     def __init__(self, url, process):
         self.url, self.process = url, process
-        self._session = requests.Session()
-        self._session.trust_env = False
+        self._pool = urllib3.PoolManager(retries=False, timeout=60)
 
     def is_ready(self):
-        with suppress(requests.ConnectionError):
-            return self._session.get(f"{self.url}/-/ready", timeout=60).ok
+        with suppress(urllib3.exceptions.HTTPError):
+            return self._pool.request("GET", f"{self.url}/-/ready").status == 200
 
     def write(self, series):
         """Each is its labels, and its samples in order as (datetime, value)."""
         body = _snappy(b"".join(_field(1, _series(*each)) for each in series))
-        response = self._session.post(f"{self.url}/api/v1/write", body, timeout=60)
-        assert response.ok, response.text
+        response = self._pool.request("POST", f"{self.url}/api/v1/write", body=body)
+        assert response.status < 300, response.data
 
     def api(self, endpoint, **form):
         url = f"{self.url}/api/v1/{endpoint}"
-        answer = self._session.request("POST" if form else "GET", url, data=form, timeout=60).json()
+        answer = self._pool.request_encode_body(
+            "POST" if form else "GET", url, form, encode_multipart=False
+        ).json()
         assert answer["status"] == "success", answer
         return answer["data"]
 

@@ -91,7 +91,7 @@ def healthy(commons, tmp_path_factory):
     # Discovery lags behind the definition's own conditions.
     wait_for("ClusterPolicies to be served", lambda: answers(client, "/apis/nvidia.com/v1/clusterpolicies"))
     wait_for("them to be discovered", lambda: answers(client, "/apis/nvidia.com/v1"))
-    wait_for("their group to be listed", lambda: "nvidia.com/v1" in client.request("GET", "/apis").text)
+    wait_for("their group to be listed", lambda: b"nvidia.com/v1" in client.request("GET", "/apis").data)
     selector = {"cel": {"expression": "device.driver == 'gpu.example.com'"}}
     objects = [
         *(node for nodes in inventory.nodes(Repository(repo.root), "main").values() for node in nodes),
@@ -112,7 +112,7 @@ def clinic(healthy, commons, tmp_path):
 
 def answers(client, path):
     with suppress(ApiError):
-        return client.request("GET", path).ok
+        return client.request("GET", path).status == 200
     return False
 
 

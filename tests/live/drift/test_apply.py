@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from gpuplane.cluster.errors import UnreachableError
+from gpuplane.http_client import UnreachableError
 from tests.live.sites import RBAC, Site, add, requests_sent
 from tests.testbed.client import ApiError, ref
 from tests.testbed.kueue import admit

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import quote
 
-from gpuplane.cluster.errors import NotFoundError, refusal
-from gpuplane.cluster.transport import JSON, PARALLEL, Transport
+from gpuplane.cluster.errors import NotFoundError, api_error
+from gpuplane.cluster.transport import JSON, Transport
+from gpuplane.http_client import PARALLEL
 from gpuplane.model.values import Json
 
 MANAGER = "gpuplane"
@@ -27,13 +28,16 @@ class Resource:
 
 
 def ref(api_version: str, kind: str, name: str, namespace: str | None = None) -> Json:
-    """Enough of an object to address it."""
+    """Returns a stub of an object, with only the fields that identify it."""
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
 
 
 def in_parallel(request: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
-    """The results in order. After a failure, requests that have not begun are dropped."""
+    """Calls `request` for each item in threads, and returns the results in order.
+
+    After a failure, requests that have not begun are dropped.
+    """
     pool = ThreadPoolExecutor(PARALLEL)
     try:
         return list(pool.map(request, items))
@@ -42,7 +46,11 @@ def in_parallel(request: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
 
 
 class Client:
-    """Every method may raise the errors of `cluster.errors`. A kind that is not served is a NotFoundError."""
+    """Reads and writes the objects of one cluster.
+
+    Any method may raise UnreachableError or an error of `cluster.errors`. A kind that is not served raises
+    NotFoundError.
+    """
 
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
@@ -50,7 +58,7 @@ class Client:
         self._locks: dict[str, threading.Lock] = {}
 
     def read(self, path: str, what: str) -> Json:
-        """Any path, such as /version."""
+        """Returns the JSON at any path, such as /version."""
         return self.transport.send(what, "GET", path)
 
     def api_versions(self) -> Sequence[str]:
@@ -58,7 +66,7 @@ class Client:
         return ["v1", *(version["groupVersion"] for group in groups for version in group["versions"])]
 
     def resources(self, api_version: str) -> Mapping[str, Resource]:
-        """By kind; none if the version is not served. The server is asked once."""
+        """Returns an API version's resources by kind, or none if it is not served. The server is asked once."""
         with self._locks.setdefault(api_version, threading.Lock()):
             if api_version not in self._served:
                 try:
@@ -76,7 +84,7 @@ class Client:
         return kind in self.resources(api_version)
 
     def find(self, obj: Json) -> Json | None:
-        """None for what does not exist."""
+        """Returns the live object of this kind and name, or None if there is none."""
         try:
             what, path = self._address("read", obj)
             return self.transport.send(what, "GET", path)
@@ -93,7 +101,10 @@ class Client:
         fields: str = "",
         metadata_only: bool = False,
     ) -> list[Json]:
-        """Every page, from all namespaces unless one is given. `labels` may be a selector, as in "a in (b,c)"."""
+        """Lists the objects of a kind, from all pages, and from all namespaces unless one is given.
+
+        `labels` may be a selector, as in "a in (b,c)".
+        """
         path = self._collection(api_version, kind, namespace)
         what = f"list {path.rpartition('/')[2]}" + (f" in {namespace}" if namespace else "")
         selector = labels if isinstance(labels, str) else ",".join(map("=".join, labels.items()))
@@ -107,7 +118,7 @@ class Client:
                 return found
 
     def apply(self, obj: Json, *, force: bool = False) -> Json:
-        """Server-side apply, validated strictly. `force` takes over fields that another manager owns."""
+        """Applies an object server-side, with strict validation. `force` takes over other managers' fields."""
         what, path = self._address("apply", obj)
         query = _WRITING | {"force": "true" if force else None}
         return self.transport.send(
@@ -115,15 +126,17 @@ class Client:
         )
 
     def patch(self, obj: Json, operations: Iterable[Json]) -> Json:
+        """Applies a JSON Patch."""
         what, path = self._address("change", obj)
         return self.transport.send(
             what, "PATCH", path, _WRITING, [*operations], content_type="application/json-patch+json"
         )
 
     def delete(self, obj: Json, *, unchanged: bool = False) -> None:
-        """Starts deleting. An object that was read from the cluster has a uid, and a later one of its name is spared.
+        """Starts to delete an object.
 
-        With `unchanged`, so is one that has changed since. Either is a ConflictError.
+        An object that was read from the cluster has a uid, so a newer one of the same name is not deleted. With
+        `unchanged`, neither is one that has changed since it was read. Both cases raise ConflictError.
         """
         what, path = self._address("delete", obj)
         metadata = obj["metadata"]
@@ -136,11 +149,12 @@ class Client:
         resource = self.resources(api_version).get(kind)
         if resource is None:
             detail = f"the cluster does not serve {kind} in {api_version}"
-            raise refusal(self.transport.where, f"find the kind {kind}", 404, detail)
+            raise api_error(self.transport.where, f"find the kind {kind}", 404, detail)
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and resource.namespaced else ""
         return f"{_root(api_version)}{scope}/{resource.plural}"
 
     def _address(self, verb: str, obj: Json) -> tuple[str, str]:
+        """Returns the words that name the request in messages, and the object's path."""
         name, namespace = obj["metadata"]["name"], obj["metadata"].get("namespace")
         if not name:
             raise ValueError("without a name, the request would reach the whole collection")

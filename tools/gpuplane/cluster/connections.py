@@ -1,4 +1,4 @@
-"""From `--env E [--cluster C] [--kubeconfig F] [--context X]` to a client for each cluster."""
+"""Turns `--env E [--cluster C] [--kubeconfig F] [--context X]` into a client for each cluster."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Selection:
+    """The options that choose clusters and say how to reach them."""
+
     env: str
     cluster: str | None = None
     kubeconfig: str | None = None
@@ -30,6 +32,7 @@ class Connection:
 
 
 def selected_clusters(platform: Platform, selection: Selection) -> Sequence[Cluster]:
+    """Returns the environment's clusters, or only the one that `--cluster` names."""
     env = platform.environments.get(selection.env)
     if env is None:
         if platform.environment_names is None or selection.env in platform.environment_names:
@@ -46,14 +49,17 @@ def selected_clusters(platform: Platform, selection: Selection) -> Sequence[Clus
 
 
 def connect(platform: Platform, selection: Selection, among: Iterable[str] | None = None) -> list[Connection]:
-    """No request is sent yet. `among` leaves out the clusters that it does not name, such as a tenant lacks."""
+    """Returns a connection to each selected cluster, without sending a request.
+
+    With `among`, only the clusters that it names are used, such as those where a tenant has quota.
+    """
     selected = selected_clusters(platform, selection)
     wanted = {cluster.name for cluster in selected} if among is None else set(among)
     clusters = [cluster for cluster in selected if cluster.name in wanted]
     if selection.context and len(clusters) > 1:
         raise UsageError(f"{selection.env} has several clusters, so --context needs --cluster")
     kubeconfig = Kubeconfig(selection.kubeconfig)
-    owners: dict[str, tuple[Cluster, str]] = {}
+    by_server: dict[str, tuple[Cluster, str]] = {}
     for cluster in clusters:
         context = selection.context or _own_context(cluster, kubeconfig)
         context = context or _current_context(cluster, platform, kubeconfig, alone=len(clusters) == 1)
@@ -62,7 +68,7 @@ def connect(platform: Platform, selection: Selection, among: Iterable[str] | Non
             raise UsageError(
                 f"{kubeconfig.source} has no context {context} for cluster {cluster.name}; {help}"
             )
-        first, _ = owners.setdefault(kubeconfig.servers[context], (cluster, context))
+        first, _ = by_server.setdefault(kubeconfig.servers[context], (cluster, context))
         if first is not cluster:
             raise UsageError(
                 f"the contexts of clusters {first.name} and {cluster.name} lead to the same server. "
@@ -70,12 +76,12 @@ def connect(platform: Platform, selection: Selection, among: Iterable[str] | Non
             )
     return [
         Connection(cluster, context, Client(Transport(cluster.name, kubeconfig.credentials(context))))
-        for cluster, context in owners.values()
+        for cluster, context in by_server.values()
     ]
 
 
 def _own_context(cluster: Cluster, kubeconfig: Kubeconfig) -> str | None:
-    """The one that its document names, else the one of its name, else the one for its server."""
+    """Returns the context that the Cluster names, else the one of its name, else the one for its server."""
     if cluster.context or cluster.name in kubeconfig.servers:
         return cluster.context or cluster.name
     matching = [name for name, server in kubeconfig.servers.items() if server == cluster.server.rstrip("/")]
@@ -89,6 +95,7 @@ def _own_context(cluster: Cluster, kubeconfig: Kubeconfig) -> str | None:
 
 
 def _current_context(cluster: Cluster, platform: Platform, kubeconfig: Kubeconfig, alone: bool) -> str:
+    """Returns the current context, if only one cluster is selected and the context is no other cluster's."""
     problem = f"no context of {kubeconfig.source} is known to be cluster {cluster.name}'s"
     help = f"Set `context` in {cluster.origin.file}, or give --cluster {cluster.name} --context NAME."
     current = kubeconfig.current

@@ -1,18 +1,16 @@
-"""What a cluster can answer other than yes. Each ends a command with exit status 3, unless it is caught."""
+"""The errors that an API server can answer with. Each ends a command with exit status 3, unless it is caught."""
 
 from gpuplane.model.errors import OutsideError
 
 
-class UnreachableError(OutsideError):
-    """No answer came, so a write may or may not have been made."""
-
-
 class ApiError(OutsideError):
+    """The server answered a request with an error status."""
+
     def __init__(self, message: str, status: int, detail: str) -> None:
         super().__init__(message)
         self.status = status
         self.detail = detail
-        """The server's own words."""
+        """The server's own message."""
 
 
 class UnauthorizedError(ApiError):
@@ -20,7 +18,7 @@ class UnauthorizedError(ApiError):
 
 
 class ForbiddenError(ApiError):
-    """Refused by RBAC, or by an admission plugin such as Pod Security."""
+    """RBAC refused the request, or an admission plugin such as Pod Security did."""
 
 
 class NotFoundError(ApiError):
@@ -35,8 +33,8 @@ class InvalidError(ApiError):
     """The object is malformed, or changes a field that is immutable."""
 
 
-def refusal(where: str, request: str, status: int, detail: str) -> ApiError:
-    """`request` completes "you may not", as in "list jobs in nlp-dev"."""
+def api_error(where: str, request: str, status: int, detail: str) -> ApiError:
+    """Returns the error for an HTTP status. `request` completes "you may not", as in "list jobs in nlp-dev"."""
     if status == 401:
         message = f"{where} does not accept your credentials. They may have expired: log in again."
         return UnauthorizedError(message, status, detail)

@@ -1,4 +1,4 @@
-"""The user's kubeconfig, and the credentials of its contexts. It is read, and never written."""
+"""Reads the user's kubeconfig and the credentials of its contexts. It never writes the file."""
 
 import logging
 import os
@@ -7,10 +7,12 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gpuplane.http_client import PARALLEL
 from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.values import Json, dig
@@ -24,18 +26,22 @@ _T = TypeVar("_T")
 
 
 class Kubeconfig:
-    """Found as kubectl finds it: the given file, else KUBECONFIG, else ~/.kube/config, else the pod's account."""
+    """The contexts that the user has.
+
+    They are found as kubectl finds them: in the given file, else KUBECONFIG, else ~/.kube/config, else the pod's
+    service account.
+    """
 
     def __init__(self, path: str | None = None) -> None:
         if path is not None and not Path(path).expanduser().is_file():
             raise UsageError(f"the kubeconfig {path} is not a file")
         self.source = path or os.environ.get("KUBECONFIG") or "~/.kube/config"
         self.servers: dict[str, str] = {}
-        """By context."""
+        """The address of each context's server."""
         self.current: str | None = None
         self._users: dict[str, Json] = {}
         self._merged: Any = None
-        if any(Path(each).expanduser().is_file() for each in self.source.split(os.pathsep)):
+        if any(Path(file).expanduser().is_file() for file in self.source.split(os.pathsep)):
             self._read()
         elif os.environ.get("KUBERNETES_SERVICE_HOST") and not os.environ.get("KUBECONFIG"):
             self.servers, self.current = {IN_CLUSTER: OWN_CLUSTER}, IN_CLUSTER
@@ -67,10 +73,11 @@ class Kubeconfig:
         except OSError:
             raise
         except Exception:
-            # The parser's message quotes the faulty line, which may hold a token.
+            # The parser's message quotes the invalid line, which may hold a token.
             raise OutsideError(f"{self.source} is not a valid kubeconfig") from None
 
     def credentials(self, context: str) -> "Credentials":
+        """Logs in for a context, which may run its credential plugin."""
         from kubernetes.client import Configuration
         from kubernetes.config.incluster_config import load_incluster_config
         from kubernetes.config.kube_config import KubeConfigLoader
@@ -81,45 +88,53 @@ class Kubeconfig:
         elif not self.servers[context]:
             raise OutsideError(f"context {context} of {self.source} has no server")
         else:
-            _log_in(
-                context,
-                lambda: KubeConfigLoader(self._merged, context, config_base_path=None).load_and_set(
-                    configuration
-                ),
-            )
+            loader = partial(KubeConfigLoader, self._merged, context, config_base_path=None)
+            _log_in(context, lambda: loader().load_and_set(configuration))
         return Credentials(context, configuration, self._users.get(context, {}))
 
 
 class Credentials:
+    """What is needed to reach one context's server: its address, TLS settings, proxy and token."""
+
     def __init__(self, context: str, configuration: Any, user: Json) -> None:
         self.context = context
-        self.configuration = configuration
+        self.url: str = configuration.host
+        self._configuration = configuration
         self._lock = threading.Lock()
-        # The library ignores these, and would act with the rights of the account behind them.
-        self._identity = [
-            *(
-                (f"Impersonate-{name}", user[key])
-                for key, name in (("as", "User"), ("as-uid", "Uid"))
-                if user.get(key)
-            ),
-            *(("Impersonate-Group", group) for group in user.get("as-groups") or ()),
-        ]
+        # The library ignores impersonation, and would act with the full rights of the account behind it.
+        asked = [("User", user.get("as")), ("Uid", user.get("as-uid"))]
+        asked += [("Group", group) for group in user.get("as-groups") or ()]
+        self._identity = [(f"Impersonate-{name}", value) for name, value in asked if value]
         self._expires = "exec" in user or "auth-provider" in user
 
     def headers(self) -> list[tuple[str, str]]:
-        """A token that is about to expire is renewed first."""
+        """Returns the headers that say who is asking. A token that is about to expire is renewed first."""
         with self._lock:
-            read = self.configuration.auth_settings
+            read = self._configuration.auth_settings
             settings = _log_in(self.context, read) if self._expires else read()
-        tokens = [each["value"].strip() for each in settings.values()]
-        # The HTTP library's own complaint would quote the token.
-        if not all(re.fullmatch("[ -~]*", each) for each in tokens):
+        tokens = [setting["value"].strip() for setting in settings.values()]
+        # The HTTP library's own error would quote the token.
+        if not all(re.fullmatch("[ -~]*", token) for token in tokens):
             raise OutsideError(f"the token of context {self.context} has a character that no token can have")
-        return [*(("Authorization", each) for each in tokens), *self._identity]
+        return [*(("Authorization", token) for token in tokens), *self._identity]
+
+    def new_pool(self) -> Any:
+        """Returns a urllib3 pool with the context's certificates and proxy."""
+        import urllib3
+        from kubernetes.client.rest import RESTClientObject
+
+        if not self._configuration.verify_ssl:
+            # The kubeconfig turns verification off, and urllib3 would warn about that on every request.
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        self._configuration.connection_pool_maxsize = PARALLEL
+        return RESTClientObject(self._configuration).pool_manager
 
 
 def _log_in(context: str, step: Callable[[], _T]) -> _T:
-    """The library waits for a plugin for ever, and if one fails it logs that and goes on anonymously."""
+    """Runs a step that may start a credential plugin, and raises OutsideError if that fails or takes too long.
+
+    By itself, the library waits for a plugin for ever. If one fails, it logs that and goes on anonymously.
+    """
     outcome: Future[_T] = Future()
 
     def run() -> None:

@@ -1,6 +1,7 @@
-"""Evaluating Rego on a running OPA server, which others may be using too.
+"""Evaluates Rego on a running OPA server, which others may be using too.
 
 Each call uploads the modules under a root of its own, so it neither sees nor changes anything else there.
+The requests are those of the Policy API and the Data API in OPA's REST API reference.
 """
 
 import logging
@@ -11,103 +12,89 @@ from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-import requests
-from opa_client import OpaClient
-from opa_client import errors as client_errors
+import orjson
 
 from gpuplane.engines.limits import time_limit
 from gpuplane.engines.opa import RegoError, problems_in
 from gpuplane.engines.opa_source import Module
+from gpuplane.http_client import Hints, Response, Server, UnreachableError, bearer, is_address
 from gpuplane.model.errors import OutsideError, UsageError
+from gpuplane.model.values import dig
 
 log = logging.getLogger(__name__)
 
 TOKEN_VARIABLE = "GPUPLANE_OPA_TOKEN"
 
-# The client's exceptions share no base class.
-_REFUSALS: tuple[type[Exception], ...] = tuple(
-    value
-    for value in vars(client_errors).values()
-    if isinstance(value, type) and issubclass(value, Exception)
-)
-_FAILURES: tuple[type[Exception], ...] = (requests.RequestException, *_REFUSALS)
-
 
 def query_server(url: str, modules: Mapping[str, str], package: str, rule: str, document: object) -> Any:
-    """The value of one rule, with `document` as input. The modules must be known to compile."""
+    """Returns the value of one rule, with `document` as input. The modules must be known to compile."""
     root = f"gpuplane_{uuid4().hex}"
     files = {f"{root}/{number}": file for number, file in enumerate(modules)}
     texts = {name: Module(file, modules[file]).moved_under(root) for name, file in files.items()}
-    uploaded: list[str] = []
-    with _client(url) as client:
-        try:
-            _upload(client, texts, uploaded)
-            answer = client.query_rule(document, f"{root}.{package}", rule, {"strict-builtin-errors": "true"})
-        except requests.HTTPError as error:
-            if problems := problems_in(_errors_of(error.response)):
-                located = [replace(each, file=files.get(each.file, ""), column=1) for each in problems]
-                raise RegoError(located) from None
-            raise OutsideError(f"the OPA server at {url} refused the query: {error}") from error
-        except requests.JSONDecodeError as error:
-            raise OutsideError(f"{url} does not answer like an OPA server") from error
-        except requests.RequestException as error:
-            raise OutsideError(
-                f"the OPA server at {url} cannot be reached ({type(error).__name__})"
-            ) from error
-        except _REFUSALS as error:
-            raise OutsideError(f"the OPA server at {url} refused the policies: {error}") from error
-        finally:
-            _remove(client, uploaded, root)
-    if not isinstance(answer, dict) or "result" not in answer:
+    opa = _Opa(url)
+    try:
+        opa.upload(texts)
+        response = opa.evaluate(f"{root}.{package}.{rule}", document)
+    finally:
+        if not opa.remove_uploads():
+            log.warning("Could not remove the policies under %s/ from the OPA server", root)
+    if response.status != 200:
+        if problems := problems_in(_errors(response)):
+            raise RegoError(
+                [replace(problem, file=files.get(problem.file, ""), column=1) for problem in problems]
+            )
+        raise opa.refusal("the query", response)
+    if response.json is None:
+        raise OutsideError(f"{url} does not answer like an OPA server")
+    if not isinstance(response.json, dict) or "result" not in response.json:
         raise OutsideError(f"the OPA server at {url} gave no result")
-    return answer["result"]
+    return response.json["result"]
 
 
-def _client(url: str) -> Any:
-    misuse = UsageError("--opa-url must be http://HOST[:PORT] or https://HOST[:PORT]")
-    try:
-        parts = urlsplit(url)
-        port = parts.port or (443 if parts.scheme == "https" else 80)
-    except ValueError:
-        raise misuse from None
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.username:
-        raise misuse
-    return OpaClient(
-        host=f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname,
-        port=port,
-        ssl=parts.scheme == "https",
-        token=os.environ.get(TOKEN_VARIABLE),
-        retries=0,
-        timeout=time_limit(),
-    )
+class _Opa:
+    def __init__(self, url: str) -> None:
+        if not is_address(url) or urlsplit(url).path.strip("/"):
+            raise UsageError("--opa-url must be http://HOST[:PORT] or https://HOST[:PORT]")
+        self._token = bearer(os.environ.get(TOKEN_VARIABLE, "").strip(), TOKEN_VARIABLE)
+        hints = Hints(timeout="GPUPLANE_TIME_LIMIT allows more.")
+        self._server = Server(f"the OPA server at {url}", url.rstrip("/"), time_limit(), hints)
+        self._uploaded: list[str] = []
+
+    def upload(self, texts: Mapping[str, str]) -> None:
+        """Uploads modules by id. The server compiles after each, so one that needs a later one is tried again."""
+        headers, waiting = [*self._token, ("Content-Type", "text/plain")], list(texts)
+        while waiting:
+            refused = {}
+            for name in waiting:
+                response = self._server.send("PUT", f"/v1/policies/{name}", headers, texts[name].encode())
+                if response.status == 200:
+                    self._uploaded.append(name)
+                else:
+                    refused[name] = response
+            if len(refused) == len(waiting):
+                raise self.refusal("the policies", refused[waiting[0]])
+            waiting = list(refused)
+
+    def evaluate(self, rule: str, document: object) -> Response:
+        path = f"/v1/data/{rule.replace('.', '/')}?strict-builtin-errors=true"
+        headers = [*self._token, ("Content-Type", "application/json")]
+        return self._server.send("POST", path, headers, orjson.dumps({"input": document}))
+
+    def remove_uploads(self) -> bool:
+        """Deletes the modules, dependants first, and returns whether that worked."""
+        paths = [f"/v1/policies/{name}" for name in reversed(self._uploaded)]
+        try:
+            return all(self._server.send("DELETE", path, self._token).status == 200 for path in paths)
+        except UnreachableError:
+            return False
+
+    def refusal(self, what: str, response: Response) -> OutsideError:
+        said = [dig(part, ("message",)) for part in (response.json, *_errors(response))]
+        detail = "; ".join(map(str, filter(None, said))) or f"{response.status} {response.reason}"
+        return OutsideError(f"{self._server.name} refused {what}: {detail}")
 
 
-def _upload(client: Any, texts: Mapping[str, str], uploaded: list[str]) -> None:
-    """The server compiles after each module, so one that needs another is refused until that one is there."""
-    waiting = list(texts)
-    while waiting:
-        refused = {}
-        for name in waiting:
-            try:
-                client.update_policy_from_string(texts[name], name, rego_compat=False)
-                uploaded.append(name)
-            except _REFUSALS as error:
-                refused[name] = error
-        if len(refused) == len(waiting):
-            raise refused[waiting[0]]
-        waiting = list(refused)
-
-
-def _remove(client: Any, uploaded: list[str], root: str) -> None:
-    try:
-        for name in reversed(uploaded):
-            client.delete_policy(name)
-    except _FAILURES:
-        log.warning("Could not remove the policies under %s/ from the OPA server", root)
-
-
-def _errors_of(response: requests.Response | None) -> list[dict[str, Any]]:
-    try:
-        return list(response.json()["errors"]) if response is not None else []
-    except (ValueError, LookupError, TypeError):
-        return []
+def _errors(response: Response) -> list[Any]:
+    """Returns the entries of an answer's `errors` that have OPA's form. A proxy's error page has none."""
+    errors = dig(response.json, ("errors",))
+    return [error for error in errors if dig(error, ("message",))] if isinstance(errors, list) else []

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-import requests
+import urllib3
 
 from gpuplane.engines.programs import engine
 from gpuplane.gate.policy.evaluate import PolicyInput, evaluate
@@ -24,9 +24,9 @@ def opa_server(*arguments):
         try:
             while process.poll() is None:
                 try:
-                    requests.get(f"http://{address}/health", timeout=30)
+                    urllib3.request("GET", f"http://{address}/health", timeout=30, retries=False)
                     break
-                except requests.ConnectionError:
+                except urllib3.exceptions.HTTPError:
                     time.sleep(0.05)
             yield f"http://{address}"
         finally:
@@ -36,17 +36,18 @@ def opa_server(*arguments):
 @pytest.fixture(scope="module")
 def server():
     with opa_server() as url:
-        requests.put(f"{url}/v1/policies/theirs", data=THEIRS).raise_for_status()
-        requests.put(f"{url}/v1/data/gpuplane", json={"registries": ["example.com"]}).raise_for_status()
+        assert urllib3.request("PUT", f"{url}/v1/policies/theirs", body=THEIRS).status == 200
+        data = {"registries": ["example.com"]}
+        assert urllib3.request("PUT", f"{url}/v1/data/gpuplane", json=data).status == 204
         yield url
 
 
 @pytest.fixture
 def url(server):
     """The server, which each test must leave as it found it."""
-    before = [requests.get(f"{server}/v1/{part}").json() for part in ("policies", "data")]
+    before = [urllib3.request("GET", f"{server}/v1/{part}").json() for part in ("policies", "data")]
     yield server
-    assert [requests.get(f"{server}/v1/{part}").json() for part in ("policies", "data")] == before
+    assert [urllib3.request("GET", f"{server}/v1/{part}").json() for part in ("policies", "data")] == before
 
 
 def test_concurrent_runs_each_get_the_verdicts_of_the_program(url):
@@ -71,6 +72,11 @@ def test_a_server_that_wants_a_token(tmp_path, monkeypatch):
     with opa_server("--authentication=token", "--authorization=basic", access) as url:
         with pytest.raises(OutsideError, match="refused"):
             evaluate(policies, batches, url)
+        monkeypatch.setenv("GPUPLANE_OPA_TOKEN", "ses\name")
+        with pytest.raises(
+            UsageError, match=r"^GPUPLANE_OPA_TOKEN must hold the token alone, without spaces$"
+        ):
+            evaluate(policies, batches, url)
         monkeypatch.setenv("GPUPLANE_OPA_TOKEN", "sesame")
         assert evaluate(policies, batches, url) == evaluate(policies, batches)
 
@@ -78,7 +84,7 @@ def test_a_server_that_wants_a_token(tmp_path, monkeypatch):
 def test_an_unreachable_server():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        with pytest.raises(OutsideError, match="cannot be reached"):
+        with pytest.raises(OutsideError, match=r"cannot reach the OPA server at .*: connection refused"):
             evaluate(alone(ours=PLAIN_POLICY), [], f"http://127.0.0.1:{closed.getsockname()[1]}")
 
 
