@@ -12,6 +12,7 @@ from gpuplane.model.errors import OutsideError, UsageError
 log = logging.getLogger(__name__)
 
 _MAIN_NAMES = ("main", "master")
+_FETCH_OPTIONS = ("--quiet", "--no-tags", "--no-auto-gc")
 
 
 class BranchMovedError(OutsideError):
@@ -105,8 +106,7 @@ class Branches:
         wanted = ["env/*", *(("promote/*", *(f"{name}*" for name in _MAIN_NAMES)) if history else ())]
         specs = [f"+refs/heads/{pattern}:refs/remotes/{remote}/{pattern}" for pattern in wanted]
         deepen = ["--unshallow"] if history and self.repository.git.is_shallow else []
-        options = ["--quiet", "--no-tags", "--prune", "--no-auto-gc", *deepen]
-        git(self.repository.root, "fetch", *options, "--", remote, *specs)
+        git(self.repository.root, "fetch", *_FETCH_OPTIONS, "--prune", *deepen, "--", remote, *specs)
         if deepen:
             self.repository.reopen()
         self._fetch_filtered(history)
@@ -119,14 +119,7 @@ class Branches:
         tips = ["--all"] if history else ["--branches=env", f"--remotes={remote}/env"]
         if missing := git(root, "rev-list", "--objects", "--quiet", "--missing=print", *tips):
             log.info("Fetching the files that this filtered clone lacks from %s", remote)
-            options = [
-                "--quiet",
-                "--no-tags",
-                "--no-auto-gc",
-                "--no-filter",
-                "--no-write-fetch-head",
-                "--stdin",
-            ]
+            options = [*_FETCH_OPTIONS, "--no-filter", "--no-write-fetch-head", "--stdin"]
             # Told of the commits that are here, the remote would take their files to be here too.
             settings = {"fetch.negotiationAlgorithm": "noop"}
             git(root, "fetch", *options, "--", remote, stdin=missing.replace("?", ""), settings=settings)

@@ -18,9 +18,9 @@ def open_repository(folder: Path) -> pygit2.Repository | None:
 
 def start_repository(folder: Path) -> bool:
     """False if the folder is in one already."""
-    return open_repository(folder) is None and bool(
-        pygit2.init_repository(str(folder), initial_head="main").path
-    )
+    if is_new := open_repository(folder) is None:
+        pygit2.init_repository(str(folder), initial_head="main")
+    return is_new
 
 
 def origin_of(folder: Path) -> tuple[str, str | None] | None:

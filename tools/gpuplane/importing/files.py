@@ -5,6 +5,7 @@ import textwrap
 from gpuplane.authoring.source_edit import EditError, set_value
 from gpuplane.authoring.source_splices import after_key
 from gpuplane.importing.results import Proposal, Source
+from gpuplane.load.shapes import API_VERSION
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.tree import SourceTree
 from gpuplane.write.yaml_text import scalar
@@ -12,7 +13,7 @@ from gpuplane.write.yaml_text import scalar
 _WIDTH = 110
 
 
-def proposed_files(proposal: Proposal, tree: SourceTree, api_version: str) -> dict[str, bytes]:
+def proposed_files(proposal: Proposal, tree: SourceTree) -> dict[str, bytes]:
     files, clashes = {}, list(proposal.clashes)
     for source in proposal.sources:
         folder, _, name = source.file.rpartition("/")
@@ -25,18 +26,20 @@ def proposed_files(proposal: Proposal, tree: SourceTree, api_version: str) -> di
     try:
         for source in proposal.sources:
             file = source.file
-            files[file] = _commented(source, api_version)
-        for each in proposal.additions:
-            file = each.origin.file
+            files[file] = _commented(source)
+        for addition in proposal.additions:
+            file = addition.origin.file
             content = files.get(file) or tree.read(file)
-            files[file] = set_value(content, each.origin.document, ("spec", *each.path), each.value)
+            files[file] = set_value(
+                content, addition.origin.document, ("spec", *addition.path), addition.value
+            )
     except (EditError, UnicodeError) as error:
         raise RefusalError(f"{file}: {error}") from None
     return files
 
 
-def _commented(source: Source, api_version: str) -> bytes:
-    head = f"apiVersion: {api_version}\nkind: {source.kind}\nmetadata:\n  name: {scalar(source.name)}\n"
+def _commented(source: Source) -> bytes:
+    head = f"apiVersion: {API_VERSION}\nkind: {source.kind}\nmetadata:\n  name: {scalar(source.name)}\n"
     lines = _comment(source.comments.get("", ""), "")
     comments = {f"  {field}": text for field, text in source.comments.items() if field}
     for line in f"{head}spec:{after_key(source.spec, 0, 2)}\n".split("\n"):

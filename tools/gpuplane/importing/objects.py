@@ -13,27 +13,25 @@ from gpuplane.importing.results import Note, Topic
 from gpuplane.model import labels, quantities
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import KeyPath, listing
+from gpuplane.model.objects import KUEUE, KUEUE_GROUP
 from gpuplane.model.values import Json, describe, dig, dotted
 
-KUEUE = "kueue.x-k8s.io"
-VERSIONS = ("v1beta2", "v1beta1")
+API_VERSIONS = (KUEUE, f"{KUEUE_GROUP}/v1beta1")
 KUEUE_KINDS = ("ResourceFlavor", "Topology", "Cohort", "ClusterQueue", "LocalQueue", "WorkloadPriorityClass")
 CORE_KINDS = ("Namespace", "Node")
 
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
+_SERVER_METADATA = (
+    "creationTimestamp",
+    "finalizers",
+    "generation",
+    "managedFields",
+    "resourceVersion",
+    "uid",
+)
 _SET_BY_THE_SERVER = (
     ("status",),
-    *(
-        ("metadata", key)
-        for key in (
-            "creationTimestamp",
-            "finalizers",
-            "generation",
-            "managedFields",
-            "resourceVersion",
-            "uid",
-        )
-    ),
+    *(("metadata", key) for key in _SERVER_METADATA),
     ("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"),
 )
 _NOT_IMPORTED = {
@@ -165,7 +163,7 @@ def _items(file: str, body: Any, where: str, implied: Json) -> Iterator[Item]:
         root.drop("it is no Kubernetes object")
         yield item
         return
-    for key, example in (("apiVersion", f"{KUEUE}/{VERSIONS[0]}"), ("kind", "ClusterQueue")):
+    for key, example in (("apiVersion", KUEUE), ("kind", "ClusterQueue")):
         if not root[key].text():
             raise root[key].wrong(f"given, as in {example}")
     version, kind = root["apiVersion"].text(), root["kind"].text()
@@ -176,9 +174,10 @@ def _items(file: str, body: Any, where: str, implied: Json) -> Iterator[Item]:
             yield from _items(file, each.value, f"item {number} of {where}", implied)
         return
     metadata = root["metadata"]
-    if kind in (CORE_KINDS if version == "v1" else KUEUE_KINDS if version.startswith(f"{KUEUE}/") else ()):
-        if version != "v1" and version.partition("/")[2] not in VERSIONS:
-            raise root["apiVersion"].wrong(" or ".join(f"{KUEUE}/{each}" for each in VERSIONS))
+    is_kueue = version.startswith(f"{KUEUE_GROUP}/") and kind in KUEUE_KINDS
+    if is_kueue or (version == "v1" and kind in CORE_KINDS):
+        if is_kueue and version not in API_VERSIONS:
+            raise root["apiVersion"].wrong(" or ".join(API_VERSIONS))
         item.kind, item.name = kind, metadata["name"].name()
         if kind == "LocalQueue":
             item.namespace = metadata["namespace"].name() if metadata["namespace"].value else "default"

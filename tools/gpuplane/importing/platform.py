@@ -8,7 +8,7 @@ from gpuplane.importing.names import source_name, unscoped
 from gpuplane.importing.nodes import Node
 from gpuplane.importing.objects import Item
 from gpuplane.importing.offers import Pool
-from gpuplane.importing.results import Addition, Destination, Proposal, Source
+from gpuplane.importing.results import Destination, Proposal, Source
 from gpuplane.importing.sharing import Amounts, Group
 from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.platform import Quota
@@ -57,10 +57,11 @@ def propose_cluster(
     if sliced:
         out.note("assumed", subject, "the GPU Operator is what cuts its GPUs", "addons")
     if old:
-        out.additions += (
-            Addition(old.origin, (key, name), spec[key][name]) for key in spec for name in spec[key]
-        )
-        out.additions += [Addition(old.origin, ("addons", len(old.addons)), _SLICE_ADDON)] * sliced
+        for key, counts in spec.items():
+            for name, count in counts.items():
+                out.add(old.origin, (key, name), count)
+        if sliced:
+            out.add(old.origin, ("addons", len(old.addons)), _SLICE_ADDON)
         return
     comments = {
         "": "Imported with its queues.",
@@ -102,13 +103,12 @@ def propose_environment(spare: Amounts, to: Destination, out: Proposal) -> None:
         out.note("assumed", f"Environment {to.env}", "it follows the main branch", "promotesFrom")
         return
     if to.cluster not in [each.name for each in old.clusters]:
-        out.additions.append(Addition(old.origin, ("clusters", len(old.clusters)), to.cluster))
+        out.add(old.origin, ("clusters", len(old.clusters)), to.cluster)
     for name, amount in spare.items():
         if name not in old.spare:
-            out.additions.append(Addition(old.origin, ("spare", name), amount.shortest()))
+            out.add(old.origin, ("spare", name), amount.shortest())
         else:
-            has = Quota(old.spare[name], None, None, False)
-            compare_quota(f"{old.origin.file}: its spare", name, has, amount, to, out)
+            compare_quota(f"{old.origin.file}: its spare", name, Quota(old.spare[name]), amount, to, out)
 
 
 def propose_departments(groups: Collection[Group], to: Destination, out: Proposal) -> None:
@@ -135,7 +135,7 @@ def propose_departments(groups: Collection[Group], to: Destination, out: Proposa
                     f"{old.origin.file}: {group.name}'s", name, listed[name], group.amounts[name], to, out
                 )
             else:
-                out.additions.append(Addition(old.origin, ("quota", to.env, name), fields))
+                out.add(old.origin, ("quota", to.env, name), fields)
 
 
 def _limits(amount: Amount) -> Json:
@@ -153,7 +153,7 @@ def propose_priorities(classes: Sequence[Item], to: Destination, out: Proposal) 
         taken.add(name)
         item.became.append(f"Platform {to.settings.name}")
         if name not in known:
-            out.additions.append(Addition(to.settings.origin, ("priorities", name), value))
+            out.add(to.settings.origin, ("priorities", name), value)
         elif known[name] != value:
             written.note("lost", f"the Platform's {name} stays {known[name]}, where this is {value}")
         if known.get(name, value) > known[to.settings.default_priority] and not item.rendered_for:

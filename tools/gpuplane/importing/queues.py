@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from gpuplane.importing.objects import Field, Item
 from gpuplane.model.findings import listing
 from gpuplane.model.quantities import UNIT
+from gpuplane.model.values import with_ancestors
 
 _PREEMPTION = (
     (("reclaimWithinCohort",), "Any", "an owner takes back what it lent, ending the borrower's work"),
@@ -43,10 +44,7 @@ class Holder:
     @property
     def line(self) -> list["Holder"]:
         """Itself and the cohorts above it."""
-        line = [self]
-        while line[-1].parent:
-            line.append(line[-1].parent)
-        return line
+        return with_ancestors(self, lambda holder: holder.parent)
 
     def most(self, flavor: str, resource: str) -> int:
         """What it can use when all others are idle."""

@@ -1,12 +1,13 @@
 """What an import proposes to write, and its account of what it read."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from gpuplane.model.findings import Finding, KeyPath, Origin
 from gpuplane.model.platform import Platform, Settings
 from gpuplane.model.values import Json
+from gpuplane.pipeline.sources import Sources
 
 Topic = Literal["broken", "widened", "lost", "changed", "assumed"]
 
@@ -61,6 +62,10 @@ class Proposal:
     notes: list[Note] = field(default_factory=list)
     accounts: list[Account] = field(default_factory=list)
 
+    def add(self, document: Origin, path: KeyPath, value: Any) -> None:
+        """Proposes a value below the `spec` of a document that exists."""
+        self.additions.append(Addition(document, path, value))
+
     def note(self, topic: Topic, subject: str, message: str, field: str = "") -> None:
         self.notes.append(Note(topic, subject, message, field))
 
@@ -76,24 +81,19 @@ class Server:
 
 @dataclass(frozen=True)
 class Destination:
-    platform: Platform
+    """The sources that an import adds to, and the environment and cluster that it makes or extends."""
+
+    sources: Sources
     settings: Settings
     env: str
     cluster: str
     server: Server | None
     burst: str | None
     """The trait that lets runs borrow, if it needs a grant."""
-    is_reserved: Callable[[str], bool]
-    """Whether a namespace is the system's."""
 
-
-@dataclass(frozen=True)
-class Trial:
-    """The platform as a proposal would leave it."""
-
-    platform: Platform
-    needed: Mapping[str, int]
-    """By Hardware, the fewest nodes that keep all the cluster's guarantees."""
+    @property
+    def platform(self) -> Platform:
+        return self.sources.platform
 
 
 @dataclass(frozen=True)

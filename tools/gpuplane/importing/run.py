@@ -6,24 +6,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from gpuplane.authoring.drafts import environment_to_come, settle, with_owners
-from gpuplane.gate.capacity import promised
-from gpuplane.gate.names import is_reserved
-from gpuplane.importing.convert import convert
+from gpuplane.importing.convert import convert, refuse_errors
 from gpuplane.importing.exports import read_export
 from gpuplane.importing.files import proposed_files
-from gpuplane.importing.objects import CORE_KINDS, KUEUE, KUEUE_KINDS, VERSIONS, Item, read_items
-from gpuplane.importing.results import Destination, Imported, Proposal, Server, Trial
+from gpuplane.importing.objects import API_VERSIONS, CORE_KINDS, KUEUE_KINDS, Item, read_items
+from gpuplane.importing.results import Destination, Imported, Server
 from gpuplane.load.folder import FolderTree
-from gpuplane.load.overlay import OverlayTree
-from gpuplane.load.platform import load_platform
-from gpuplane.load.shapes import API_VERSION
 from gpuplane.model.errors import OutsideError, RefusalError, UsageError
-from gpuplane.model.findings import Finding, listing
-from gpuplane.model.platform import Platform
-from gpuplane.model.quantities import total
+from gpuplane.model.findings import listing
 from gpuplane.pipeline.sources import Sources, read_sources
 
 log = logging.getLogger(__name__)
@@ -55,7 +47,7 @@ def from_cluster(request: ImportRequest, kubeconfig: str | None, context: str | 
     client = Client(Transport(request.cluster or "to import", config.credentials(context)))
     served = {
         kind: version
-        for version in (f"{KUEUE}/{each}" for each in reversed(VERSIONS))
+        for version in reversed(API_VERSIONS)
         for kind in KUEUE_KINDS
         if client.serves(version, kind)
     }
@@ -79,27 +71,18 @@ def run(root: Path, request: ImportRequest, today: date, *, dry_run: bool) -> Im
 
 
 def propose(sources: Sources, request: ImportRequest) -> Imported:
-    documents: list[tuple[str, list[Any]]] = [(file, read_export(file, text)) for file, text in request.files]
-    items = read_items(documents)
+    items = read_items([(file, read_export(file, content)) for file, content in request.files])
     to = _destination(sources, request, items)
-    names = listing((file for file, _ in request.files), 4)
-
-    def try_out(draft: Proposal) -> Trial:
-        tree = OverlayTree(sources.tree, proposed_files(draft, sources.tree, API_VERSION))
-        platform, findings = load_platform(tree, sources.catalogue)
-        _refuse(findings, f"{names} cannot be written as sources, and nothing was")
-        return Trial(platform, _needed(platform, to.cluster))
-
+    input_name = listing((file for file, _ in request.files), 4)
     if not any(item.kind == "ClusterQueue" and item.rendered_for in ("", to.env) for item in items):
-        raise RefusalError(f"{names} has no ClusterQueue for {to.env}, so there is nothing to import")
-    proposal = convert(items, to, try_out)
-    files = proposed_files(proposal, sources.tree, API_VERSION)
-    return Imported(to.env, to.cluster, proposal, files)
+        raise RefusalError(f"{input_name} has no ClusterQueue for {to.env}, so there is nothing to import")
+    proposal = convert(items, to, input_name)
+    return Imported(to.env, to.cluster, proposal, proposed_files(proposal, sources.tree))
 
 
 def _destination(sources: Sources, request: ImportRequest, items: Sequence[Item]) -> Destination:
     platform = sources.platform
-    _refuse(environment_to_come(sources).findings, "the sources have errors. Mend them first")
+    refuse_errors(environment_to_come(sources).findings, "the sources have errors. Mend them first")
     assert platform.settings
     rendered = {item.rendered_for for item in items if item.kind == "ClusterQueue"}
     named = [name for name in platform.environments if name == _USUAL_ENV]
@@ -115,33 +98,12 @@ def _destination(sources: Sources, request: ImportRequest, items: Sequence[Item]
             if server.context in (name, each.context) or server.url == each.server.rstrip("/")
         ] or clusters
     borrowing = [name for name, each in sorted(sources.catalogue.traits.items()) if each.borrows]
-    return Destination(
-        platform=platform,
-        settings=platform.settings,
-        env=env,
-        cluster=request.cluster or _only(clusters, _USUAL_CLUSTER, "--cluster"),
-        server=server,
-        burst=next((name for name in borrowing if sources.catalogue.traits[name].needs_grant), None),
-        is_reserved=lambda namespace: is_reserved(namespace, platform),
-    )
+    burst = next((name for name in borrowing if sources.catalogue.traits[name].needs_grant), None)
+    cluster = request.cluster or _only(clusters, _USUAL_CLUSTER, "--cluster")
+    return Destination(sources, platform.settings, env, cluster, server, burst)
 
 
 def _only(choices: Collection[str], default: str, flag: str) -> str:
     if len(choices) > 1:
         raise UsageError(f"say with {flag} which of {listing(sorted(choices))} this is, or give a new name")
     return next(iter(choices), default)
-
-
-def _refuse(findings: Sequence[Finding], problem: str) -> None:
-    if errors := [f"{each.origin.file}: {each.message}" for each in findings if each.severity == "error"]:
-        raise RefusalError("\n".join([f"{problem}:", *errors[:10]]))
-
-
-def _needed(platform: Platform, name: str) -> dict[str, int]:
-    cluster, needed = platform.clusters[name], dict[str, int]()
-    for hardware in map(platform.hardware.__getitem__, cluster.nodes):
-        by_env = promised(hardware.name, cluster, platform).values()
-        wanted = total(amounts for holders in by_env for amounts in holders.values())
-        counts = (-(-amount // hardware.node[resource]) for resource, amount in wanted.items() if amount)
-        needed[hardware.pool] = max([needed.get(hardware.pool, 0), *counts])
-    return needed

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Mapping
 
+from gpuplane.gate.names import is_reserved
 from gpuplane.importing.amounts import compare_quota
 from gpuplane.importing.names import source_name
 from gpuplane.importing.objects import Item
-from gpuplane.importing.results import Addition, Destination, Proposal, Source
+from gpuplane.importing.results import Destination, Proposal, Source
 from gpuplane.importing.sharing import Team
 from gpuplane.model import labels
 from gpuplane.model.findings import listing
@@ -28,14 +29,16 @@ def propose_tenants(
     }
     taken = {owners[team.namespace] for team in teams if team.namespace in owners}
     # A namespace that exists has the first claim to its name.
-    for team in sorted(teams, key=lambda each: not each.namespace or to.is_reserved(each.namespace)):
+    for team in sorted(
+        teams, key=lambda each: not each.namespace or is_reserved(each.namespace, to.platform)
+    ):
         own = team.items[0].labels[labels.PROJECT].text() if team.items[0].rendered_for else ""
         wanted = own or (team.namespace or team.queues[0].name).removesuffix(f"-{to.env}")
         limit = min(_LONGEST_NAME, _LONGEST_QUEUE - len(to.env) - 1)
         team.name = owners.get(team.namespace) or source_name(wanted, taken, limit)
         taken.add(team.name)
         namespace = namespaces.get(team.namespace)
-        if team.namespace and to.is_reserved(team.namespace):
+        if team.namespace and is_reserved(team.namespace, to.platform):
             message = f"the namespace {team.namespace} belongs to the system, so it gets {team.name}-{to.env}"
             out.note("lost", f"Tenant {team.name}", message, "namespaces")
             team.namespace, namespace = "", None
@@ -57,10 +60,9 @@ def _propose(team: Team, namespace: Item | None, to: Destination, out: Proposal)
         out.note("changed", subject, message, "openNetwork")
     old = to.platform.tenants.get(team.name)
     if team.namespace and not (namespace and namespace.labels[_ENFORCE].text()):
-        message = (
-            f"its namespace enforces Pod Security {old.pod_security if old else 'restricted'} on new pods"
-        )
-        out.note("changed", subject, f"{message}, and no level was seen on it", "podSecurity")
+        enforced = old.pod_security if old else "restricted"
+        message = f"its namespace enforces Pod Security {enforced} on new pods, and no level was seen on it"
+        out.note("changed", subject, message, "podSecurity")
         level = ""
     if old:
         _extend(old, team, level, to, out)
@@ -138,10 +140,10 @@ def _extend(old: Tenant, team: Team, level: str, to: Destination, out: Proposal)
                 f"{old.origin.file}: its namespace in {to.env} is {old.namespace(to.env)}, not {team.namespace}"
             )
         else:
-            out.additions.append(Addition(old.origin, ("namespaces", to.env), team.namespace))
+            out.add(old.origin, ("namespaces", to.env), team.namespace)
     for name, value in _quota(team, out, mark_default=not listed).items():
         if name not in listed:
-            out.additions.append(Addition(old.origin, ("quota", to.env, name), value))
+            out.add(old.origin, ("quota", to.env, name), value)
         else:
             compare_quota(f"{old.origin.file}: its", name, listed[name], team.amounts[name], to, out)
     if not listed:
@@ -155,29 +157,19 @@ def _extend(old: Tenant, team: Team, level: str, to: Destination, out: Proposal)
 def _compare_settings(old: Tenant, team: Team, level: str, to: Destination, out: Proposal) -> None:
     """These hold in every environment, so an import into one leaves them alone."""
     subject, level = f"Tenant {old.name}", level or old.pod_security
-    states = ("active", "held")
-    settings = (
-        ("state", states[old.held], states[team.held], team.held),
-        ("department", old.department, team.department and team.department.name, False),
-        (
-            "weight",
-            (old.weight or UNIT) / UNIT,
-            team.weight or 1,
-            (old.weight or UNIT) > (team.weight or 1) * UNIT,
-        ),
-        ("queueing", old.queueing, "StrictFIFO" if team.strict else Tenant.queueing, False),
-        (
-            "podSecurity",
-            old.pod_security,
-            level,
-            POD_SECURITY_LEVELS.index(old.pod_security) > POD_SECURITY_LEVELS.index(level),
-        ),
-    )
-    for name, ours, theirs, widens in settings:
+
+    def compare(field: str, ours: object, theirs: object, *, widens: bool = False) -> None:
         if ours != theirs:
             message = (
                 f"it stays {ours or 'absent'} in all environments, where the input has {theirs or 'none'}"
             )
-            out.note("widened" if widens else "lost", subject, message, name)
+            out.note("widened" if widens else "lost", subject, message, field)
+
+    states, weight, laxness = ("active", "held"), old.weight or UNIT, POD_SECURITY_LEVELS.index
+    compare("state", states[old.held], states[team.held], widens=team.held)
+    compare("department", old.department, team.department and team.department.name)
+    compare("weight", weight / UNIT, team.weight or 1, widens=weight > (team.weight or 1) * UNIT)
+    compare("queueing", old.queueing, "StrictFIFO" if team.strict else Tenant.queueing)
+    compare("podSecurity", old.pod_security, level, widens=laxness(old.pod_security) > laxness(level))
     if to.burst and to.burst not in old.traits and _borrows(team):
         out.note("lost", subject, f"its runs must fit its guarantee until it is granted {to.burst}", "traits")

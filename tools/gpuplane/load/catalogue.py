@@ -1,5 +1,6 @@
 """Reading the folders of component types and traits, and `components/kinds.yaml`."""
 
+from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -31,43 +32,37 @@ def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:
     }
     broken: set[str] = set()
 
-    def read(path: str, shape: str, owner: str) -> Any:
-        before = len(reader.findings)
-        value = None
+    def require(path: str, owner: str) -> bool:
         if path not in files:
             reader.report(rules.CATALOGUE, f"{path} is missing", Origin(path))
-        elif (values := reader.values(path)) or len(reader.findings) == before:
+            broken.add(owner)
+        return path in files
+
+    def read(path: str, shape: str, owner: str) -> Any:
+        before, value = len(reader.findings), None
+        if require(path, owner) and ((values := reader.values(path)) or len(reader.findings) == before):
             value, _ = reader.conformed(values[0] if values else None, shape, Origin(path))
         if len(reader.findings) > before:
             broken.add(owner)
             return None
         return value
 
-    def definitions(parent: str, shape: str, program: str) -> dict[str, Json]:
-        found = {}
-        for name in sorted(
-            {path.split("/")[1] for path in files if path.startswith(f"{parent}/") and path.count("/") > 1}
-        ):
-            folder = f"{parent}/{name}"
+    def definitions(parent: str, shape: str, program: str) -> Iterator[tuple[str, Json]]:
+        nested = (path for path in files if path.startswith(f"{parent}/") and path.count("/") > 1)
+        for name in sorted({path.split("/")[1] for path in nested}):
             if name.startswith(("_", ".")):
                 continue
+            folder = f"{parent}/{name}"
             definition = read(f"{folder}/definition.yaml", shape, folder)
-            for path in (f"{folder}/schema.cue", f"{folder}/{program}"):
-                if path not in files:
-                    reader.report(rules.CATALOGUE, f"{path} is missing", Origin(path))
-                    broken.add(folder)
+            require(f"{folder}/schema.cue", folder)
+            require(f"{folder}/{program}", folder)
             if folder not in broken:
-                found[name] = definition
-        return found
+                yield name, definition
 
-    types = {
-        name: _type(name, definition)
-        for name, definition in definitions("components", "typeDefinition", "template.jsonnet").items()
-    }
-    traits = {
-        name: _trait(name, definition)
-        for name, definition in definitions("traits", "traitDefinition", "patch.jsonnet").items()
-    }
+    type_definitions = definitions("components", "typeDefinition", "template.jsonnet")
+    types = {name: _type(name, definition) for name, definition in type_definitions}
+    trait_definitions = definitions("traits", "traitDefinition", "patch.jsonnet")
+    traits = {name: _trait(name, definition) for name, definition in trait_definitions}
     kinds = {
         (entry["apiVersion"], entry["kind"]): _kind(entry)
         for entry in read(KINDS_FILE, "kinds", KINDS_FILE) or ()
@@ -133,6 +128,10 @@ def _optional_path(entry: Json, field: str) -> FieldPath | None:
     return _path(entry[field]) if field in entry else None
 
 
+def _paths(entry: Json, field: str) -> list[FieldPath]:
+    return [_path(text) for text in entry.get(field, ())]
+
+
 def _sign(entry: Json, state: str) -> Sign | None:
     if (sign := entry.get("health", {}).get(state)) is None:
         return None
@@ -150,7 +149,7 @@ def _kind(entry: Json) -> Kind:
             PodPaths(
                 template=_path(pods["template"]),
                 each=_optional_path(pods, "each"),
-                count=[_path(text) for text in pods.get("count", ())],
+                count=_paths(pods, "count"),
                 at_most=_optional_path(pods, "atMost"),
                 less_one_for=_optional_path(pods, "lessOneFor"),
                 inline=pods.get("inline", False),
@@ -162,14 +161,14 @@ def _kind(entry: Json) -> Kind:
         queued=_optional_path(entry, "queued") or (),
         suspend=_optional_path(entry, "suspend"),
         pods_from=(source["kind"], _path(source["reference"])) if source else None,
-        required=[_path(text) for text in entry.get("required", ())],
-        forbidden=[_path(text) for text in entry.get("forbidden", ())],
+        required=_paths(entry, "required"),
+        forbidden=_paths(entry, "forbidden"),
         replicas=_optional_path(entry, "replicas"),
         rollout=_optional_path(entry, "rollout"),
         scales=ScalePaths(**{field: _path(text) for field, text in scales.items()}) if scales else None,
-        immutable=[_path(text) for text in entry.get("immutable", ())],
-        immutable_in_pods=[_path(text) for text in entry.get("immutableInPods", ())],
-        grows_only=[_path(text) for text in entry.get("growsOnly", ())],
+        immutable=_paths(entry, "immutable"),
+        immutable_in_pods=_paths(entry, "immutableInPods"),
+        grows_only=_paths(entry, "growsOnly"),
         failed=_sign(entry, "failed"),
         ready=_sign(entry, "ready"),
     )

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gpuplane.load.documents import Document, Reader
+from gpuplane.load.documents import Document, Reader, named_entries
 from gpuplane.model import rules
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, KeyPath, Origin, has_errors, listing, suggestion
-from gpuplane.model.tree import TENANT_FILE, SourceTree
-from gpuplane.model.values import Json, named_entries, overlay
+from gpuplane.model.tree import TENANT_FILE, YAML_ENDINGS, SourceTree
+from gpuplane.model.values import Json, overlay
 
 _NOT_PER_ENV = ("type", "env", "perEnv")
+_NOT_PARAMETERS = (*_NOT_PER_ENV, "stopped", "traits")
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,8 @@ def _component_files(reader: Reader, folder: str) -> Iterator[str]:
     has_tenant = reader.tree.entries(folder).get(TENANT_FILE, "folder") != "folder"
     paths = list(reader.yaml_files(folder, but=f"{folder}/{TENANT_FILE}"))
     # Where letter case does not count, such a file would stand in for the one that the platform team reviews.
-    lookalikes = [
-        path
-        for path in paths
-        if path.lower() in (f"{folder}/tenant.{end}".lower() for end in ("yaml", "yml"))
-    ]
+    tenant_files = [f"{folder}/tenant{ending}".lower() for ending in YAML_ENDINGS]
+    lookalikes = [path for path in paths if path.lower() in tenant_files]
     for path in lookalikes:
         help = "a component needs another file name" if has_tenant else f"rename it to {TENANT_FILE}"
         reader.report(
@@ -108,16 +106,8 @@ def _in_environment(document: Document, tenant: str, env: str) -> Component | No
     spec = overlay(document.spec, document.spec.get("perEnv", {}).get(env, {}))
     if spec.get("stopped"):
         return None
-    parameters = {
-        key: value for key, value in spec.items() if key not in (*_NOT_PER_ENV, "stopped", "traits")
-    }
+    traits = dict(named_entries(spec.get("traits", ())))
+    parameters = {key: value for key, value in spec.items() if key not in _NOT_PARAMETERS}
     return Component(
-        document.name,
-        tenant,
-        env,
-        document.origin,
-        document.spec,
-        spec["type"],
-        parameters,
-        dict(named_entries(spec.get("traits", ()))),
+        document.name, tenant, env, document.origin, document.spec, spec["type"], parameters, traits
     )

@@ -6,19 +6,20 @@ from gpuplane.load.quotas import present_hardware, read_weight
 from gpuplane.model import rules
 from gpuplane.model.platform import Department, Quota
 from gpuplane.model.quantities import UNIT
+from gpuplane.model.values import with_ancestors
 
 
 def read_departments(known: Declarations) -> dict[str, Department]:
     """Only those whose line of parents is sound up to the top."""
     read, result = known.build("Department", _read_department), {}
+    parents = {name: department.parent for name, department in read.items()}
     for name, department in read.items():
-        line, parent = [name], department.parent
-        while parent is not None and parent in read and parent not in line:
-            line.append(parent)
-            parent = read[parent].parent
-        if parent is None:
+        line = with_ancestors(name, parents.get)
+        if line[-1] not in read:
+            continue
+        if parents[line[-1]] is None:
             result[name] = department
-        elif parent == name == min(line):
+        elif parents[line[-1]] == name == min(line):
             message = f"departments go in a circle: {' in '.join([*line, name])}"
             known.report(rules.DEPARTMENT_CYCLE, message, department.origin.at("spec", "parent"))
     return result
@@ -44,8 +45,8 @@ def _read_department(known: Declarations, document: Document) -> Department:
                     rules.INVALID_VALUE, message, origin.at("quota", env, hardware.name, on_key=True)
                 )
                 continue
-            stated = {key: hardware.share(gpus * UNIT) for key, gpus in written[hardware.name].items()}
+            given = {key: hardware.share(gpus * UNIT) for key, gpus in written[hardware.name].items()}
             quota.setdefault(env, {})[hardware.name] = Quota(
-                stated.get("spare", hardware.share(0)), stated.get("borrow"), stated.get("lend"), False
+                given.get("spare", hardware.share(0)), given.get("borrow"), given.get("lend")
             )
     return Department(document.name, document.origin, spec.get("parent"), quota, read_weight(spec))

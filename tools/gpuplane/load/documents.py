@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gpuplane.load.shapes import API_VERSION, as_finding, conform
+from gpuplane.load.shapes import API_VERSION, conform
 from gpuplane.load.sizes import TenantTotal, document_excess
 from gpuplane.load.source_kinds import SOURCE_KINDS
 from gpuplane.load.yaml_text import Parsed, YamlError, parse
@@ -54,9 +54,8 @@ class Reader:
     def yaml_files(self, folder: str, but: str = "") -> Iterator[str]:
         found = list(walk(self.tree, folder))
         # A commit holds another repository only as a link, so what that declares could never be published.
-        for root in [
-            path.rpartition("/.git")[0] for path, _ in found if path.endswith(("/.git", "/.git/HEAD"))
-        ]:
+        git_paths = [path for path, _ in found if path.endswith(("/.git", "/.git/HEAD"))]
+        for root in (path.rpartition("/.git")[0] for path in git_paths):
             found = [(root, "link"), *(each for each in found if not each[0].startswith(f"{root}/"))]
         return (path for path, kind in found if path != but and self.is_source(path, kind))
 
@@ -119,7 +118,10 @@ class Reader:
 
     def conformed(self, value: Any, shape: str, origin: Origin) -> tuple[Any, bool]:
         typed, violations = conform(value, shape)
-        self.findings += [as_finding(_hinted(each, value), origin, self.tenant) for each in violations]
+        for violation in violations:
+            hinted = _hinted(violation, value)
+            message = hinted.message.replace("spec.", "", 1).replace(" in spec", "")
+            self.report(hinted.rule, message, origin.at(*hinted.path, on_key=hinted.on_key), hinted.help)
         return typed, not violations
 
     def documents(self, path: str, kinds: Sequence[str]) -> Iterator[Document]:
@@ -128,9 +130,8 @@ class Reader:
                 continue
             if isinstance(value.get("spec"), dict):
                 # A key whose entries are all commented out is as good as absent.
-                value = value | {
-                    "spec": {key: item for key, item in value["spec"].items() if item is not None}
-                }
+                spec = {key: item for key, item in value["spec"].items() if item is not None}
+                value = value | {"spec": spec}
             typed, valid = self.conformed(value, value["kind"], origin)
             name = dig(typed, ("metadata", "name"))
             if isinstance(name, str):
@@ -160,6 +161,12 @@ class Reader:
                 rules.WRONG_KIND, f"{describe(kind)} is not a kind of source", origin.at("kind"), help
             )
         return False
+
+
+def named_entries(entries: Sequence[str | Json]) -> list[tuple[str, Json]]:
+    """Returns the name and settings of each item of a list such as `traits`. An item is NAME, or {NAME: {…}}."""
+    maps = ({entry: None} if isinstance(entry, str) else entry for entry in entries)
+    return [(name, value or {}) for entry in maps for name, value in entry.items()]
 
 
 def _hinted(violation: Violation, document: Any) -> Violation:

@@ -4,24 +4,19 @@ import ipaddress
 from datetime import date
 
 from gpuplane.load.declarations import Declarations
-from gpuplane.load.documents import Document
+from gpuplane.load.documents import Document, named_entries
 from gpuplane.load.quotas import read_quotas, read_weight
 from gpuplane.model import quantities, rules
 from gpuplane.model.findings import Origin
 from gpuplane.model.network import is_inside
 from gpuplane.model.platform import Cluster, Environment, Settings, Tenant, Waiver
-from gpuplane.model.values import Json, dig, map_scalars, named_entries
+from gpuplane.model.values import Json, dig, map_scalars
 
 
 def read_settings(known: Declarations, document: Document) -> Settings:
     spec, origin = document.spec, document.origin.at("spec")
-    known.among(
-        rules.UNKNOWN_PRIORITY,
-        "priority",
-        spec["defaultPriority"],
-        spec["priorities"],
-        origin.at("defaultPriority"),
-    )
+    priorities, default = spec["priorities"], spec["defaultPriority"]
+    known.among(rules.UNKNOWN_PRIORITY, "priority", default, priorities, origin.at("defaultPriority"))
     for name, target in spec.get("egress", {}).items():
         if ("cidrs" in target) == ("namespace" in target):
             message = f"egress target {name} must have either cidrs or a namespace"
@@ -35,8 +30,8 @@ def read_settings(known: Declarations, document: Document) -> Settings:
         repository=spec["repository"],
         owners=spec["owners"],
         registries=[registry.rstrip("/") for registry in spec["registries"]],
-        priorities=spec["priorities"],
-        default_priority=spec["defaultPriority"],
+        priorities=priorities,
+        default_priority=default,
         egress=spec.get("egress", {}),
         argocd_namespace=dig(spec, ("argocd", "namespace"), "argocd"),
         argocd_settings_from=settings_from,
@@ -56,7 +51,8 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
             known.refers("Hardware", name, place)
     if "settingsFrom" in spec:
         known.refers("Environment", spec["settingsFrom"], origin.at("settingsFrom"))
-    for name, count in spec.get("unavailable", {}).items():
+    unavailable = spec.get("unavailable", {})
+    for name, count in unavailable.items():
         if count > spec["nodes"].get(name, -1):
             message = f"{count} {name} nodes are unavailable, of {spec['nodes'].get(name, 0)}"
             known.report(rules.INVALID_VALUE, message, origin.at("unavailable", name))
@@ -68,7 +64,6 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         for name in spec["nodes"]
         for each in known.hardware[name].slices or [known.hardware[name]]
     }
-    unavailable = spec.get("unavailable", {})
     return Cluster(
         name=document.name,
         origin=document.origin,
@@ -97,9 +92,8 @@ def read_environment(known: Declarations, document: Document) -> Environment | N
                 help = "hardware decides the cluster, so give it another name in one of them"
                 known.report(rules.AMBIGUOUS_HARDWARE, message, origin.at("clusters", index), help)
     chain = [document.name]
-    if "promotesFrom" in spec and known.refers(
-        "Environment", spec["promotesFrom"], origin.at("promotesFrom")
-    ):
+    previous = spec.get("promotesFrom")
+    if previous is not None and known.refers("Environment", previous, origin.at("promotesFrom")):
         while before := known.declared["Environment"].get(chain[-1]):
             if (name := dig(before.spec, ("promotesFrom",))) in chain or not before.valid:
                 break
@@ -115,7 +109,7 @@ def read_environment(known: Declarations, document: Document) -> Environment | N
         name=document.name,
         origin=document.origin,
         clusters=clusters,
-        promotes_from=spec.get("promotesFrom"),
+        promotes_from=previous,
         needs_approval=spec.get("approval") == "pull-request",
         spare={name: quota.guarantee for name, quota in spare.items()},
         require_digests=spec.get("requireDigests", False),
@@ -171,15 +165,14 @@ def read_tenant(known: Declarations, document: Document) -> Tenant | None:
 def read_waiver(known: Declarations, document: Document) -> Waiver:
     spec = document.spec
     known.refers("Tenant", spec["tenant"], document.origin.at("spec", "tenant"))
-    expires = date.fromisoformat(spec["expires"])
     return Waiver(
-        document.name,
-        document.origin,
-        spec["rule"],
-        spec["tenant"],
-        spec.get("component"),
-        expires,
-        spec["reason"],
+        name=document.name,
+        origin=document.origin,
+        rule=spec["rule"],
+        tenant=spec["tenant"],
+        component=spec.get("component"),
+        expires=date.fromisoformat(spec["expires"]),
+        reason=spec["reason"],
     )
 
 

@@ -53,15 +53,11 @@ class PublishedWorkloads:
         self.files: dict[str, bytes] = {}
         self._parsed: dict[str, Manifest] = {}
         for cluster in published.release.clusters:
-            paths = [
-                f"{folder}/{name}"
-                for folder in (workloads_folder(cluster, tenant), tenancy_folder(cluster, tenant))
-                for name, kind in published.tree.entries(folder).items()
-                if kind == "file"
-            ]
-            for path in (path for path in paths if place_of(path)[2]):
-                if (content := published.tree.read(path)).startswith(HEADER.encode()):
-                    self.files[path] = content
+            for folder in (workloads_folder(cluster, tenant), tenancy_folder(cluster, tenant)):
+                for name, kind in published.tree.entries(folder).items():
+                    is_wanted = kind == "file" and place_of(path := f"{folder}/{name}")[2]
+                    if is_wanted and (content := published.tree.read(path)).startswith(HEADER.encode()):
+                        self.files[path] = content
         self.run_paths = {component: run.path(tenant) for component, run in self.entry.runs.items()}
         self._tenant = tenant
         self._runs = {path for component in self.run_paths for path in self.files_of_run(component)}

@@ -57,7 +57,7 @@ def _read_quota(known: Declarations, written: int | Json, hardware: Hardware, or
         form = "a number of GPUs, or {gpus, borrow, lend, default}" if hardware.gpus else "{cpu, memory}"
         why = "CPUs and memory come with each GPU" if hardware.gpus else f"{hardware.name} has no GPUs"
         known.report(rules.INVALID_VALUE, f"a quota of {hardware.name} must be {form}", origin, why)
-        return Quota({}, None, None, False)
+        return Quota({})
     if hardware.gpus:
         guarantee = hardware.share(written["gpus"] * UNIT)
     else:

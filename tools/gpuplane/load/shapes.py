@@ -8,7 +8,6 @@ import yaml
 
 from gpuplane.engines.json_schema import Schema
 from gpuplane.load.source_kinds import SOURCE_KINDS
-from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.values import Json, Plain, map_scalars
 from gpuplane.model.violations import Violation, without_misspelt
 
@@ -71,12 +70,6 @@ def conform(value: Any, shape: str) -> tuple[Any, list[Violation]]:
     typed = _typed(value, root)
     # The validator takes no subclass of str.
     return typed, without_misspelt(schema.violations(map_scalars(typed, str)))
-
-
-def as_finding(violation: Violation, origin: Origin, tenant: str | None = None) -> Finding:
-    place = origin.at(*violation.path, on_key=violation.on_key)
-    message = violation.message.replace("spec.", "", 1).replace(" in spec", "")
-    return Finding(violation.rule, message, place, violation.help, tenant=tenant)
 
 
 def _typed(value: Any, schema: Json) -> Any:

@@ -148,12 +148,8 @@ class _Builder:
             result = self.mapping(path) if type(event) is MappingStartEvent else self.sequence(path)
             height, self.deepest = self.deepest - len(path), max(outer, self.deepest)
         if event.anchor:
-            self.anchors[event.anchor] = (
-                result,
-                self.values - values_before,
-                self.size - size_before,
-                height,
-            )
+            values, size = self.values - values_before, self.size - size_before
+            self.anchors[event.anchor] = result, values, size, height
         return result
 
     def reach(self, depth: int, event: Any) -> None:

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from gpuplane.model.platform import Environment, Platform, Quota
 from gpuplane.model.quantities import Resources, less, times, total
-
-_NO_LIMITS = Quota({}, None, None, False)
+from gpuplane.model.values import with_ancestors
 
 
 @dataclass
@@ -18,12 +17,12 @@ class Cohort:
 
     def quotas(self, hardware: str) -> dict[str, Quota]:
         listed = (
-            (tenant.name, tenant.quota.get(self.env.name, {})) for tenant in self.platform.tenants.values()
+            (name, tenant.quota.get(self.env.name, {})) for name, tenant in self.platform.tenants.items()
         )
         return {name: quotas[hardware] for name, quotas in listed if hardware in quotas}
 
     def limits(self, department: str, hardware: str) -> Quota:
-        return self.platform.departments[department].quota.get(self.env.name, {}).get(hardware, _NO_LIMITS)
+        return self.platform.departments[department].quota.get(self.env.name, {}).get(hardware, Quota({}))
 
     def most(self, quota: Quota, hardware: str, department: str | None = None) -> Resources:
         """Its guarantee and all that it may borrow when every peer is idle."""
@@ -40,11 +39,7 @@ class Cohort:
 
     def _line(self, department: str | None) -> list[str]:
         """A department and those above it."""
-        line = []
-        while department:
-            line.append(department)
-            department = self.platform.departments[department].parent
-        return line
+        return with_ancestors(department, lambda name: self.platform.departments[name].parent)
 
     def _sum_up(self, hardware: str) -> dict[str | None, Resources]:
         """What each department has of its own and is lent by its members; under None, the environment."""

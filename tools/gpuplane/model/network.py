@@ -36,10 +36,6 @@ def dns_rule(cluster: Cluster) -> Json:
 
 def dns_target(cluster: Cluster) -> Json:
     """Policies see the DNS pods' own port, which on OpenShift is not the Service's."""
-    openshift = cluster.distribution == "openshift"
-    default = (
-        {"namespace": "openshift-dns", "ports": [53, 5353]}
-        if openshift
-        else {"namespace": "kube-system", "ports": [53]}
-    )
-    return default | cluster.dns
+    if cluster.distribution == "openshift":
+        return {"namespace": "openshift-dns", "ports": [53, 5353]} | cluster.dns
+    return {"namespace": "kube-system", "ports": [53]} | cluster.dns

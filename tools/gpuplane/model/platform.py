@@ -7,7 +7,7 @@ from datetime import date
 from gpuplane.model.findings import Origin
 from gpuplane.model.hardware import Hardware as Hardware
 from gpuplane.model.quantities import Resources
-from gpuplane.model.values import Json
+from gpuplane.model.values import Json, with_ancestors
 
 POD_SECURITY_LEVELS = ("restricted", "baseline", "privileged")
 """The strictest first."""
@@ -59,9 +59,11 @@ class Environment:
 @dataclass(frozen=True)
 class Quota:
     guarantee: Resources
-    borrow: Resources | None
-    lend: Resources | None
-    default: bool
+    borrow: Resources | None = None
+    """The most that it may borrow. None is no limit."""
+    lend: Resources | None = None
+    """The most that it lends. None is no limit."""
+    default: bool = False
 
 
 @dataclass(frozen=True)
@@ -182,11 +184,5 @@ class Platform:
 
     def promotion_chain(self, env: str) -> list[str]:
         """An environment, the one that it promotes from, and so on back to the main branch."""
-        line = [env]
-        while (
-            (each := self.environments.get(line[-1]))
-            and each.promotes_from
-            and each.promotes_from not in line
-        ):
-            line.append(each.promotes_from)
-        return line
+        previous = {name: other.promotes_from or None for name, other in self.environments.items()}
+        return with_ancestors(env, previous.get)

@@ -120,23 +120,16 @@ def workloads(objects: Sequence[Json], catalogue: Catalogue) -> list[Workload]:
         if paths := kind.scales:
             own = {"kind": kind.kind, "name": body["metadata"]["name"]}
             target, least = dig(body, paths.target, {}) if paths.target else own, _count(body, paths.min)
-            ranges[target.get("kind", "Deployment"), target.get("name")] = (
-                least,
-                _count(body, paths.max, least),
-            )
+            most = _count(body, paths.max, least)
+            ranges[target.get("kind", "Deployment"), target.get("name")] = least, most
     found = []
     for body, kind in known:
         if kind.pods:
             fixed = _count(body, kind.replicas) if kind.replicas else 1
             least, most = ranges.get((kind.kind, body["metadata"]["name"]), (fixed, fixed))
-            pod_sets = [
-                PodSet(
-                    template,
-                    path,
-                    count,
-                    total((pod_requests(template["spec"]), claimed(template["spec"], objects))),
-                )
-                for template, path, count in pod_templates(body, kind)
-            ]
+            pod_sets = []
+            for template, path, count in pod_templates(body, kind):
+                requests = total((pod_requests(template["spec"]), claimed(template["spec"], objects)))
+                pod_sets.append(PodSet(template, path, count, requests))
             found.append(Workload(body, kind, pod_sets, least, most))
     return found

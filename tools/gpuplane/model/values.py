@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from gpuplane.model.findings import KeyPath
 
 Json = dict[str, Any]
+_T = TypeVar("_T")
 
 
 class Plain(str):
@@ -53,12 +54,6 @@ def ensure(value: Json, *path: str) -> Json:
     return value
 
 
-def named_entries(entries: Sequence[str | Json]) -> list[tuple[str, Json]]:
-    """A list whose items are each a name, or one name with a map."""
-    maps = ({entry: None} if isinstance(entry, str) else entry for entry in entries)
-    return [(name, value or {}) for entry in maps for name, value in entry.items()]
-
-
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Json:
     """Maps merge; everything else is replaced."""
     result = dict(base)
@@ -99,6 +94,15 @@ def describe(value: Any) -> str:
         return str(value).lower()
     text = str(value) if len(str(value)) <= 60 else f"{str(value)[:60]}…"
     return f'"{text}"' if type(value) is str else text
+
+
+def with_ancestors(first: _T | None, parent_of: Callable[[_T], _T | None]) -> list[_T]:
+    """Lists something, its parent, and so on up to the top. In a cycle, it stops before the first repeat."""
+    found: dict[_T, None] = {}
+    while first is not None and first not in found:
+        found[first] = None
+        first = parent_of(first)
+    return list(found)
 
 
 def short_hash(text: str) -> str:
