@@ -95,11 +95,11 @@ def test_an_unknown_field_is_named_wherever_it_is(blank):
 def test_every_object_becomes_something_or_has_a_note(blank):
     strays = [flavor("unused"), namespace("web", {}), kueue("AdmissionCheck", "check"), local("b", "gone")]
     proposal = proposed(blank, [*EVERYTHING, NODE, *strays]).proposal
-    assert len(proposal.accounts) == len(EVERYTHING) + 1 + len(strays)
+    assert len(proposal.outcomes) == len(EVERYTHING) + 1 + len(strays)
     explained = {
         each.subject for each in proposal.notes if each.topic in ("lost", "broken") and not each.field
     }
-    assert {each.subject for each in proposal.accounts if not each.became} == explained
+    assert {each.subject for each in proposal.outcomes if not each.became} == explained
     assert len(explained) == len(strays)
 
 

@@ -29,9 +29,8 @@ def _drift(arguments: Namespace) -> int:
     from gpuplane.live.drift.report import drift_data, drift_text
     from gpuplane.live.drift.survey import survey
 
-    desired = desired_state(
-        repository(arguments), arguments.env, today(), "try" if arguments.fetch else "never"
-    )
+    root = repository(arguments)
+    desired = desired_state(root, arguments.env, today(), "try" if arguments.fetch else "never")
     drifts = [cluster.drift for cluster in survey(desired, selection(arguments))]
     if arguments.format == "json":
         print_json(drift_data(desired.env, desired.commit, drifts))
@@ -48,9 +47,8 @@ def _apply(arguments: Namespace) -> int:
     from gpuplane.live.drift.survey import survey
     from gpuplane.write.terminal import counted
 
-    desired = desired_state(
-        repository(arguments), arguments.env, today(), "must" if arguments.fetch else "never"
-    )
+    root = repository(arguments)
+    desired = desired_state(root, arguments.env, today(), "must" if arguments.fetch else "never")
     surveys, as_text = survey(desired, selection(arguments)), arguments.format == "text"
     require_permitted(desired.platform.environments[desired.env], surveys)
     drifts = [cluster.drift for cluster in surveys]

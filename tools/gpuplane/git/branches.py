@@ -1,4 +1,7 @@
-"""Environment branches, here and on the remote. A branch moves only from the tip that was built on."""
+"""Reads and moves environment branches, locally and on the remote.
+
+A branch moves only if it is still at the tip that the release was built on.
+"""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -16,7 +19,7 @@ _FETCH_OPTIONS = ("--quiet", "--no-tags", "--no-auto-gc")
 
 
 class BranchMovedError(OutsideError):
-    """Someone else was quicker, so the release has to be built again."""
+    """Someone else moved the branch first, so the release has to be built again."""
 
 
 def environment_branch(env: str) -> str:
@@ -25,7 +28,7 @@ def environment_branch(env: str) -> str:
 
 @dataclass(frozen=True)
 class Tips:
-    """Where a branch stood at one moment. Any fetch in this clone can change that during a build."""
+    """A branch's local and fetched commits at one moment. Any fetch in this clone can change them during a build."""
 
     branch: str
     local: str | None
@@ -34,10 +37,13 @@ class Tips:
 
 @dataclass(frozen=True)
 class Branches:
+    """The branches of one clone and of its remote."""
+
     repository: Repository
 
     @property
     def remote(self) -> str | None:
+        """Returns "origin", or else the name of the only remote, or else None."""
         names = [str(name) for name in self.repository.git.remotes.names()]
         return "origin" if "origin" in names else names[0] if len(names) == 1 else None
 
@@ -48,13 +54,14 @@ class Branches:
         return self.repository.find(f"refs/remotes/{self.remote}/{branch}") if self.remote else None
 
     def resolve(self, ref: str) -> str:
-        """A branch that only the remote has can be named without the remote."""
+        """Returns the commit that a ref names. A branch that is only on the remote needs no remote's name."""
         return self.repository.find(ref) or self.fetched(ref) or self.repository.resolve(ref)
 
     def tips(self, branch: str) -> Tips:
         return Tips(branch, self.local(branch), self.fetched(branch))
 
     def later(self, tips: Tips) -> str | None:
+        """Returns the later of the local and the fetched tip. Raises OutsideError if they have diverged."""
         branch, local, fetched = tips.branch, tips.local, tips.fetched
         if not local or not fetched or self.repository.contains(local, fetched):
             return local or fetched
@@ -66,7 +73,7 @@ class Branches:
         )
 
     def main_tips(self, *, remote_only: bool = False) -> list[str]:
-        """The main branch as fetched and as it is here, the later first."""
+        """Lists the fetched and the local tip of the main branch, the later one first."""
         for name in _MAIN_NAMES:
             tips = [tip for tip in (self.fetched(name), None if remote_only else self.local(name)) if tip]
             if tips:
@@ -74,21 +81,22 @@ class Branches:
         return []
 
     def named(self, prefix: str) -> list[str]:
-        """The branches under a prefix, here or fetched."""
+        """Lists the local and fetched branches whose names start with a prefix."""
         roots = ("refs/heads/", f"refs/remotes/{self.remote}/")
         refs = self.repository.git.references
-        return sorted(
-            {ref.removeprefix(root) for ref in refs for root in roots if ref.startswith(root + prefix)}
-        )
+        names = {ref.removeprefix(root) for ref in refs for root in roots if ref.startswith(root + prefix)}
+        return sorted(names)
 
     @property
     def is_filtered(self) -> bool:
-        """Whether the clone was made with --filter, and so has commits without their files."""
+        """Returns whether the clone was made with --filter, and so has commits without their files."""
         return f"remote.{self.remote}.promisor" in self.repository.git.config
 
     def complete(self, *, history: bool = True) -> None:
-        """Fetches what a shallow, single-branch or filtered clone lacks, which would make it look as if
-        nothing had been published."""
+        """Fetches what a shallow, single-branch or filtered clone lacks.
+
+        Such a clone would otherwise look as if nothing had been published.
+        """
         remote, shallow = self.remote, self.repository.git.is_shallow
         specs = self.repository.git.remotes[remote].fetch_refspecs if remote else []
         if shallow or (remote and not any(spec.lstrip("+").startswith("refs/heads/*:") for spec in specs)):
@@ -100,9 +108,10 @@ class Branches:
             self._fetch_filtered(history)
 
     def fetch(self, *, history: bool = True) -> None:
+        """Fetches the environment branches. With `history`, also fetches proposals and the whole main branch."""
         if not (remote := self.remote):
             raise UsageError("this repository has no remote called origin. Run git remote add origin URL.")
-        # Patterns, because a branch that is named outright must exist.
+        # These are patterns, because git fails if a branch that is named exactly does not exist.
         wanted = ["env/*", *(("promote/*", *(f"{name}*" for name in _MAIN_NAMES)) if history else ())]
         specs = [f"+refs/heads/{pattern}:refs/remotes/{remote}/{pattern}" for pattern in wanted]
         deepen = ["--unshallow"] if history and self.repository.git.is_shallow else []
@@ -112,7 +121,7 @@ class Branches:
         self._fetch_filtered(history)
 
     def _fetch_filtered(self, history: bool) -> None:
-        """git fetches such files when it needs them, and libgit2 does not."""
+        """Fetches the files that a filtered clone lacks. git would do that on demand, but libgit2 does not."""
         if not self.is_filtered:
             return
         root, remote = self.repository.root, str(self.remote)
@@ -120,12 +129,12 @@ class Branches:
         if missing := git(root, "rev-list", "--objects", "--quiet", "--missing=print", *tips):
             log.info("Fetching the files that this filtered clone lacks from %s", remote)
             options = [*_FETCH_OPTIONS, "--no-filter", "--no-write-fetch-head", "--stdin"]
-            # Told of the commits that are here, the remote would take their files to be here too.
+            # If the remote learnt which commits are here, it would assume that their files are here too.
             settings = {"fetch.negotiationAlgorithm": "noop"}
             git(root, "fetch", *options, "--", remote, stdin=missing.replace("?", ""), settings=settings)
 
     def move(self, commits: Mapping[Tips, str], *, push: bool) -> None:
-        """Moves each branch from where it stood before the build. All move or none does."""
+        """Moves each branch from where it was before the build to its new commit. All move, or none does."""
         self._refuse_checked_out(tips.branch for tips in commits)
         updates = [
             f"update refs/heads/{tips.branch} {commit} {tips.local}"
@@ -136,7 +145,7 @@ class Branches:
         if push:
             self._push(commits)
             tracking = [f"update refs/remotes/{self.remote}/{t.branch} {new}" for t, new in commits.items()]
-            # The release is made. What cannot be noted here comes with the next fetch.
+            # The push succeeded. If the local refs cannot be updated now, the next fetch catches up.
             for transaction in (tracking, updates):
                 with suppress(OutsideError):
                     self._update(transaction)
@@ -149,7 +158,7 @@ class Branches:
             raise OutsideError(f"no branch moved. {error}") from error
 
     def _update(self, commands: Iterable[str]) -> None:
-        # Without the closing line, git would carry out as much as it had read when this process died.
+        # Without "start" and "commit", git would apply the lines that it had read if this process died.
         lines = ("start", *commands, "commit")
         git(self.repository.root, "update-ref", "--stdin", stdin="".join(f"{line}\n" for line in lines))
 
@@ -162,7 +171,7 @@ class Branches:
             self.fetch()
             now = {tips: self.fetched(tips.branch) for tips in commits}
             if all(tip and self.repository.contains(tip, commits[tips]) for tips, tip in now.items()):
-                return  # Only the remote's answer was lost.
+                return  # The push worked, and only the remote's answer was lost.
             if moved := [tips.branch for tips, tip in now.items() if tip != tips.fetched]:
                 raise BranchMovedError(f"{moved[0]} keeps moving on {self.remote}. Try again.") from None
             message = f"{self.remote} did not take the release, and no branch moved. {error}"

@@ -1,4 +1,4 @@
-"""The `git` program, for what needs the user's own credentials and settings."""
+"""Runs the `git` program, for operations that need the user's own credentials and settings."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ TIME_LIMIT_SECONDS = 600
 
 
 def git(folder: Path, *arguments: str, stdin: str = "", settings: Mapping[str, str] = {}) -> str:
-    """Never touches the index, and never waits for a password where nobody can type one."""
+    """Runs git and returns its output. It never changes the index, or asks for a password without a terminal."""
     env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"} | ({} if os.isatty(0) else {"GIT_TERMINAL_PROMPT": "0"})
     options = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
     try:

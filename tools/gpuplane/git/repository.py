@@ -1,4 +1,4 @@
-"""A git repository's commits and their order. Nothing here touches the working tree or the index."""
+"""Reads and writes a repository's commits. Nothing here changes the working tree or the index."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -15,7 +15,7 @@ from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.model.tree import SOURCE_FOLDERS
 
 Changes = Mapping[str, bytes | str | None]
-"""By path: new content, the id of a blob that is already there, or None to remove it."""
+"""Maps a path to its new content, to the id of an existing blob, or to None to remove the file."""
 
 
 def _open(root: Path) -> pygit2.Repository:
@@ -36,15 +36,17 @@ def _reading_history() -> Iterator[None]:
 
 
 class Repository:
+    """A git repository that contains gpuplane's sources."""
+
     def __init__(self, root: Path) -> None:
-        """`root` holds the sources, and may be below the top of the repository."""
+        """Opens the repository. `root` is the folder of the sources, and may be below its top."""
         self.root = root
         self.git = _open(root)
         self._prefix = "/".join(root.resolve().relative_to(Path(self.git.workdir or root).resolve()).parts)
         self.sources = cache(self._sources)
 
     def reopen(self) -> None:
-        """libgit2 reads only once where a shallow clone's history ends."""
+        """Opens the repository again. libgit2 reads where a shallow clone's history ends only once."""
         self.git = _open(self.root)
 
     @_reading_history()
@@ -55,11 +57,13 @@ class Repository:
         raise OutsideError(f"commit {commit[:12]} is not in this clone. Fetch the branch that holds it.")
 
     def find(self, ref: str) -> str | None:
+        """Returns the commit that a ref names, or None."""
         with suppress(KeyError, ValueError, GitError):
             return str(self.git.revparse_single(ref).peel(Commit).id)
         return None
 
     def resolve(self, ref: str) -> str:
+        """Returns the commit that a ref names, or raises UsageError."""
         if not (commit := self.find(ref)):
             hint = "Commit the sources first." if ref == "HEAD" else "Check the name, or fetch it."
             raise UsageError(f"git knows no commit {ref}. {hint}")
@@ -67,27 +71,29 @@ class Repository:
 
     @_reading_history()
     def files(self, commit: str | None) -> GitTree:
+        """Returns all the files of a commit. `sources` returns only the folder of the sources."""
         return GitTree(self.commit(commit).tree if commit else None)
 
     def _sources(self, commit: str) -> GitTree:
         return GitTree(self.files(commit).folder(self._prefix))
 
     def composed(self, platform: str, tenants: Mapping[str, str | None]) -> ComposedTree:
+        """Returns a source tree with the platform from one commit, and each tenant's Components from its own."""
         return ComposedTree(self.sources(platform), tenants, self.sources)
 
     @_reading_history()
     def contains(self, commit: str, earlier: str) -> bool:
-        """Whether a commit is the earlier one, or comes after it."""
+        """Returns whether `earlier` is the commit itself or one of its ancestors."""
         return commit == earlier or (
             commit in self.git and earlier in self.git and self.git.descendant_of(commit, earlier)
         )
 
     @_reading_history()
     def not_reached(self, commit: str, others: Iterable[str]) -> set[str]:
-        """Those that a commit does not contain, in one walk that ends when all are found."""
+        """Returns those of `others` that a commit does not contain. It walks the history only until all are found."""
         missing, history = set(others), self.git.walk(self.commit(commit).id)
-        while missing and (each := next(history, None)) is not None:
-            missing.discard(str(each.id))
+        while missing and (ancestor := next(history, None)) is not None:
+            missing.discard(str(ancestor.id))
         return missing
 
     @_reading_history()
@@ -96,7 +102,7 @@ class Repository:
         return str(found) if found else None
 
     def first_parents(self, commit: str | None) -> Iterator[tuple[str, str | None]]:
-        """Each commit with its parent, newest first."""
+        """Yields each commit along the first parents, with its parent, newest first."""
         while commit:
             with _reading_history():
                 parents = [str(parent) for parent in self.commit(commit).parent_ids if parent in self.git]
@@ -106,44 +112,43 @@ class Repository:
 
     @_reading_history()
     def between(self, earlier: str | None, commit: str) -> list[str]:
-        """What a commit contains and an earlier one does not, parents first."""
+        """Lists the commits that `commit` contains and `earlier` does not, parents first."""
         history = self.git.walk(self.commit(commit).id, SortMode.TOPOLOGICAL | SortMode.REVERSE)
         if earlier and earlier in self.git:
             history.hide(self.commit(earlier).id)
-        return [str(each.id) for each in history]
+        return [str(ancestor.id) for ancestor in history]
 
     def subject(self, commit: str) -> str:
         return self.commit(commit).message.partition("\n")[0] if commit in self.git else ""
 
     def changed_since(self, commit: str) -> list[str]:
-        """Paths whose working copy differs from a commit. Sources count even if git does not track them."""
+        """Lists the paths whose working copy differs from a commit. Untracked sources count too."""
         tracked = git(self.root, "diff-index", "-z", "--name-only", "--relative", commit, "--")
         others = git(self.root, "ls-files", "-z", "--others", "--", *SOURCE_FOLDERS)
+        paths = set((tracked + others).split("\0")) - {""}
         # Without a refreshed index, git also lists files that were only touched.
-        return sorted(
-            path for path in {*(tracked + others).split("\0")} if path and self._differs(commit, path)
-        )
+        return sorted(path for path in paths if self._differs(commit, path))
 
     def uncommitted_sources(self) -> list[str]:
-        """For a warning only, so a working copy that cannot be read has none."""
+        """Lists the sources that differ from HEAD. This is only for a warning, so a failure to read lists nothing."""
         with suppress(OutsideError, OSError):
             changed = self.changed_since(self.resolve("HEAD"))
             return [path for path in changed if path.partition("/")[0] in SOURCE_FOLDERS]
         return []
 
     def left_out_sources(self) -> list[str]:
-        """Those that a sparse checkout keeps out of the working copy."""
+        """Lists the sources that a sparse checkout keeps out of the working copy."""
         if not Path(self.git.path, "info", "sparse-checkout").exists():
             return []
         listed = git(self.root, "ls-files", "-z", "-t", "--", *SOURCE_FOLDERS).split("\0")
-        return [each[2:] for each in listed if each.startswith("S ") and not (self.root / each[2:]).exists()]
+        return [line[2:] for line in listed if line.startswith("S ") and not (self.root / line[2:]).exists()]
 
     def _differs(self, commit: str, path: str) -> bool:
         file, committed = self.root / path, self.sources(commit).id_of(path)
         return file.is_symlink() or not file.is_file() or blob_id(file.read_bytes()) != committed
 
     def write_commit(self, parent: str | None, changes: Changes, message: str) -> str:
-        """A commit that no branch has yet."""
+        """Stores a new commit and returns its id. No branch moves."""
         try:
             author = self.git.default_signature
         except (KeyError, ValueError, GitError):
@@ -169,7 +174,7 @@ class Repository:
         for name, own in below.items():
             folder = base[name] if base is not None and name in base else None
             tree = self._write_tree(folder if isinstance(folder, Tree) else None, own)
-            # A file that takes the place of a folder wins over the removal of what the folder held.
+            # When a file replaces a folder, removing the folder's contents must not remove the file.
             if tree is not None or name not in entries:
                 entries[name] = tree, FileMode.TREE
         for name, (entry, mode) in entries.items():

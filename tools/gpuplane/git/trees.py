@@ -1,4 +1,4 @@
-"""Source trees that are a commit, or folders from several commits put together."""
+"""Reads a commit, or folders from several commits, as a source tree."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _KINDS: dict[int, EntryKind] = {
 
 
 UNREADABLE = (GitError, KeyError, OSError)
-"""What pygit2 raises for an object that is missing or damaged."""
+"""The errors that pygit2 raises for a missing or damaged object."""
 
 
 def blob_id(content: bytes) -> str:
@@ -27,6 +27,7 @@ def blob_id(content: bytes) -> str:
 
 
 def unreadable(what: str) -> OutsideError:
+    """Returns the error to raise for a missing or damaged object."""
     return OutsideError(
         f"git cannot read {what}: it is missing from this clone, or damaged.\n"
         "Run git fetch --refetch --no-filter, or clone again."
@@ -34,7 +35,7 @@ def unreadable(what: str) -> OutsideError:
 
 
 def _load(found: Tree | Blob, path: str) -> None:
-    """pygit2 reads an object only when it is first used."""
+    """Reads an object now, to find out if it is damaged. pygit2 would read it only when it is first used."""
     try:
         _ = len(found) if isinstance(found, Tree) else found.size
     except UNREADABLE:
@@ -42,6 +43,8 @@ def _load(found: Tree | Blob, path: str) -> None:
 
 
 class GitTree:
+    """The files of one commit, or of one folder in it. It is a SourceTree."""
+
     def __init__(self, root: Tree | None) -> None:
         self._folders: dict[str, Tree | None] = {"": root}
 
@@ -58,11 +61,12 @@ class GitTree:
         return folder[name] if folder is not None and name in folder else None
 
     def id_of(self, path: str) -> str | None:
+        """Returns git's id for the file or folder at a path, or None if there is none."""
         found = self.entry(path)
         return None if found is None else str(found.id)
 
     def entries(self, folder: str) -> dict[str, EntryKind]:
-        return {each.name or "": _KINDS.get(each.filemode, "link") for each in self.folder(folder) or ()}
+        return {item.name or "": _KINDS.get(item.filemode, "link") for item in self.folder(folder) or ()}
 
     def read(self, path: str) -> bytes:
         return self._blob(path).data
@@ -81,14 +85,15 @@ class GitTree:
         return isinstance(self.entry(path), Blob) and self.head(path, len(head)) == head
 
     def blobs(self, folder: str) -> Iterator[tuple[str, str]]:
-        for each in self.folder(folder) or ():
-            path = f"{folder}/{each.name}"
-            yield from self.blobs(path) if each.filemode == FileMode.TREE else [(path, str(each.id))]
+        """Yields the path and id of every file below a folder."""
+        for item in self.folder(folder) or ():
+            path = f"{folder}/{item.name}"
+            yield from self.blobs(path) if item.filemode == FileMode.TREE else [(path, str(item.id))]
 
     def differences(self, other: "GitTree", folder: str = "") -> Iterator[str]:
-        """The files that differ, found without opening the folders that do not."""
+        """Yields the paths of the files that differ between two trees. Equal folders are not opened."""
         ours, theirs = (
-            {each.name: (each.id, each.filemode) for each in tree.folder(folder) or ()}
+            {item.name: (item.id, item.filemode) for item in tree.folder(folder) or ()}
             for tree in (self, other)
         )
         for name in sorted({str(name) for name, _ in ours.items() ^ theirs.items()}):
@@ -102,7 +107,7 @@ class GitTree:
 
 @dataclass(frozen=True)
 class ComposedTree:
-    """The platform team's files from one commit, and each tenant's Components from its own."""
+    """A SourceTree with the platform team's files from one commit, and each tenant's Components from its own."""
 
     platform: GitTree
     commits: Mapping[str, str | None]
@@ -121,12 +126,12 @@ class ComposedTree:
         return entries
 
     def read(self, path: str) -> bytes:
-        return self._holder(path).read(path)
+        return self._tree_with(path).read(path)
 
     def head(self, path: str, size: int) -> bytes:
-        return self._holder(path).head(path, size)
+        return self._tree_with(path).head(path, size)
 
-    def _holder(self, path: str) -> GitTree:
+    def _tree_with(self, path: str) -> GitTree:
         return self._components(path.partition("/")[2]) if owner_of(path) else self.platform
 
     def _components(self, below_tenants: str) -> GitTree:
@@ -135,7 +140,10 @@ class ComposedTree:
 
 
 def owner_of(path: str) -> str | None:
-    """The tenant among whose Components a path is; "" for the platform team's sources; None for no source."""
+    """Returns the tenant whose Components a path belongs to.
+
+    Returns "" for the platform team's sources, and None for a path that is not a source.
+    """
     parts = path.split("/")
     if parts[0] == "tenants":
         return parts[1] if len(parts) > 2 and parts[2:] != [TENANT_FILE] else ""
@@ -143,8 +151,6 @@ def owner_of(path: str) -> str | None:
 
 
 def tenants_in(tree: GitTree) -> list[str]:
-    return [
-        name
-        for name in sorted(tree.entries("tenants"))
-        if tree.entry(f"tenants/{name}/{TENANT_FILE}") is not None
-    ]
+    """Lists the tenants that have a tenant.yaml."""
+    names = sorted(tree.entries("tenants"))
+    return [name for name in names if tree.entry(f"tenants/{name}/{TENANT_FILE}") is not None]

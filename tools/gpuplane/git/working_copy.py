@@ -1,4 +1,4 @@
-"""What `init` asks of git about a folder that people work in."""
+"""Gives `init` what it needs from git for a working folder."""
 
 import re
 from contextlib import suppress
@@ -17,14 +17,17 @@ def open_repository(folder: Path) -> pygit2.Repository | None:
 
 
 def start_repository(folder: Path) -> bool:
-    """False if the folder is in one already."""
+    """Creates a git repository in a folder. Returns False, and does nothing, if it is already in one."""
     if is_new := open_repository(folder) is None:
         pygit2.init_repository(str(folder), initial_head="main")
     return is_new
 
 
 def origin_of(folder: Path) -> tuple[str, str | None] | None:
-    """The URL of the remote of a repository at this very folder, without credentials, and the commit in use."""
+    """Returns the URL of `origin`, without credentials, and the commit at HEAD.
+
+    Returns None unless the folder is the top of a repository that has this remote.
+    """
     repository = open_repository(folder) if (folder / ".git").exists() else None
     if repository is None or "origin" not in repository.remotes.names():
         return None
@@ -33,7 +36,7 @@ def origin_of(folder: Path) -> tuple[str, str | None] | None:
 
 
 def merged(folder: Path, base: str, ours: bytes, theirs: bytes) -> bytes | None:
-    """Both sides' changes to a blob of the repository's history. None if they conflict, or it is not there."""
+    """Merges two edits of the blob `base`. Returns None if they conflict, or if the repository lacks that blob."""
     repository = open_repository(folder)
     blob = repository.get(base) if repository is not None else None
     if not isinstance(blob, pygit2.Blob):

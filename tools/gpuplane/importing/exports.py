@@ -1,4 +1,4 @@
-"""Files of Kubernetes objects, as people write them and as kubectl prints them."""
+"""Reads files of Kubernetes objects, as people write them and as kubectl prints them."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _SPACE = re.compile(r"\s*")
 
 
 def read_export(file: str, content: bytes) -> list[Any]:
-    """Its documents, with numbers left as text. JSON may be of any size, and of several values in a row."""
+    """Returns a file's documents, with numbers left as text. JSON may be of any size, and may be several values."""
     try:
         return _json_values(content)
     except (ValueError, RecursionError):
@@ -33,7 +33,7 @@ def _json_values(content: bytes) -> list[Any]:
         values.append(value)
     level = values
     for _ in range(MAX_DEPTH + 1):
-        inner = (each.values() if isinstance(each, dict) else each for each in level)
+        inner = (item.values() if isinstance(item, dict) else item for item in level)
         level = [
             child for children in inner if not isinstance(children, str | bool | None) for child in children
         ]

@@ -1,4 +1,4 @@
-"""The files that an import proposes."""
+"""Turns a proposal into the content of source files."""
 
 import textwrap
 
@@ -14,6 +14,7 @@ _WIDTH = 110
 
 
 def proposed_files(proposal: Proposal, tree: SourceTree) -> dict[str, bytes]:
+    """Returns each new or edited file. Raises RefusalError if the proposal clashes with the sources."""
     files, clashes = {}, list(proposal.clashes)
     for source in proposal.sources:
         folder, _, name = source.file.rpartition("/")
@@ -30,9 +31,8 @@ def proposed_files(proposal: Proposal, tree: SourceTree) -> dict[str, bytes]:
         for addition in proposal.additions:
             file = addition.origin.file
             content = files.get(file) or tree.read(file)
-            files[file] = set_value(
-                content, addition.origin.document, ("spec", *addition.path), addition.value
-            )
+            path = ("spec", *addition.path)
+            files[file] = set_value(content, addition.origin.document, path, addition.value)
     except (EditError, UnicodeError) as error:
         raise RefusalError(f"{file}: {error}") from None
     return files

@@ -1,4 +1,4 @@
-"""Hardware documents."""
+"""Proposes Hardware documents."""
 
 from collections.abc import Mapping
 
@@ -18,29 +18,29 @@ _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
 def propose_hardware(pool: Pool, topologies: Mapping[str, Item], out: Proposal) -> None:
+    """Proposes the Hardware for a pool. If it exists already, only notes how it differs."""
     subject, first = f"Hardware {pool.name}", pool.offers[0]
-    flavors = list(dict.fromkeys(each.item for each in pool.offers if each.item))
+    flavors = list(dict.fromkeys(offer.item for offer in pool.offers if offer.item))
     for item in flavors:
         item.became.append(subject)
     taints = _taints(pool, flavors, out)
     levels = [_topology(item, topologies, subject) for item in flavors]
-    others = sorted({name for own in first.quotas for name in own if nodes.is_other(name)})
+    others = sorted({name for own in first.quotas for name in own if nodes.is_extra_resource(name)})
     if pool.nodes:
-        size, pool.count = nodes.measured(pool.nodes, first.main, others)
+        size, pool.count = nodes.measured_size(pool.nodes, first.main, others)
     else:
-        size = nodes.assumed(first.quotas, first.main, others)
+        size = nodes.assumed_size(first.quotas, first.main, others)
     if old := pool.existing:
         out.note("assumed", subject, f"it exists, and is taken to be the nodes of flavor {first.flavor}")
-        keys = {each["key"] for each in old.taints}
-        if lacking := [each["key"] for each in taints if each["key"] not in keys]:
+        keys = {taint["key"] for taint in old.taints}
+        if lacking := [taint["key"] for taint in taints if taint["key"] not in keys]:
             out.note("lost", subject, f"it is left as it is, without the taint {listing(lacking)}", "taints")
-        if any(each is not None for each in levels) and not old.topology:
+        if any(level is not None for level in levels) and not old.topology:
             out.note("lost", subject, "it is left as it is, without the flavor's topology", "topology")
         return
     spec: Json = {"resource": first.resource} if first.resource else {}
-    comments = {
-        "": f"Imported from the ResourceFlavor {listing(dict.fromkeys(o.flavor for o in pool.offers))}."
-    }
+    flavor_names = listing(dict.fromkeys(offer.flavor for offer in pool.offers))
+    comments = {"": f"Imported from the ResourceFlavor {flavor_names}."}
     if len(pool.offers) > 1:
         spec, size = _slices(pool, size, others)
         comments["slices"] = "Assumed from the profiles. Compare it with how the GPUs are cut."
@@ -71,25 +71,25 @@ def propose_hardware(pool: Pool, topologies: Mapping[str, Item], out: Proposal) 
         )
         out.note("assumed", subject, f"its nodes are told from others by {label}. {todo}", "nodeLabels")
     spec |= {"taints": taints} if taints else {}
-    spec |= next(({"topology": each} for each in levels if each is not None), {})
+    spec |= next(({"topology": level} for level in levels if level is not None), {})
     out.sources.append(Source(f"platform/hardware-{pool.name}.yaml", "Hardware", pool.name, spec, comments))
 
 
 def _taints(pool: Pool, flavors: list[Item], out: Proposal) -> list[Json]:
-    """Workloads tolerate their hardware's taints, so what a flavor tolerates for them becomes a taint too."""
+    """Returns a pool's taints. A flavor's tolerations become taints too, as workloads tolerate their hardware's."""
     found: dict[tuple[str, str], Json] = {}
     for item in flavors:
-        for each in (*item.spec["nodeTaints"].items(), *item.spec["tolerations"].items()):
-            if not (key := each["key"].text()):
-                each.drop("workloads tolerate only the taints that their Hardware names")
+        for entry in (*item.spec["nodeTaints"].items(), *item.spec["tolerations"].items()):
+            if not (key := entry["key"].text()):
+                entry.drop("workloads tolerate only the taints that their Hardware names")
                 continue
-            each["operator"].keep().choice("Equal", "Exists")
-            taint = {"key": each["key"].keep().text(), "value": each["value"].text()}
-            taint["effect"] = each["effect"].keep().choice(*_EFFECTS)
-            if not each["effect"].text():
-                each["effect"].note("assumed", f"of the effects of {key}, NoSchedule is the one to tolerate")
+            entry["operator"].keep().choice("Equal", "Exists")
+            taint = {"key": entry["key"].keep().text(), "value": entry["value"].text()}
+            taint["effect"] = entry["effect"].keep().choice(*_EFFECTS)
+            if not entry["effect"].text():
+                entry["effect"].note("assumed", f"of the effects of {key}, NoSchedule is the one to tolerate")
             if key == SLICE_TAINT or found.setdefault((key, taint["effect"]), taint) == taint:
-                each["value"].keep()
+                entry["value"].keep()
     for taint in pool.nodes[0].taints if pool.nodes else ():
         identity = (taint.get("key", ""), taint.get("effect", ""))
         if identity not in found and all(taint in node.taints for node in pool.nodes):
@@ -100,6 +100,7 @@ def _taints(pool: Pool, flavors: list[Item], out: Proposal) -> list[Json]:
 
 
 def _topology(flavor: Item, topologies: Mapping[str, Item], subject: str) -> Json | None:
+    """Returns the Hardware's `topology` for a flavor, or None if it has none."""
     if not (name := flavor.spec["topologyName"]).text():
         return None
     if (item := topologies.get(name.text())) is None:
@@ -107,26 +108,26 @@ def _topology(flavor: Item, topologies: Mapping[str, Item], subject: str) -> Jso
         return None
     name.keep()
     item.became.append(subject)
-    levels = [each["nodeLabel"] for each in item.spec["levels"].items()]
-    above = [each for each in levels if each.text() != HOSTNAME]
+    levels = [level["nodeLabel"] for level in item.spec["levels"].items()]
+    above = [level for level in levels if level.text() != HOSTNAME]
     if len(above) == len(levels):
         item.spec["levels"].note("changed", "single nodes become the lowest level")
-    for each in levels:
-        if each.text() == HOSTNAME:
-            each.keep()
+    for level in levels:
+        if level.text() == HOSTNAME:
+            level.keep()
     kept = zip(("rack", "block"), reversed(above), strict=False)
-    return {level: {"label": each.keep().text()} for level, each in kept}
+    return {level: {"label": field.keep().text()} for level, field in kept}
 
 
 def _slices(pool: Pool, size: dict[str, int], others: list[str]) -> tuple[Json, dict[str, int]]:
-    """The fields that cut the GPUs, and the size of the whole node."""
+    """Returns the Hardware's fields that cut the GPUs into slices, and the size of the whole node."""
     first, models = pool.offers[0], mig_models(pool.offers)
     labels = pool.nodes[0].labels if pool.nodes else pool.labels
     product = labels.get("nvidia.com/gpu.product", "").lower()
     model = next((name for name in models if all(part in product for part in name.split("-"))), models[0])
-    layout, gpus = {each.profile: 1 for each in pool.offers}, 8
+    layout, gpus = {offer.profile: 1 for offer in pool.offers}, 8
     if pool.nodes:
-        counts = {each.profile: pool.nodes[0].allocatable[each.main] // UNIT for each in pool.offers}
+        counts = {offer.profile: pool.nodes[0].allocatable[offer.main] // UNIT for offer in pool.offers}
         # The fewest GPUs that could be cut alike into what a node has.
         for gpus in range(1, min(*counts.values(), 16) + 1):
             cut = {profile: count // gpus for profile, count in counts.items()}
@@ -134,7 +135,8 @@ def _slices(pool: Pool, size: dict[str, int], others: list[str]) -> tuple[Json, 
                 layout = cut
                 break
     else:
-        size = total(nodes.assumed(each.quotas, each.main, others, gpus * UNIT) for each in pool.offers)
-    slices = {each.name: {"mig": each.profile, "perGpu": layout[each.profile]} for each in pool.offers}
+        sizes = (nodes.assumed_size(offer.quotas, offer.main, others, gpus * UNIT) for offer in pool.offers)
+        size = total(sizes)
+    slices = {offer.name: {"mig": offer.profile, "perGpu": layout[offer.profile]} for offer in pool.offers}
     whole = {name: amount for name, amount in size.items() if not nodes.is_accelerator(name)}
     return {"resource": "nvidia.com/gpu", "model": model, "slices": slices}, whole | {first.main: gpus * UNIT}

@@ -1,4 +1,4 @@
-"""The size of one node: measured from Nodes, or else made up to fit the quotas."""
+"""Finds the size of one node: measured from Nodes, or else assumed from the quotas."""
 
 import re
 from collections import Counter
@@ -21,15 +21,15 @@ _ACCELERATOR = re.compile(
 _OTHER_RESOURCE = re.compile(
     r"ephemeral-storage|hugepages-\w+|[a-z0-9][-.a-z0-9]*/[A-Za-z0-9][-_.A-Za-z0-9]*"
 )
-_TELLING_LABEL = re.compile("product|accelerator|pool|nodegroup|instance-type")
+_POOL_OR_MODEL_LABEL = re.compile("product|accelerator|pool|nodegroup|instance-type")
 
 
 def is_accelerator(resource: str) -> bool:
     return bool(_ACCELERATOR.fullmatch(resource))
 
 
-def is_other(resource: str) -> bool:
-    """Whether it can be among a node's `resources`."""
+def is_extra_resource(resource: str) -> bool:
+    """Returns whether a resource can go under a Hardware's `node.resources`."""
     return bool(_OTHER_RESOURCE.fullmatch(resource)) and not is_accelerator(resource)
 
 
@@ -43,7 +43,7 @@ class Node:
     version: str
 
     def offers(self, resource: str | None) -> bool:
-        """None stands for no GPUs."""
+        """Returns whether the node has a kind of GPU. For None, returns whether it has no GPUs."""
         if resource:
             return self.allocatable.get(resource, 0) >= UNIT
         return not any(amount and is_accelerator(name) for name, amount in self.allocatable.items())
@@ -53,59 +53,58 @@ def read_node(item: Item) -> Node:
     status = item.root["status"]
     amounts = (status["allocatable"] if status["allocatable"].value else status["capacity"]).entries()
     taints = [
-        {key: text for key in ("key", "value", "effect") if (text := each[key].text())}
-        for each in item.spec["taints"].items()
-        if not is_temporary_taint(each["key"].text())
+        {key: text for key in ("key", "value", "effect") if (text := taint[key].text())}
+        for taint in item.spec["taints"].items()
+        if not is_temporary_taint(taint["key"].text())
     ]
     return Node(
         item,
         item.labels.texts(),
-        {name: each.quantity() or 0 for name, each in amounts.items()},
+        {name: amount.quantity() or 0 for name, amount in amounts.items()},
         taints,
         item.spec["unschedulable"].text() == "true",
         status["nodeInfo"]["kubeletVersion"].text(),
     )
 
 
-def telling_label(own: Sequence[Node], nodes: Sequence[Node]) -> dict[str, str]:
-    """A label of a pool or a model that these nodes have and no others do."""
+def distinguishing_label(own: Sequence[Node], nodes: Sequence[Node]) -> dict[str, str]:
+    """Returns a pool or model label that the nodes in `own` have and no others do, if there is one."""
     for key, value in sorted(own[0].labels.items()) if own else ():
-        if (
-            value
-            and _TELLING_LABEL.search(key)
-            and {n for n in nodes if n.labels.get(key) == value} == set(own)
-        ):
+        is_useful = value and _POOL_OR_MODEL_LABEL.search(key)
+        if is_useful and {node for node in nodes if node.labels.get(key) == value} == set(own):
             return {key: value}
     return {}
 
 
-def measured(nodes: Sequence[Node], main: str, others: Sequence[str]) -> tuple[Resources, int]:
-    """The commonest size less an allowance for DaemonSets, and how many such nodes they add up to."""
+def measured_size(nodes: Sequence[Node], main: str, others: Sequence[str]) -> tuple[Resources, int]:
+    """Returns the commonest size minus an allowance for DaemonSets, and how many such nodes they add up to."""
     [(usual, _)] = Counter(node.allocatable[main] for node in nodes).most_common(1)
     alike = [node.allocatable for node in nodes if node.allocatable[main] == usual]
-    size = {name: min(each.get(name, 0) for each in alike) for name in (main, "cpu", "memory", *others)}
+    size = {name: min(node.get(name, 0) for node in alike) for name in (main, "cpu", "memory", *others)}
     for name, allowance in _FOR_DAEMONS.items():
         size[name] -= min(allowance, size[name] // 10)
     return _rounded(size), sum(node.allocatable[main] for node in nodes) // usual
 
 
-def assumed(
+def assumed_size(
     quotas: Sequence[Mapping[str, Limits]], main: str, others: Sequence[str], units: int = 0
 ) -> Resources:
-    """Each GPU or core brings the least that any queue had for one, so that no queue's share grows."""
-    whole = sum(each[main].nominal for each in quotas if main in each)
+    """Returns a node size that fits the quotas.
+
+    Each GPU or core comes with the least that any queue had for one, so that no queue's quota grows.
+    """
+    whole = sum(quota[main].nominal for quota in quotas if main in quota)
     units = units or max(UNIT, min(whole - whole % UNIT or 8 * UNIT, (32 if main == "cpu" else 8) * UNIT))
     usual = {"memory": MEMORY_PER_CORE * UNIT} if main == "cpu" else _PER_GPU
     size = {main: units}
-    for name in dict.fromkeys(
-        ("cpu", "memory", *(each for each in others if main != "cpu" or is_bytes(each)))
-    ):
-        shares = [
-            each[name].nominal * units // each[main].nominal
-            for each in quotas
-            if name in each and main in each and each[main].nominal
+    extras = (name for name in others if main != "cpu" or is_bytes(name))
+    for name in dict.fromkeys(("cpu", "memory", *extras)):
+        per_node = [
+            quota[name].nominal * units // quota[main].nominal
+            for quota in quotas
+            if name in quota and main in quota and quota[main].nominal
         ]
-        least = min(filter(None, shares), default=usual.get(name, 0) * units // UNIT)
+        least = min(filter(None, per_node), default=usual.get(name, 0) * units // UNIT)
         size[name] = least or size.get(name, 0)
     return _rounded(size)
 

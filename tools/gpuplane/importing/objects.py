@@ -1,7 +1,7 @@
-"""The input's objects, read through fields that remember whether anything accounted for them.
+"""Reads the input's objects, and tracks which of their fields have been handled.
 
-Reading a field does not account for it: only `keep`, `note` and `drop` do. `sweep` reports whatever is left, so a
-field that a later Kueue adds cannot vanish.
+Reading a field does not mark it as handled: only `keep`, `note` and `drop` do. `report_unhandled` reports all the
+others, so a field that a later Kueue adds is never lost silently.
 """
 
 import re
@@ -42,6 +42,8 @@ _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "nam
 
 @dataclass(eq=False)
 class Item:
+    """One object of the input."""
+
     file: str
     body: Json
     subject: str
@@ -49,9 +51,10 @@ class Item:
     """Empty for a kind that is not imported."""
     name: str = ""
     namespace: str = ""
-    accounted: set[KeyPath] = field(default_factory=lambda: {*_IDENTITY, *_SET_BY_THE_SERVER})
+    handled: set[KeyPath] = field(default_factory=lambda: {*_IDENTITY, *_SET_BY_THE_SERVER})
     notes: list[Note] = field(default_factory=list)
     became: list[str] = field(default_factory=list)
+    """The documents that it went into, such as "Tenant nlp"."""
 
     @property
     def root(self) -> "Field":
@@ -67,13 +70,15 @@ class Item:
 
     @property
     def rendered_for(self) -> str:
-        """The environment, if gpuplane rendered it."""
+        """Returns the environment that gpuplane rendered this object for, or "" if it is not gpuplane's."""
         ours = self.labels[labels.MANAGED_BY].text() == "gpuplane"
         return self.labels[labels.ENVIRONMENT].text() if ours else ""
 
 
 @dataclass(frozen=True)
 class Field:
+    """The value at one path of an Item. Its methods raise RefusalError for a value of the wrong type."""
+
     item: Item
     path: KeyPath
     value: Any
@@ -92,57 +97,60 @@ class Field:
         return str(self.value).lower() if isinstance(self.value, bool) else str(self._as(str, "text"))
 
     def texts(self) -> dict[str, str]:
-        return {key: each.text() for key, each in self.entries().items()}
+        return {key: entry.text() for key, entry in self.entries().items()}
 
     def name(self) -> str:
         if not _NAME.fullmatch(self.text()):
-            raise self.wrong("a name of lower-case letters, digits, hyphens and dots")
+            raise self.error("a name of lower-case letters, digits, hyphens and dots")
         return self.text()
 
     def choice(self, *allowed: str) -> str:
-        """The first is the default."""
+        """Returns the value, which must be one of `allowed`. The first is the default."""
         if self.text() not in ("", *allowed):
-            raise self.wrong(f"one of {listing(allowed)}")
+            raise self.error(f"one of {listing(allowed)}")
         return self.text() or allowed[0]
 
     def quantity(self) -> int | None:
         try:
             return None if self.value is None else quantities.parse(self.text())
         except ValueError:
-            raise self.wrong("a quantity, such as 4, 500m or 64Gi") from None
+            raise self.error("a quantity, such as 4, 500m or 64Gi") from None
 
-    def wrong(self, expected: str) -> RefusalError:
+    def error(self, expected: str) -> RefusalError:
+        """Returns the error to raise when the value is not what is expected."""
         where = f"{self.item.file}: {self.item.subject}"
         return RefusalError(f"{where}: {dotted(self.path)} must be {expected}, not {describe(self.value)}")
 
     def keep(self) -> "Field":
-        self.item.accounted.add(self.path)
+        """Marks the field, and all below it, as handled."""
+        self.item.handled.add(self.path)
         return self
 
     def note(self, topic: Topic, message: str) -> None:
-        """Accounts for a scalar, but not for what a map or list holds."""
+        """Adds a note to the report. It marks a scalar as handled, but not the contents of a map or list."""
         if not isinstance(self.value, dict | list):
             self.keep()
         note = Note(topic, self.item.subject, message, dotted(self.path), self.item.file)
         self.item.notes.append(note)
 
     def drop(self, message: str, topic: Topic = "lost") -> None:
+        """Marks the field, and all below it, as handled, with a note that it is not imported."""
         self.keep().note(topic, message)
 
     def _as(self, kind: type, expected: str) -> Any:
         if self.value is not None and not isinstance(self.value, kind):
-            raise self.wrong(expected)
+            raise self.error(expected)
         return kind() if self.value is None else self.value
 
 
 def read_items(files: Iterable[tuple[str, list[Any]]]) -> list[Item]:
-    """From each file's documents, in which numbers are text. An object that is given twice must agree."""
+    """Returns the objects in each file's documents, where numbers are text. Two copies of an object must agree."""
     found: dict[str, Item] = {}
     for file, documents in files:
         for number, document in enumerate(documents, 1):
             for item in _items(file, document, f"document {number}", {}):
                 first = found.setdefault(item.subject, item)
-                if item.kind and first is not item and _unaccounted(first) != _unaccounted(item):
+                if item.kind and first is not item and _unhandled(first) != _unhandled(item):
                     raise RefusalError(
                         f"{file}: {item.subject} differs from the one in {first.file}. Keep one."
                     )
@@ -165,19 +173,19 @@ def _items(file: str, body: Any, where: str, implied: Json) -> Iterator[Item]:
         return
     for key, example in (("apiVersion", KUEUE), ("kind", "ClusterQueue")):
         if not root[key].text():
-            raise root[key].wrong(f"given, as in {example}")
+            raise root[key].error(f"given, as in {example}")
     version, kind = root["apiVersion"].text(), root["kind"].text()
     if kind.endswith("List") and "items" in body:
         # The API server's own lists, unlike kubectl's, leave the kind out of their items.
         implied = {"apiVersion": version, "kind": kind.removesuffix("List")}
-        for number, each in enumerate(root["items"].items(), 1):
-            yield from _items(file, each.value, f"item {number} of {where}", implied)
+        for number, entry in enumerate(root["items"].items(), 1):
+            yield from _items(file, entry.value, f"item {number} of {where}", implied)
         return
     metadata = root["metadata"]
     is_kueue = version.startswith(f"{KUEUE_GROUP}/") and kind in KUEUE_KINDS
     if is_kueue or (version == "v1" and kind in CORE_KINDS):
         if is_kueue and version not in API_VERSIONS:
-            raise root["apiVersion"].wrong(" or ".join(API_VERSIONS))
+            raise root["apiVersion"].error(" or ".join(API_VERSIONS))
         item.kind, item.name = kind, metadata["name"].name()
         if kind == "LocalQueue":
             item.namespace = metadata["namespace"].name() if metadata["namespace"].value else "default"
@@ -188,9 +196,9 @@ def _items(file: str, body: Any, where: str, implied: Json) -> Iterator[Item]:
     yield item
 
 
-def _unaccounted(item: Item) -> dict[KeyPath, Any]:
+def _unhandled(item: Item) -> dict[KeyPath, Any]:
     def leaves(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
-        if path in item.accounted:
+        if path in item.handled:
             return
         if isinstance(value, dict | list):
             for key, child in value.items() if isinstance(value, dict) else enumerate(value):
@@ -201,12 +209,13 @@ def _unaccounted(item: Item) -> dict[KeyPath, Any]:
     return dict(leaves(item.body, ()))
 
 
-def sweep(item: Item) -> None:
-    if not item.became and () not in item.accounted:
+def report_unhandled(item: Item) -> None:
+    """Notes an object that went into no document, or else each of its fields that nothing handled."""
+    if not item.became and () not in item.handled:
         other = _NOT_IMPORTED.get(item.root["kind"].text(), "this kind is not imported")
         item.root.drop("nothing that is imported uses it" if item.kind else other)
-    for path in _unaccounted(item):
+    for path in _unhandled(item):
         value = dig(item.body, path)
         is_left = item.kind == "Namespace"
-        fate = "it is left on the namespace" if is_left else f"{describe(value)} has no counterpart"
-        Field(item, path, value).drop(fate)
+        result = "it is left on the namespace" if is_left else f"{describe(value)} has no counterpart"
+        Field(item, path, value).drop(result)

@@ -1,15 +1,15 @@
-"""The Cluster, the Environment, its Departments and the Platform's priorities."""
+"""Proposes the Cluster, the Environment, its Departments and the Platform's priorities."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
 
 from gpuplane.importing.amounts import Amount, compare_quota
+from gpuplane.importing.hierarchy import Amounts, NewDepartment
 from gpuplane.importing.names import source_name, unscoped
 from gpuplane.importing.nodes import Node
 from gpuplane.importing.objects import Item
 from gpuplane.importing.offers import Pool
 from gpuplane.importing.results import Destination, Proposal, Source
-from gpuplane.importing.sharing import Amounts, Group
 from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.platform import Quota
 from gpuplane.model.quantities import UNIT
@@ -23,15 +23,18 @@ _SLICE_ADDON = "gpu-operator"
 def propose_cluster(
     pools: Sequence[Pool], nodes: Sequence[Node], needed: Mapping[str, int], to: Destination, out: Proposal
 ) -> None:
-    """Nodes that the guarantees need and nobody has seen are `unavailable`, so that `check` warns of them."""
+    """Proposes the Cluster, or additions to it.
+
+    Nodes that the guarantees need, and that the input lacks, are listed as `unavailable`, so that `check` warns.
+    """
     subject, old = f"Cluster {to.cluster}", to.platform.clusters.get(to.cluster)
     declared = {to.platform.hardware[name].pool: name for name in (old.nodes if old else ())}
     spec: Json = {"nodes": {}, "unavailable": {}}
     for pool in pools:
         name, need = pool.name, needed.get(pool.name, 0)
-        known, away = pool.count, min(pool.count, sum(node.cordoned for node in pool.nodes))
+        known, unavailable = pool.count, min(pool.count, sum(node.cordoned for node in pool.nodes))
         if old and name in declared:
-            known, away = old.nodes[declared[name]], old.unavailable.get(declared[name], 0)
+            known, unavailable = old.nodes[declared[name]], old.unavailable.get(declared[name], 0)
             if pool.nodes and pool.count != known:
                 message = f"it declares {known} {name} nodes, where the input has {pool.count}"
                 out.note("lost", subject, message, "nodes")
@@ -39,20 +42,18 @@ def propose_cluster(
                 continue
         elif not pool.nodes:
             known = max(need, 1)
-            out.note(
-                "assumed", subject, f"{name} is counted as {known}, the fewest that hold the quotas", "nodes"
-            )
+            message = f"{name} is counted as {known}, the fewest that hold the quotas"
+            out.note("assumed", subject, message, "nodes")
         if need > known:
             message = (
                 f"the quotas need {need} {name} nodes, and it has {known}. The rest are listed as unavailable: "
                 "add them, or lower the quotas"
             )
-            out.note(
-                "broken" if pool.nodes and pool.offers[0].resource else "assumed", subject, message, "nodes"
-            )
+            is_broken = pool.nodes and pool.offers[0].resource
+            out.note("broken" if is_broken else "assumed", subject, message, "nodes")
         spec["nodes"][name] = max(need, known)
-        if away := away + max(0, need - known):
-            spec["unavailable"][name] = away
+        if unavailable := unavailable + max(0, need - known):
+            spec["unavailable"][name] = unavailable
     sliced = any(len(pool.offers) > 1 for pool in pools) and not (old and _SLICE_ADDON in old.addons)
     if sliced:
         out.note("assumed", subject, "the GPU Operator is what cuts its GPUs", "addons")
@@ -69,14 +70,16 @@ def propose_cluster(
     }
     if not all(pool.nodes for pool in pools):
         comments["nodes"] = "Assumed where no Node was seen: the fewest that hold the quotas."
-    head = _address(nodes, to, comments, out)
+    head = _server_and_version(nodes, to, comments, out)
     spec = head | {key: value for key, value in spec.items() if value or key == "nodes"}
     spec |= {"addons": [_SLICE_ADDON]} if sliced else {}
     out.sources.append(Source(f"platform/cluster-{to.cluster}.yaml", "Cluster", to.cluster, spec, comments))
 
 
-def _address(nodes: Sequence[Node], to: Destination, comments: dict[str, str], out: Proposal) -> Json:
-    subject, taken = f"Cluster {to.cluster}", {each.server for each in to.platform.clusters.values()}
+def _server_and_version(
+    nodes: Sequence[Node], to: Destination, comments: dict[str, str], out: Proposal
+) -> Json:
+    subject, taken = f"Cluster {to.cluster}", {cluster.server for cluster in to.platform.clusters.values()}
     guess = f"https://{to.cluster}.invalid" if OWN_CLUSTER in taken else OWN_CLUSTER
     spec = {"server": to.server.url, "context": to.server.context} if to.server else {"server": guess}
     comments["server"] = "Assumed. Write the address by which Argo CD knows it."
@@ -85,16 +88,15 @@ def _address(nodes: Sequence[Node], to: Destination, comments: dict[str, str], o
     spec["kubernetes"] = max((match[1] for match in map(_VERSION.match, seen) if match), default="")
     if not spec["kubernetes"]:
         spec["kubernetes"], comments["kubernetes"] = _USUAL_VERSION, "Assumed."
-        out.note(
-            "assumed", subject, f"it runs {_USUAL_VERSION}: no version from 1.29 on was seen", "kubernetes"
-        )
+        message = f"it runs {_USUAL_VERSION}: no version from 1.29 on was seen"
+        out.note("assumed", subject, message, "kubernetes")
     return spec
 
 
 def propose_environment(spare: Amounts, to: Destination, out: Proposal) -> None:
     if (old := to.platform.environments.get(to.env)) is None:
         spec: Json = {"clusters": [to.cluster]}
-        spec |= {"spare": {name: each.shortest() for name, each in spare.items()}} if spare else {}
+        spec |= {"spare": {name: quota.shortest() for name, quota in spare.items()}} if spare else {}
         comments = {
             "": "Imported. It follows the main branch until it is given promotesFrom.",
             "spare": "Quota that was no single team's, and that all may borrow.",
@@ -102,7 +104,7 @@ def propose_environment(spare: Amounts, to: Destination, out: Proposal) -> None:
         out.sources.append(Source(f"environments/{to.env}.yaml", "Environment", to.env, spec, comments))
         out.note("assumed", f"Environment {to.env}", "it follows the main branch", "promotesFrom")
         return
-    if to.cluster not in [each.name for each in old.clusters]:
+    if to.cluster not in [cluster.name for cluster in old.clusters]:
         out.add(old.origin, ("clusters", len(old.clusters)), to.cluster)
     for name, amount in spare.items():
         if name not in old.spare:
@@ -111,18 +113,17 @@ def propose_environment(spare: Amounts, to: Destination, out: Proposal) -> None:
             compare_quota(f"{old.origin.file}: its spare", name, Quota(old.spare[name]), amount, to, out)
 
 
-def propose_departments(groups: Collection[Group], to: Destination, out: Proposal) -> None:
+def propose_departments(groups: Collection[NewDepartment], to: Destination, out: Proposal) -> None:
     for group in groups:
         parent = group.parent and group.parent.name
-        quota = {name: fields for name, each in group.amounts.items() if (fields := _limits(each))}
+        quota = {name: fields for name, amount in group.amounts.items() if (fields := _limits(amount))}
         if (old := to.platform.departments.get(group.name)) is None:
             spec = {"parent": parent, "weight": group.weight, "quota": quota and {to.env: quota}}
             spec = {key: value for key, value in spec.items() if value}
-            origin = group.holder.item.subject if group.holder.item else f"Cohort {group.holder.name}"
+            origin = group.owner.item.subject if group.owner.item else f"Cohort {group.owner.name}"
             comments = {"": f"Imported from the {origin}."}
-            out.sources.append(
-                Source(f"platform/department-{group.name}.yaml", "Department", group.name, spec, comments)
-            )
+            file = f"platform/department-{group.name}.yaml"
+            out.sources.append(Source(file, "Department", group.name, spec, comments))
             continue
         if (old.parent, old.weight or UNIT) != (parent, round((group.weight or 1) * UNIT)):
             out.clashes.append(
@@ -131,15 +132,14 @@ def propose_departments(groups: Collection[Group], to: Destination, out: Proposa
         listed = old.quota.get(to.env, {})
         for name, fields in quota.items():
             if name in listed:
-                compare_quota(
-                    f"{old.origin.file}: {group.name}'s", name, listed[name], group.amounts[name], to, out
-                )
+                whose = f"{old.origin.file}: {group.name}'s"
+                compare_quota(whose, name, listed[name], group.amounts[name], to, out)
             else:
                 out.add(old.origin, ("quota", to.env, name), fields)
 
 
 def _limits(amount: Amount) -> Json:
-    """As a Department writes them, which leaves out a spare of 0."""
+    """Returns a quota as a Department writes it, without a spare of 0."""
     return {key: value for key, value in amount.fields("spare").items() if value or key != "spare"}
 
 
@@ -148,7 +148,7 @@ def propose_priorities(classes: Sequence[Item], to: Destination, out: Proposal) 
     for item in classes:
         written = item.root["value"].keep()
         if not re.fullmatch("-?[0-9]{1,10}", written.text()):
-            raise written.wrong("a whole number")
+            raise written.error("a whole number")
         name, value = source_name(unscoped(item), taken), int(written.text())
         taken.add(name)
         item.became.append(f"Platform {to.settings.name}")

@@ -1,4 +1,4 @@
-"""ClusterQueues and Cohorts as one tree of holders of quota."""
+"""Reads ClusterQueues and Cohorts into one tree."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +22,8 @@ _DEFAULT_FUNGIBILITY = {"whenCanBorrow": ("Borrow", "MayStopSearch"), "whenCanPr
 
 @dataclass(frozen=True)
 class Limits:
+    """The quota of one resource in one flavor, in thousandths."""
+
     field: Field
     nominal: int
     borrow: int | None
@@ -29,34 +31,37 @@ class Limits:
 
 
 @dataclass(eq=False)
-class Holder:
+class QuotaOwner:
+    """A ClusterQueue or a Cohort. Its arithmetic imitates Kueue's pkg/cache/scheduler/resource_node.go."""
+
     name: str
     item: Item | None
     """None for a cohort that is only named."""
     quotas: dict[str, dict[str, Limits]] = field(default_factory=dict)
     """By flavor, then resource."""
-    parent: "Holder | None" = None
-    children: list["Holder"] = field(default_factory=list)
-    held: bool = False
-    """It admits nothing, on purpose or by a fault."""
+    parent: "QuotaOwner | None" = None
+    children: list["QuotaOwner"] = field(default_factory=list)
+    stopped: bool = False
+    """True if it admits nothing, on purpose or because of an error."""
     _totals: dict[tuple[str, str], int] = field(default_factory=dict)
 
     @property
-    def line(self) -> list["Holder"]:
-        """Itself and the cohorts above it."""
-        return with_ancestors(self, lambda holder: holder.parent)
+    def lineage(self) -> list["QuotaOwner"]:
+        """Lists itself and the cohorts above it."""
+        return with_ancestors(self, lambda owner: owner.parent)
 
     def most(self, flavor: str, resource: str) -> int:
-        """What it can use when all others are idle."""
+        """Returns the most that it can use when all others are idle."""
         reach = 0
-        for each in reversed(self.line):
-            own, limits = each._total(flavor, resource), each.quotas.get(flavor, {}).get(resource)
-            reach = own - each.lent(flavor, resource) + reach if each.parent else own
+        for level in reversed(self.lineage):
+            own, limits = level._total(flavor, resource), level.quotas.get(flavor, {}).get(resource)
+            reach = own - level.lent(flavor, resource) + reach if level.parent else own
             if limits and limits.borrow is not None:
                 reach = min(reach, own + limits.borrow)
         return reach
 
     def lent(self, flavor: str, resource: str) -> int:
+        """Returns how much it lets its parent cohort use."""
         own, limits = self._total(flavor, resource), self.quotas.get(flavor, {}).get(resource)
         return own if limits is None or limits.lend is None else min(own, limits.lend)
 
@@ -68,45 +73,45 @@ class Holder:
         return self._totals[flavor, resource]
 
 
-def read_holders(
+def read_quota_tree(
     queues: Sequence[Item], cohorts: Sequence[Item], flavors: Mapping[str, Item]
-) -> tuple[list[Holder], list[Holder]]:
-    """The queues, and the cohorts."""
-    above = {item.name: _holder(item, flavors) for item in cohorts}
-    below = [_holder(item, flavors) for item in queues]
-    for holder, item in zip([*above.values(), *below], [*cohorts, *queues], strict=True):
+) -> tuple[list[QuotaOwner], list[QuotaOwner]]:
+    """Returns the queues and the cohorts, linked to their parents."""
+    above = {item.name: _read_owner(item, flavors) for item in cohorts}
+    below = [_read_owner(item, flavors) for item in queues]
+    for owner, item in zip([*above.values(), *below], [*cohorts, *queues], strict=True):
         old = item.body["apiVersion"].endswith("v1beta1")
         link = item.spec["parentName" if item.kind == "Cohort" else "cohort" if old else "cohortName"]
         if not link.keep().text():
             continue
-        parent = above.setdefault(link.name(), Holder(link.name(), None))
-        if holder in parent.line:
+        parent = above.setdefault(link.name(), QuotaOwner(link.name(), None))
+        if owner in parent.lineage:
             link.note("broken", "the cohorts go in a circle, so their queues admit nothing. They are held")
-            holder.held = True
+            owner.stopped = True
         else:
-            holder.parent = parent
-            parent.children.append(holder)
-    for holder in below:
-        holder.held = any(each.held for each in holder.line)
+            owner.parent = parent
+            parent.children.append(owner)
+    for owner in below:
+        owner.stopped = any(level.stopped for level in owner.lineage)
     return below, list(above.values())
 
 
-def _holder(item: Item, flavors: Mapping[str, Item]) -> Holder:
-    holder = Holder(item.name, item)
+def _read_owner(item: Item, flavors: Mapping[str, Item]) -> QuotaOwner:
+    owner = QuotaOwner(item.name, item)
     for group in item.spec["resourceGroups"].items():
-        covered = {each.keep().text() for each in group["coveredResources"].items()}
+        covered = {name.keep().text() for name in group["coveredResources"].items()}
         for flavor in group["flavors"].items():
             name = flavor["name"].keep().name()
-            if name in holder.quotas:
-                raise flavor["name"].wrong("a flavor that is listed only once")
-            own = holder.quotas[name] = {}
-            for each in flavor["resources"].items():
-                if not (resource := each["name"].keep().text()) or resource in own:
-                    raise each["name"].wrong("a resource that is listed only once")
-                if (nominal := each["nominalQuota"].quantity()) is None:
-                    raise each["nominalQuota"].wrong("a quantity")
-                limits = (each[key].quantity() for key in ("borrowingLimit", "lendingLimit"))
-                own[resource] = Limits(each, nominal, *limits)
+            if name in owner.quotas:
+                raise flavor["name"].error("a flavor that is listed only once")
+            own = owner.quotas[name] = {}
+            for entry in flavor["resources"].items():
+                if not (resource := entry["name"].keep().text()) or resource in own:
+                    raise entry["name"].error("a resource that is listed only once")
+                if (nominal := entry["nominalQuota"].quantity()) is None:
+                    raise entry["nominalQuota"].error("a quantity")
+                limits = (entry[key].quantity() for key in ("borrowingLimit", "lendingLimit"))
+                own[resource] = Limits(entry, nominal, *limits)
             if odd := sorted(covered ^ own.keys()):
                 message = f"its resources and coveredResources differ in {listing(odd)}, which Kueue refuses"
                 flavor.note("broken", message)
@@ -115,12 +120,12 @@ def _holder(item: Item, flavors: Mapping[str, Item]) -> Holder:
                     f"there is no ResourceFlavor {name}, so the queue admits nothing. Its tenant is held"
                 )
                 flavor["name"].note("broken", message)
-                holder.held = True
-    return holder
+                owner.stopped = True
+    return owner
 
 
-def read_behaviour(queue: Holder, item: Item) -> None:
-    """Accounts for how a queue that becomes a tenant's admits and preempts."""
+def read_behaviour(queue: QuotaOwner, item: Item) -> None:
+    """Notes how admission and preemption change for a queue that becomes a tenant's."""
     spec = item.spec
     covered = {resource for own in queue.quotas.values() for resource in own}
     if not covered:
@@ -142,7 +147,7 @@ def read_behaviour(queue: Holder, item: Item) -> None:
         if checks.value:
             message = "work no longer waits for these checks. For a ProvisioningRequest, give the Hardware autoscale"
             checks.drop(message, "widened")
-    queue.held |= is_stopped(item)
+    queue.stopped |= is_stopped(item)
 
 
 def is_stopped(item: Item) -> bool:
@@ -153,7 +158,7 @@ def is_stopped(item: Item) -> bool:
 
 
 def read_weight(item: Item) -> float | None:
-    """None for the default, and for what a source cannot say."""
+    """Returns the fair-sharing weight. Returns None for the default, and for one that a source cannot express."""
     written = item.spec["fairSharing"]["weight"]
     if not (weight := written.quantity()) or weight > 10**6 * UNIT:
         return None

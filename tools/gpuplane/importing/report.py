@@ -1,8 +1,8 @@
-"""What an import wrote, and all in which that differs from its input."""
+"""Reports what an import wrote, and every way in which that differs from its input."""
 
 from dataclasses import asdict
 
-from gpuplane.importing.results import Imported, Topic
+from gpuplane.importing.results import ImportResult, Topic
 from gpuplane.model.findings import has_errors
 from gpuplane.model.values import Json
 from gpuplane.write import findings_data, findings_text
@@ -17,7 +17,7 @@ _TOPICS: dict[Topic, tuple[str, str]] = {
 }
 
 
-def as_json(result: Imported) -> Json:
+def as_json(result: ImportResult) -> Json:
     new = {source.file for source in result.proposal.sources}
     return {
         "environment": result.env,
@@ -27,23 +27,22 @@ def as_json(result: Imported) -> Json:
             {"path": path, "new": path in new, "content": content.decode(errors="replace")}
             for path, content in sorted(result.files.items())
         ],
-        "objects": list(map(asdict, result.proposal.accounts)),
+        "objects": list(map(asdict, result.proposal.outcomes)),
         "notes": list(map(asdict, result.proposal.notes)),
         "findings": findings_data.records(result.findings),
     }
 
 
-def as_text(result: Imported, colour: bool) -> str:
+def as_text(result: ImportResult, colour: bool) -> str:
     became: dict[str, list[str]] = {}
-    for account in result.proposal.accounts:
-        for document in account.became:
-            became.setdefault(document, []).append(account.subject)
-    lines = _section(
-        "Imported", "good", [f"{name}: {_joined(became[name])}" for name in sorted(became)], colour
-    )
+    for outcome in result.proposal.outcomes:
+        for document in outcome.became:
+            became.setdefault(document, []).append(outcome.subject)
+    imported = [f"{name}: {_joined(became[name])}" for name in sorted(became)]
+    lines = _section("Imported", "good", imported, colour)
     for topic, (title, style) in _TOPICS.items():
         alike: dict[tuple[str, str], list[str]] = {}
-        for note in (each for each in result.proposal.notes if each.topic == topic):
+        for note in (note for note in result.proposal.notes if note.topic == topic):
             alike.setdefault((note.field, note.message), []).append(note.subject)
         entries = []
         for (field, message), subjects in alike.items():
@@ -52,26 +51,24 @@ def as_text(result: Imported, colour: bool) -> str:
     new = {source.file for source in result.proposal.sources}
     paths = [f"{'new   ' if path in new else 'edited'} {path}" for path in sorted(result.files)]
     lines += _section("Files", "strong", paths, colour)
-    return (
-        "".join(f"{line}\n" for line in lines)
-        + findings_text.as_text(result.findings, colour)
-        + _outcome(result, colour)
-    )
+    sections = "".join(f"{line}\n" for line in lines)
+    return sections + findings_text.as_text(result.findings, colour) + _last_line(result, colour)
 
 
 def _section(title: str, style: str, entries: list[str], colour: bool) -> list[str]:
-    return [styled(title, style, colour), *(f"  {one_line(each)}" for each in entries), ""] if entries else []
+    lines = [f"  {one_line(entry)}" for entry in entries]
+    return [styled(title, style, colour), *lines, ""] if lines else []
 
 
 def _joined(subjects: list[str]) -> str:
-    """A kind is named once for all its objects."""
+    """Joins the names of objects, and names each kind only once."""
     by_kind: dict[str, list[str]] = {}
-    for kind, _, name in (each.partition(" ") for each in subjects):
+    for kind, _, name in (subject.partition(" ") for subject in subjects):
         by_kind.setdefault(kind, []).append(name)
     return "; ".join(f"{kind} {', '.join(names)}" for kind, names in by_kind.items())
 
 
-def _outcome(result: Imported, colour: bool) -> str:
+def _last_line(result: ImportResult, colour: bool) -> str:
     if has_errors(result.findings):
         text = f"Refused, and nothing written: {findings_text.tally(result.findings)}."
         return styled(text, "error", colour) + "\n"

@@ -1,4 +1,4 @@
-"""What an import proposes to write, and its account of what it read."""
+"""Describes what an import proposes to write, and what became of each object that it read."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ Topic = Literal["broken", "widened", "lost", "changed", "assumed"]
 
 @dataclass(frozen=True)
 class Note:
+    """One difference between the input and the proposed sources."""
+
     topic: Topic
     subject: str
     """An object of the input or a document of the sources, as in "ClusterQueue team-a"."""
@@ -23,8 +25,8 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Account:
-    """One object of the input. It went into no document only if a note says why."""
+class ObjectOutcome:
+    """The documents that one object of the input went into. If there are none, a note says why."""
 
     subject: str
     file: str
@@ -40,27 +42,29 @@ class Source:
     name: str
     spec: Json
     comments: Mapping[str, str]
-    """By field of `spec`, and under the empty name for the whole."""
+    """The comment above each field of `spec`. The one under "" goes above the whole document."""
 
 
 @dataclass(frozen=True)
 class Addition:
-    """A value for a document that exists."""
+    """A value to add to a document that exists."""
 
     origin: Origin
     path: KeyPath
-    """Below `spec`."""
+    """The path below `spec`."""
     value: Any
 
 
 @dataclass
 class Proposal:
+    """All that an import would write and report. Each step of the import adds to it."""
+
     sources: list[Source] = field(default_factory=list)
     additions: list[Addition] = field(default_factory=list)
     clashes: list[str] = field(default_factory=list)
-    """Where the sources already say something else."""
+    """Messages about values that the sources already give differently."""
     notes: list[Note] = field(default_factory=list)
-    accounts: list[Account] = field(default_factory=list)
+    outcomes: list[ObjectOutcome] = field(default_factory=list)
 
     def add(self, document: Origin, path: KeyPath, value: Any) -> None:
         """Proposes a value below the `spec` of a document that exists."""
@@ -72,7 +76,7 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Server:
-    """What a live cluster says of itself."""
+    """The address, context and Kubernetes version of a live cluster."""
 
     url: str
     context: str
@@ -97,11 +101,11 @@ class Destination:
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportResult:
     env: str
     cluster: str
     proposal: Proposal
     files: Mapping[str, bytes]
-    """Those that differ."""
+    """The files that are new or changed."""
     findings: Sequence[Finding] = ()
     written: bool = False

@@ -1,4 +1,7 @@
-"""`import`: a cluster's own Kueue objects become sources, which are written only if the gate passes them."""
+"""Runs `import`, which turns a cluster's Kueue objects into sources.
+
+They are written only if the gate passes them.
+"""
 
 import json
 import logging
@@ -12,7 +15,7 @@ from gpuplane.importing.convert import convert, refuse_errors
 from gpuplane.importing.exports import read_export
 from gpuplane.importing.files import proposed_files
 from gpuplane.importing.objects import API_VERSIONS, CORE_KINDS, KUEUE_KINDS, Item, read_items
-from gpuplane.importing.results import Destination, Imported, Server
+from gpuplane.importing.results import Destination, ImportResult, Server
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.errors import OutsideError, RefusalError, UsageError
 from gpuplane.model.findings import listing
@@ -25,15 +28,15 @@ _USUAL_ENV, _USUAL_CLUSTER = "prod", "main"
 @dataclass(frozen=True)
 class ImportRequest:
     files: Sequence[tuple[str, bytes]]
-    """Each with the name that messages give it."""
+    """The content of each file, after the name that messages give it."""
     env: str | None = None
     cluster: str | None = None
     server: Server | None = None
 
 
 def from_cluster(request: ImportRequest, kubeconfig: str | None, context: str | None) -> ImportRequest:
-    """Adds what a cluster has. It only lists."""
-    # Imported here because files need no client.
+    """Returns the request with a live cluster's objects added. It only reads from the cluster."""
+    # Imported here because an import from files does not need the Kubernetes client.
     from gpuplane.cluster.client import Client
     from gpuplane.cluster.kubeconfig import Kubeconfig
     from gpuplane.cluster.transport import Transport
@@ -56,13 +59,13 @@ def from_cluster(request: ImportRequest, kubeconfig: str | None, context: str | 
     served |= dict.fromkeys(CORE_KINDS, "v1")
     objects = [body for kind, version in served.items() for body in client.list(version, kind)]
     export = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}).encode()
-    server = Server(
-        config.servers[context], context, client.read("/version", "read its version")["gitVersion"]
-    )
+    git_version = client.read("/version", "read its version")["gitVersion"]
+    server = Server(config.servers[context], context, git_version)
     return replace(request, files=[*request.files, (f"context {context}", export)], server=server)
 
 
-def run(root: Path, request: ImportRequest, today: date, *, dry_run: bool) -> Imported:
+def run(root: Path, request: ImportRequest, today: date, *, dry_run: bool) -> ImportResult:
+    """Proposes the sources, runs the gate on them, and writes them if it passes."""
     result = propose(read_sources(FolderTree(root)), request)
     if not result.files:
         return result
@@ -70,40 +73,41 @@ def run(root: Path, request: ImportRequest, today: date, *, dry_run: bool) -> Im
     return replace(result, files=settled.files, findings=settled.findings, written=settled.written)
 
 
-def propose(sources: Sources, request: ImportRequest) -> Imported:
+def propose(sources: Sources, request: ImportRequest) -> ImportResult:
+    """Returns the files that an import would write, without running the gate."""
     items = read_items([(file, read_export(file, content)) for file, content in request.files])
     to = _destination(sources, request, items)
     input_name = listing((file for file, _ in request.files), 4)
     if not any(item.kind == "ClusterQueue" and item.rendered_for in ("", to.env) for item in items):
         raise RefusalError(f"{input_name} has no ClusterQueue for {to.env}, so there is nothing to import")
     proposal = convert(items, to, input_name)
-    return Imported(to.env, to.cluster, proposal, proposed_files(proposal, sources.tree))
+    return ImportResult(to.env, to.cluster, proposal, proposed_files(proposal, sources.tree))
 
 
 def _destination(sources: Sources, request: ImportRequest, items: Sequence[Item]) -> Destination:
+    """Chooses the environment and the cluster to import into."""
     platform = sources.platform
     refuse_errors(environment_to_come(sources).findings, "the sources have errors. Mend them first")
     assert platform.settings
     rendered = {item.rendered_for for item in items if item.kind == "ClusterQueue"}
     named = [name for name in platform.environments if name == _USUAL_ENV]
-    env = request.env or _only(
-        (rendered - {""} if "" not in rendered else ()) or named or platform.environments, _USUAL_ENV, "--env"
-    )
+    envs = (rendered if "" not in rendered else ()) or named or platform.environments
+    env = request.env or _only_choice(envs, _USUAL_ENV, "--env")
     own = platform.environments[env].clusters if env in platform.environments else platform.clusters.values()
-    clusters = [each.name for each in own]
+    clusters = [cluster.name for cluster in own]
     if server := request.server:
         clusters = [
             name
-            for name, each in platform.clusters.items()
-            if server.context in (name, each.context) or server.url == each.server.rstrip("/")
+            for name, cluster in platform.clusters.items()
+            if server.context in (name, cluster.context) or server.url == cluster.server.rstrip("/")
         ] or clusters
-    borrowing = [name for name, each in sorted(sources.catalogue.traits.items()) if each.borrows]
+    borrowing = [name for name, trait in sorted(sources.catalogue.traits.items()) if trait.borrows]
     burst = next((name for name in borrowing if sources.catalogue.traits[name].needs_grant), None)
-    cluster = request.cluster or _only(clusters, _USUAL_CLUSTER, "--cluster")
+    cluster = request.cluster or _only_choice(clusters, _USUAL_CLUSTER, "--cluster")
     return Destination(sources, platform.settings, env, cluster, server, burst)
 
 
-def _only(choices: Collection[str], default: str, flag: str) -> str:
+def _only_choice(choices: Collection[str], default: str, flag: str) -> str:
     if len(choices) > 1:
         raise UsageError(f"say with {flag} which of {listing(sorted(choices))} this is, or give a new name")
     return next(iter(choices), default)

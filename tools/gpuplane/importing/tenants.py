@@ -1,13 +1,13 @@
-"""Tenant documents, and additions to those that exist."""
+"""Proposes Tenant documents, and additions to those that exist."""
 
 from collections.abc import Collection, Mapping
 
 from gpuplane.gate.names import is_reserved
 from gpuplane.importing.amounts import compare_quota
+from gpuplane.importing.hierarchy import NewTenant
 from gpuplane.importing.names import source_name
 from gpuplane.importing.objects import Item
 from gpuplane.importing.results import Destination, Proposal, Source
-from gpuplane.importing.sharing import Team
 from gpuplane.model import labels
 from gpuplane.model.findings import listing
 from gpuplane.model.platform import POD_SECURITY_LEVELS, Tenant
@@ -22,16 +22,13 @@ _UNKNOWN_COST_CENTER = "unassigned"
 
 
 def propose_tenants(
-    teams: Collection[Team], namespaces: Mapping[str, Item], to: Destination, out: Proposal
+    teams: Collection[NewTenant], namespaces: Mapping[str, Item], to: Destination, out: Proposal
 ) -> None:
-    owners = {
-        each.namespace(to.env): name for name, each in to.platform.tenants.items() if to.env in each.quota
-    }
+    existing = (tenant for tenant in to.platform.tenants.values() if to.env in tenant.quota)
+    owners = {tenant.namespace(to.env): tenant.name for tenant in existing}
     taken = {owners[team.namespace] for team in teams if team.namespace in owners}
-    # A namespace that exists has the first claim to its name.
-    for team in sorted(
-        teams, key=lambda each: not each.namespace or is_reserved(each.namespace, to.platform)
-    ):
+    # Tenants with an existing namespace choose their names first.
+    for team in sorted(teams, key=lambda new: not new.namespace or is_reserved(new.namespace, to.platform)):
         own = team.items[0].labels[labels.PROJECT].text() if team.items[0].rendered_for else ""
         wanted = own or (team.namespace or team.queues[0].name).removesuffix(f"-{to.env}")
         limit = min(_LONGEST_NAME, _LONGEST_QUEUE - len(to.env) - 1)
@@ -46,11 +43,11 @@ def propose_tenants(
             _propose(team, namespace, to, out)
 
 
-def _propose(team: Team, namespace: Item | None, to: Destination, out: Proposal) -> None:
+def _propose(team: NewTenant, namespace: Item | None, to: Destination, out: Proposal) -> None:
     subject, usual = f"Tenant {team.name}", f"{team.name}-{to.env}"
     for item in (*team.items, *filter(None, [namespace])):
         item.became.append(subject)
-        _renamed(item, team, usual)
+        _note_name_changes(item, team, usual)
     level = namespace.labels[_ENFORCE].keep().choice(*POD_SECURITY_LEVELS) if namespace else ""
     if namespace:
         namespace.spec["finalizers"].keep()
@@ -86,7 +83,7 @@ def _propose(team: Team, namespace: Item | None, to: Destination, out: Proposal)
     if team.namespace not in ("", usual):
         spec["namespaces"] = {to.env: team.namespace}
     spec["quota"] = {to.env: _quota(team, out, mark_default=True)}
-    if to.burst and _borrows(team):
+    if to.burst and _can_borrow(team):
         spec["traits"] = [to.burst]
         comments["traits"] = "Its queue could borrow, so its runs may be larger than its guarantee."
     optional = {
@@ -101,13 +98,12 @@ def _propose(team: Team, namespace: Item | None, to: Destination, out: Proposal)
     out.sources.append(Source(f"tenants/{team.name}/{TENANT_FILE}", "Tenant", team.name, spec, comments))
 
 
-def _renamed(item: Item, team: Team, queue: str) -> None:
+def _note_name_changes(item: Item, team: NewTenant, queue: str) -> None:
     if item.kind == "LocalQueue" and item.name != f"{team.name}-queue":
         item.root.note("changed", "work is sent to its tenant's queue instead, TENANT-queue")
     elif item.kind == "LocalQueue" and item.spec["clusterQueue"].text() != queue:
-        item.root.note(
-            "changed", "the new one has its name, and its clusterQueue cannot change. Delete it first"
-        )
+        message = "the new one has its name, and its clusterQueue cannot change. Delete it first"
+        item.root.note("changed", message)
     elif item.kind == "ClusterQueue" and item.name == queue and not item.rendered_for:
         item.root.note("changed", "the new one has its name, and would replace it. Drain it first")
     if item.rendered_for:
@@ -116,14 +112,14 @@ def _renamed(item: Item, team: Team, queue: str) -> None:
                 item.labels[key].keep()
 
 
-def _borrows(team: Team) -> bool:
-    return team.in_cohort and any(each.borrow != 0 for each in team.amounts.values())
+def _can_borrow(team: NewTenant) -> bool:
+    return team.in_cohort and any(amount.borrow != 0 for amount in team.amounts.values())
 
 
-def _quota(team: Team, out: Proposal, *, mark_default: bool) -> Json:
-    quota = {name: each.shortest() for name, each in team.amounts.items()}
+def _quota(team: NewTenant, out: Proposal, *, mark_default: bool) -> Json:
+    quota = {name: amount.shortest() for name, amount in team.amounts.items()}
     for with_gpus in (True, False):
-        alike = [name for name, each in team.amounts.items() if (each.gpus is not None) == with_gpus]
+        alike = [name for name, amount in team.amounts.items() if (amount.gpus is not None) == with_gpus]
         if len(alike) > 1:
             message = f"work no longer falls back through {listing(alike)}: a component runs on one"
             if mark_default:
@@ -132,7 +128,7 @@ def _quota(team: Team, out: Proposal, *, mark_default: bool) -> Json:
     return quota
 
 
-def _extend(old: Tenant, team: Team, level: str, to: Destination, out: Proposal) -> None:
+def _extend(old: Tenant, team: NewTenant, level: str, to: Destination, out: Proposal) -> None:
     subject, listed = f"Tenant {old.name}", old.quota.get(to.env, {})
     if team.namespace not in ("", old.namespace(to.env)):
         if listed or to.env in old.adopted_namespaces:
@@ -154,8 +150,8 @@ def _extend(old: Tenant, team: Team, level: str, to: Destination, out: Proposal)
     _compare_settings(old, team, level, to, out)
 
 
-def _compare_settings(old: Tenant, team: Team, level: str, to: Destination, out: Proposal) -> None:
-    """These hold in every environment, so an import into one leaves them alone."""
+def _compare_settings(old: Tenant, team: NewTenant, level: str, to: Destination, out: Proposal) -> None:
+    """Notes the settings that differ from the input. They apply in every environment, so they are not changed."""
     subject, level = f"Tenant {old.name}", level or old.pod_security
 
     def compare(field: str, ours: object, theirs: object, *, widens: bool = False) -> None:
@@ -171,5 +167,5 @@ def _compare_settings(old: Tenant, team: Team, level: str, to: Destination, out:
     compare("weight", weight / UNIT, team.weight or 1, widens=weight > (team.weight or 1) * UNIT)
     compare("queueing", old.queueing, "StrictFIFO" if team.strict else Tenant.queueing)
     compare("podSecurity", old.pod_security, level, widens=laxness(old.pod_security) > laxness(level))
-    if to.burst and to.burst not in old.traits and _borrows(team):
+    if to.burst and to.burst not in old.traits and _can_borrow(team):
         out.note("lost", subject, f"its runs must fit its guarantee until it is granted {to.burst}", "traits")

@@ -1,4 +1,4 @@
-"""Reading the folders of component types and traits, and `components/kinds.yaml`."""
+"""Reads the folders of component types and traits, and `components/kinds.yaml`."""
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
@@ -23,6 +23,7 @@ from gpuplane.model.values import Json
 
 
 def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:
+    """Returns the catalogue and its findings. A type or trait with findings is left out, and listed as broken."""
     reader = Reader(tree)
     files = {
         path: tree.read(path)
@@ -41,7 +42,7 @@ def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:
     def read(path: str, shape: str, owner: str) -> Any:
         before, value = len(reader.findings), None
         if require(path, owner) and ((values := reader.values(path)) or len(reader.findings) == before):
-            value, _ = reader.conformed(values[0] if values else None, shape, Origin(path))
+            value, _ = reader.validate(values[0] if values else None, shape, Origin(path))
         if len(reader.findings) > before:
             broken.add(owner)
             return None
@@ -63,14 +64,12 @@ def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:
     types = {name: _type(name, definition) for name, definition in type_definitions}
     trait_definitions = definitions("traits", "traitDefinition", "patch.jsonnet")
     traits = {name: _trait(name, definition) for name, definition in trait_definitions}
-    kinds = {
-        (entry["apiVersion"], entry["kind"]): _kind(entry)
-        for entry in read(KINDS_FILE, "kinds", KINDS_FILE) or ()
-    }
+    entries = read(KINDS_FILE, "kinds", KINDS_FILE) or ()
+    kinds = {(entry["apiVersion"], entry["kind"]): _kind(entry) for entry in entries}
     return Catalogue(types, _in_order(traits, reader), kinds, files, frozenset(broken)), reader.findings
 
 
-def _common(folder: str, name: str, definition: Json) -> Json:
+def _common_fields(folder: str, name: str, definition: Json) -> Json:
     return {
         "name": name,
         "folder": f"{folder}/{name}",
@@ -78,7 +77,7 @@ def _common(folder: str, name: str, definition: Json) -> Json:
         "addons": definition.get("addons", []),
         "deprecated": definition.get("deprecated"),
         "deprecated_parameters": definition.get("deprecatedParameters", {}),
-        # What lifts a restriction needs a grant unless its definition says otherwise.
+        # A type or trait that lifts a restriction needs a grant, unless its definition says otherwise.
         "needs_grant": definition.get("grant", "permits" in definition),
         "permits": definition.get("permits", {}),
     }
@@ -86,7 +85,7 @@ def _common(folder: str, name: str, definition: Json) -> Json:
 
 def _type(name: str, definition: Json) -> ComponentType:
     return ComponentType(
-        **_common("components", name, definition),
+        **_common_fields("components", name, definition),
         lifecycle=definition["lifecycle"],
         priority=definition.get("priority"),
         spans_nodes=definition.get("spansNodes", False),
@@ -99,7 +98,7 @@ def _type(name: str, definition: Json) -> ComponentType:
 
 def _trait(name: str, definition: Json) -> Trait:
     return Trait(
-        **_common("traits", name, definition),
+        **_common_fields("traits", name, definition),
         applies_to=definition["appliesTo"],
         conflicts_with=definition.get("conflictsWith", []),
         after=definition.get("after", []),
@@ -107,16 +106,15 @@ def _trait(name: str, definition: Json) -> Trait:
 
 
 def _in_order(traits: dict[str, Trait], reader: Reader) -> dict[str, Trait]:
-    """A trait that `after` names need not exist, so that a platform can delete those it does not offer."""
+    """Sorts traits by `after`. It may name a trait that does not exist, so that a platform can delete traits."""
     graph = {name: [other for other in trait.after if other in traits] for name, trait in traits.items()}
     try:
         return {name: traits[name] for name in TopologicalSorter(graph).static_order()}
     except CycleError as error:
         cycle = error.args[1]
         origin = Origin(f"traits/{cycle[0]}/definition.yaml").at("after")
-        reader.report(
-            rules.CATALOGUE, f"traits come after each other in a circle: {', '.join(cycle)}", origin
-        )
+        message = f"traits come after each other in a circle: {', '.join(cycle)}"
+        reader.report(rules.CATALOGUE, message, origin)
         return traits
 
 
@@ -175,7 +173,7 @@ def _kind(entry: Json) -> Kind:
 
 
 def read_examples(tree: SourceTree, folder: str) -> dict[str, str]:
-    """Of a type or trait, by name: those that pass the gate."""
+    """Returns the text of a type's or trait's examples, by name. Examples of a refusal are left out."""
     return {
         name.removesuffix(".yaml"): tree.read(f"{folder}/examples/{name}").decode("utf-8", "replace")
         for name, kind in sorted(tree.entries(f"{folder}/examples").items())

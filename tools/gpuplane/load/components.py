@@ -1,4 +1,4 @@
-"""Reading one tenant's Components, each as it stands in each of its environments."""
+"""Reads one tenant's Components, once for each environment that they run in."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,20 +16,22 @@ _NOT_PARAMETERS = (*_NOT_PER_ENV, "stopped", "traits")
 
 @dataclass(frozen=True)
 class TenantSources:
+    """The result of loading one tenant's folder."""
+
     components: list[Component]
-    """Without those that are stopped."""
+    """Stopped components are left out."""
     findings: list[Finding]
-    faulty: frozenset[str] | None
-    """The names of components that were left out for their findings. None if not even those are known."""
+    failed: frozenset[str] | None
+    """The names of the components that were left out for their findings. None if the names are not known."""
 
     def failed_to_load(self, name: str) -> bool:
-        return self.faulty is None or name in self.faulty
+        return self.failed is None or name in self.failed
 
 
 def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] | None) -> TenantSources:
     reader = Reader(tree, tenant)
     components: list[Component] = []
-    faulty = set()
+    failed = set()
     declared: dict[tuple[str, str], Origin] = {}
     for path in _component_files(reader, f"tenants/{tenant}"):
         for document in reader.documents(path, ("Component",)):
@@ -41,26 +43,25 @@ def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] |
                     message = f"{tenant} already has a component {document.name}, in {first.file}"
                     reader.report(rules.DUPLICATE_NAME, message, document.origin.at("metadata", "name"))
             if not document.valid or has_errors(reader.findings[before:]):
-                faulty.add(document.name)
+                failed.add(document.name)
             else:
                 components += filter(None, (_in_environment(document, tenant, env) for env in envs))
     if reader.total.excess:
         components = []
     components.sort(key=lambda component: (component.env, component.name))
-    return TenantSources(components, reader.findings, None if reader.incomplete else frozenset(faulty))
+    return TenantSources(components, reader.findings, None if reader.incomplete else frozenset(failed))
 
 
 def _component_files(reader: Reader, folder: str) -> Iterator[str]:
     has_tenant = reader.tree.entries(folder).get(TENANT_FILE, "folder") != "folder"
     paths = list(reader.yaml_files(folder, but=f"{folder}/{TENANT_FILE}"))
-    # Where letter case does not count, such a file would stand in for the one that the platform team reviews.
+    # On a disk that ignores letter case, such a file would replace the one that the platform team reviews.
     tenant_files = [f"{folder}/tenant{ending}".lower() for ending in YAML_ENDINGS]
     lookalikes = [path for path in paths if path.lower() in tenant_files]
     for path in lookalikes:
         help = "a component needs another file name" if has_tenant else f"rename it to {TENANT_FILE}"
-        reader.report(
-            rules.WRONG_PLACE, f"a Tenant is read only from {TENANT_FILE}, spelt so", Origin(path), help
-        )
+        message = f"a Tenant is read only from {TENANT_FILE}, spelt so"
+        reader.report(rules.WRONG_PLACE, message, Origin(path), help)
     if paths and not has_tenant and not lookalikes:
         help = "the platform team adds it, with the tenant's quota"
         reader.report(rules.MISSING_DOCUMENT, f"{folder}/ has no {TENANT_FILE}", Origin(paths[0]), help)
@@ -97,12 +98,12 @@ def _check_traits(reader: Reader, spec: Json, origin: Origin, path: KeyPath) -> 
     first: dict[str, int] = {}
     for index, (name, _) in enumerate(named_entries(spec.get("traits", ()))):
         if first.setdefault(name, index) != index:
-            reader.report(
-                rules.DUPLICATE_NAME, f"trait {name} is listed twice", origin.at(*path, "traits", index)
-            )
+            place = origin.at(*path, "traits", index)
+            reader.report(rules.DUPLICATE_NAME, f"trait {name} is listed twice", place)
 
 
 def _in_environment(document: Document, tenant: str, env: str) -> Component | None:
+    """Returns the Component with its `perEnv` merged in, or None if it is stopped in that environment."""
     spec = overlay(document.spec, document.spec.get("perEnv", {}).get(env, {}))
     if spec.get("stopped"):
         return None

@@ -1,4 +1,4 @@
-"""The platform's documents by kind and name, for resolving the names that they use."""
+"""Keeps the platform's documents by kind and name, and checks the references between them."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
@@ -15,8 +15,11 @@ T = TypeVar("T")
 
 
 class Declarations:
-    """Each kind is built after those that it names. A document that names a faulty one is dropped in
-    silence, so that one mistake is one finding."""
+    """The platform's documents, and the models that have been built from them so far.
+
+    Each kind is built after the kinds that it refers to. A document that refers to an invalid one is dropped
+    without a finding of its own, so that one mistake is one finding.
+    """
 
     def __init__(self, reader: Reader, catalogue: Catalogue) -> None:
         self.findings = reader.findings
@@ -32,6 +35,7 @@ class Declarations:
         self.departments: dict[str, Department] = {}
 
     def declare(self, documents: Iterable[Document]) -> None:
+        """Records documents, and reports any whose name is taken."""
         for document in documents:
             first = self.declared.setdefault(document.kind, {}).setdefault(document.name, document)
             if first is not document:
@@ -39,6 +43,7 @@ class Declarations:
                 self.report(rules.DUPLICATE_NAME, message, document.origin.at("metadata", "name"))
 
     def build(self, kind: str, read: Callable[["Declarations", Document], T | None]) -> dict[str, T]:
+        """Builds the model of each valid document of a kind. Those that `read` finds errors in are left out."""
         result = {}
         for name, document in sorted(self.declared.get(kind, {}).items()):
             before = len(self.findings)
@@ -47,14 +52,15 @@ class Declarations:
                 result[name] = value
         return result
 
-    def refers(self, kind: str, name: str, origin: Origin) -> bool:
-        """Whether a document of that name is declared."""
+    def check_reference(self, kind: str, name: str, origin: Origin) -> bool:
+        """Returns whether a document is declared. Reports it if not, unless it may be in an unreadable file."""
         names = self.declared.get(kind, ())
         if kind in self.unreadable_kinds:
             return name in names
-        return self.among(SOURCE_KINDS[kind].unknown, kind.lower(), name, names, origin)
+        return self.check_name(SOURCE_KINDS[kind].unknown, kind.lower(), name, names, origin)
 
     def traits(self, document: Document, field: str) -> list[str]:
+        """Returns the trait names in a field of a document, and reports the unknown ones."""
         names: list[str] = document.spec.get(field, [])
         for index, name in enumerate(names):
             place = document.origin.at("spec", field, index)
@@ -62,10 +68,11 @@ class Declarations:
                 help = "it is a type, and a tenant is granted those under types"
                 self.report(rules.UNKNOWN_TRAIT, f"there is no trait {name}", place, help)
             elif f"traits/{name}" not in self.catalogue.broken:
-                self.among(rules.UNKNOWN_TRAIT, "trait", name, self.catalogue.traits, place)
+                self.check_name(rules.UNKNOWN_TRAIT, "trait", name, self.catalogue.traits, place)
         return names
 
-    def among(self, rule: RuleId, what: str, name: str, names: Collection[str], origin: Origin) -> bool:
+    def check_name(self, rule: RuleId, what: str, name: str, names: Collection[str], origin: Origin) -> bool:
+        """Returns whether a name is one of `names`, and reports it if not."""
         if name not in names:
             help = suggestion(name, names, "there are")
             self.report(rule, f"there is no {what} {name}", origin, help)

@@ -1,4 +1,4 @@
-"""Reading Department documents."""
+"""Reads Department documents."""
 
 from gpuplane.load.declarations import Declarations
 from gpuplane.load.documents import Document
@@ -10,7 +10,7 @@ from gpuplane.model.values import with_ancestors
 
 
 def read_departments(known: Declarations) -> dict[str, Department]:
-    """Only those whose line of parents is sound up to the top."""
+    """Returns the departments that are valid, and whose ancestors are all valid too."""
     read, result = known.build("Department", _read_department), {}
     parents = {name: department.parent for name, department in read.items()}
     for name, department in read.items():
@@ -31,22 +31,20 @@ def _read_department(known: Declarations, document: Document) -> Department:
         place = document.origin.at("metadata", "name")
         known.report(rules.RESERVED_NAME, "gpuplane is the name of the cohort above all departments", place)
     if "parent" in spec:
-        known.refers("Department", spec["parent"], origin.at("parent"))
+        known.check_reference("Department", spec["parent"], origin.at("parent"))
     quota: dict[str, dict[str, Quota]] = {}
     for env, written in spec.get("quota", {}).items():
-        known.refers("Environment", env, origin.at("quota", env, on_key=True))
+        known.check_reference("Environment", env, origin.at("quota", env, on_key=True))
         if env not in known.environments:
             continue
         clusters = known.environments[env].clusters
         for hardware in present_hardware(known, written, env, clusters, origin.at("quota", env)):
             if not hardware.gpus:
                 message = f"a department's limits are in GPUs, and {hardware.name} has none"
-                known.report(
-                    rules.INVALID_VALUE, message, origin.at("quota", env, hardware.name, on_key=True)
-                )
+                place = origin.at("quota", env, hardware.name, on_key=True)
+                known.report(rules.INVALID_VALUE, message, place)
                 continue
             given = {key: hardware.share(gpus * UNIT) for key, gpus in written[hardware.name].items()}
-            quota.setdefault(env, {})[hardware.name] = Quota(
-                given.get("spare", hardware.share(0)), given.get("borrow"), given.get("lend")
-            )
+            spare = given.get("spare", hardware.share(0))
+            quota.setdefault(env, {})[hardware.name] = Quota(spare, given.get("borrow"), given.get("lend"))
     return Department(document.name, document.origin, spec.get("parent"), quota, read_weight(spec))

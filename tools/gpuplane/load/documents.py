@@ -1,11 +1,11 @@
-"""Finding the YAML files below a folder, and reading them as documents of the kinds that belong there."""
+"""Finds the YAML files below a folder, and reads them as documents of the kinds that belong there."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gpuplane.load.shapes import API_VERSION, conform
+from gpuplane.load.shapes import API_VERSION, validate_shape
 from gpuplane.load.sizes import TenantTotal, document_excess
 from gpuplane.load.source_kinds import SOURCE_KINDS
 from gpuplane.load.yaml_text import Parsed, YamlError, parse
@@ -22,29 +22,33 @@ _SNIFFED_BYTES = 2**16
 _LOOKS_LIKE_A_SOURCE = re.compile(
     rf"(^|[{{,\r\xbf\xfe\xff])[ \t\"']*apiVersion[\"']?:\s*[\"']?{re.escape(API_VERSION)}", re.I | re.M
 )
-"""For bytes read as Latin-1, where a byte order mark ends in one of the three that are listed."""
+"""Matches bytes that are decoded as Latin-1. The three high bytes are those that end a byte order mark."""
 
 
 @dataclass(frozen=True)
 class Document:
+    """One YAML document of the sources, with its scalars typed."""
+
     kind: str
     name: str
     origin: Origin
     spec: Json
     metadata: Json
     valid: bool
-    """False if its shape has findings: it then serves only to say that its name exists."""
+    """False if it does not match its shape. It then only shows that its name exists."""
 
 
 @dataclass
 class Reader:
+    """Reads documents from a source tree, and collects the findings."""
+
     tree: SourceTree
     tenant: str | None = None
     findings: list[Finding] = field(default_factory=list)
     incomplete: bool = False
     """Whether something could not be read at all, so that a name which seems unknown may be in it."""
     total: TenantTotal = field(default_factory=TenantTotal)
-    """Kept only for a tenant. Once it passes a limit, nothing more is read."""
+    """The size of a tenant's documents so far. Once it passes a limit, nothing more is read."""
 
     def report(
         self, rule: RuleId, message: str, origin: Origin, help: str = "", severity: Severity = "error"
@@ -52,14 +56,16 @@ class Reader:
         self.findings.append(Finding(rule, message, origin, help, severity, tenant=self.tenant))
 
     def yaml_files(self, folder: str, but: str = "") -> Iterator[str]:
+        """Yields the paths of the sources below a folder, except for the path `but`."""
         found = list(walk(self.tree, folder))
-        # A commit holds another repository only as a link, so what that declares could never be published.
+        # A commit stores a nested repository only as a link, so its documents could never be published.
         git_paths = [path for path, _ in found if path.endswith(("/.git", "/.git/HEAD"))]
         for root in (path.rpartition("/.git")[0] for path in git_paths):
-            found = [(root, "link"), *(each for each in found if not each[0].startswith(f"{root}/"))]
+            found = [(root, "link"), *(entry for entry in found if not entry[0].startswith(f"{root}/"))]
         return (path for path, kind in found if path != but and self.is_source(path, kind))
 
     def is_source(self, path: str, kind: EntryKind) -> bool:
+        """Returns whether a file is read as a source. Reports links, and sources with a wrong file name."""
         name = path.rpartition("/")[2]
         if _EDITOR_FILE.fullmatch(name) or "/.ipynb_checkpoints/" in path:
             return False
@@ -67,7 +73,7 @@ class Reader:
             self.incomplete = True
             message = "links and submodules are not followed"
             self.report(rules.NOT_A_FILE, message, Origin(path), "put the file itself here")
-        # On other systems' disks, macOS keeps a file's attributes in another whose name starts so.
+        # On other systems' disks, macOS keeps a file's attributes in another whose name starts with "._".
         elif name.lower().endswith(YAML_ENDINGS) and not name.startswith("._"):
             return True
         elif _MISNAMED.fullmatch(name) or (
@@ -84,6 +90,7 @@ class Reader:
         return bool(_LOOKS_LIKE_A_SOURCE.search(head))
 
     def values(self, path: str) -> list[Any]:
+        """Returns a file's YAML documents without validating them. A syntax error is reported, and gives none."""
         return self._parsed(path).documents
 
     def _parsed(self, path: str) -> Parsed:
@@ -95,7 +102,7 @@ class Reader:
             self.findings.append(replace(finding, span=error.span))
             return Parsed()
 
-    def _within_limits(self, path: str) -> list[tuple[Any, Origin]]:
+    def _documents_within_limits(self, path: str) -> list[tuple[Any, Origin]]:
         if self.total.excess:
             return []
         parsed, found = self._parsed(path), []
@@ -116,23 +123,25 @@ class Reader:
                 return []
         return found
 
-    def conformed(self, value: Any, shape: str, origin: Origin) -> tuple[Any, bool]:
-        typed, violations = conform(value, shape)
+    def validate(self, value: Any, shape: str, origin: Origin) -> tuple[Any, bool]:
+        """Reports where a value does not match a shape. Returns it with typed scalars, and whether it is valid."""
+        typed, violations = validate_shape(value, shape)
         for violation in violations:
-            hinted = _hinted(violation, value)
+            hinted = _with_hint(violation, value)
             message = hinted.message.replace("spec.", "", 1).replace(" in spec", "")
             self.report(hinted.rule, message, origin.at(*hinted.path, on_key=hinted.on_key), hinted.help)
         return typed, not violations
 
     def documents(self, path: str, kinds: Sequence[str]) -> Iterator[Document]:
-        for value, origin in self._within_limits(path):
+        """Yields a file's documents of the given kinds, and reports any others."""
+        for value, origin in self._documents_within_limits(path):
             if value is None or not self._belongs(value, kinds, origin):
                 continue
             if isinstance(value.get("spec"), dict):
-                # A key whose entries are all commented out is as good as absent.
+                # A key whose entries are all commented out counts as absent.
                 spec = {key: item for key, item in value["spec"].items() if item is not None}
                 value = value | {"spec": spec}
-            typed, valid = self.conformed(value, value["kind"], origin)
+            typed, valid = self.validate(value, value["kind"], origin)
             name = dig(typed, ("metadata", "name"))
             if isinstance(name, str):
                 yield Document(value["kind"], name, origin, typed.get("spec"), typed["metadata"], valid)
@@ -157,9 +166,8 @@ class Reader:
             self.report(rules.WRONG_KIND, "this document has no kind", origin, help)
         else:
             help = suggestion(str(kind), kinds, "this place holds only")
-            self.report(
-                rules.WRONG_KIND, f"{describe(kind)} is not a kind of source", origin.at("kind"), help
-            )
+            message = f"{describe(kind)} is not a kind of source"
+            self.report(rules.WRONG_KIND, message, origin.at("kind"), help)
         return False
 
 
@@ -169,8 +177,8 @@ def named_entries(entries: Sequence[str | Json]) -> list[tuple[str, Json]]:
     return [(name, value or {}) for entry in maps for name, value in entry.items()]
 
 
-def _hinted(violation: Violation, document: Any) -> Violation:
-    """Habits from Kubernetes manifests get an answer of their own."""
+def _with_hint(violation: Violation, document: Any) -> Violation:
+    """Rewords a violation that probably comes from writing a source like a Kubernetes manifest."""
     if violation.path[:2] == ("spec", "env") and violation.rule == rules.INVALID_VALUE:
         env = document["spec"]["env"]
         if isinstance(env, dict) or isinstance(dig(env, (0,)), dict):

@@ -1,4 +1,4 @@
-"""A source tree that is a folder on disk."""
+"""Reads a folder on disk as a source tree."""
 
 import os
 from dataclasses import dataclass

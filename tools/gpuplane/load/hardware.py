@@ -1,4 +1,4 @@
-"""Reading Hardware documents."""
+"""Reads Hardware documents."""
 
 from dataclasses import replace
 
@@ -19,18 +19,18 @@ _EXCLUSIVE = (
 
 
 def read_all_hardware(known: Declarations) -> dict[str, Hardware]:
-    """Each slice is a Hardware too, under its own name."""
+    """Returns all valid hardware by name. Each slice is a Hardware too, under its own name."""
     documents = known.build("Hardware", _read_hardware)
     result: dict[str, Hardware] = {}
     names = set(known.declared.get("Hardware", ()))
     for hardware in documents.values():
-        taken = [each.name for each in hardware.slices if each.name in names]
-        names.update(each.name for each in hardware.slices)
+        taken = [part.name for part in hardware.slices if part.name in names]
+        names.update(part.name for part in hardware.slices)
         for name in taken:
             place = hardware.origin.at("spec", "slices", name, on_key=True)
             known.report(rules.DUPLICATE_NAME, f"there is already a hardware or slice {name}", place)
         if not taken:
-            result |= {each.name: each for each in (hardware, *hardware.slices)}
+            result |= {offered.name: offered for offered in (hardware, *hardware.slices)}
     return result
 
 
@@ -50,9 +50,8 @@ def _read_hardware(known: Declarations, document: Document) -> Hardware | None:
         known.report(rules.MISSING_FIELD, "deviceClass needs a resource", origin.at("deviceClass"), help)
     for field, other, why in _EXCLUSIVE:
         if field in spec and other in spec:
-            known.report(
-                rules.INVALID_VALUE, f"{field} cannot go with {other}", origin.at(field, on_key=True), why
-            )
+            place = origin.at(field, on_key=True)
+            known.report(rules.INVALID_VALUE, f"{field} cannot go with {other}", place, why)
     written = {
         "cpu": node["cpu"],
         "memory": node["memory"],
@@ -86,12 +85,12 @@ def _levels(known: Declarations, written: Json, origin: Origin) -> dict[str, Lev
         if name not in written:
             continue
         level = Level(written[name]["label"], written[name].get("nodes"))
-        for inner, each in levels.items():
-            if each.label == level.label:
+        for inner, below in levels.items():
+            if below.label == level.label:
                 message = f"{level.label} already tells one {inner} from another"
                 known.report(rules.INVALID_VALUE, message, origin.at(name, "label"))
-            elif level.nodes and each.nodes and level.nodes < each.nodes:
-                message = f"a {name} of {level.nodes} nodes cannot hold a {inner} of {each.nodes}"
+            elif level.nodes and below.nodes and level.nodes < below.nodes:
+                message = f"a {name} of {level.nodes} nodes cannot hold a {inner} of {below.nodes}"
                 known.report(rules.INVALID_VALUE, message, origin.at(name, "nodes"))
         levels = {name: level} | levels
     return levels

@@ -1,4 +1,4 @@
-"""A source tree with edits that are not written yet."""
+"""Shows a source tree with edits that are not written yet."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from gpuplane.model.tree import EntryKind, SourceTree
 
 class OverlayTree:
     def __init__(self, base: SourceTree, files: Mapping[str, bytes | None]) -> None:
-        """None removes a file."""
+        """Lays `files` over `base`. A file whose content is None is removed."""
         self._base, self._files = base, files
         self._entries: dict[str, dict[str, EntryKind | None]] = {}
         for path, content in files.items():

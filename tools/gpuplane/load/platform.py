@@ -1,4 +1,4 @@
-"""Reading everything that the platform team declares."""
+"""Reads everything that the platform team declares."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ ValidTenantFiles = dict[tuple[str, bytes], list[Document]]
 def load_platform(
     tree: SourceTree, catalogue: Catalogue, seen: ValidTenantFiles | None = None
 ) -> tuple[Platform, list[Finding]]:
-    """Two trees that share `seen` parse what they have in common once."""
+    """Returns the platform and its findings. Calls with the same `seen` parse an unchanged tenant.yaml once."""
     reader = Reader(tree)
     known = Declarations(reader, catalogue)
     for folder in ("platform", "environments"):
@@ -32,9 +32,8 @@ def load_platform(
             known.unreadable_kinds.update(kinds)
         for kind in kinds:
             if SOURCE_KINDS[kind].required and not (kind in known.declared or reader.incomplete):
-                reader.report(
-                    rules.MISSING_DOCUMENT, f"there is no {kind} document in {folder}/", Origin(folder)
-                )
+                message = f"there is no {kind} document in {folder}/"
+                reader.report(rules.MISSING_DOCUMENT, message, Origin(folder))
         reader.incomplete = False
     for name in tree.entries(""):
         if name != name.lower() and name.lower() in SOURCE_FOLDERS:
@@ -51,7 +50,7 @@ def load_platform(
     known.clusters = known.build("Cluster", platform_kinds.read_cluster)
     known.environments = known.build("Environment", platform_kinds.read_environment)
     known.departments = read_departments(known)
-    tenants = _without_usurpers(known.build("Tenant", platform_kinds.read_tenant), reader)
+    tenants = _without_namespace_collisions(known.build("Tenant", platform_kinds.read_tenant), reader)
     names = sorted(known.declared.get("Environment", ()))
     platform = Platform(
         settings=known.settings,
@@ -70,8 +69,11 @@ def load_platform(
     return platform, reader.findings
 
 
-def _without_usurpers(tenants: dict[str, Tenant], reader: Reader) -> dict[str, Tenant]:
-    """Policies know a namespace's tenant by its name, so with two they would refuse every object of one."""
+def _without_namespace_collisions(tenants: dict[str, Tenant], reader: Reader) -> dict[str, Tenant]:
+    """Reports and drops each tenant whose namespace belongs to another.
+
+    Policies find an object's tenant by its namespace, so they would refuse every object of one of the two.
+    """
     claims = sorted(
         (env in tenant.adopted_namespaces, name, env)
         for name, tenant in tenants.items()
@@ -79,15 +81,15 @@ def _without_usurpers(tenants: dict[str, Tenant], reader: Reader) -> dict[str, T
         if quotas
     )
     owners: dict[tuple[str, str], str] = {}
-    usurpers = set()
+    colliding = set()
     for _, name, env in claims:
         namespace = tenants[name].namespace(env)
         if (first := owners.setdefault((env, namespace), name)) != name:
-            usurpers.add(name)
+            colliding.add(name)
             message = f"namespace {namespace} already belongs to {first} in {env}"
             place = tenants[name].origin.at("spec", "namespaces", env)
             reader.report(rules.NAME_COLLISION, message, place, "adopt another")
-    return {name: tenant for name, tenant in tenants.items() if name not in usurpers}
+    return {name: tenant for name, tenant in tenants.items() if name not in colliding}
 
 
 def _tenant_documents(reader: Reader, seen: ValidTenantFiles | None) -> Iterator[Document]:

@@ -1,4 +1,4 @@
-"""One reader for each kind of platform document: what its shape alone cannot check, and its model."""
+"""Builds the model of a Platform, Cluster, Environment, Tenant or Waiver, and checks what its shape cannot."""
 
 import ipaddress
 from datetime import date
@@ -16,14 +16,14 @@ from gpuplane.model.values import Json, dig, map_scalars
 def read_settings(known: Declarations, document: Document) -> Settings:
     spec, origin = document.spec, document.origin.at("spec")
     priorities, default = spec["priorities"], spec["defaultPriority"]
-    known.among(rules.UNKNOWN_PRIORITY, "priority", default, priorities, origin.at("defaultPriority"))
+    known.check_name(rules.UNKNOWN_PRIORITY, "priority", default, priorities, origin.at("defaultPriority"))
     for name, target in spec.get("egress", {}).items():
         if ("cidrs" in target) == ("namespace" in target):
             message = f"egress target {name} must have either cidrs or a namespace"
             known.report(rules.INVALID_VALUE, message, origin.at("egress", name, on_key=True))
-        _addresses(known, target, origin.at("egress", name))
+        _check_addresses(known, target, origin.at("egress", name))
     if settings_from := dig(spec, ("argocd", "settingsFrom")):
-        known.refers("Environment", settings_from, origin.at("argocd", "settingsFrom"))
+        known.check_reference("Environment", settings_from, origin.at("argocd", "settingsFrom"))
     return Settings(
         name=document.name,
         origin=document.origin,
@@ -44,25 +44,24 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         place = origin.at("nodes", name, on_key=True)
         if name in known.hardware and (cut := known.hardware[name].cut):
             help = f"count the nodes once, as {cut.of}, and the cluster has all of its slices"
-            known.report(
-                rules.INVALID_VALUE, f"{name} is a slice of {cut.of}, not a kind of node", place, help
-            )
+            message = f"{name} is a slice of {cut.of}, not a kind of node"
+            known.report(rules.INVALID_VALUE, message, place, help)
         else:
-            known.refers("Hardware", name, place)
+            known.check_reference("Hardware", name, place)
     if "settingsFrom" in spec:
-        known.refers("Environment", spec["settingsFrom"], origin.at("settingsFrom"))
+        known.check_reference("Environment", spec["settingsFrom"], origin.at("settingsFrom"))
     unavailable = spec.get("unavailable", {})
     for name, count in unavailable.items():
         if count > spec["nodes"].get(name, -1):
             message = f"{count} {name} nodes are unavailable, of {spec['nodes'].get(name, 0)}"
             known.report(rules.INVALID_VALUE, message, origin.at("unavailable", name))
-    _addresses(known, spec.get("dns", {}), origin.at("dns"))
+    _check_addresses(known, spec.get("dns", {}), origin.at("dns"))
     if not spec["nodes"].keys() <= known.hardware.keys():
         return None
     offered = {
-        each.name: name
+        hardware.name: name
         for name in spec["nodes"]
-        for each in known.hardware[name].slices or [known.hardware[name]]
+        for hardware in known.hardware[name].slices or [known.hardware[name]]
     }
     return Cluster(
         name=document.name,
@@ -85,7 +84,7 @@ def read_environment(known: Declarations, document: Document) -> Environment | N
     spec, origin = document.spec, document.origin.at("spec")
     homes: dict[str, str] = {}
     for index, name in enumerate(spec["clusters"]):
-        known.refers("Cluster", name, origin.at("clusters", index))
+        known.check_reference("Cluster", name, origin.at("clusters", index))
         for hardware in known.clusters[name].nodes if name in known.clusters else ():
             if homes.setdefault(hardware, name) != name:
                 message = f"{hardware} is in both {homes[hardware]} and {name}"
@@ -93,7 +92,7 @@ def read_environment(known: Declarations, document: Document) -> Environment | N
                 known.report(rules.AMBIGUOUS_HARDWARE, message, origin.at("clusters", index), help)
     chain = [document.name]
     previous = spec.get("promotesFrom")
-    if previous is not None and known.refers("Environment", previous, origin.at("promotesFrom")):
+    if previous is not None and known.check_reference("Environment", previous, origin.at("promotesFrom")):
         while before := known.declared["Environment"].get(chain[-1]):
             if (name := dig(before.spec, ("promotesFrom",))) in chain or not before.valid:
                 break
@@ -119,20 +118,21 @@ def read_environment(known: Declarations, document: Document) -> Environment | N
 def read_tenant(known: Declarations, document: Document) -> Tenant | None:
     spec, origin = document.spec, document.origin.at("spec")
     if (department := spec.get("department")) is not None:
-        known.refers("Department", department, origin.at("department"))
+        known.check_reference("Department", department, origin.at("department"))
     for field in ("quota", "namespaces", "openNetwork", "serviceAccountAnnotations"):
         for env in spec.get(field, ()):
-            known.refers("Environment", env, origin.at(field, env, on_key=True))
+            known.check_reference("Environment", env, origin.at(field, env, on_key=True))
     for index, name in enumerate(spec.get("types", ())):
         if f"components/{name}" not in known.catalogue.broken:
-            known.among(rules.UNKNOWN_TYPE, "type", name, known.catalogue.types, origin.at("types", index))
+            place = origin.at("types", index)
+            known.check_name(rules.UNKNOWN_TYPE, "type", name, known.catalogue.types, place)
     if known.settings:
         for field, rule, what, offered in (
             ("priorities", rules.UNKNOWN_PRIORITY, "priority", known.settings.priorities),
             ("egress", rules.UNKNOWN_EGRESS, "egress target", known.settings.egress),
         ):
             for index, name in enumerate(spec.get(field, ())):
-                known.among(rule, what, name, offered, origin.at(field, index))
+                known.check_name(rule, what, name, offered, origin.at(field, index))
     tenant = Tenant(
         name=document.name,
         origin=document.origin,
@@ -164,7 +164,7 @@ def read_tenant(known: Declarations, document: Document) -> Tenant | None:
 
 def read_waiver(known: Declarations, document: Document) -> Waiver:
     spec = document.spec
-    known.refers("Tenant", spec["tenant"], document.origin.at("spec", "tenant"))
+    known.check_reference("Tenant", spec["tenant"], document.origin.at("spec", "tenant"))
     return Waiver(
         name=document.name,
         origin=document.origin,
@@ -176,7 +176,8 @@ def read_waiver(known: Declarations, document: Document) -> Waiver:
     )
 
 
-def _addresses(known: Declarations, target: Json, origin: Origin) -> None:
+def _check_addresses(known: Declarations, target: Json, origin: Origin) -> None:
+    """Checks a target's `cidrs` and `except`, and rewrites each in its canonical form."""
     networks = {}
     for field in ("cidrs", "except"):
         for index, text in enumerate(target.get(field, ())):

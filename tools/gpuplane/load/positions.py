@@ -1,4 +1,4 @@
-"""Turning the origins of findings into lines, columns and excerpts."""
+"""Turns the origins of findings into lines, columns and excerpts."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -10,11 +10,11 @@ from gpuplane.model.findings import Finding, Origin, Span
 from gpuplane.model.tree import SourceTree, is_file
 
 _SECRET_RULE = "plain-secrets"
-"""Its lines are not quoted, since logs are read more widely than the repository, and kept longer."""
+"""Lines with this finding are not quoted, since logs are read more widely than the repository, and kept longer."""
 
 
 def located(tree: SourceTree, findings: Iterable[Finding]) -> list[Finding]:
-    """The findings in the order of their places."""
+    """Returns the findings with their spans and excerpts filled in, sorted by file and line."""
     result = []
     for file, group in groupby(sorted(findings, key=_file), key=_file):
         content, documents = _parsed(tree, file)
@@ -28,6 +28,7 @@ def located(tree: SourceTree, findings: Iterable[Finding]) -> list[Finding]:
 
 
 def lines_at(tree: SourceTree, origins: Collection[Origin]) -> dict[Origin, int]:
+    """Returns the line number of each origin."""
     spans = {file: _parsed(tree, file)[1] for file in {origin.file for origin in origins}}
     return {origin: (_span_of(origin, spans[origin.file]) or Span()).line for origin in origins}
 
@@ -44,7 +45,7 @@ def _file(finding: Finding) -> str:
 
 
 def _span_of(origin: Origin, documents: list[Spans]) -> Span | None:
-    """A field that is not there is reported at the nearest that is."""
+    """Finds an origin in a file. For a field that is missing, it finds the nearest parent."""
     if origin.document >= len(documents):
         return None
     spans = documents[origin.document]

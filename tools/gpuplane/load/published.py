@@ -1,4 +1,4 @@
-"""Reading rendered files back."""
+"""Reads rendered files back from an environment's branch."""
 
 from gpuplane.load.yaml_text import YamlError, parse
 from gpuplane.model import labels
@@ -22,20 +22,21 @@ from gpuplane.model.values import dig, map_scalars
 def read_manifest(
     env: str, path: str, content: bytes, catalogue: Catalogue, *, is_run: bool = False
 ) -> Manifest:
-    """Rendered text is always quoted where it could be taken for a number, so what is bare is typed."""
+    """Parses a published file.
+
+    Rendered text is quoted if it looks like a number, so unquoted scalars get their types.
+    """
     cluster, tenant, is_workload = place_of(path)
     try:
         objects = map_scalars(parse(content).documents, lambda text: text.typed)
         found = workloads(objects, catalogue)
     except (YamlError, AttributeError, KeyError, TypeError, ValueError) as error:
-        raise OutsideError(
-            f"{path} on env/{env} is damaged ({error}). Revert the commit that changed it."
-        ) from None
+        message = f"{path} on env/{env} is damaged ({error}). Revert the commit that changed it."
+        raise OutsideError(message) from None
     lifecycle: Lifecycle | None = None
     if is_workload:
-        kept = all(
-            labels.KEEP.items() <= dig(body, ("metadata", "annotations"), {}).items() for body in objects
-        )
+        annotations = (dig(body, ("metadata", "annotations"), {}) for body in objects)
+        kept = all(labels.KEEP.items() <= own.items() for own in annotations)
         lifecycle = "run" if is_run else "data" if kept else "service"
     origin = Origin(f"tenants/{tenant}/{TENANT_FILE}", path=("metadata", "name"))
     return Manifest(
@@ -44,7 +45,7 @@ def read_manifest(
 
 
 class PublishedWorkloads:
-    """What one tenant's components have on an environment's branch. A file is parsed when first asked for."""
+    """The files of one tenant's components on an environment's branch. Each is parsed on first use."""
 
     def __init__(self, published: PublishedState, tenant: str, catalogue: Catalogue) -> None:
         self._env, self._catalogue = published.release.environment, catalogue
@@ -67,6 +68,7 @@ class PublishedWorkloads:
             )
 
     def files_of_run(self, component: str) -> list[str]:
+        """Lists the paths of a component's published run, and of its NetworkPolicies if it has any."""
         run = self.entry.runs[component]
         network = network_path(run.cluster, self._tenant, run.name)
         return [self.run_paths[component], *([network] if network in self.files else [])]
@@ -78,5 +80,5 @@ class PublishedWorkloads:
         return self._parsed[path]
 
     def others(self) -> list[str]:
-        """The paths of all but runs."""
+        """Lists the paths that do not belong to a run."""
         return sorted(self.files.keys() - self._runs)

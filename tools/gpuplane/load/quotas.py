@@ -1,4 +1,4 @@
-"""Quotas as written, in GPUs or in cores and memory, to the full set of resources that they guarantee."""
+"""Turns quotas, written in GPUs or in cores and memory, into all the resources that they guarantee."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -13,35 +13,36 @@ from gpuplane.model.values import Json
 def present_hardware(
     known: Declarations, names: Iterable[str], env: str, clusters: Sequence[Cluster], origin: Origin
 ) -> Iterator[Hardware]:
-    """Those that the environment has. The others are reported."""
+    """Yields the named hardware that the environment has, and reports the other names."""
     for name in sorted(names):
         if any(name in cluster.nodes for cluster in clusters):
             yield known.hardware[name]
             continue
         place = origin.at(name, on_key=True)
         if name in known.hardware and (slices := known.hardware[name].slices):
-            help = f"name one of {listing(each.name for each in slices)}"
+            help = f"name one of {listing(part.name for part in slices)}"
             known.report(rules.UNKNOWN_HARDWARE, f"the GPUs of {name} are all cut into slices", place, help)
-        elif name in known.hardware or known.refers("Hardware", name, place):
-            help = f"its clusters have {listing(each for cluster in clusters for each in cluster.nodes)}"
+        elif name in known.hardware or known.check_reference("Hardware", name, place):
+            help = f"its clusters have {listing(other for cluster in clusters for other in cluster.nodes)}"
             known.report(rules.UNKNOWN_HARDWARE, f"{env} has no {name} nodes", place, help)
 
 
 def read_weight(spec: Json) -> int | None:
+    """Returns a fair-sharing weight in thousandths, if one is given."""
     return parse(spec["weight"]) if "weight" in spec else None
 
 
 def read_quotas(
     known: Declarations, written: Json, env: str, clusters: Sequence[Cluster], origin: Origin
 ) -> dict[str, Quota]:
+    """Returns the quotas that are written for one environment, by hardware."""
     result = {
-        each.name: _read_quota(known, written[each.name], each, origin.at(each.name))
-        for each in present_hardware(known, written, env, clusters, origin)
+        hardware.name: _read_quota(known, written[hardware.name], hardware, origin.at(hardware.name))
+        for hardware in present_hardware(known, written, env, clusters, origin)
     }
     for has_gpus in (True, False):
-        defaults = [
-            n for n, quota in result.items() if quota.default and has_gpus == bool(known.hardware[n].gpus)
-        ]
+        alike = (name for name in result if bool(known.hardware[name].gpus) == has_gpus)
+        defaults = [name for name in alike if result[name].default]
         for name in defaults[1:]:
             message = f"both {defaults[0]} and {name} are marked default in {env}"
             known.report(rules.INVALID_VALUE, message, origin.at(name, "default"))
@@ -65,7 +66,5 @@ def _read_quota(known: Declarations, written: int | Json, hardware: Hardware, or
     if written.get("lend", 0) > written.get("gpus", 0):
         message = f"cannot lend {written['lend']} GPUs of a guarantee of {written['gpus']}"
         known.report(rules.INVALID_VALUE, message, origin.at("lend"))
-    borrow, lend = (
-        hardware.share(written[key] * UNIT) if key in written else None for key in ("borrow", "lend")
-    )
-    return Quota(guarantee, borrow, lend, written.get("default", False))
+    limits = {key: hardware.share(written[key] * UNIT) for key in ("borrow", "lend") if key in written}
+    return Quota(guarantee, limits.get("borrow"), limits.get("lend"), written.get("default", False))

@@ -1,4 +1,4 @@
-"""The shapes of gpuplane's own documents: typing their scalars, and checking them."""
+"""Validates gpuplane's own documents against their shapes, which are the JSON Schemas in shapes.yaml."""
 
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,7 @@ API_VERSION = "gpuplane.dev/v1"
 
 @cache
 def definitions() -> Json:
+    """Returns the shapes by name."""
     shapes: Json = yaml.load(Path(__file__).with_name("shapes.yaml").read_bytes(), yaml.CSafeLoader)["$defs"]
     return shapes
 
@@ -43,12 +44,13 @@ def _envelope(kind: str) -> Json:
 
 
 def document_schema(kind: str) -> Json:
+    """Returns the whole schema of a kind of source, without references."""
     schema: Json = inlined(_envelope(kind))
     return schema
 
 
 def inlined(value: Any) -> Any:
-    """A copy of a schema without its references."""
+    """Returns a copy of a schema in which each reference is replaced by its definition."""
     if isinstance(value, list):
         return list(map(inlined, value))
     if not isinstance(value, dict):
@@ -64,11 +66,11 @@ def _shape(name: str) -> tuple[Json, Schema]:
     return root, Schema({**definitions(), "root": root}, "root")
 
 
-def conform(value: Any, shape: str) -> tuple[Any, list[Violation]]:
-    """The value with its unquoted scalars typed as the shape asks, and what is wrong with it."""
+def validate_shape(value: Any, shape: str) -> tuple[Any, list[Violation]]:
+    """Returns the value with its unquoted scalars typed as the shape asks, and its violations."""
     root, schema = _shape(shape)
     typed = _typed(value, root)
-    # The validator takes no subclass of str.
+    # The validator does not accept a subclass of str.
     return typed, without_misspelt(schema.violations(map_scalars(typed, str)))
 
 

@@ -1,4 +1,4 @@
-"""The files that come with gpuplane for a user's repository, and where gpuplane itself came from."""
+"""Finds the files that gpuplane ships for a user's repository."""
 
 from pathlib import Path, PurePosixPath
 
@@ -21,12 +21,12 @@ _NOT_FOR_USERS = (
 
 
 def shipped_tree() -> FolderTree:
-    """A wheel has a copy of the shipped folders, and a checkout the originals."""
+    """Returns the tree with the shipped folders: a copy inside an installed wheel, or else the checkout."""
     return FolderTree(_PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else CHECKOUT)
 
 
 def shipped_files() -> dict[str, bytes]:
-    """What `init --upgrade` keeps current."""
+    """Returns the files that `init --upgrade` keeps up to date."""
     tree = shipped_tree()
     paths = [*(path for folder in _FOLDERS for path, _ in walk(tree, folder)), "constraints.txt"]
     return {

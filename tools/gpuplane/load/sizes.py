@@ -1,4 +1,4 @@
-"""Limits on documents and tenants, which keep the later stages quick whatever a file holds."""
+"""Limits the size of documents and tenants, so that the later stages stay quick whatever a file contains."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ from gpuplane.model.findings import KeyPath
 from gpuplane.model.values import descend, dig, dotted
 
 MAX_ENTRIES = 2_000
-"""Of one list or map."""
+"""The most entries in one list or map."""
 MAX_DOCUMENT = Size(values=10_000, characters=2**20)
 MAX_COMPONENTS = 10_000
 MAX_TENANT = Size(values=2_000_000, characters=64 * 2**20)
@@ -16,7 +16,8 @@ _NOTHING = Size(0, 0)
 
 
 def document_excess(document: Any, size: Size) -> tuple[KeyPath, str] | None:
-    if excess := _beyond(size, MAX_DOCUMENT):
+    """Returns the path and the message for a document that is too large, or else None."""
+    if excess := _excess_over(size, MAX_DOCUMENT):
         return (), f"this document holds {excess}, with any aliases written out"
     for path, value in descend({"": document}) if size.values > MAX_ENTRIES else ():
         if isinstance(value, dict | list) and len(value) > MAX_ENTRIES:
@@ -27,7 +28,7 @@ def document_excess(document: Any, size: Size) -> tuple[KeyPath, str] | None:
 
 @dataclass
 class TenantTotal:
-    """A component counts in full for each of its environments, since each is built by itself."""
+    """The size of a tenant's documents. A component counts once for each environment, since each is built alone."""
 
     documents: int = 0
     size: Size = _NOTHING
@@ -40,13 +41,14 @@ class TenantTotal:
 
     @property
     def excess(self) -> str | None:
+        """Describes the limit that is passed, if any."""
         if self.documents > MAX_COMPONENTS:
             return f"more than {MAX_COMPONENTS:,} components"
-        excess = _beyond(self.size, MAX_TENANT)
+        excess = _excess_over(self.size, MAX_TENANT)
         return excess and f"{excess} in its components, counted once for each environment"
 
 
-def _beyond(size: Size, limit: Size) -> str | None:
+def _excess_over(size: Size, limit: Size) -> str | None:
     if size.values > limit.values:
         return f"more than {limit.values:,} values"
     return f"more than {limit.characters >> 20} MiB of text" if size.characters > limit.characters else None

@@ -1,4 +1,4 @@
-"""Cutting a Hardware's GPUs into slices, which divide each node's cores and memory among them."""
+"""Cuts a Hardware's GPUs into slices, and divides each node's cores and memory among them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,13 +14,15 @@ MAX_TAINTS = 8
 _SHARING = ("timeSlicing", "mps")
 
 Problem = tuple[str, Origin, str]
+"""A message, its place and its help."""
 
 
 def read_slices(known: Declarations, whole: Hardware, spec: Json) -> list[Hardware]:
+    """Returns one Hardware for each slice, or none if the slices have a problem."""
     written, origin = spec["slices"], whole.origin.at("spec")
-    cuts = {name: _cut(whole, each) for name, each in written.items()}
+    cuts = {name: _cut(whole, fields) for name, fields in written.items()}
     model = spec.get("model", "").lower()
-    problems = list(_misuse(whole, written, origin)) or list(_impossible_layout(model, cuts, origin))
+    problems = list(_invalid_fields(whole, written, origin)) or list(_impossible_layout(model, cuts, origin))
     for message, place, help in problems:
         known.report(rules.INVALID_SLICE, message, place, help)
     if problems:
@@ -58,7 +60,7 @@ def _cut(whole: Hardware, written: Json) -> Slice:
 
 
 def _memory(whole: Hardware, cut: Slice) -> int | None:
-    """Time-slices promise none, because any one of them can take all."""
+    """Returns the GPU memory that one slice is sure of. A time-slice has none, because another can take it all."""
     if cut.sharing == "timeSlicing":
         return None
     if cut.profile:
@@ -66,22 +68,22 @@ def _memory(whole: Hardware, cut: Slice) -> int | None:
     return whole.gpu_memory and whole.gpu_memory // cut.replicas
 
 
-def _misuse(whole: Hardware, written: Json, origin: Origin) -> Iterator[Problem]:
+def _invalid_fields(whole: Hardware, written: Json, origin: Origin) -> Iterator[Problem]:
     if whole.resource != "nvidia.com/gpu":
         help = "describe another maker's partitions as a Hardware of their own, with their resource"
         yield "only nvidia.com/gpu can be cut into slices", origin.at("slices", on_key=True), help
     if len(written) > 1 and len(whole.taints) >= MAX_TAINTS:
         message = f"nodes with several kinds of slice can have at most {MAX_TAINTS - 1} taints"
         yield message, origin.at("taints", on_key=True), "each flavor needs one more, to tell it apart"
-    for name, each in written.items():
+    for name, fields in written.items():
         place = origin.at("slices", name, on_key=True)
-        if "mps" in each and ("mig" in each or "timeSlicing" in each):
+        if "mps" in fields and ("mig" in fields or "timeSlicing" in fields):
             yield f"{name} has mps and another way of sharing", place, "MPS shares only whole GPUs"
-        elif ("mig" in each) != ("perGpu" in each):
+        elif ("mig" in fields) != ("perGpu" in fields):
             yield f"mig and perGpu go together in {name}", place, "as in {mig: 1g.10gb, perGpu: 7}"
-        elif not each.keys() & {"mig", *_SHARING}:
+        elif not fields.keys() & {"mig", *_SHARING}:
             yield f"{name} does not say how the GPUs are cut", place, "give mig, timeSlicing or mps"
-        elif "mig" not in each and len(written) > 1:
+        elif "mig" not in fields and len(written) > 1:
             help = "declare the nodes that are cut another way as another Hardware"
             yield f"{name} shares whole GPUs, which leaves none for the other slices", place, help
 

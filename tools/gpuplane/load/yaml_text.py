@@ -1,7 +1,7 @@
-"""YAML bytes to values, keeping every scalar as it was typed.
+"""Parses YAML, and keeps every scalar as it was typed.
 
-Values are built from the parser's events, because YAML's own typing turns `no`, `0100` and `1:30` into
-other values, and its loaders neither refuse repeated keys nor bound what aliases expand to.
+Values are built from the parser's events, because YAML's own typing turns `no`, `0100` and `1:30` into other
+values, and its loaders neither refuse repeated keys nor limit what aliases expand to.
 """
 
 import re
@@ -27,7 +27,7 @@ _INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060\xad]")
 _MERGE = "<<"
 
 Spans = dict[tuple[KeyPath, bool], Span]
-"""By path, and whether the key is meant rather than the value."""
+"""Maps a path, and whether its key is meant rather than its value, to its place in the file."""
 
 
 class YamlError(Exception):
@@ -37,7 +37,7 @@ class YamlError(Exception):
 
 
 class Size(NamedTuple):
-    """Of something with its aliases written out in full."""
+    """The size of a YAML value, with its aliases expanded."""
 
     values: int
     characters: int
@@ -45,6 +45,8 @@ class Size(NamedTuple):
 
 @dataclass
 class Parsed:
+    """The documents of one file, with the size and the spans of each."""
+
     documents: list[Any] = field(default_factory=list)
     sizes: list[Size] = field(default_factory=list)
     spans: list[Spans] = field(default_factory=list)
@@ -52,6 +54,7 @@ class Parsed:
 
 
 def parse(content: bytes, *, with_spans: bool = False) -> Parsed:
+    """Parses a file's documents, or raises YamlError."""
     if len(content) > MAX_FILE_BYTES:
         raise YamlError(f"the file is larger than {MAX_FILE_BYTES >> 20} MiB", Span(), "split it")
     try:
@@ -65,12 +68,12 @@ def parse(content: bytes, *, with_spans: bool = False) -> Parsed:
 
 
 def as_typed(text: str) -> str:
-    """Unquoted text, marked if it could also be a number or a boolean."""
+    """Returns unquoted text as a Plain if it could also be a number or a boolean, and otherwise unchanged."""
     return Plain(text) if _TYPED.fullmatch(text) else text
 
 
 def lines_of(content: bytes) -> list[str]:
-    """For excerpts."""
+    """Splits a file into lines as the YAML parser counts them, for excerpts."""
     encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     return re.split(r"\r\n|[\r\n\x85\u2028\u2029]", content.decode(encoding, "replace"))
 
@@ -80,7 +83,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: bytes) -> YamlError:
     span = Span(mark.line + 1, mark.column + 1) if mark else Span()
     lines = lines_of(content)
     line = "".join(lines[span.line - 1 : span.line])
-    # After `key:` and such a space the parser reads on, and stumbles only at the next key.
+    # After `key:` and a no-break space, the parser reads on, and fails only at the next key.
     pasted = [number for number, text in enumerate(lines[: span.line], 1) if ":\xa0" in text]
     help = "check the indentation, and quote text that holds a colon or starts with a symbol"
     if "\t" in line:
@@ -114,7 +117,7 @@ class _Builder:
         self.spans: Spans = {}
         self.anchors: dict[str, tuple[Any, int, int, int]] = {}
         self.values = self.size = 0
-        """So far, with aliases written out in full. The size is in characters."""
+        """The values and the characters read so far, with aliases expanded."""
         self.deepest = 0
 
     def build(self) -> Parsed:
@@ -143,7 +146,7 @@ class _Builder:
         if type(event) is ScalarEvent:
             result, height = self.scalar(event), 0
         else:
-            self.reach(len(path) + 1, event)
+            self.check_depth(len(path) + 1, event)
             outer, self.deepest = self.deepest, len(path) + 1
             result = self.mapping(path) if type(event) is MappingStartEvent else self.sequence(path)
             height, self.deepest = self.deepest - len(path), max(outer, self.deepest)
@@ -152,7 +155,7 @@ class _Builder:
             self.anchors[event.anchor] = result, values, size, height
         return result
 
-    def reach(self, depth: int, event: Any) -> None:
+    def check_depth(self, depth: int, event: Any) -> None:
         if depth > MAX_DEPTH:
             raise YamlError(f"this is nested more than {MAX_DEPTH} levels deep", _span(event))
         self.deepest = max(self.deepest, depth)
@@ -162,7 +165,7 @@ class _Builder:
             help = "an anchor holds within its own document; quote text that starts with *"
             raise YamlError(f"no anchor &{event.anchor} comes before this alias", _span(event), help)
         result, values, size, height = self.anchors[event.anchor]
-        self.reach(len(path) + height, event)
+        self.check_depth(len(path) + height, event)
         self.values += values
         self.size += size
         if self.values > MAX_FILE_VALUES:

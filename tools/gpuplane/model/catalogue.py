@@ -1,4 +1,4 @@
-"""Component types, traits, and what gpuplane knows of each Kubernetes kind."""
+"""Describes component types, traits, and what gpuplane knows of each Kubernetes kind."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +15,8 @@ FieldPath = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Definition:
+    """The fields that a type's and a trait's definition.yaml have in common."""
+
     name: str
     folder: str
     description: str
@@ -31,19 +33,22 @@ class ComponentType(Definition):
     priority: str | None
     spans_nodes: bool
     batch: bool
-    """A service whose work comes to an end, as a schedule's does. Priorities and traits treat it as a run."""
+    """True for a service whose work ends, such as a schedule. Priorities and traits treat it as a run."""
     other_lifecycles: Sequence[Lifecycle]
     outranks_runs: bool
     reach: Sequence[Mapping[str, str]] = ()
-    """What `status` shows of how to use a running one: each a `label`, and a `text` with slots."""
+    """The hints that `status` shows for using a running component: each has a `label`, and a `text` with slots."""
 
     def chosen_by(self, parameters: Json) -> "ComponentType":
-        """The type with the lifecycle that a component picks, where it offers a choice."""
+        """Returns this type with the lifecycle that a component's parameters choose, if it offers a choice."""
         chosen = parameters.get("lifecycle")
         return replace(self, lifecycle=chosen) if chosen and chosen in self.other_lifecycles else self
 
     def default_priority(self, settings: Settings) -> str:
-        """Where the platform has no priority of the type's choosing, services still outrank runs."""
+        """Returns the priority of a component that names none.
+
+        If the platform lacks the type's own priority, a service gets the highest, so it still outranks runs.
+        """
         if self.priority and self.priority in settings.priorities:
             return self.priority
         if self.outranks_runs:
@@ -54,13 +59,13 @@ class ComponentType(Definition):
 @dataclass(frozen=True)
 class Trait(Definition):
     applies_to: Sequence[str]
-    """Types and lifecycles."""
+    """The names of the types and lifecycles that may have it."""
     conflicts_with: Sequence[str]
     after: Sequence[str]
 
     @property
     def borrows(self) -> bool:
-        """Whether a run that has it may be larger than its tenant's guarantee."""
+        """Returns whether a run with this trait may be larger than its tenant's guarantee."""
         return bool(self.permits.get("borrow"))
 
     def applies(self, kind: ComponentType) -> bool:
@@ -69,17 +74,21 @@ class Trait(Definition):
 
 @dataclass(frozen=True)
 class PodPaths:
+    """The paths to a kind's pod templates, and to the numbers of their pods."""
+
     template: FieldPath
     each: FieldPath | None
     count: Sequence[FieldPath]
     at_most: FieldPath | None
     less_one_for: FieldPath | None
     inline: bool
-    """The pod's spec is at `template` itself, with its labels and annotations among its fields."""
+    """True if the pod's spec is at `template` itself, with its labels and annotations among its fields."""
 
 
 @dataclass(frozen=True)
 class ScalePaths:
+    """The paths to an autoscaler's range of replicas, and to the object that it scales."""
+
     min: FieldPath
     max: FieldPath
     target: FieldPath | None = None
@@ -88,7 +97,7 @@ class ScalePaths:
 
 @dataclass(frozen=True)
 class Sign:
-    """How a live object shows a state: by a true condition, or else by one of some values at a path."""
+    """The way in which a live object shows a state: a true condition, or else one of some values at a path."""
 
     condition: str | None = None
     path: FieldPath = ()
@@ -97,6 +106,8 @@ class Sign:
 
 @dataclass(frozen=True)
 class Kind:
+    """One entry of `components/kinds.yaml`."""
+
     api_version: str
     kind: str
     resource: str
@@ -106,7 +117,7 @@ class Kind:
     integration: str | None
     """The framework that Kueue must have switched on to queue it."""
     queued: FieldPath
-    """To the part whose metadata carries the queue's labels."""
+    """The path to the part whose metadata carries the queue's labels."""
     suspend: FieldPath | None
     pods_from: tuple[str, FieldPath] | None
     """The kind that holds its pods, and the path to its reference to one."""
@@ -129,7 +140,7 @@ class Kind:
 
     @property
     def is_run(self) -> bool:
-        """Whether it runs once, and cannot be changed afterwards."""
+        """Returns whether an object of this kind runs once, and cannot be changed afterwards."""
         return bool(self.suspend) and not self.queued
 
     def is_offered_by(self, cluster: Cluster) -> bool:
@@ -142,20 +153,22 @@ class Kind:
 
 @dataclass(frozen=True)
 class Catalogue:
+    """A repository's component types, traits and kinds."""
+
     types: Mapping[str, ComponentType]
     traits: Mapping[str, Trait]
     """In the order in which they apply."""
     kinds: Mapping[tuple[str, str], Kind]
     files: Mapping[str, bytes]
-    """All that CUE and Jsonnet may read."""
+    """All the files that CUE and Jsonnet may read."""
     broken: frozenset[str]
-    """Folders that have findings of their own, and `components/kinds.yaml` if it has."""
+    """The folders that have findings, and `components/kinds.yaml` if it has any."""
 
     def kind_of(self, body: Json) -> Kind | None:
         return self.kinds.get((body["apiVersion"], body["kind"]))
 
     def kinds_as_data(self) -> Json:
-        """By apiVersion and kind, as Jsonnet and Rego read them."""
+        """Returns the kinds as Jsonnet and Rego read them, by apiVersion and then kind."""
         result: Json = {}
         for kind in self.kinds.values():
             pods = [

@@ -1,4 +1,4 @@
-"""What teams declare, and what one declaration becomes in one environment."""
+"""Describes a team's Component in one environment, as it is loaded, checked against its contracts, and placed."""
 
 import json
 from collections.abc import Sequence
@@ -14,13 +14,13 @@ from gpuplane.model.rules import RuleId, Severity
 from gpuplane.model.values import Json, descend, dig, short_hash
 
 _ABSENT = object()
-_WHOLE = ("type", "priority", "hardware")
-"""Fields that speak for all of a component's objects."""
+_COMPONENT_WIDE_FIELDS = ("type", "priority", "hardware")
+"""The fields that apply to all of a component's objects."""
 
 
 @dataclass(frozen=True)
 class Component:
-    """A Component document as it stands for one environment."""
+    """A Component document, with the values that it has in one environment."""
 
     name: str
     tenant: str
@@ -36,13 +36,16 @@ class Component:
 
     @property
     def run_name(self) -> str:
-        """Stored on environment branches: a change to this hash would start every published run again."""
+        """Returns the component's name followed by a hash of its spec.
+
+        Environment branches store it, so a change to this hash would start every published run again.
+        """
         written = {**self.parameters, "type": self.type, "traits": self.traits}
         text = json.dumps(written, sort_keys=True, separators=(",", ":"))
         return f"{self.name}-{short_hash(text)}"
 
     def at(self, *path: str | int, on_key: bool = False) -> Origin:
-        """Where the author wrote a field, in `perEnv` or not. Where they did not, the component's name."""
+        """Returns where the author wrote a field, under `perEnv` or not. For an unwritten field, that is the name."""
         for length in range(len(path), 0, -1):
             for prefix in (("perEnv", self.env), ()):
                 if dig(self.written, (*prefix, *path[:length]), _ABSENT) is not _ABSENT:
@@ -50,20 +53,25 @@ class Component:
         return self.document.at("metadata", "name")
 
     def at_first(self, *fields: str) -> Origin:
+        """Returns the place of the first of these fields that the author wrote."""
         return self.at(*[name for name in fields if name in self.parameters][:1])
 
     def at_trait(self, name: str, *path: str | int, on_key: bool = False) -> Origin:
+        """Returns where the author wrote a trait, or one of its parameters."""
         entry = self.at("traits", list(self.traits).index(name))
         return entry.at(name, *path, on_key=on_key or not path)
 
     @cached_property
     def raw_objects(self) -> dict[KeyPath, Json]:
-        """The Kubernetes objects that the author wrote out among its parameters."""
+        """Returns the Kubernetes objects that the author wrote out in the parameters, by path."""
         maps = ((path, value) for path, value in descend(self.parameters) if isinstance(value, dict))
         return {path: value for path, value in maps if "kind" in value and "metadata" in value}
 
     def raw_path(self, body: Json) -> KeyPath | None:
-        """Where among its parameters the author wrote this very object. A run's names gain the run's own."""
+        """Returns the path at which the author wrote out a rendered object, if they did.
+
+        In a run, the rendered name starts with the run's name.
+        """
         name = dig(body, ("metadata", "name"))
         for path, value in self.raw_objects.items():
             if value["kind"] == body["kind"]:
@@ -73,9 +81,12 @@ class Component:
         return None
 
     def find(self, text: str | None, field: str | None = None, body: Json | None = None) -> Origin:
-        """Where the author typed a key or value that turned up in a rendered object, `body` if that is known."""
+        """Returns where the author typed a key or value that appears in a rendered object.
+
+        `field` is the parameter to prefer, and `body` is the object, if it is known.
+        """
         typed = self._paths_by_text.get(text, []) if text is not None else []
-        on_whole = field in _WHOLE and (text is None or field in self.parameters)
+        on_whole = field in _COMPONENT_WIDE_FIELDS and (text is None or field in self.parameters)
         if body and text not in self.traits and not on_whole and (raw := self.raw_path(body)):
             inside = (path for path in typed if len(path) > len(raw) and path[: len(raw)] == raw)
             path = next(inside, (*raw, "kind"))
@@ -92,7 +103,7 @@ class Component:
 
     @cached_property
     def _paths_by_text(self) -> dict[str, list[KeyPath]]:
-        """Where each key and value stands among the parameters, since one component can have many findings."""
+        """Indexes the parameters by each key and value, since one component can have many findings."""
         paths: dict[str, list[KeyPath]] = {}
         for path, value in descend(self.parameters):
             for text in (path[-1], value):
@@ -123,6 +134,8 @@ class Contracted:
 
 @dataclass(frozen=True)
 class Placement:
+    """The hardware, pods and priority that were chosen for a component."""
+
     hardware: Hardware
     pods: int
     budget: Resources
@@ -132,6 +145,8 @@ class Placement:
 
 @dataclass(frozen=True)
 class Placed:
+    """A component with all that its template needs: its tenant, cluster and placement."""
+
     contracted: Contracted
     tenant: Tenant
     env: Environment
@@ -141,4 +156,4 @@ class Placed:
     volumes: dict[str, Any] = field(default_factory=dict)
     """The parameters of the volumes that it mounts."""
     callers: dict[str, Tenant] = field(default_factory=dict)
-    """The other tenants that its traits let in."""
+    """The other tenants that its traits allow to connect."""

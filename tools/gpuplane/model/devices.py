@@ -1,4 +1,4 @@
-"""Counting the GPUs that pods claim through Dynamic Resource Allocation."""
+"""Counts the GPUs that pods claim through Dynamic Resource Allocation."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,11 @@ from gpuplane.model.values import Json, dig
 
 CLAIM_TEMPLATE = "ResourceClaimTemplate"
 COUNTED_AS = "gpuplane.dev/counted-as"
-"""On a claim template: the resource under which the queues count its devices."""
+"""An annotation on a claim template. It names the resource under which the queues count its devices."""
 
 
 def claimed(pod: Json, objects: Sequence[Json]) -> Resources:
-    """What one pod claims from the templates among its component's objects."""
+    """Returns the devices that one pod claims through the claim templates among `objects`."""
     return total(
         {body["metadata"]["annotations"][COUNTED_AS]: request["exactly"]["count"] * UNIT}
         for claim in pod.get("resourceClaims") or ()
@@ -24,6 +24,7 @@ def claimed(pod: Json, objects: Sequence[Json]) -> Resources:
 
 
 def device_classes(objects: Sequence[Json]) -> set[str]:
+    """Returns the DeviceClasses that the claim templates among `objects` ask for."""
     return {
         request["exactly"]["deviceClassName"]
         for body in objects

@@ -1,4 +1,4 @@
-"""What the gate has to say, and where."""
+"""Describes the errors and warnings that the gate reports, and their places in the sources."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ KeyPath = tuple[str | int, ...]
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """A place in the sources, named by keys. Only places with a finding are ever turned into lines."""
+    """A place in the sources, as a path of keys. It is turned into a line only if it has a finding."""
 
     file: str
     document: int = 0
@@ -24,7 +24,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True, order=True)
 class Span:
-    """A stretch of one line. Lines and columns start at 1."""
+    """A range of columns in one line. Lines and columns start at 1."""
 
     line: int = 1
     column: int = 1
@@ -33,15 +33,17 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One error or warning."""
+
     rule: RuleId
     message: str
     origin: Origin
     help: str = ""
     severity: Severity = "error"
     envs: tuple[str, ...] = ()
-    """Where it arises. Empty for a problem of the sources as such."""
+    """The environments in which it arises. Empty for a problem that does not depend on one."""
     tenant: str | None = None
-    """The tenant whose components it refuses. None holds back the platform, and so everyone."""
+    """The tenant whose components it refuses. None refuses the platform, and so every tenant."""
     span: Span | None = None
     """Given where the line is known at once, as for a syntax error; otherwise resolved from `origin`."""
     excerpt: str = ""
@@ -52,7 +54,7 @@ def has_errors(findings: Iterable[Finding]) -> bool:
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """Each problem once, with all the environments in which it arises."""
+    """Merges findings that differ only in their environments."""
     envs: dict[Finding, set[str]] = {}
     for finding in findings:
         envs.setdefault(replace(finding, envs=()), set()).update(finding.envs)
@@ -60,13 +62,14 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
+    """Joins names with commas for a message, and shortens a long list with "and N more"."""
     items = [str(name) for name in names]
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more if items else "none"
 
 
 def guess(word: str, known: Iterable[str]) -> str | None:
-    """Help for a name that is not known, if one that is known is near it."""
+    """Returns "did you mean …?" if a known name is close to an unknown one."""
     by_lower = {name.lower(): name for name in sorted(known)}
     close = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
     close = close or [name for name in by_lower if len(word) > 2 and name.startswith(word.lower())]
@@ -74,6 +77,6 @@ def guess(word: str, known: Iterable[str]) -> str | None:
 
 
 def suggestion(word: str, known: Iterable[str], what: str) -> str:
-    """Help for a name that is not known: the nearest one, or else the choice."""
+    """Returns help for an unknown name: the closest known name, or else a list of them after `what`."""
     names = {name.lower(): name for name in sorted(known)}.values()
     return guess(word, names) or f"{what}: {listing(names, 24)}"

@@ -1,7 +1,8 @@
-"""Keeping a pod to the one flavor that it was placed on.
+"""Keeps a pod to the one flavor that it was placed on.
 
-Kueue compares a pod's node selection only on the label keys that a flavor has. So a pod that selects
-`pool: a` also matches a flavor whose only label is `model: b`, and may be charged to it.
+Kueue compares a pod's node selection only on the label keys that a flavor has. So a pod that selects `pool: a` also
+matches a flavor whose only label is `model: b`, and may be charged to it. See `flavorSelector` in Kueue's
+pkg/scheduler/flavorassigner/flavorassigner.go.
 """
 
 from collections.abc import Iterable, Mapping
@@ -14,12 +15,15 @@ MAX_TERMS = 32
 
 
 def exclusions(hardware: Hardware, others: Iterable[Hardware]) -> list[list[Json]] | Hardware:
-    """Alternative lists of expressions, any of which rules out every other flavor; or the hardware that
-    cannot be ruled out. A node is of another hardware only if it has all of its labels, so lacking any will do."""
+    """Returns node affinity terms, any one of which rules out every other flavor.
+
+    If some hardware cannot be ruled out, it returns that hardware instead. A node belongs to another hardware only
+    if it has all of that hardware's labels, so excluding one label of each is enough.
+    """
     own = hardware.node_labels
     terms: set[frozenset[tuple[str, str]]] = {frozenset()}
     for other in others:
-        # Slices of the same nodes are told apart by a taint of their flavors.
+        # Slices of the same nodes are kept apart by a taint on their flavors.
         if other.pool == hardware.pool or any(own.get(k, v) != v for k, v in other.node_labels.items()):
             continue
         extra = {(key, value) for key, value in other.node_labels.items() if key not in own}
@@ -35,13 +39,13 @@ def exclusions(hardware: Hardware, others: Iterable[Hardware]) -> list[list[Json
 
 
 def can_assign(pod: Json, hardware: Hardware) -> bool:
-    """Whether Kueue could give this pod the hardware's flavor, quota aside."""
+    """Returns whether Kueue could give this pod the hardware's flavor, if there were enough quota."""
     labels = hardware.node_labels
     selector = pod.get("nodeSelector") or {}
     terms = dig(pod, (*AFFINITY, "nodeSelectorTerms")) or [{}]
     return (
         all(selector.get(key, value) == value for key, value in labels.items())
-        and any(all(_holds(each, labels) for each in term.get("matchExpressions") or ()) for term in terms)
+        and any(all(_matches(test, labels) for test in term.get("matchExpressions") or ()) for term in terms)
         and all(
             any(tolerates(toleration, taint) for toleration in pod.get("tolerations") or ())
             for taint in hardware.taints
@@ -50,7 +54,7 @@ def can_assign(pod: Json, hardware: Hardware) -> bool:
     )
 
 
-def _holds(expression: Json, labels: Mapping[str, str]) -> bool:
+def _matches(expression: Json, labels: Mapping[str, str]) -> bool:
     if expression["key"] not in labels:
         return True
     operator, values = expression["operator"], expression.get("values") or []
@@ -62,6 +66,7 @@ def _holds(expression: Json, labels: Mapping[str, str]) -> bool:
 
 
 def tolerates(toleration: Json, taint: Json) -> bool:
+    """Imitates `ToleratesTaint` in k8s.io/api/core/v1/toleration.go, for the operators Equal and Exists."""
     return (
         toleration.get("key") in (None, "", taint["key"])
         and toleration.get("effect") in (None, "", taint["effect"])

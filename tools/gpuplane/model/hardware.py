@@ -1,4 +1,4 @@
-"""One kind of node, or one kind of slice of its GPUs."""
+"""Describes one kind of node, or one kind of slice of its GPUs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from gpuplane.model.quantities import UNIT, Resources, grain, readable
 from gpuplane.model.values import Json
 
 SLICE_TAINT = "gpuplane.dev/slice"
-"""On flavors alone, never on nodes. It tells apart the slices of one node, whose labels are the same."""
+"""A taint for flavors only, never for nodes. It separates the slices of one node, whose labels are the same."""
 
 
 _TEMPORARY_TAINTS = (
@@ -22,21 +22,23 @@ _TEMPORARY_TAINTS = (
 
 
 def is_temporary_taint(taint_key: str) -> bool:
-    """Whether it says that a node is out of service or on its way, which is no property of its hardware."""
+    """Returns whether a taint marks a node as starting, ending or out of service, and so is not the hardware's."""
     return taint_key.startswith(_TEMPORARY_TAINTS)
 
 
 @dataclass(frozen=True)
 class Level:
-    """A group of nodes with a fast network between them."""
+    """One level of a topology: a group of nodes with a fast network between them."""
 
     label: str
     nodes: int | None
-    """Of the largest such group, where it is declared."""
+    """The number of nodes in the largest such group, if it is declared."""
 
 
 @dataclass(frozen=True)
 class Slice:
+    """The way in which a Hardware's GPUs are cut for one slice."""
+
     of: str
     """The Hardware whose GPUs are cut."""
     profile: str | None
@@ -48,7 +50,7 @@ class Slice:
 
     @property
     def device(self) -> str:
-        """The resource that the device plugin would advertise without sharing."""
+        """Returns the resource that the device plugin would advertise without sharing."""
         return f"nvidia.com/mig-{self.profile}" if self.profile else "nvidia.com/gpu"
 
 
@@ -58,7 +60,7 @@ class Hardware:
     origin: Origin
     resource: str | None
     node: Resources
-    """What pods can have of one node, GPUs first. For a slice, only its own part of the node."""
+    """The resources that pods can use on one node, GPUs first. For a slice, only its own part of the node."""
     node_labels: Mapping[str, str]
     taints: Sequence[Json]
     requires_traits: Sequence[str]
@@ -70,17 +72,17 @@ class Hardware:
     device_class: str | None = None
     provisioning: Json | None = None
     slices: Sequence["Hardware"] = ()
-    """What its GPUs are cut into. Clusters have these in its place."""
+    """The slices that its GPUs are cut into. A Cluster offers these instead of the whole GPUs."""
     cut: Slice | None = None
 
     @property
     def pool(self) -> str:
-        """The name under which a Cluster counts its nodes."""
+        """Returns the name under which a Cluster counts its nodes."""
         return self.cut.of if self.cut else self.name
 
     @property
     def main_resource(self) -> str:
-        """The one by which it is shared out: its GPUs, or CPUs where it has none."""
+        """Returns the resource by which a node is divided: its GPUs, or its CPUs if it has none."""
         return self.resource or "cpu"
 
     @property
@@ -92,20 +94,20 @@ class Hardware:
         return [{**taint, "operator": "Equal" if "value" in taint else "Exists"} for taint in self.taints]
 
     def share(self, amount: int) -> Resources:
-        """What comes with so many thousandths of a GPU, or of a CPU on hardware without GPUs."""
+        """Returns the part of a node that comes with `amount` thousandths of the main resource."""
         return dict(self._shares(amount))
 
     @cached_property
     def _shares(self) -> Callable[[int], Resources]:
-        """A fleet's quotas repeat the same few numbers."""
+        """Caches `share`, because a fleet's quotas repeat the same few numbers."""
         return cache(lambda amount: self.fraction(amount, self.node[self.main_resource]))
 
     def fraction(self, part: int, whole: int) -> Resources:
-        """Of one node. Rounded down, so that parts fit their sum."""
+        """Returns a fraction of one node. It rounds down, so that the parts never add up to more than the whole."""
         return {name: has * part // whole // grain(name) * grain(name) for name, has in self.node.items()}
 
     def amount(self, resource: str, amount: int) -> str:
-        """For messages: "16 h100 GPUs", "64Gi of memory"."""
+        """Formats an amount for a message, as in "16 h100 GPUs" or "64Gi of memory"."""
         number = readable(resource, amount)
         plural = "" if amount == UNIT else "s"
         if resource == self.resource:

@@ -1,4 +1,4 @@
-"""The labels and annotations that are part of gpuplane's public interface."""
+"""Names the labels and annotations that are part of gpuplane's public interface."""
 
 from gpuplane.model.platform import Tenant
 from gpuplane.model.values import Json, dig
@@ -21,10 +21,11 @@ KEEP = {
     "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
     "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
 }
-"""Annotations with which an object outlives its source, and leaves its Application Synced when it does."""
+"""Annotations that keep an object after its source is removed, while its Application stays Synced."""
 
 
 def of(body: Json, key: str) -> str:
+    """Returns the value of one of an object's labels, or "" if it is missing."""
     return str(dig(body, ("metadata", "labels", key), ""))
 
 
@@ -37,5 +38,5 @@ def for_tenant(tenant: Tenant, env: str) -> dict[str, str]:
 
 
 def priority_of(body: Json) -> str:
-    """As the Platform names it, without the environment that its class carries."""
+    """Returns an object's priority as the Platform names it, without the environment in its class's name."""
     return of(body, PRIORITY).partition(".")[0]

@@ -1,4 +1,4 @@
-"""Which MIG profiles each GPU has, and which of them fit on one GPU together."""
+"""Lists the MIG profiles of each GPU model, and computes which of them fit on one GPU together."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from typing import NamedTuple
 class Profile(NamedTuple):
     compute: int
     width: int
-    """In memory slices, which an instance takes side by side."""
+    """The number of adjacent memory slices that an instance takes."""
     starts: Sequence[int]
     """The memory slices at which an instance may begin."""
 
@@ -24,7 +24,8 @@ _FOUR_PARTS = (Profile(1, 1, range(4)), Profile(2, 2, (0, 2)), Profile(4, 4, (0,
 
 
 def _named(profiles: Sequence[Profile], *gigabytes: int) -> dict[str, Profile]:
-    return {f"{each.compute}g.{size}gb": each for each, size in zip(profiles, gigabytes, strict=True)}
+    sizes = zip(profiles, gigabytes, strict=True)
+    return {f"{profile.compute}g.{size}gb": profile for profile, size in sizes}
 
 
 MODELS = {
@@ -39,16 +40,17 @@ MODELS = {
 
 
 def memory_of(profile: str) -> str:
+    """Returns a profile's memory as a quantity, such as 10Gi for 1g.10gb."""
     return f"{profile.partition('.')[2].removesuffix('gb')}Gi"
 
 
 def fits(model: str, layout: Mapping[str, int]) -> bool:
-    """Whether one GPU can be cut into so many instances of each profile."""
+    """Returns whether one GPU can be cut into the given number of instances of each profile."""
     profiles = MODELS[model]
     wanted = [profiles[name] for name, count in layout.items() for _ in range(count)]
-    whole = max(each.compute for each in profiles.values())
-    widest_first = sorted(wanted, key=lambda each: -each.width)
-    return sum(each.compute for each in wanted) <= whole and _placeable(widest_first, 0)
+    whole = max(profile.compute for profile in profiles.values())
+    widest_first = sorted(wanted, key=lambda profile: -profile.width)
+    return sum(profile.compute for profile in wanted) <= whole and _placeable(widest_first, 0)
 
 
 def _placeable(wanted: Sequence[Profile], taken: int) -> bool:

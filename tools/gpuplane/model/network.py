@@ -1,4 +1,4 @@
-"""Egress targets and DNS, as the rules of a NetworkPolicy."""
+"""Turns egress targets and DNS into the rules of a NetworkPolicy."""
 
 from ipaddress import ip_network
 
@@ -8,12 +8,13 @@ from gpuplane.model.values import Json, dig
 
 
 def is_inside(part: str, whole: str) -> bool:
-    """The API server wants each `except` to be strictly smaller than its `cidr`."""
+    """Returns whether one network is a strictly smaller part of another, as an `except` must be of its `cidr`."""
     inner, outer = ip_network(part), ip_network(whole)
     return inner.version == outer.version and inner.prefixlen > outer.prefixlen and inner.overlaps(outer)
 
 
 def namespace_of(peer: Json) -> str:
+    """Returns the namespace that a NetworkPolicy peer selects by name, or ""."""
     return str(dig(peer, ("namespaceSelector", "matchLabels", labels.NAMESPACE_NAME), ""))
 
 
@@ -24,9 +25,8 @@ def egress_rule(target: Json, protocols: tuple[str, ...] = ("TCP",)) -> Json:
     for cidr in target.get("cidrs", ()):
         closed = [part for part in target.get("except", ()) if is_inside(part, cidr)]
         peers.append({"ipBlock": {"cidr": cidr} | ({"except": closed} if closed else {})})
-    ports = [
-        {"port": port, "protocol": protocol} for port in target.get("ports", ()) for protocol in protocols
-    ]
+    numbers = target.get("ports", ())
+    ports = [{"port": number, "protocol": protocol} for number in numbers for protocol in protocols]
     return {"to": peers} | ({"ports": ports} if ports else {})
 
 
@@ -35,7 +35,10 @@ def dns_rule(cluster: Cluster) -> Json:
 
 
 def dns_target(cluster: Cluster) -> Json:
-    """Policies see the DNS pods' own port, which on OpenShift is not the Service's."""
+    """Returns the egress target for a cluster's DNS.
+
+    Policies see the DNS pods' own port, which on OpenShift is not the Service's.
+    """
     if cluster.distribution == "openshift":
         return {"namespace": "openshift-dns", "ports": [53, 5353]} | cluster.dns
     return {"namespace": "kube-system", "ports": [53]} | cluster.dns

@@ -1,4 +1,4 @@
-"""What the platform team declares: clusters, environments, departments, tenants and waivers."""
+"""Describes what the platform team declares: clusters, environments, departments, tenants and waivers."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Cluster:
     nodes: Mapping[str, int]
     unavailable: Mapping[str, int]
     addons: Mapping[str, Json]
-    """With their settings."""
+    """The settings of each add-on, by its name."""
     storage_classes: Mapping[str, Json]
     distribution: str
     dns: Json
@@ -41,18 +41,22 @@ class Environment:
     spare: Mapping[str, Resources]
     require_digests: bool
     flavor_names: Mapping[str, str] = field(default_factory=dict)
-    """By hardware, for flavors that have had to be replaced and so no longer have their first name."""
+    """The names of flavors that were replaced, and so no longer have their first name. By hardware."""
     replaced_flavors: frozenset[str] = frozenset()
     """The hardware whose published flavor this build replaces."""
 
     def flavor(self, hardware: str) -> str:
+        """Returns the name of a hardware's ResourceFlavor in this environment."""
         return self.flavor_names.get(hardware) or self.scoped(hardware)
 
     def cluster_of(self, hardware: str) -> Cluster:
         return next(cluster for cluster in self.clusters if hardware in cluster.nodes)
 
     def scoped(self, name: str) -> str:
-        """The name of this environment's own flavor or priority class. Names hold no dot, so none collide."""
+        """Returns the name of this environment's own flavor or priority class.
+
+        Names in the sources have no dot, so two such names never collide.
+        """
         return f"{name}.{self.name}"
 
 
@@ -114,7 +118,7 @@ class Tenant:
         return self.adopted_namespaces.get(env, f"{self.name}-{env}")
 
     def clusters(self, env: Environment) -> list[Cluster]:
-        """It has a namespace wherever it lists hardware."""
+        """Lists the clusters in which it has a namespace, which are those with hardware in its quota."""
         listed = self.quota.get(env.name, {})
         return [cluster for cluster in env.clusters if any(name in cluster.nodes for name in listed)]
 
@@ -127,7 +131,7 @@ class Waiver:
     tenant: str
     component: str | None
     expires: date
-    """The last day on which it holds."""
+    """The last day on which it applies."""
     reason: str = ""
 
 
@@ -158,31 +162,32 @@ class Platform:
     tenants: Mapping[str, Tenant]
     waivers: Sequence[Waiver]
     environment_names: Sequence[str] | None
-    """Those with errors too. None if a file could not be read, so that no name can be called unknown."""
+    """Includes those with errors. None if a file could not be read, so that no name is reported as unknown."""
     departments: Mapping[str, Department] = field(default_factory=dict)
     lenders_known: bool = True
     """False if a Tenant or Department is left out, so that there may be more to borrow than is seen."""
 
     def in_order(self, envs: Iterable[str]) -> list[str]:
-        """Each followed by those that promote from it."""
+        """Sorts environments so that each is followed by those that promote from it."""
         return sorted(envs, key=lambda name: self.promotion_chain(name)[::-1])
 
     def earliest_first(self, envs: Iterable[str]) -> list[str]:
-        """By the number of promotions that it takes to reach them."""
+        """Sorts environments by the number of promotions that it takes to reach them."""
         return sorted(envs, key=lambda name: (len(self.promotion_chain(name)), name))
 
     def last_of(self, envs: Iterable[str]) -> str:
-        """The one at the end of the longest line of promotion."""
+        """Returns the environment that takes the most promotions to reach."""
         return self.earliest_first(envs)[-1]
 
     def users_of(self, cluster: Cluster) -> list[str]:
+        """Lists the environments that use a cluster."""
         return [name for name, env in self.environments.items() if cluster in env.clusters]
 
     def queue_hardware(self, tenant: Tenant, env: Environment, cluster: Cluster) -> list[Hardware]:
-        """The flavors of a tenant's queue in one cluster."""
+        """Lists the hardware that a tenant's queue has flavors for in one cluster."""
         return [self.hardware[name] for name in tenant.quota.get(env.name, ()) if name in cluster.nodes]
 
     def promotion_chain(self, env: str) -> list[str]:
-        """An environment, the one that it promotes from, and so on back to the main branch."""
+        """Lists an environment, the one that it promotes from, and so on back to the one that follows main."""
         previous = {name: other.promotes_from or None for name, other in self.environments.items()}
         return with_ancestors(env, previous.get)

@@ -1,4 +1,4 @@
-"""Finding the pods in rendered objects, and counting what they request as Kueue does."""
+"""Finds the pods in rendered objects, and counts their requests as Kueue does."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,11 +14,13 @@ from gpuplane.model.values import Json, describe, dig, dotted
 
 @dataclass(frozen=True)
 class PodSet:
+    """A number of pods with the same template."""
+
     template: Json
     path: KeyPath
     count: int
     requests: Resources
-    """Of one pod."""
+    """The requests of one pod."""
 
 
 @dataclass(frozen=True)
@@ -37,69 +39,76 @@ class Workload:
 
     @property
     def replica(self) -> Resources:
+        """Returns the requests of all the pods of one replica."""
         return total(times(pod_set.requests, pod_set.count) for pod_set in self.pod_sets)
 
     @property
     def least(self) -> Resources:
+        """Returns the requests at the fewest replicas."""
         return times(self.replica, self.min_replicas)
 
     @property
     def most(self) -> Resources:
+        """Returns the requests at the most replicas."""
         return times(self.replica, self.max_replicas)
 
     @property
     def claims(self) -> set[str]:
+        """Returns the names of the PersistentVolumeClaims that its pods mount."""
         volumes = (volume for pods in self.pod_sets for volume in dig(pods.template, ("spec", "volumes"), ()))
         return {name for volume in volumes if (name := dig(volume, ("persistentVolumeClaim", "claimName")))}
 
 
 def pod_templates(body: Json, kind: Kind) -> Iterator[tuple[Json, KeyPath, int]]:
-    """Each pod template, with its path and the number of its pods that run at once in one replica."""
+    """Yields each pod template, with its path and the number of its pods that run at once in one replica."""
     for paths in kind.pods:
-        for place, holder in _holders(body, paths.each):
-            if (template := dig(holder, paths.template)) is None:
+        for place, group in _groups(body, paths.each):
+            if (template := dig(group, paths.template)) is None:
                 continue
             *others, last = [
-                _count(body, path[1:]) if path[0] == "$" else _count(holder, path) for path in paths.count
+                _count(body, path[1:]) if path[0] == "$" else _count(group, path) for path in paths.count
             ] or [1]
             if paths.at_most:
-                last = min(last, _count(holder, paths.at_most, last))
+                last = min(last, _count(group, paths.at_most, last))
             count = math.prod(others) * last
-            if paths.less_one_for and dig(holder, paths.less_one_for) is not None:
+            if paths.less_one_for and dig(group, paths.less_one_for) is not None:
                 count = max(0, count - 1)
             whole = {"metadata": template, "spec": template} if paths.inline else template
             yield whole, (*place, *paths.template), count
 
 
-def _holders(body: Json, path: FieldPath | None) -> list[tuple[KeyPath, Json]]:
+def _groups(body: Json, path: FieldPath | None) -> list[tuple[KeyPath, Json]]:
     if path is None:
         return [((), body)]
     found = dig(body, path, ())
-    return [
-        ((*path, key), each) for key, each in (found.items() if isinstance(found, dict) else enumerate(found))
-    ]
+    items = found.items() if isinstance(found, dict) else enumerate(found)
+    return [((*path, key), item) for key, item in items]
 
 
-def _count(holder: Json, path: FieldPath, default: int = 1) -> int:
-    """Raises ValueError for anything else: a negative count would make room in a quota."""
-    count = dig(holder, path, default)
+def _count(group: Json, path: FieldPath, default: int = 1) -> int:
+    """Reads a count, and raises ValueError unless it is 0 or more. A negative count would make room in a quota."""
+    count = dig(group, path, default)
     if type(count) is not int or count < 0:
         raise ValueError(f"{dotted(path)} must be a whole number from 0 up, not {describe(count)}")
     return count
 
 
 def containers(pod: Json) -> list[Json]:
+    """Lists a pod's init containers, and then its other containers."""
     return [*(pod.get("initContainers") or ()), *(pod.get("containers") or ())]
 
 
 def container_requests(container: Json) -> Resources:
-    """A limit stands in for a missing request."""
-    stated = {**dig(container, ("resources", "limits"), {}), **dig(container, ("resources", "requests"), {})}
-    return {name: amount for name, quantity in stated.items() if (amount := parse(quantity))}
+    """Returns a container's requests. Where a request is missing, the limit counts."""
+    given = {**dig(container, ("resources", "limits"), {}), **dig(container, ("resources", "requests"), {})}
+    return {name: amount for name, quantity in given.items() if (amount := parse(quantity))}
 
 
 def pod_requests(pod: Json) -> Resources:
-    """The peak over a pod's life. Init containers run one by one, beside the sidecars before them."""
+    """Returns a pod's peak requests. Init containers run one by one, beside the sidecars before them.
+
+    This imitates `PodRequests` in k8s.io/component-helpers/resource/helpers.go, which Kueue calls.
+    """
     sidecars: Resources = {}
     phases = []
     for container in pod.get("initContainers") or ():
@@ -113,7 +122,7 @@ def pod_requests(pod: Json) -> Resources:
 
 
 def workloads(objects: Sequence[Json], catalogue: Catalogue) -> list[Workload]:
-    """Those among one component's objects that run pods, with the range that its autoscalers give them."""
+    """Lists those of a component's objects that run pods, each with the range of replicas that it can scale to."""
     known = [(body, kind) for body in objects if (kind := catalogue.kind_of(body))]
     ranges = {}
     for body, kind in known:

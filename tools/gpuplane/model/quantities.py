@@ -1,4 +1,7 @@
-"""Kubernetes quantities, held as whole thousandths so that sums are exact."""
+"""Parses and formats Kubernetes quantities. Amounts are whole thousandths, so that sums are exact.
+
+The syntax is that of k8s.io/apimachinery/pkg/api/resource/quantity.go.
+"""
 
 import math
 import re
@@ -20,12 +23,12 @@ _QUANTITY = re.compile(r"((?:[0-9]{1,24}(?:\.[0-9]{0,24})?|\.[0-9]{1,24})(?:[eE]
 
 @lru_cache(maxsize=4096)
 def parse(quantity: str | int | float) -> int:
-    """Raises ValueError for what the API server would refuse, and for negative amounts."""
+    """Returns a quantity in thousandths. Raises ValueError if it is negative, or the API server would refuse it."""
     match = _QUANTITY.fullmatch(str(quantity))
     if not match or match[2] not in _SUFFIXES:
         raise ValueError(f"{quantity} is not a quantity, such as 4, 500m or 64Gi")
     amount = Fraction(match[1]) * _SUFFIXES[match[2]]
-    # 1.2Gi is no whole number of bytes, which the API server warns of. Rounded down, parts still fit their sum.
+    # The API server warns of a fraction of a byte, as in 1.2Gi. Rounding down keeps parts within their sum.
     return math.floor(amount) * UNIT if match[2] in _BINARY else math.ceil(amount * UNIT)
 
 
@@ -34,13 +37,13 @@ def is_bytes(resource: str) -> bool:
 
 
 def grain(resource: str) -> int:
-    """The smallest part of a node's resource that is handed out."""
+    """Returns the smallest amount of a resource that a pod is given."""
     return MEBIBYTE if is_bytes(resource) else 1 if resource == "cpu" else UNIT
 
 
 @lru_cache(maxsize=4096)
 def canonical(resource: str, amount: int) -> str:
-    """The spelling that the API server gives back unchanged, so that Argo CD sees no difference."""
+    """Formats an amount as the API server would return it, so that Argo CD sees no difference."""
     if amount % UNIT:
         return f"{amount}m"
     whole = amount // UNIT
@@ -50,11 +53,12 @@ def canonical(resource: str, amount: int) -> str:
 
 
 def spelled(resources: Mapping[str, int]) -> dict[str, str]:
+    """Formats each amount as a canonical quantity."""
     return {name: canonical(name, amount) for name, amount in resources.items()}
 
 
 def readable(resource: str, amount: int) -> str:
-    """For messages. Bytes are rounded only where the exact spelling is too long to take in."""
+    """Formats an amount for a message. Bytes are rounded only where the exact number is too long to read."""
     if not is_bytes(resource):
         return f"{amount / UNIT:.3f}".rstrip("0").rstrip(".")
     exact = canonical(resource, amount)
@@ -74,9 +78,10 @@ def times(resources: Mapping[str, int], count: int) -> Resources:
 
 
 def less(resources: Mapping[str, int], taken: Mapping[str, int]) -> Resources:
+    """Subtracts `taken` from each resource. A result may be negative."""
     return {name: amount - taken.get(name, 0) for name, amount in resources.items()}
 
 
 def shortfall(wanted: Mapping[str, int], available: Mapping[str, int]) -> str | None:
-    """The first resource of which more is wanted than is available."""
+    """Returns the first resource of which more is wanted than is available, if any."""
     return next((name for name, amount in wanted.items() if amount > max(0, available.get(name, 0))), None)

@@ -1,4 +1,4 @@
-"""What pods ask of Kueue's topology-aware scheduling, and which flavors can then take them."""
+"""Reads what pods ask of Kueue's topology-aware scheduling, and finds the flavors that can take them."""
 
 from collections.abc import Iterable
 
@@ -18,14 +18,18 @@ def annotation(template: Json, key: str) -> str | None:
 
 
 def level_of(template: Json) -> str | None:
-    """The node label by which its pods want to be kept together."""
+    """Returns the node label by which a template's pods ask to be kept together, if any."""
     return annotation(template, REQUIRED) or annotation(template, PREFERRED)
 
 
 def can_place(template: Json, hardware: Hardware, queue: Iterable[Hardware]) -> bool:
-    """A pod that says nothing of topology can use a flavor with one only if all flavors of its queue have one."""
+    """Returns whether a flavor's topology, or its lack of one, suits a pod template.
+
+    A pod that asks for no topology can use a flavor with one only if all flavors of its queue have one. This
+    imitates `checkPodSetAndFlavorMatchForTAS` in Kueue's pkg/scheduler/flavorassigner/tas_flavorassigner.go.
+    """
     if level := level_of(template):
-        return any(each.label == level for each in hardware.topology.values())
+        return any(own.label == level for own in hardware.topology.values())
     if annotation(template, UNCONSTRAINED) is not None:
         return bool(hardware.topology)
-    return not hardware.topology or all(each.topology for each in queue)
+    return not hardware.topology or all(flavor.topology for flavor in queue)

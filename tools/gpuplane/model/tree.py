@@ -1,4 +1,4 @@
-"""The interface through which every stage reads sources, whether they are a folder or git commits."""
+"""Defines the interface through which every stage reads sources, whether from a folder or from git commits."""
 
 from collections.abc import Iterator, Mapping
 from typing import Literal, Protocol
@@ -12,26 +12,26 @@ MAX_FILE_BYTES = 16 * 2**20
 
 
 class SourceTree(Protocol):
-    """Paths are relative to the repository and use forward slashes."""
+    """A tree of source files. Paths are relative to the repository, and use forward slashes."""
 
     def entries(self, folder: str) -> Mapping[str, EntryKind]:
-        """What a folder holds, by name; nothing if there is no such folder.
+        """Returns the kind of each entry in a folder, by name. A folder that does not exist is empty.
 
         Whatever is neither a plain file nor a folder, such as a symbolic link or a submodule, is a "link".
         """
 
     def read(self, path: str) -> bytes:
-        """The content of an entry whose kind is "file".
+        """Returns the content of an entry whose kind is "file".
 
-        A YAML file of more than MAX_FILE_BYTES, which is refused unread, may be cut short past that size.
+        A YAML file of more than MAX_FILE_BYTES is refused unread, so it may be cut short past that size.
         """
 
     def head(self, path: str, size: int) -> bytes:
-        """The first bytes of a file."""
+        """Returns the first bytes of a file."""
 
 
 def walk(tree: SourceTree, folder: str) -> Iterator[tuple[str, EntryKind]]:
-    """Every file and link below a folder, in order of name. Links are never followed."""
+    """Yields every file and link below a folder, sorted by name. Links are never followed."""
     for name, kind in sorted(tree.entries(folder).items()):
         path = f"{folder}/{name}"
         if kind == "folder":

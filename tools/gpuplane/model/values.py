@@ -1,4 +1,4 @@
-"""JSON-like values as authors type them."""
+"""Reads, changes and describes JSON-like values as authors type them."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,13 +21,14 @@ class Plain(str):
 
     @property
     def typed(self) -> bool | int | float:
+        """Returns the number or boolean that the text stands for."""
         if self[0] in "tTfF":
             return self[0] in "tT"
         return int(self) if self.lstrip("-").isdigit() else float(self)
 
 
 def map_scalars(value: Any, convert: Callable[[Plain], Any]) -> Any:
-    """A copy in which each Plain is converted."""
+    """Returns a copy of a value in which each Plain is converted."""
     if isinstance(value, dict):
         return {key: map_scalars(item, convert) for key, item in value.items()}
     if isinstance(value, list):
@@ -36,7 +37,7 @@ def map_scalars(value: Any, convert: Callable[[Plain], Any]) -> Any:
 
 
 def dig(value: Any, path: Sequence[str | int], default: Any = None) -> Any:
-    """What is at a path, or the default where the path leads nowhere."""
+    """Returns the value at a path, or the default if it is missing or null."""
     for step in path:
         try:
             value = value[step]
@@ -46,7 +47,7 @@ def dig(value: Any, path: Sequence[str | int], default: Any = None) -> Any:
 
 
 def ensure(value: Json, *path: str) -> Json:
-    """The map at a path, made where it is missing."""
+    """Returns the map at a path, and creates any missing maps on the way."""
     for step in path:
         if value.get(step) is None:
             value[step] = {}
@@ -55,7 +56,7 @@ def ensure(value: Json, *path: str) -> Json:
 
 
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Json:
-    """Maps merge; everything else is replaced."""
+    """Returns `base` with `changes` laid over it. Maps merge, and all other values are replaced."""
     result = dict(base)
     for key, value in changes.items():
         both_maps = isinstance(value, dict) and isinstance(base.get(key), dict)
@@ -64,7 +65,7 @@ def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Json:
 
 
 def descend(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
-    """Everything below a value, with its path, parents first."""
+    """Yields everything below a value, with its path, parents first."""
     items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     for key, child in items:
         yield (*path, key), child
@@ -72,11 +73,12 @@ def descend(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
 
 
 def dotted(path: KeyPath) -> str:
+    """Formats a path for a message, as in `containers[0].image`."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 
 
 def undotted(text: str, value: Any) -> KeyPath:
-    """The path within a value that text such as `objects.0.labels.cost/project` means. Keys may hold dots."""
+    """Returns the path in a value that text such as `objects.0.labels.cost/project` means. Keys may contain dots."""
     steps = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
     for step in sorted(steps, key=lambda step: -len(str(step))):
         if f"{text}.".startswith(f"{step}."):
@@ -85,7 +87,7 @@ def undotted(text: str, value: Any) -> KeyPath:
 
 
 def describe(value: Any) -> str:
-    """A value, for the end of a sentence such as "must be a list, not …"."""
+    """Describes a value for the end of a sentence such as "must be a list, not …"."""
     if value is None:
         return "empty"
     if isinstance(value, dict | list):
@@ -106,5 +108,5 @@ def with_ancestors(first: _T | None, parent_of: Callable[[_T], _T | None]) -> li
 
 
 def short_hash(text: str) -> str:
-    """It ends the names of published objects, runs among them, so it can never change."""
+    """Returns eight hex digits for a text. Published names, those of runs too, end in it, so it must never change."""
     return hashlib.sha256(text.encode()).hexdigest()[:8]

@@ -1,4 +1,4 @@
-"""A value that does not meet a schema, worded the same whether JSON Schema or CUE found it."""
+"""Words the ways in which a value can fail a schema, the same for JSON Schema and for CUE."""
 
 import re
 from collections.abc import Iterable
@@ -46,14 +46,12 @@ def invalid_value(path: KeyPath, expected: str, value: Any, help: str = "") -> V
 
 
 def wrong_type(path: KeyPath, types: Iterable[str], value: Any, help: str = "") -> Violation:
+    """Makes the violation for a value of the wrong type, with help for the usual mistakes in YAML."""
     wanted = [name for name in TYPE_WORDS if name in set(types)]
     if type(value) is str and value.isdigit() and "integer" in wanted:
-        is_mode = path and str(path[-1]).lower().endswith("mode") and re.fullmatch("0[0-7]{1,4}", value)
-        help = (
-            f"write this octal number in decimal, as {int(value, 8)}"
-            if is_mode
-            else "write it without quotes or leading zeros"
-        )
+        help = "write it without quotes or leading zeros"
+        if path and str(path[-1]).lower().endswith("mode") and re.fullmatch("0[0-7]{1,4}", value):
+            help = f"write this octal number in decimal, as {int(value, 8)}"
     elif wanted == ["string"] and isinstance(value, int | float):
         help = "put it in quotes"
     elif "string" in wanted and (value is None or isinstance(value, dict)) and "object" not in wanted:
@@ -64,11 +62,11 @@ def wrong_type(path: KeyPath, types: Iterable[str], value: Any, help: str = "") 
 
 
 def without_misspelt(violations: list[Violation]) -> list[Violation]:
-    """A misspelt field is one problem, although it is both unknown and missing."""
-    guessed = {(each.path[:-1], each.help) for each in violations if each.rule == rules.UNKNOWN_FIELD}
+    """Drops "missing field" where "unknown field" already suggests that name. A misspelling is one problem."""
+    guessed = {(found.path[:-1], found.help) for found in violations if found.rule == rules.UNKNOWN_FIELD}
     return [
-        each
-        for each in violations
-        if each.rule != rules.MISSING_FIELD
-        or (each.path[:-1], f"did you mean {each.path[-1]}?") not in guessed
+        violation
+        for violation in violations
+        if violation.rule != rules.MISSING_FIELD
+        or (violation.path[:-1], f"did you mean {violation.path[-1]}?") not in guessed
     ]

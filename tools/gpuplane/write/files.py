@@ -1,4 +1,4 @@
-"""Writing several files of a working copy as one."""
+"""Writes several files of a working copy, all or none."""
 
 import os
 import shutil
@@ -10,14 +10,17 @@ from gpuplane.write.folder import uninterrupted
 
 
 def write_files(root: Path, files: Mapping[str, bytes | None]) -> None:
-    """None removes a file. All are written aside first, so a full disk or an interrupt changes none."""
+    """Writes files, and removes those whose content is None.
+
+    All go to temporary names first, so a full disk or an interrupt changes none.
+    """
     staged: dict[Path, Path] = {}
     try:
         for path, content in files.items():
             if content is not None:
                 target = root / path
                 target.parent.mkdir(parents=True, exist_ok=True)
-                # Named as an editor's backup, which no command takes for a source.
+                # It is named like an editor's backup, so that no command reads it as a source.
                 staged[target] = target.with_name(f".{target.name}.{os.getpid()}~")
                 staged[target].write_bytes(content)
                 with suppress(FileNotFoundError):
@@ -31,6 +34,6 @@ def write_files(root: Path, files: Mapping[str, bytes | None]) -> None:
     finally:
         for aside in staged.values():
             aside.unlink(missing_ok=True)
-        for folder in sorted({each for path in files for each in Path(path).parents[:-1]}, reverse=True):
-            with suppress(OSError):  # Only empty folders go.
+        for folder in sorted({parent for path in files for parent in Path(path).parents[:-1]}, reverse=True):
+            with suppress(OSError):  # Only empty folders are removed.
                 (root / folder).rmdir()

@@ -1,4 +1,4 @@
-"""Findings for machines: JSON, GitHub annotations, SARIF and JUnit."""
+"""Formats findings for programs: JSON, GitHub annotations, SARIF and JUnit."""
 
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -11,6 +11,7 @@ from gpuplane.write.terminal import one_line
 
 
 def records(findings: Sequence[Finding]) -> list[Json]:
+    """Returns the findings as they appear in every command's JSON."""
     return [
         {
             "rule": finding.rule,
@@ -31,6 +32,8 @@ def as_json(findings: Sequence[Finding]) -> Json:
 
 
 def as_github(findings: Sequence[Finding]) -> str:
+    """Returns the workflow commands that make GitHub Actions annotate each finding's line."""
+
     def data(text: str) -> str:
         return one_line(text).replace("%", "%25")
 
@@ -71,7 +74,7 @@ def as_sarif(findings: Sequence[Finding]) -> Json:
 
 
 def as_junit(findings: Sequence[Finding]) -> str:
-    """A clean gate is one passing case, since an empty report fails in some systems."""
+    """Returns a JUnit report. With no findings it has one passing case, since some systems fail an empty report."""
     errors = sum(finding.severity == "error" for finding in findings)
     counts = {"name": "gpuplane", "tests": str(len(findings) or 1), "failures": str(errors)}
     root = ElementTree.Element("testsuites", counts)

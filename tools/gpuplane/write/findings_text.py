@@ -1,4 +1,4 @@
-"""Findings for people, each with its line of source."""
+"""Formats findings for people, each with its line of source."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,7 @@ def as_text(findings: Sequence[Finding], colour: bool = False) -> str:
 
 
 def tally(findings: Sequence[Finding]) -> str:
+    """Counts the findings in words, as in "2 errors and 1 warning"."""
     errors = sum(finding.severity == "error" for finding in findings)
     counts = ((errors, "error"), (len(findings) - errors, "warning"))
     return " and ".join(counted(number, noun) for number, noun in counts if number)

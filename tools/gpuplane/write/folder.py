@@ -1,4 +1,4 @@
-"""Replacing rendered folders whole, while leaving alone whatever else is in them."""
+"""Replaces rendered folders as a whole, and keeps the files in them that gpuplane did not write."""
 
 import fcntl
 import os
@@ -18,7 +18,11 @@ _WORK = ".gpuplane-work"
 
 
 def write_environments(out: Path, files: Mapping[str, Mapping[str, bytes]], *, remove_others: bool) -> None:
-    """Each folder is built aside and then swapped in, so a failure or an interrupt leaves the earlier one."""
+    """Writes each environment's files to its own folder under `out`.
+
+    Each folder is built elsewhere and then swapped in, so a failure or an interrupt leaves the old one.
+    `remove_others` also removes what gpuplane wrote there for any other environment.
+    """
     try:
         _replace(out, files, remove_others)
     except OSError as error:
@@ -30,8 +34,9 @@ def _replace(out: Path, files: Mapping[str, Mapping[str, bytes]], remove_others:
     with _locked(out):
         work = out / _WORK
         _recover(out, work)
-        # Only an environment has policy data. Another folder of gpuplane's, such as a site, is no stale one.
-        earlier = {each.name for each in out.iterdir() if remove_others and POLICY_DATA in _written(each)}
+        # Only an environment has policy data. Other folders that gpuplane wrote, such as a site, stay.
+        others = out.iterdir() if remove_others else ()
+        earlier = {folder.name for folder in others if POLICY_DATA in _indexed_files(folder)}
         targets = {env: files.get(env, {}) for env in sorted({*earlier, *files})}
         try:
             for env, content in targets.items():
@@ -48,7 +53,7 @@ def _replace(out: Path, files: Mapping[str, Mapping[str, bytes]], remove_others:
             _recover(out, work)
 
 
-def _written(folder: Path) -> set[str]:
+def _indexed_files(folder: Path) -> set[str]:
     try:
         lines = (folder / INDEX).read_text("utf-8", "replace").splitlines()
     except (FileNotFoundError, NotADirectoryError, PermissionError):
@@ -57,9 +62,10 @@ def _written(folder: Path) -> set[str]:
 
 
 def _stage(current: Path, staged: Path, content: Mapping[str, bytes]) -> None:
+    """Builds a folder's replacement, from the new content and the files that are not gpuplane's."""
     if current.is_symlink() or current.is_file():
         raise RefusalError(f"{current} is not a folder. Move it, or render somewhere else.")
-    ours = _written(current)
+    ours = _indexed_files(current)
     for folder in sorted({path.rpartition("/")[0] for path in content}):
         (staged / folder).mkdir(parents=True, exist_ok=True)
     for path, text in content.items():
@@ -84,7 +90,7 @@ def _stage(current: Path, staged: Path, content: Mapping[str, bytes]) -> None:
 
 
 def _leaves(root: Path, prefix: str) -> Iterator[str]:
-    """Files, links and empty folders."""
+    """Yields the files, links and empty folders below a folder."""
     with suppress(FileNotFoundError):
         entries = list(os.scandir(root / prefix))
         if prefix and not entries:
@@ -97,7 +103,7 @@ def _leaves(root: Path, prefix: str) -> Iterator[str]:
 
 
 def _recover(out: Path, work: Path) -> None:
-    """Puts back a folder whose replacement never arrived, as after a kill between the two renames."""
+    """Removes the work folder. First puts back any folder that a kill left between its two renames."""
     for old in work.glob("old/*"):
         if (work / "new" / old.name).exists() and not (out / old.name).exists():
             old.rename(out / old.name)

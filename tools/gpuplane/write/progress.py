@@ -1,4 +1,4 @@
-"""Saying how far long work has come."""
+"""Reports the progress of long work."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -6,23 +6,23 @@ from contextlib import contextmanager
 
 log = logging.getLogger("gpuplane.progress")
 
-_WORTH_SHOWING = 50
+_MIN_TOTAL_TO_SHOW = 50
 
 
 @contextmanager
 def progress(doing: str, total: int, things: str) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with each number of things done. The last message is empty."""
+    """Yields a function to call with the number of things just done. At the end, it logs an empty message."""
     done = 0
 
     def advance(more: int) -> None:
         nonlocal done
         done += more
-        if total >= _WORTH_SHOWING:
+        if total >= _MIN_TOTAL_TO_SHOW:
             log.info("%s: %s of %s %s", doing, f"{done:,}", f"{total:,}", things)
 
     advance(0)
     try:
         yield advance
     finally:
-        if total >= _WORTH_SHOWING:
+        if total >= _MIN_TOTAL_TO_SHOW:
             log.info("")

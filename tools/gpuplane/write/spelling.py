@@ -1,4 +1,4 @@
-"""How names and times are written in data for programs."""
+"""Formats names and times for JSON output."""
 
 import re
 from datetime import datetime
@@ -9,5 +9,5 @@ def camel_case(name: str) -> str:
 
 
 def timestamp(time: datetime) -> str:
-    """Of a time in UTC."""
+    """Formats a time, which must be in UTC."""
     return f"{time:%Y-%m-%dT%H:%M:%SZ}"

@@ -1,4 +1,4 @@
-"""Text that is safe to print: what authors typed cannot move the cursor, or start a line of its own."""
+"""Makes text safe to print, so that what authors typed cannot move the cursor or start a new line."""
 
 import re
 from collections.abc import Container, Sequence
@@ -8,7 +8,7 @@ _STYLES = {"error": "1;31", "warning": "1;33", "good": "32", "removed": "31", "f
 
 
 def one_line(text: str) -> str:
-    """GitHub's runner also obeys `##[command]` anywhere in a line."""
+    """Escapes control characters, and `##[`, which GitHub's runner takes for a command anywhere in a line."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text).replace("##[", "##\\[")
 
 
@@ -17,11 +17,12 @@ def styled(text: str, style: str, colour: bool) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """Returns a number with its noun, as in "1 file" or "1,200 files"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def padded(rows: Sequence[Sequence[str]], right: Container[int]) -> list[list[str]]:
-    """Each cell as wide as its column. `right` has the indexes of the columns that are aligned to the right."""
+    """Pads each cell to its column's width. `right` has the indexes of the columns to align to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         [(cell.rjust if index in right else cell.ljust)(widths[index]) for index, cell in enumerate(row)]

@@ -1,7 +1,7 @@
-"""Objects as block YAML that means the same to Go and to Python, and is the same to the byte everywhere.
+"""Writes objects as block YAML that Go and Python read alike, with the same bytes on every machine.
 
-The two disagree on which bare words are numbers, dates or booleans, so only text that is plainly none of
-these is left bare. PyYAML's emitter does not hold to that, and takes several times as long.
+The two disagree on which unquoted words are numbers, dates or booleans, so text is left unquoted only if it is
+clearly none of these. PyYAML's emitter does not guarantee that, and takes several times as long.
 """
 
 import json
@@ -10,15 +10,15 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-_FIRST = {
-    key: rank for rank, key in enumerate(("apiVersion", "kind", "name", "namespace", "metadata", "image"))
-}
+_FIRST_KEYS = ("apiVersion", "kind", "name", "namespace", "metadata", "image")
+_RANKS = {key: rank for rank, key in enumerate(_FIRST_KEYS)}
 _BARE = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)(--?)?[A-Za-z/][-A-Za-z0-9_./@=:]*(?<!:)")
 _BLOCK = re.compile(r"[!-~]([ -~]*[!-~])?(\n([ -~]*[!-~])?)*\n[ -~]*[!-~]\n?")
 _UNPRINTABLE = re.compile("[\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 def documents(objects: Iterable[Mapping[str, Any]], header: str = "") -> bytes:
+    """Returns a YAML file with one document for each object."""
     parts = [header]
     for index, body in enumerate(objects):
         if index:
@@ -29,6 +29,7 @@ def documents(objects: Iterable[Mapping[str, Any]], header: str = "") -> bytes:
 
 @lru_cache(maxsize=2**16)
 def scalar(text: str) -> str:
+    """Returns text as a YAML scalar, in quotes unless it is safe without them."""
     return text if _BARE.fullmatch(text) else quoted(text)
 
 
@@ -38,9 +39,8 @@ def quoted(text: str) -> str:
 
 @lru_cache(maxsize=2**12)
 def _ordered(keys: tuple[str, ...]) -> list[tuple[str, str]]:
-    return [
-        (key, f"{scalar(key)}:") for key in sorted(keys, key=lambda key: (_FIRST.get(key, len(_FIRST)), key))
-    ]
+    ordered = sorted(keys, key=lambda key: (_RANKS.get(key, len(_RANKS)), key))
+    return [(key, f"{scalar(key)}:") for key in ordered]
 
 
 def _inline(value: Any, indent: str) -> str:
@@ -56,7 +56,7 @@ def _inline(value: Any, indent: str) -> str:
 
 
 def _constant(value: Any) -> str:
-    """A boolean, null, or an empty map or list."""
+    """Formats a boolean, null, or an empty map or list."""
     return "null" if value is None else "[]" if isinstance(value, tuple) else str(value).lower()
 
 
