@@ -9,15 +9,21 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint
 # Tests and benchmarks start the command thousands of times, which should not compile it each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: render test lint docs benchmark mutants
+.PHONY: render quick test crds lint docs benchmark mutants
 .NOTPARALLEL:
 
 render: $(VENV)/.runtime
 	$(BIN)/gpuplane render --out $(OUT)
 
+quick: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses $(WORKERS) --no-loadscope-reorder -m "not server and not slow" $(ARGS)
+
 # Some tests mostly wait for servers, so even two cores keep three workers busy. tests/conftest.py deals them out.
 test: lint
 	$(BIN)/pytest --numprocesses $(WORKERS) --no-loadscope-reorder $(ARGS)
+
+crds:
+	$(PYTHON) -m tests.testbed.fetch
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

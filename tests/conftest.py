@@ -4,12 +4,28 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.release.small import small_platform  # noqa: E402
 from tests.support.repo import Repo  # noqa: E402
+from tests.testbed import processes  # noqa: E402
 
 
 def pytest_addoption(parser):
     parser.addoption(
         "--update-golden", action="store_true", help="rewrite the expected files, then read the diff"
     )
+
+
+@pytest.fixture(scope="session")
+def servers():
+    """Lets a test or fixture start a server or a browser. Every test that uses it gets the marker `server`."""
+
+
+def pytest_itemcollected(item):
+    if "servers" in item.fixturenames:
+        item.add_marker("server")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    processes.servers_allowed = "servers" in item.fixturenames
 
 
 @pytest.fixture

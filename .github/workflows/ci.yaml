@@ -29,16 +29,9 @@ jobs:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: ${{ matrix.python }}
-      - name: Fetch the CRDs that the cluster tests install
-        run: |
-          grep -v '^#' tests/testbed/crds.txt | while read -r folder repository release path; do
-            curl --fail --silent --show-error --retry 3 --create-dirs --remote-name \
-              --output-dir "$RUNNER_TEMP/data/crds/$folder" \
-              "https://raw.githubusercontent.com/$repository/$release/$path"
-          done
+      - name: Fetch the CRDs and other files that the tests read
+        run: make crds
       - name: Let the Argo CD tests make a network of their own
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - name: Test
         run: .ci/run
-        env:
-          GPUPLANE_TEST_DATA: ${{ runner.temp }}/data

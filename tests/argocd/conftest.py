@@ -33,7 +33,7 @@ def staging():
 
 
 @pytest.fixture(scope="module")
-def stage(staging, tmp_path_factory):
+def stage(servers, staging, tmp_path_factory):
     if not isolation.IS_ISOLATED:
         reason = f"Argo CD listens on every interface, and {isolation.obstacle()}"
         if os.environ.get("CI"):

@@ -30,7 +30,7 @@ def rendered():
 
 
 @pytest.fixture(scope="session")
-def cluster_named(rendered, tmp_path_factory):
+def cluster_named(servers, rendered, tmp_path_factory):
     with ExitStack() as stack:
 
         @cache
@@ -62,14 +62,14 @@ def onprem(cluster_named):
 
 
 @pytest.fixture(scope="session")
-def kueue(tmp_path_factory):
+def kueue(servers, tmp_path_factory):
     """The client of a control plane with the real Kueue and no nodes. Each test adds its own environment."""
     with control_plane_with_kueue(tmp_path_factory.mktemp("kueue")) as plane:
         yield plane.client
 
 
 @pytest.fixture(scope="session")
-def equipped(tmp_path_factory):
+def equipped(servers, tmp_path_factory):
     """A control plane with the CRDs of every add-on, none of their operators, and no nodes."""
     with control_plane(tmp_path_factory.mktemp("equipped"), all_crds()) as plane:
         yield plane

@@ -37,7 +37,7 @@ RAY_CLUSTERS = ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", "raycl
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory, request):
+def client(servers, tmp_path_factory, request):
     definitions = [*all_crds(but=("kueue", "argo-cd")), RAY_CLUSTERS]
     with control_plane_with_kueue(tmp_path_factory.mktemp("kueue"), definitions, INTEGRATIONS) as plane:
         showcase = request.getfixturevalue("showcase")

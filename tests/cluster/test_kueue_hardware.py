@@ -42,7 +42,7 @@ CLAIMING = Fleet(
 
 
 @pytest.fixture(scope="module")
-def configured(tmp_path_factory):
+def configured(servers, tmp_path_factory):
     """Kueue, started with the file for the administrator."""
     folder = tmp_path_factory.mktemp("configured")
     result = Repo(CLAIMING.write(folder / "repo").root).render()
@@ -72,7 +72,7 @@ def test_claimed_gpus_are_charged_to_the_quota(configured, tmp_path):
 
 
 @pytest.mark.parametrize("server", ["kueue", "configured"], ids=["classic", "fair sharing"])
-def test_a_guarantee_is_reclaimed_across_departments(server, request, tmp_path):
+def test_a_guarantee_is_reclaimed_across_departments(servers, server, request, tmp_path):
     """The owner's own department is borrowing, and has the lower weight."""
     client = request.getfixturevalue(server)
     fleet = Fleet(

@@ -8,13 +8,14 @@ from gpuplane.cli.main import parser
 from tests.docs.pages import blocks, prose
 
 
-def leaves(own=None):
-    """The parser of each command, by its words after `gpuplane`."""
-    own = own or parser()
-    for action in own._actions:
+def command_parsers(parent=None):
+    """Returns the parser of each command, by its words after `gpuplane`."""
+    parent = parent or parser()
+    for action in parent._actions:
         if isinstance(action, _SubParsersAction):
-            return {name: leaf for each in action.choices.values() for name, leaf in leaves(each).items()}
-    return {own.prog.removeprefix("gpuplane "): own}
+            children = map(command_parsers, action.choices.values())
+            return {name: command for child in children for name, command in child.items()}
+    return {parent.prog.removeprefix("gpuplane "): parent}
 
 
 def arguments_of(leaf):

@@ -1,9 +1,9 @@
 """Reading the project's Markdown."""
 
 import re
-from pathlib import Path
 
-PROJECT = Path(__file__).parents[2]
+from tests.support.repo import PROJECT
+
 PAGES = sorted(
     path.relative_to(PROJECT).as_posix() for path in (*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md"))
 )

@@ -2,7 +2,7 @@
 
 from argparse import SUPPRESS
 
-from tests.docs.commands import arguments_of, leaves
+from tests.docs.commands import arguments_of, command_parsers
 
 GUIDES = {
     "check": "platform.md#the-gate",
@@ -55,7 +55,7 @@ def argument_rows(leaf):
 
 
 def command_blocks(table):
-    commands = leaves()
+    commands = command_parsers()
     summaries = [
         (f"[`{usage(name, leaf)}`]({GUIDES[name]})", leaf.description) for name, leaf in commands.items()
     ]

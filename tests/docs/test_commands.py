@@ -8,7 +8,7 @@ from glob import glob
 import pytest
 
 from gpuplane.cli.main import main, parser
-from tests.docs.commands import arguments_of, leaves, mentioned, shown
+from tests.docs.commands import arguments_of, command_parsers, mentioned, shown
 from tests.docs.pages import PAGES, blocks, prose, read
 from tests.support.git import GitRepo
 from tests.support.repo import Repo
@@ -26,7 +26,7 @@ NEEDS_A_SERVER = {
     "--kubeconfig": "tests/cluster/test_import.py",
     "--opa-url": "tests/gate/test_policy_engines.py",
 }
-COMMANDS = leaves()
+COMMANDS = command_parsers()
 SCRIPTED = [page for page in PAGES if shown(page) and page != "docs/start.md"]
 MENTIONS = sorted({" ".join(words) for page in PAGES for words in mentioned(page)})
 

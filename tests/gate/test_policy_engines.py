@@ -14,8 +14,8 @@ from tests.release.small import add_run, publish, small_platform
 from tests.support.catalogue import add_trait, in_pods
 from tests.support.marks import assert_as_marked
 from tests.support.repo import Repo
+from tests.testbed.opa import opa_server
 from tests.testbed.programs import program
-from tests.unit.gate.policy.test_policy_server import opa_server
 
 ORDINARY = """package main
 
@@ -96,9 +96,9 @@ def test_an_ordinary_conftest_policy_is_reported_at_the_authors_file(mixed):
     assert found == [("long-grace", "warning", 3), ("policy", "error", 3)]
 
 
-def test_a_server_gives_the_same_findings_and_a_stopped_one_is_a_failure(mixed):
+def test_a_server_gives_the_same_findings_and_a_stopped_one_is_a_failure(servers, mixed, tmp_path):
     repo, gate = mixed
-    with opa_server() as url:
+    with opa_server(tmp_path) as url:
         assert repo.check("--opa-url", url).findings == gate.findings
     result = repo.check("--opa-url", url)
     assert (result.code, result.out) == (3, "")

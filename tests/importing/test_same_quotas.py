@@ -1,6 +1,7 @@
 """What is imported passes the gate, and renders the quotas and limits that went in."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from gpuplane.model.quantities import parse
 from gpuplane.pipeline.sources import read_sources
 from tests.importing.inputs import GPU, imported
 from tests.testbed import ladders
+from tests.testbed.fetch import read_pins
 from tests.testbed.fleets import random_fleet
 from tests.testbed.upstream import read_documents, upstream
 
@@ -36,7 +38,7 @@ def quotas(objects, wanted, rename=str):
 
 
 def real(empty, prefix):
-    files = sorted(upstream("real-inputs/kueue").glob(f"{prefix}-*.yaml"))
+    files = sorted(upstream(pin) for pin in read_pins("real-inputs") if f"/{prefix}-" in pin.path)
     result = empty.run("import", *files, "--format", "json")
     assert (result.code, result.findings) == (0, [])
     notes = [
@@ -46,7 +48,7 @@ def real(empty, prefix):
 
 
 def test_every_real_set_up_has_a_test():
-    files = upstream("real-inputs/kueue").glob("*.yaml")
+    files = [Path(pin.path) for pin in read_pins("real-inputs")]
     assert {file.name.partition("-")[0] for file in files} == {"odh", "gke", "konflux"}
 
 

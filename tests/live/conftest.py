@@ -10,7 +10,7 @@ from tests.testbed.upstream import all_crds
 
 
 @pytest.fixture(scope="session")
-def commons(tmp_path_factory):
+def commons(servers, tmp_path_factory):
     """A control plane with every add-on's CRDs and no operator. Each test has an environment of its own there."""
     with control_plane(tmp_path_factory.mktemp("commons"), all_crds()) as plane:
         yield plane
@@ -23,7 +23,7 @@ def site(commons, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def scene(tmp_path_factory):
+def scene(servers, tmp_path_factory):
     """For status, rerun and retire: the queued kinds' CRDs, and no Kueue. Each module has tenants of its own."""
     folder = tmp_path_factory.mktemp("scene")
     unused = ("argo-cd", "external-secrets", "gateway-api", "keda", "opendatahub", "prometheus-operator")

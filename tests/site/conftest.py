@@ -1,22 +1,11 @@
-import os
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from tests.site.showcase import showcase
-
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
+from tests.testbed.browser import chromium
 
 
 @pytest.fixture(scope="session")
@@ -35,13 +24,9 @@ def served(portal):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
-    expect.set_options(timeout=60_000)  # Only a failure waits so long.
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+def browser(servers):
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture

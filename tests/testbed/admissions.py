@@ -4,11 +4,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 
+from tests.support.repo import PROJECT
 from tests.testbed.client import Client, holds, ref
 from tests.testbed.queues import wait_for_workload
-from tests.testbed.upstream import REPOSITORY, read_documents
+from tests.testbed.upstream import read_documents
 
-[KINDS] = read_documents([REPOSITORY / "components/kinds.yaml"])
+[KINDS] = read_documents([PROJECT / "components/kinds.yaml"])
 
 _KUEUE = "kueue.x-k8s.io"
 # What Kueue adds to each pod template of a run that it admits.

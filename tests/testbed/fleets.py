@@ -5,7 +5,8 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
-from tests.testbed.repository import CATALOGUE, EXAMPLE, document
+from tests.support.repo import CATALOGUE
+from tests.testbed.repository import EXAMPLE, document
 
 LABEL_KEYS = ["example.com/pool", "example.com/pool", "example.com/model", "example.com/rack"]
 OTHER_RESOURCES = {"ephemeral-storage": ["700Gi", "1500G"], "rdma/hca": ["1", "4", "8"]}

@@ -15,6 +15,15 @@ _TETHER = 'exec 3<&0; (read -r _ <&3; kill -9 0) & exec "$@" </dev/null 3<&-'
 
 _handed_out = set()
 
+servers_allowed = True
+"""tests/conftest.py sets this for each test, so that `make quick` can rely on the marker `server`."""
+
+
+def check_servers_allowed():
+    assert servers_allowed, (
+        "a test or fixture that starts a server or a browser must use the fixture `servers`"
+    )
+
 
 def free_port():
     """A loopback port that is free now, and that no earlier call returned."""
@@ -61,6 +70,7 @@ class Server:
 @contextmanager
 def server(command, log, env=None):
     """Run `command` for the length of the block. It sees no variable but `env`, so no proxy or cluster."""
+    check_servers_allowed()
     with log.open("w") as output:
         process = subprocess.Popen(
             ["/bin/sh", "-c", _TETHER, "sh", *map(str, command)],

@@ -10,10 +10,8 @@ from pathlib import Path
 
 import yaml
 
-from tests.testbed.upstream import REPOSITORY, read_documents
-
-CATALOGUE = ["components", "traits", "policies"]
-SOURCES = ["platform", "environments", "tenants"]
+from tests.support.repo import CATALOGUE, PROJECT, SOURCES
+from tests.testbed.upstream import read_documents
 
 
 def document(kind, name, spec):
@@ -71,4 +69,4 @@ class Repository:
         return result.stdout
 
 
-EXAMPLE = Repository(REPOSITORY)
+EXAMPLE = Repository(PROJECT)

@@ -1,4 +1,4 @@
-"""Other projects' files, which tests read from a folder outside the repository."""
+"""Other projects' files, which tests read and the repository does not hold."""
 
 import os
 from functools import cache
@@ -7,18 +7,25 @@ from pathlib import Path
 import pytest
 import yaml
 
-REPOSITORY = Path(__file__).resolve().parents[2]
+from tests.support.repo import PROJECT
+from tests.testbed import fetch
+
+BESIDE_THE_CHECKOUT = PROJECT.parent / "shared"
 
 
-def upstream(relative):
-    """A path under GPUPLANE_TEST_DATA. Without it the test is skipped, or fails where CI is set."""
-    path = Path(os.environ.get("GPUPLANE_TEST_DATA") or REPOSITORY.parent / "shared") / relative
-    if not path.exists():
-        reason = f"{path} is missing: set GPUPLANE_TEST_DATA to a folder that holds {relative}"
+def upstream(pin):
+    """Returns the path of a pinned file. Without it the test is skipped, or fails where CI is set."""
+    if given := os.environ.get("GPUPLANE_TEST_DATA"):
+        folder = Path(given)
+        reason = f"GPUPLANE_TEST_DATA has no {pin.path}: add it, or unset the variable and run `make crds`"
+    else:
+        folder = fetch.FOLDER if pin.is_fetched(fetch.FOLDER) else BESIDE_THE_CHECKOUT
+        reason = "files of other projects are missing or out of date: run `make crds`"
+    if not (folder / pin.path).is_file():
         if os.environ.get("CI"):
             pytest.fail(reason, pytrace=False)
         pytest.skip(reason)
-    return path
+    return folder / pin.path
 
 
 def read_documents(files):
@@ -28,18 +35,13 @@ def read_documents(files):
 
 @cache
 def crds(project):
-    """The CustomResourceDefinitions in `crds/PROJECT/`, as that project publishes them."""
-    folder = upstream(f"crds/{project}")
-    definitions = read_documents(folder.glob("*.yaml"))
-    assert definitions, f"{folder} holds no CRD"
-    return definitions
+    """Returns the CustomResourceDefinitions that crds.txt lists for one project."""
+    pins = [pin for pin in fetch.read_pins("crds") if Path(pin.path).parent.name == project]
+    assert pins, f"crds.txt lists nothing for {project}"
+    return read_documents(map(upstream, pins))
 
 
-@cache
 def all_crds(but=()):
-    """Those that crds.txt lists, which is also what CI fetches. `but` leaves out projects."""
-    lines = Path(__file__).with_name("crds.txt").read_text().splitlines()
-    rows = [line.split() for line in lines if not line.startswith("#")]
-    return read_documents(
-        upstream(f"crds/{project}/{Path(path).name}") for project, _, _, path in rows if project not in but
-    )
+    """Returns those of every project in crds.txt. `but` leaves out projects."""
+    projects = {Path(pin.path).parent.name for pin in fetch.read_pins("crds")}
+    return [definition for project in sorted(projects - {*but}) for definition in crds(project)]

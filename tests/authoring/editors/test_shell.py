@@ -5,7 +5,6 @@ import pty
 import shlex
 import subprocess
 import sys
-from argparse import _SubParsersAction
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import pytest
 import yaml
 
 from gpuplane.cli.main import parser
+from tests.docs.commands import command_parsers
 from tests.support.repo import PROJECT, Repo
 
 ENV = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "TERM": "xterm"}
@@ -46,12 +46,7 @@ def test_bash_completes_commands_flags_and_names():
     assert [set(line.split()) for line in lines] == list(expected.values())
 
 
-def commands(parent):
-    groups = [action for action in parent._actions if isinstance(action, _SubParsersAction)]
-    return [each for child in groups[0].choices.values() for each in commands(child)] if groups else [parent]
-
-
-@pytest.mark.parametrize("command", commands(parser()), ids=lambda each: each.prog)
+@pytest.mark.parametrize("command", command_parsers().values(), ids=lambda command: command.prog)
 def test_help_has_examples_that_parse(command):
     examples = command.format_help().partition("examples:\n")[2].splitlines()
     assert examples

@@ -87,7 +87,7 @@ def evaluated(server):
 
 
 @pytest.fixture(scope="module")
-def watching(monitored, tmp_path_factory):
+def watching(servers, monitored, tmp_path_factory):
     """The server, and what it was alerting on before it had any series."""
     [group] = monitored.one("PrometheusRule", "clusters/main/")["spec"]["groups"]
     rules = [rule | {"for": "0s"} if "alert" in rule else rule for rule in group["rules"]]

@@ -87,7 +87,7 @@ def edge_cluster():
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(servers, tmp_path_factory):
     with prometheus(tmp_path_factory.mktemp("prometheus")) as running:
         running.write([*main_cluster(), *edge_cluster()])
         yield running

@@ -8,7 +8,7 @@ from tests.testbed.queues import admitted_flavors
 from tests.testbed.workloads import pods
 
 
-def test_admission_and_eviction_are_not_drift_and_a_stopped_queue_is_found(tmp_path):
+def test_admission_and_eviction_are_not_drift_and_a_stopped_queue_is_found(servers, tmp_path):
     with control_plane_with_kueue(tmp_path / "plane") as plane:
         site, client = Site.published(plane, tmp_path), plane.client
         site.apply()

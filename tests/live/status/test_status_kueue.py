@@ -11,7 +11,7 @@ from tests.testbed.queues import workload_of
 
 
 @pytest.fixture(scope="module")
-def real(tmp_path_factory):
+def real(servers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("status-kueue")
     with control_plane_with_kueue(folder / "plane", visibility=True) as plane:
         lab = priced(Repo.lab(folder / "repo"))
@@ -26,8 +26,8 @@ def real(tmp_path_factory):
         yield Scene.published(plane, lab, nodes=2)
 
 
-def until(scene, tenant, name, **wanted):
-    """As a member sees it."""
+def wait_for_status(scene, tenant, name, **wanted):
+    """Waits until a member sees these fields of a component, and returns all its fields."""
     seen = {}
 
     def reached():
@@ -45,7 +45,7 @@ def figures(scene, tenant, member=()):
 
 def test_borrowing_queueing_and_preemption(real):
     wide = real.sync("wide")
-    until(real, "nlp", "wide", phase="running", gpus=16, nodes=["h100-0", "h100-1"])
+    wait_for_status(real, "nlp", "wide", phase="running", gpus=16, nodes=["h100-0", "h100-1"])
     wait_for("nlp to borrow", lambda: figures(real, "nlp", ["nlp"]) == [8, 16, 8, 0])
     wait_for("vision to lend", lambda: figures(real, "vision") == [8, 0, 0, 8])
     assert figures(real, "vision", ["vision"]) == [8, 0, 0, None]
@@ -53,28 +53,31 @@ def test_borrowing_queueing_and_preemption(real):
     line = ["first", "second", "third"]
     for index, name in enumerate(line):
         created = real.sync(name)["metadata"]["creationTimestamp"]
-        found = until(real, "nlp", name, reason="quota-in-use", position=index + 1, behind=line[:index])
+        found = wait_for_status(
+            real, "nlp", name, reason="quota-in-use", position=index + 1, behind=line[:index]
+        )
         assert "in use by wide" in found["message"]
         # Kueue orders by whole seconds.
         wait_for("the next second", lambda at=created: stamp() > at)
     assert "number 3, behind first, second" in real.run("status", "nlp/third", member=["nlp"]).out
 
     real.sync("detect")
-    found = until(real, "nlp", "wide", phase="preempted", reason="reclaimed", gpus=0, preemptions=1)
+    found = wait_for_status(real, "nlp", "wide", phase="preempted", reason="reclaimed", gpus=0, preemptions=1)
     assert "vision took back its guarantee" in found["message"]
     assert found["gpuHours"] > 0
-    until(real, "vision", "detect", phase="running", gpus=6)
-    until(real, "nlp", "first", phase="running")
+    wait_for_status(real, "vision", "detect", phase="running", gpus=6)
+    wait_for_status(real, "nlp", "first", phase="running")
     real.sync("serve")
-    until(real, "vision", "serve", phase="running", message="2 of 2 replicas ready", gpus=2)
+    wait_for_status(real, "vision", "serve", phase="running", message="2 of 2 replicas ready", gpus=2)
 
     real.sync("urgent")
     assert (
-        "gave way to urgent" in until(real, "nlp", "first", phase="preempted", reason="outranked")["message"]
+        "gave way to urgent"
+        in wait_for_status(real, "nlp", "first", phase="preempted", reason="outranked")["message"]
     )
 
     real.client.patch(workload_of(real.client, wide), {"spec": {"active": False}})
-    until(real, "nlp", "wide", phase="failed", reason="deactivated")
+    wait_for_status(real, "nlp", "wide", phase="failed", reason="deactivated")
     assert real.run("rerun", "nlp/wide", member=["nlp"]).code == 0
     real.sync("wide")
-    until(real, "nlp", "wide", phase="queued", reason="quota-in-use", preemptions=0)
+    wait_for_status(real, "nlp", "wide", phase="queued", reason="quota-in-use", preemptions=0)

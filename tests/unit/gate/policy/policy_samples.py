@@ -2,14 +2,12 @@
 
 from copy import deepcopy
 from functools import cache
-from pathlib import Path
 
 from gpuplane.engines import opa
 from gpuplane.gate.policy.evaluate import PolicyInput
 from gpuplane.gate.policy.files import Policies, read_policies
 from gpuplane.load.folder import FolderTree
-
-ROOT = Path(__file__).parents[4]
+from tests.support.repo import PROJECT
 
 PLAIN_POLICY = """package main
 
@@ -36,7 +34,7 @@ findings contains {"msg": "no time limit", "field": "timeLimit"} if not input.sp
 
 def shipped(**more):
     """The repository's policies, and a file policies/NAME.rego for each argument."""
-    files = read_policies(FolderTree(ROOT)).files
+    files = read_policies(FolderTree(PROJECT)).files
     return Policies({**files, **alone(**more).files})
 
 
@@ -46,7 +44,7 @@ def alone(**files):
 
 @cache
 def _fixtures():
-    text = (ROOT / "policies/lib/fixtures_test.rego").read_text()
+    text = (PROJECT / "policies/lib/fixtures_test.rego").read_text()
     return opa.query({"fixtures.rego": text}, "data.lib.fixtures")
 
 

@@ -8,20 +8,20 @@ from pathlib import Path
 import pytest
 
 from gpuplane.gate.policy.context_shape import CONTEXT
+from tests.support.repo import PROJECT
 from tests.testbed.programs import program
-from tests.unit.gate.policy.policy_samples import ROOT
 
 
 @pytest.fixture(scope="module")
 def prod(tmp_path_factory):
     out = tmp_path_factory.mktemp("rendered") / "out"
     gpuplane = Path(sys.executable).with_name("gpuplane")
-    subprocess.run([gpuplane, "render", "--repo", ROOT, "--env", "prod", "--out", out], check=True)
+    subprocess.run([gpuplane, "render", "--repo", PROJECT, "--env", "prod", "--out", out], check=True)
     return out / "prod"
 
 
 def test_conftest_passes_the_example(prod):
-    command = [program("conftest"), "test", "-p", ROOT / "policies", "-d", prod / "policy-data.json", prod]
+    command = [program("conftest"), "test", "-p", PROJECT / "policies", "-d", prod / "policy-data.json", prod]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 

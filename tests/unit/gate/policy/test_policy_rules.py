@@ -10,14 +10,15 @@ from gpuplane.engines.programs import engine
 from gpuplane.gate.policy.context_shape import CONTEXT
 from gpuplane.gate.policy.evaluate import PolicyInput, evaluate
 from gpuplane.gate.policy.inspection import inspect_policies
+from tests.support.repo import PROJECT
 from tests.testbed.programs import program
-from tests.unit.gate.policy.policy_samples import ROOT, context, job, shipped
+from tests.unit.gate.policy.policy_samples import context, job, shipped
 
-DOCS = ROOT / "docs/policies.md"
+DOCS = PROJECT / "docs/policies.md"
 
 
 def run(*command):
-    result = subprocess.run([*command, "policies"], cwd=ROOT, capture_output=True, text=True)
+    result = subprocess.run([*command, "policies"], cwd=PROJECT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -35,7 +36,7 @@ def test_every_rule_has_a_test_and_every_finding_is_given_in_one():
     files = json.loads(run(engine("opa"), "test", "--coverage"))["files"]
     for rule in inspect_policies(shipped()).rules.values():
         assert rule.file.replace(".rego", "_test.rego") in files
-        lines = (ROOT / rule.file).read_text().splitlines()
+        lines = (PROJECT / rule.file).read_text().splitlines()
         missed = [lines[each["start"]["row"] - 1] for each in files[rule.file].get("not_covered", [])]
         assert not [line for line in missed if line.startswith("findings")], rule.file
 

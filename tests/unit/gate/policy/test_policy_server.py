@@ -1,41 +1,20 @@
 import socket
-import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 import urllib3
 
-from gpuplane.engines.programs import engine
 from gpuplane.gate.policy.evaluate import PolicyInput, evaluate
 from gpuplane.model.errors import OutsideError, UsageError
+from tests.testbed.opa import opa_server
 from tests.unit.gate.policy.policy_samples import PLAIN_POLICY, alone, context, job, mixed_batches, shipped
 
 THEIRS = 'package main\n\ndeny contains "a rule that was on the server" if true\n'
 
 
-@contextmanager
-def opa_server(*arguments):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    command = [engine("opa"), "run", "--server", "--skip-version-check", f"--addr={address}", *arguments]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        try:
-            while process.poll() is None:
-                try:
-                    urllib3.request("GET", f"http://{address}/health", timeout=30, retries=False)
-                    break
-                except urllib3.exceptions.HTTPError:
-                    time.sleep(0.05)
-            yield f"http://{address}"
-        finally:
-            process.terminate()
-
-
 @pytest.fixture(scope="module")
-def server():
-    with opa_server() as url:
+def server(servers, tmp_path_factory):
+    with opa_server(tmp_path_factory.mktemp("opa")) as url:
         assert urllib3.request("PUT", f"{url}/v1/policies/theirs", body=THEIRS).status == 200
         data = {"registries": ["example.com"]}
         assert urllib3.request("PUT", f"{url}/v1/data/gpuplane", json=data).status == 204
@@ -65,11 +44,11 @@ def test_a_rule_that_errs_fails_at_its_line(url, body):
     assert (finding.origin.file, finding.span.line) == ("policies/ours.rego", 3)
 
 
-def test_a_server_that_wants_a_token(tmp_path, monkeypatch):
+def test_a_server_that_wants_a_token(servers, tmp_path, monkeypatch):
     access = tmp_path / "access.rego"
     access.write_text('package system.authz\ndefault allow := false\nallow if input.identity == "sesame"')
     policies, batches = alone(ours=PLAIN_POLICY), [PolicyInput(context(), [job()])]
-    with opa_server("--authentication=token", "--authorization=basic", access) as url:
+    with opa_server(tmp_path, "--authentication=token", "--authorization=basic", access) as url:
         with pytest.raises(OutsideError, match="refused"):
             evaluate(policies, batches, url)
         monkeypatch.setenv("GPUPLANE_OPA_TOKEN", "ses\name")
