@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from gpuplane.engines.pieces import cores
+from gpuplane.engines.parallel import cores
 
 _SAMPLE_SECONDS = 0.05
 # Adding up a process's pages takes the kernel a while, and that must not slow what is timed.

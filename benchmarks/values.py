@@ -7,7 +7,7 @@ import yaml
 from benchmarks.components import traits_of
 from benchmarks.fleet import ADDONS, PLATFORM, SPARE, STORAGE_CLASSES, Fleet
 from benchmarks.tenants import ENVIRONMENTS, HARDWARE, Tenant
-from gpuplane.engines.pieces import cores
+from gpuplane.engines.parallel import cores
 from gpuplane.model.values import Json
 
 # With fewer tenants than this, another start of helm and conftest costs more than it saves.

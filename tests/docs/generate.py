@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from gpuplane.authoring.editors import editor_files
+from gpuplane.compile.stamp import GPU_VARIABLES
 from gpuplane.engines.cue_outline import Outline
 from gpuplane.explain.schema_words import value_words
 from gpuplane.explain.topics import facts_of
@@ -10,6 +11,7 @@ from gpuplane.load.catalogue import load_catalogue
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.shapes import API_VERSION, definitions, inlined
 from gpuplane.load.source_kinds import SOURCE_KINDS
+from gpuplane.model.platform_kinds import PLATFORM_KINDS
 from gpuplane.model.rules import OWN_RULES
 from gpuplane.write.files import write_files
 from tests.docs.pages import PROJECT, read
@@ -116,7 +118,24 @@ def reference():
     return "\n\n".join(blocks) + "\n"
 
 
-GENERATED = {"docs/sources.md": sources, "docs/catalogue.md": catalogue, "docs/reference.md": reference}
+def rego_tables():
+    """The tables that both the compiler and the policies need. Each is written once, in Python."""
+    tables = {
+        "gpu_variables": ("The variables by which a container picks its own GPUs.", GPU_VARIABLES),
+        "platform_kinds": ("The kinds that gpuplane renders by itself.", PLATFORM_KINDS),
+    }
+    text = "# METADATA\n# description: Tables from gpuplane's compiler, generated for the rules.\npackage lib.tables\n"
+    for name, (comment, names) in tables.items():
+        text += f"\n# {comment}\n{name} := {{\n" + "".join(f'\t"{name}",\n' for name in sorted(names)) + "}\n"
+    return text
+
+
+GENERATED = {
+    "policies/lib/tables.rego": rego_tables,
+    "docs/sources.md": sources,
+    "docs/catalogue.md": catalogue,
+    "docs/reference.md": reference,
+}
 
 if __name__ == "__main__":
     for path, generate in GENERATED.items():

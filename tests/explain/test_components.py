@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gpuplane.explain import ceilings
+from gpuplane.pipeline import steps
 from tests.support.git import GitRepo
 
 SERVICE = "type: inference-service\n"
@@ -70,8 +70,8 @@ def test_the_most_passes_the_gate_and_no_larger_number_does(lab):
 def test_a_large_cohort_takes_few_trials(lab, monkeypatch, spec, most):
     lab.set("environments/prod.yaml", "prod", spare={"h100": 1400})
     lab.component("team", "run", spec)
-    tried, real = [], ceilings.apply_contracts
-    monkeypatch.setattr(ceilings, "apply_contracts", lambda own, *rest: tried.extend(own) or real(own, *rest))
+    tried, real = [], steps.apply_contracts
+    monkeypatch.setattr(steps, "apply_contracts", lambda own, *rest: tried.extend(own) or real(own, *rest))
     assert explained(lab, "team/run")["ceilings"][1]["gpus"] == most
     assert len(tried) < 100
 

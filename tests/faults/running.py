@@ -52,6 +52,8 @@ class Process:
     pid: int
     parent: int
     command: str
+    seconds: float
+    """Of processor time."""
 
 
 @dataclass
@@ -65,13 +67,16 @@ class Running:
         for folder in Path("/proc").glob("[0-9]*"):
             with suppress(OSError, ValueError):
                 if os.getsid(int(folder.name)) == self.process.pid:
-                    state, parent, *_ = (folder / "stat").read_text().rpartition(")")[2].split()
+                    state, parent, *rest = (folder / "stat").read_text().rpartition(")")[2].split()
                     command = (folder / "cmdline").read_text()
-                    found += [Process(int(folder.name), int(parent), command)] if state != "Z" else []
+                    seconds = int(rest[9]) / os.sysconf("SC_CLK_TCK")
+                    found += (
+                        [Process(int(folder.name), int(parent), command, seconds)] if state != "Z" else []
+                    )
         return found
 
     def reach(self, word):
-        """Waits for a process below the command that has this in its arguments, and a group apart from it."""
+        """Waits for a process below the command that has this in its arguments, and is busy in another group."""
 
         def matching():
             assert self.process.poll() is None, self.process.communicate()
@@ -79,7 +84,9 @@ class Running:
                 return [
                     each
                     for each in self.processes()
-                    if word in each.command and os.getpgid(each.pid) not in (self.process.pid, each.pid)
+                    if word in each.command
+                    and each.seconds > 0.5
+                    and os.getpgid(each.pid) not in (self.process.pid, each.pid)
                 ]
 
         return until(matching)[0]

@@ -5,21 +5,24 @@ import os
 import re
 import signal
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.context import ForkProcess
 from pathlib import Path
 
 import pytest
 
-from gpuplane.engines import pieces
-from gpuplane.engines.process import scratch_folder
-from gpuplane.engines.workers import spread
+from gpuplane.engines import parallel
+from gpuplane.engines.processes import in_forks
+from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.write.folder import write_environments
 from tests.faults.running import endless, needs_linux, started, until
 from tests.support.repo import document, files_below
 
 pytestmark = needs_linux
 
-AT_WORK = {"contract": "batch0.cue", "template": sys.executable, "policy": "gpuplane_driver"}
+AT_WORK = {"contract": "batch.cue", "template": sys.executable, "policy": "gpuplane_driver"}
 """What the arguments of the process that evaluates each hold."""
 
 
@@ -89,34 +92,52 @@ def test_ctrl_c_reaches_every_piece_of_a_large_tenant(lab):
         assert_failed(lab, running.finish(), 130, "interrupted")
 
 
-def test_ctrl_c_while_a_piece_is_handed_over_keeps_it_from_starting(monkeypatch):
-    begun, submit = [], ThreadPoolExecutor.submit
+def test_ctrl_c_while_a_worker_starts_leaves_none(monkeypatch):
+    started, start = [], ForkProcess.start
 
-    def work(piece):
-        with scratch_folder({}) as scratch:
-            begun.append(piece[0])
-            scratch.run(Path("/bin/sh"), ["-c", "sleep 60" if piece[0] == 0 else "true"])
+    def interrupted(process):
+        start(process)
+        started.append(process.pid)
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
 
-    def interrupted(threads, function, start):
-        future = submit(threads, function, start)
-        if start:
-            until(lambda: begun)
-            raise KeyboardInterrupt
-        return future
-
-    monkeypatch.setattr(pieces, "cores", lambda: 1)
-    monkeypatch.setattr(ThreadPoolExecutor, "submit", interrupted)
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
+    monkeypatch.setattr(ForkProcess, "start", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        pieces.in_pieces(work, range(1300))
-    assert begun == [0]
+        parallel.parallel_map(time.sleep, [600, 600])
+    assert len(started) == 1
+    assert not Path(f"/proc/{started[0]}").exists()
 
 
-def test_no_other_thread_can_take_ctrl_c_from_the_main_one():
-    def blocked(*_):
-        return {signal.SIGINT, signal.SIGTERM} <= signal.pthread_sigmask(signal.SIG_BLOCK, ())
+def test_a_build_starts_no_thread_that_could_take_ctrl_c(lab, monkeypatch):
+    crowd(lab)
+    lab.component("team", "run")
+    monkeypatch.setattr(parallel, "_LARGEST_PIECE", 4)
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: 1 / 0)
+    assert lab.check().code == 0
 
-    assert all(pieces.in_pieces(blocked, range(1300)))
-    assert spread(blocked, [0], meanwhile=blocked) == ([False], True)
+
+def test_results_keep_their_order_and_errors_their_type(monkeypatch):
+    def work(number):
+        if number < 0:
+            raise RefusalError("below zero")
+        time.sleep(0.05 * (number == 0))
+        return 1 / (10 - number)
+
+    monkeypatch.setattr(parallel, "cores", lambda: 3)
+    assert parallel.parallel_map(work, range(8)) == [1 / (10 - number) for number in range(8)]
+    with pytest.raises(RefusalError, match="below zero"):
+        parallel.parallel_map(work, [1, -1])
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        parallel.parallel_map(work, [1, 10])
+
+
+def test_a_killed_worker_is_noticed_while_its_own_fork_lives_on():
+    def job():
+        with in_forks("inner", [lambda: [time.sleep(600)]]):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    with pytest.raises(OutsideError, match="outer was killed"), in_forks("outer", [job]) as results:
+        next(results)
 
 
 def test_renders_at_once_leave_the_whole_output_of_one(tmp_path):

@@ -108,7 +108,7 @@ def test_the_reference_jsonnet_renders_the_same(accepted, repo, monkeypatch, tmp
     repos = [accepted[0], repo]
     expected = [each.render().files for each in repos]
     monkeypatch.setattr(jsonnet, "render", partial(jsonnet.render, evaluate=reference))
-    monkeypatch.setattr("gpuplane.engines.workers.cores", lambda: 1)
+    monkeypatch.setattr("gpuplane.engines.parallel.cores", lambda: 1)
     for each, files in zip(repos, expected, strict=True):
         result = each.render()
         assert (result.code, result.files) == (0, files)

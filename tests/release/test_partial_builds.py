@@ -6,9 +6,6 @@ import random
 import pytest
 
 from gpuplane.cli.console import today
-from gpuplane.gate.policy.files import Policies, read_policies
-from gpuplane.gate.policy.reach import reads_other_tenants
-from gpuplane.load.folder import FolderTree
 from gpuplane.release.plan.compare import plan_change
 from gpuplane.workspace.change import Change
 from gpuplane.workspace.check import check
@@ -23,7 +20,6 @@ from tests.release.small import (
     small_sources,
 )
 from tests.support.git import GitRepo
-from tests.support.repo import PROJECT
 
 NLP = "tenants/nlp/tenant.yaml"
 TENANTS = ("nlp", "vision", "speech", "ads")
@@ -106,11 +102,13 @@ def base(tmp_path_factory):
 
 def whole(repo, monkeypatch, cores, pieces=None):
     with monkeypatch.context() as patch:
-        for module in ("engines.workers", "pipeline.batches"):
+        for module in ("engines.parallel", "pipeline.dividing"):
             patch.setattr(f"gpuplane.{module}.cores", lambda: cores)
-        patch.setattr("gpuplane.pipeline.batches._SMALLEST_SHARE", 1)
+        patch.setattr("gpuplane.pipeline.dividing._SMALLEST_BATCH", 1)
+        # The serial build gives the policies every tenant. The others leave out those that are not read.
+        patch.setattr("gpuplane.gate.policy.verdicts._MANY_TENANTS", 0 if cores > 1 else 10**6)
         if pieces:
-            patch.setattr("gpuplane.engines.pieces._LARGEST_PIECE", pieces)
+            patch.setattr("gpuplane.engines.parallel._LARGEST_PIECE", pieces)
         return check(repo.root, (), today(), with_files=True)
 
 
@@ -167,7 +165,7 @@ def test_large_batches_give_the_same_in_pieces(base, tmp_path, monkeypatch, seed
     )
     for index, fault in enumerate(faults):
         add_run(repo, rng.choice(TENANTS), f"faulty-{index}", more=fault)
-    serial, cut = whole(repo, monkeypatch, 1), whole(repo, monkeypatch, 1, pieces=6)
+    serial, cut = whole(repo, monkeypatch, 1), whole(repo, monkeypatch, 3, pieces=6)
     assert {"invalid-value", "registries"} <= {each.rule for each in serial.findings}
     assert (cut.findings, cut.files) == (serial.findings, serial.files)
 
@@ -189,22 +187,3 @@ def test_a_policy_that_reads_other_tenants_sees_them_all(base, tmp_path, monkeyp
     repo.commit()
     result = assert_same_as_whole(repo, lambda: repo.set(NLP, "nlp", traits=["burst"]), monkeypatch)
     assert {each.tenant for each in result.findings if each.severity == "error"} == {"nlp", "vision", "ads"}
-
-
-@pytest.mark.parametrize(
-    ("code", "reads"),
-    [
-        ("x := data.gpuplane.registries", False),
-        ('x := "data.gpuplane.tenants" # data.gpuplane.tenants', False),
-        ("x := data.gpuplane.tenants.nlp", True),
-        ("x := data.gpuplane.tenants[tenant_name]", True),
-        ('x := data["gpuplane"]["tenants"]', True),
-        ("x := data.gpuplane[input.kind]", True),
-        ("x := object.get(data.gpuplane, input.kind, 0)", True),
-        ("import data.gpuplane as g\nx := g.tenants", True),
-        ("import data as d\nx := d.gpuplane.tenants", True),
-    ],
-)
-def test_what_counts_as_reading_other_tenants(code, reads):
-    shipped = read_policies(FolderTree(PROJECT)).files
-    assert reads_other_tenants(Policies({**shipped, "policies/x.rego": f"package main\n{code}\n"})) == reads

@@ -43,8 +43,8 @@ def test_the_order_names_and_encodings_of_files_change_no_byte(repo, example, mo
 
 
 def test_forked_workers_change_no_byte_and_no_finding(repo, example, monkeypatch):
-    monkeypatch.setattr("gpuplane.pipeline.batches._SMALLEST_SHARE", 1)
-    for module in ("pipeline.batches", "engines.workers"):
+    monkeypatch.setattr("gpuplane.pipeline.dividing._SMALLEST_BATCH", 1)
+    for module in ("pipeline.dividing", "engines.parallel"):
         monkeypatch.setattr(f"gpuplane.{module}.cores", lambda: 3)
     assert repo.render().files == example
     for tenant in ("nlp", "recsys", "vision"):

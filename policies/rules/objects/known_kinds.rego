@@ -10,20 +10,16 @@ package rules.objects.known_kinds
 
 import data.lib.pods
 import data.lib.subject
+import data.lib.tables
 
 findings contains {
 	"msg": sprintf("%s is a %v of %v, a kind that the gate does not know", [subject.name, input.kind, version]),
 	"help": "describe the kind in components/kinds.yaml",
 } if {
-	not _platform_kinds[input.kind]
+	not tables.platform_kinds[input.kind]
 	not pods.kind
-	version := object.get(input, "apiVersion", "no apiVersion")
-}
 
-# ClusterRoles and their bindings are here because the rules on RBAC refuse them with a better reason.
-_platform_kinds := {
-	"Namespace", "ServiceAccount", "ResourceQuota", "NetworkPolicy", "Role", "RoleBinding",
-	"ClusterQueue", "LocalQueue", "ResourceFlavor", "Cohort", "WorkloadPriorityClass",
-	"Topology", "AdmissionCheck", "ProvisioningRequestConfig", "HardwareProfile", "ClusterPolicy",
-	"Application", "AppProject", "ConfigMap", "ClusterRole", "ClusterRoleBinding", "PrometheusRule",
+	# The rules on RBAC refuse these, with a better reason.
+	not input.kind in {"ClusterRole", "ClusterRoleBinding"}
+	version := object.get(input, "apiVersion", "no apiVersion")
 }

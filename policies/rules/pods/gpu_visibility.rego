@@ -2,27 +2,30 @@
 # title: A container sees only its own GPUs
 # description: >-
 #   A container without GPUs has NVIDIA_VISIBLE_DEVICES=void, and one with GPUs leaves that variable to the
-#   device plugin. Nothing is mounted where the NVIDIA runtime reads its list of devices.
+#   device plugin. No other variable that picks GPUs is set, and nothing is mounted where the NVIDIA runtime reads
+#   its list of devices.
 # custom:
 #   fix: >-
-#     Leave `NVIDIA_VISIBLE_DEVICES` out of `envVars`, and move the mount that the finding names.
+#     Remove the variable that the finding names from `envVars`, or move the mount.
 package rules.pods.gpu_visibility
 
 import data.lib.pods
 import data.lib.subject
+import data.lib.tables
 
 findings contains {
-	"msg": sprintf("%s could see GPUs that it was not given, through NVIDIA_VISIBLE_DEVICES", [subject.name]),
+	"msg": sprintf("%s could see GPUs that it was not given, through %s", [subject.name, name]),
 	"help": "gpuplane sets that variable: leave it out of envVars, and give any envFrom a prefix",
 	"field": "envVars",
-	"value": "NVIDIA_VISIBLE_DEVICES",
+	"value": name,
 } if {
 	some container in pods.containers
-	settings := {object.get(variable, "value", null) |
+	settings := {[variable.name, object.get(variable, "value", null)] |
 		some variable in container.env
-		variable.name == "NVIDIA_VISIBLE_DEVICES"
+		variable.name in tables.gpu_variables
 	}
 	not _confined(container, settings)
+	some name in _to_blame(settings)
 }
 
 findings contains {
@@ -45,9 +48,14 @@ _confined(container, settings) if {
 }
 
 _confined(container, settings) if {
-	settings == {"void"}
+	settings == {["NVIDIA_VISIBLE_DEVICES", "void"]}
 	not _has_gpus(container)
 }
+
+_to_blame(settings) := others if {
+	others := {name | some [name, _] in settings} - {"NVIDIA_VISIBLE_DEVICES"}
+	count(others) > 0
+} else := {"NVIDIA_VISIBLE_DEVICES"}
 
 _has_gpus(container) if {
 	some side in ["limits", "requests"]

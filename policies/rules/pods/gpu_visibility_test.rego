@@ -1,6 +1,7 @@
 package rules.pods.gpu_visibility_test
 
 import data.lib.fixtures
+import data.lib.tables
 
 test_with_gpus if _found(fixtures.job) == set()
 
@@ -25,6 +26,18 @@ test_exposed if {
 			"help": "gpuplane sets that variable: leave it out of envVars, and give any envFrom a prefix",
 			"field": "envVars",
 			"value": "NVIDIA_VISIBLE_DEVICES",
+		}}
+	}
+}
+
+test_every_variable_that_picks_gpus if {
+	count(tables.gpu_variables) == 7
+	every name in tables.gpu_variables {
+		_found(fixtures.with_container({"env": [{"name": name, "value": "all"}]})) == {{
+			"msg": sprintf("sft could see GPUs that it was not given, through %s", [name]),
+			"help": "gpuplane sets that variable: leave it out of envVars, and give any envFrom a prefix",
+			"field": "envVars",
+			"value": name,
 		}}
 	}
 }

@@ -7,7 +7,7 @@ from gpuplane.cli.commands import FINDING_FORMATS, Commands, add_repeated_option
 from gpuplane.cli.console import print_findings, repository, today
 
 if TYPE_CHECKING:
-    from gpuplane.pipeline.build import Build
+    from gpuplane.pipeline.results import Build
 
 
 def add_commands(commands: Commands) -> None:

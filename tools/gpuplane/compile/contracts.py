@@ -47,19 +47,17 @@ def apply_contracts(
     if not parts:
         return [], findings
 
-    with cue.contracts(catalogue.files) as contracts:
-        results = contracts.complete([(definition.folder, value) for _, definition, value in parts])
-        failed = [part for part, result in zip(parts, results, strict=True) if result is None]
-        refused |= {id(component) for component, _, _ in failed}
-        failed = [part for part in failed if part[1].folder not in contracts.broken]
-        diagnoses = (
-            diagnose(contracts, catalogue.files, [(part[1].folder, part[2]) for part in failed])
-            if failed
-            else []
-        )
-        for broken in contracts.broken.values():
-            message = f"this contract does not compile: {broken.message}"
-            findings.append(Finding(rules.CATALOGUE, message, Origin(broken.file), span=broken.span))
+    contracts = cue.Contracts(catalogue.files)
+    results = contracts.complete([(definition.folder, value) for _, definition, value in parts])
+    failed = [part for part, result in zip(parts, results, strict=True) if result is None]
+    refused |= {id(component) for component, _, _ in failed}
+    failed = [part for part in failed if part[1].folder not in contracts.broken]
+    diagnoses = (
+        diagnose(contracts, catalogue.files, [(part[1].folder, part[2]) for part in failed]) if failed else []
+    )
+    for broken in contracts.broken.values():
+        message = f"this contract does not compile: {broken.message}"
+        findings.append(Finding(rules.CATALOGUE, message, Origin(broken.file), span=broken.span))
     for (component, definition, _), violations in zip(failed, diagnoses, strict=True):
         if definition.folder not in contracts.broken:
             findings += [_finding(component, definition, each, catalogue) for each in violations]

@@ -1,6 +1,7 @@
 """Choosing how each service rolls, by the room in its tenant's guarantee."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Tenant
@@ -14,6 +15,12 @@ def choose_rollouts(manifests: Sequence[Manifest], tenant: Tenant, env: str) -> 
     A new pod starts beside the old one only if the guarantee has room for it with every run going and every
     service at its maximum. Otherwise it would wait for the GPUs of the pod that it replaces, or preempt a run.
     """
+    # A field of the wrong type ends this step. The schema check comes next, and refuses the object that has it.
+    with suppress(TypeError):
+        _choose(manifests, tenant, env)
+
+
+def _choose(manifests: Sequence[Manifest], tenant: Tenant, env: str) -> None:
     room = {name: quota.guarantee for name, quota in tenant.quota.get(env, {}).items()}
     everything = [(manifest, workload) for manifest in manifests for workload in manifest.workloads]
     for _, workload in everything:
@@ -21,7 +28,7 @@ def choose_rollouts(manifests: Sequence[Manifest], tenant: Tenant, env: str) -> 
     exclusive = {name for manifest in manifests for name in manifest.single_node_claims}
     for manifest, workload in everything:
         path = workload.kind.rollout
-        if not path or manifest.published is not None or dig(workload.body, path):
+        if not path or manifest.published is not None or dig(workload.body, path, {}) != {}:
             continue
         if not shortfall(workload.replica, room[workload.hardware]) and not workload.claims & exclusive:
             room[workload.hardware] = less(room[workload.hardware], workload.replica)

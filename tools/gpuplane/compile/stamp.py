@@ -20,17 +20,16 @@ from gpuplane.model.values import Json, descend, dig, ensure
 SERVICE_ACCOUNT = "workload"
 USER_ID = 1000
 _NO_GPUS = {"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}
-_GPU_VISIBILITY = frozenset(
-    (
-        "NVIDIA_VISIBLE_DEVICES",
-        "NVIDIA_MIG_CONFIG_DEVICES",
-        "NVIDIA_MIG_MONITOR_DEVICES",
-        "NVIDIA_IMEX_CHANNELS",
-        "AMD_VISIBLE_DEVICES",
-        "HABANA_VISIBLE_DEVICES",
-        "AWS_NEURON_VISIBLE_DEVICES",
-    )
+GPU_VARIABLES = (
+    "NVIDIA_VISIBLE_DEVICES",
+    "NVIDIA_MIG_CONFIG_DEVICES",
+    "NVIDIA_MIG_MONITOR_DEVICES",
+    "NVIDIA_IMEX_CHANNELS",
+    "AMD_VISIBLE_DEVICES",
+    "HABANA_VISIBLE_DEVICES",
+    "AWS_NEURON_VISIBLE_DEVICES",
 )
+"""The variables by which a container picks its own GPUs. `make docs` writes them out for the policies."""
 _RESERVED = (
     labels.PROJECT,
     labels.COST_CENTER,
@@ -123,8 +122,8 @@ class Stamper:
             ensure(container, "securityContext", "capabilities").setdefault("drop", ["ALL"])
             _canonical_resources(container)
             variables = container.get("env") or []
-            yield from (variable["name"] for variable in variables if variable["name"] in _GPU_VISIBILITY)
-            variables = [variable for variable in variables if variable["name"] not in _GPU_VISIBILITY]
+            yield from (variable["name"] for variable in variables if variable["name"] in GPU_VARIABLES)
+            variables = [variable for variable in variables if variable["name"] not in GPU_VARIABLES]
             # CUDA images ask for all of a node's GPUs. The device plugin overrides that only if it gives some.
             if hardware.resource not in container_requests(container):
                 variables.append(dict(_NO_GPUS))

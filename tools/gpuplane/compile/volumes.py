@@ -1,6 +1,6 @@
 """Resolving the volumes that components mount."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from gpuplane.model import rules
@@ -9,10 +9,12 @@ from gpuplane.model.findings import Finding, Origin, suggestion
 
 
 def with_volumes(
-    placed: Sequence[Placed], is_faulty: Callable[[str], bool]
+    placed: Sequence[Placed], data: Mapping[str, Placed], is_refused: Callable[[str], bool]
 ) -> tuple[list[Placed], list[Finding]]:
-    """For one tenant in one environment. What mounts a volume that has findings of its own is left out."""
-    data = {each.contracted.name: each for each in placed if each.contracted.type.lifecycle == "data"}
+    """Gives each component the volumes that it mounts, from the `data` of its tenant in its environment.
+
+    A component that mounts a refused volume is left out, with no finding of its own.
+    """
     resolved, findings = [], []
     for each in placed:
         component, wanted = each.contracted.component, _wanted(each.contracted)
@@ -28,7 +30,7 @@ def with_volumes(
                 findings.append(
                     component.finding(rules.WRONG_CLUSTER, message, place, "hardware decides the cluster")
                 )
-            elif not is_faulty(name):
+            elif not is_refused(name):
                 message = f"{component.tenant} has no volume {name} in {component.env}"
                 findings.append(
                     component.finding(rules.UNKNOWN_VOLUME, message, place, suggestion(name, data, "it has"))

@@ -1,19 +1,17 @@
-"""Checking values against the catalogue's contracts, in batches, with the `cue` program."""
+"""Checks values against the catalogue's contracts, in batches, with the `cue` program."""
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import orjson
 
 from gpuplane.engines.limits import OverrunError
-from gpuplane.engines.pieces import in_pieces
-from gpuplane.engines.process import Scratch, go_settings, scratch_folder
+from gpuplane.engines.parallel import in_pieces
 from gpuplane.engines.programs import engine
+from gpuplane.engines.scratch import run_engine
 from gpuplane.model.errors import OutsideError
 from gpuplane.model.findings import KeyPath, Span, listing
 from gpuplane.model.values import Json, Plain
@@ -23,7 +21,7 @@ _LIBRARY = "components/_lib/"
 _NO_CHECKS = "no_checks.cue"
 _HEAP_PER_INPUT_BYTE = 512
 _MOST_DIAGNOSED = 500
-"""In one run. The time that cue takes to gather errors grows faster than their number."""
+"""The most requests in one run. The time that cue takes to gather errors grows faster than their number."""
 _ERROR = re.compile(r'v(\d+)((?:\.(?:"(?:[^"\\]|\\.)*"|[^.:"]+))*): (.*?):?')
 _STEP = re.compile(r'\.("(?:[^"\\]|\\.)*"|[^."]+)')
 _POSITION = re.compile(r"\./((?:components|traits|lib)/\S+\.cue):(\d+):(\d+)")
@@ -42,7 +40,8 @@ class BrokenSchema:
 
 
 def literal(value: Any) -> str:
-    """An unquoted scalar is offered both typed and as text, and the contract takes the one that it allows."""
+    """Writes a value as CUE. An unquoted scalar is offered both typed and as text,
+    and the contract takes the one that it allows."""
     if isinstance(value, dict):
         return "{" + ",".join(f"{literal(key)}:{literal(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
@@ -51,28 +50,23 @@ def literal(value: Any) -> str:
     return f"*{orjson.dumps(value.typed).decode()}|{text}" if isinstance(value, Plain) else text
 
 
-@contextmanager
-def contracts(files: Mapping[str, bytes]) -> Iterator["Contracts"]:
-    module = {
-        "lib/" + path.removeprefix(_LIBRARY) if path.startswith(_LIBRARY) else path: content
-        for path, content in files.items()
-        if path.endswith(".cue")
-    }
-    for path in [path for path in module if path.endswith("/schema.cue")]:
-        module[path.removesuffix("schema.cue") + _NO_CHECKS] = b"package schema\n#Checks: {...}\n"
-    module["cue.mod/module.cue"] = f'module: "{MODULE}"\nlanguage: version: "v0.16.0"\n'.encode()
-    with scratch_folder(module) as scratch:
-        yield Contracts(scratch)
-
-
 class Contracts:
-    def __init__(self, scratch: Scratch) -> None:
-        self._scratch, self._batches = scratch, count()
+    """The contracts of a catalogue, laid out as one CUE module."""
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._module = {
+            "lib/" + path.removeprefix(_LIBRARY) if path.startswith(_LIBRARY) else path: content
+            for path, content in files.items()
+            if path.endswith(".cue")
+        }
+        for path in [path for path in self._module if path.endswith("/schema.cue")]:
+            self._module[path.removesuffix("schema.cue") + _NO_CHECKS] = b"package schema\n#Checks: {...}\n"
+        self._module["cue.mod/module.cue"] = f'module: "{MODULE}"\nlanguage: version: "v0.16.0"\n'.encode()
         self.broken: dict[str, BrokenSchema] = {}
-        """By folder. Requests to these count as not met."""
+        """The contracts that do not compile, by folder. Requests to these count as not met."""
 
     def complete(self, requests: Sequence[Request]) -> list[Json | None]:
-        """Each request's parameters with their defaults, or None where they do not meet the contract.
+        """Returns each request's parameters with their defaults, or None where they do not meet the contract.
 
         One bad value would suppress the whole export, so each is made the default of a choice with null.
         """
@@ -92,7 +86,7 @@ class Contracts:
             raise OutsideError(f"{engine('cue')} gave no result. Remove or reinstall it.") from None
 
     def errors(self, requests: Sequence[Request]) -> list[list[tuple[KeyPath, str]]]:
-        """CUE's own messages for each request. A conflict in one can hide the missing fields of the others."""
+        """Returns CUE's own messages for each request. A conflict in one can hide missing fields in others."""
         keys = [(folder, literal(value)) for folder, value in requests]
         found: dict[_Key, list[tuple[KeyPath, str]]] = {key: [] for key in keys}
         distinct = list(found)
@@ -117,7 +111,9 @@ class Contracts:
             # The contract that passes a limit when it is tried alone raises an error of its own.
             for folder in folders if len(folders) > 1 else ():
                 self._export([key for key in keys if key[0] == folder], source, *options)
-            raise OverrunError(listing(f"{each}/schema.cue" for each in folders), overrun.excess) from None
+            raise OverrunError(
+                listing(f"{folder}/schema.cue" for folder in folders), overrun.excess
+            ) from None
 
     def _find_broken(self, folders: Sequence[str], batch_errors: str) -> None:
         before = len(self.broken)
@@ -129,12 +125,11 @@ class Contracts:
             raise OutsideError(f"cue failed: {batch_errors[:500]}")
 
     def _run(self, source: str, *arguments: str) -> tuple[bytes, str]:
-        file = f"batch{next(self._batches)}.cue"
-        self._scratch.write({file: source.encode()})
-        # Contracts may import nothing from outside the repository.
-        env = {"CUE_REGISTRY": "none", "CUE_CACHE_DIR": str(self._scratch.folder / ".cache")}
-        env |= go_settings(len(source) * _HEAP_PER_INPUT_BYTE)
-        result = self._scratch.run(engine("cue"), [*arguments, file], env=env)
+        """Runs cue on one more file in the module. Returns its output, and its errors if it failed."""
+        files, heap = {**self._module, "batch.cue": source.encode()}, len(source) * _HEAP_PER_INPUT_BYTE
+        # Contracts may import nothing from outside the repository, so the cache stays empty.
+        env = {"CUE_REGISTRY": "none", "CUE_CACHE_DIR": ".cache"}
+        result = run_engine("cue", [*arguments, "batch.cue"], files, heap_bytes=heap, env=env)
         failure = result.stderr.decode("utf-8", "replace") or f"exit status {result.returncode}"
         return result.stdout, failure if result.returncode else ""
 
@@ -151,9 +146,9 @@ def _diagnosing(keys: Sequence[_Key]) -> str:
 
 
 def _broken(folder: str, errors: str) -> BrokenSchema:
-    """A failed import lists the way to the fault, so a shared file gives the same result from every folder."""
+    """Finds the place of a contract's error. For a failed import, that is in the imported file."""
     *way, message = errors.partition("\n")[0].rstrip(":").split("import failed: ")
-    positions = [each for each in _POSITION.findall(errors) if not each[0].endswith(_NO_CHECKS)]
+    positions = [found for found in _POSITION.findall(errors) if not found[0].endswith(_NO_CHECKS)]
     if not positions:
         return BrokenSchema(f"{folder}/schema.cue", Span(), message)
     file, line, column = positions[-1 if way else 0]

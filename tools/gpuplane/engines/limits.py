@@ -1,24 +1,23 @@
-"""Stopping a process that works too long or takes too much memory."""
+"""The limits on the time and memory that a contract, template or policy may take."""
 
 import os
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from gpuplane.model.errors import OutsideError, UsageError
 
-_TICK_SECONDS = 0.1
+TICK_SECONDS = 0.1
+"""How long to wait for a process between two checks."""
 _IDLE_SECONDS = 600
 """Allowed beyond the time limit, since a process that hangs uses no processor time."""
 
 
 class OverrunError(OutsideError):
-    def __init__(self, culprit: str, excess: str, said: bytes = b"") -> None:
-        super().__init__(culprit, excess, said)
-        self.excess, self.said = excess, said
-        """`said` is what the process had written to standard error."""
+    """A process passed a limit. `excess` says which, and `stderr` is what the process had written there."""
+
+    def __init__(self, culprit: str, excess: str, stderr: bytes = b"") -> None:
+        super().__init__(culprit, excess, stderr)
+        self.excess, self.stderr = excess, stderr
 
     def __str__(self) -> str:
         return (
@@ -29,12 +28,12 @@ class OverrunError(OutsideError):
 
 
 def time_limit() -> int:
-    """In seconds of processor time, so that a busy machine changes no verdict."""
+    """Returns the limit in seconds. They are of processor time, so that a busy machine changes no verdict."""
     return _setting("GPUPLANE_TIME_LIMIT", 120, "seconds")
 
 
 def memory_limit() -> int:
-    """In MiB."""
+    """Returns the limit in MiB."""
     return _setting("GPUPLANE_MEMORY_LIMIT", 4096, "MiB")
 
 
@@ -45,50 +44,36 @@ def _setting(name: str, default: int, unit: str) -> int:
     raise UsageError(f"{name} must be a whole number of {unit} above zero, not {os.environ[name]}")
 
 
-class Watch:
-    def __init__(self, pid: int, shared_mebibytes: int) -> None:
-        self._pid, self._shared = pid, shared_mebibytes
+class Limits:
+    """Measures one process. The memory that a fork shares with this process does not count."""
+
+    def __init__(self, name: str, pid: int, *, is_fork: bool = False) -> None:
+        self._name, self._pid, self._shared = name, pid, resident_memory() if is_fork else 0
         self._seconds, self._mebibytes = time_limit(), memory_limit()
-        self._renewed = False
-        self.over = threading.Event()
-        self.excess = ""
-        """The limit at which the process was killed, if it was."""
+        self._worked_before = self._waited = 0.0
 
-    def renew(self) -> None:
-        """Starts the time anew, for the process's next piece of work."""
-        self._renewed = True
+    def restart(self) -> None:
+        """Starts the time again, for the process's next piece of work."""
+        self._worked_before, self._waited = (_usage(self._pid) or (0, 0))[0], 0.0
 
-    def keep(self) -> None:
+    def check(self, stderr: bytes = b"") -> None:
+        """Raises OverrunError if the process has passed a limit. Call it after each tick of waiting."""
         # Counting ticks leaves out the time for which the command or the machine was suspended.
-        waited = since = 0.0
-        while not self.excess and not self.over.wait(_TICK_SECONDS):
-            waited += _TICK_SECONDS
-            worked, resident = usage(self._pid) or (since + waited, 0)
-            if self._renewed:
-                self._renewed, since, waited = False, worked, 0.0
-            if resident - self._shared > self._mebibytes:
-                self.excess = f"taking {self._mebibytes} MiB of memory"
-            elif worked - since > self._seconds or waited > self._seconds + _IDLE_SECONDS:
-                self.excess = f"{self._seconds} second{'s' * (self._seconds > 1)}"
-        if self.excess:
-            with suppress(ProcessLookupError):
-                os.kill(self._pid, signal.SIGKILL)
+        self._waited += TICK_SECONDS
+        worked, resident = _usage(self._pid) or (self._waited, 0)
+        if resident - self._shared > self._mebibytes:
+            raise OverrunError(self._name, f"taking {self._mebibytes} MiB of memory", stderr)
+        if worked - self._worked_before > self._seconds or self._waited > self._seconds + _IDLE_SECONDS:
+            raise OverrunError(self._name, f"{self._seconds} second{'s' * (self._seconds > 1)}", stderr)
 
 
-@contextmanager
-def watched(pid: int, shared_mebibytes: int = 0) -> Iterator[Watch]:
-    watch = Watch(pid, shared_mebibytes)
-    thread = threading.Thread(target=watch.keep, daemon=True)
-    thread.start()
-    try:
-        yield watch
-    finally:
-        watch.over.set()
-        thread.join()
+def resident_memory() -> int:
+    """Returns this process's memory in MiB, or 0 where that is not known."""
+    return (_usage(os.getpid()) or (0, 0))[1]
 
 
-def usage(pid: int) -> tuple[float, int] | None:
-    """Seconds of processor time, and resident MiB. None on a system without /proc."""
+def _usage(pid: int) -> tuple[float, int] | None:
+    """Returns a process's seconds of processor time and its resident MiB, or None on a system without /proc."""
     try:
         fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
         user, system, pages = int(fields[11]), int(fields[12]), int(fields[21])

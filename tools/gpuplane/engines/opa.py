@@ -1,4 +1,4 @@
-"""Compiling and evaluating Rego with the `opa` program."""
+"""Compiles and evaluates Rego with the `opa` program."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,7 @@ from typing import Any
 
 import orjson
 
-from gpuplane.engines.process import go_settings, scratch_folder
-from gpuplane.engines.programs import engine
+from gpuplane.engines.scratch import run_engine
 from gpuplane.model.errors import OutsideError
 
 WITHHELD_BUILTINS = frozenset({"http.send", "net.lookup_ip_addr", "opa.runtime"})
@@ -26,7 +25,7 @@ class RegoProblem:
 
 
 class RegoError(Exception):
-    """The modules do not compile, or a rule erred."""
+    """The modules do not compile, or a rule failed."""
 
     def __init__(self, problems: Sequence[RegoProblem]) -> None:
         super().__init__(problems)
@@ -44,38 +43,37 @@ def problems_in(errors: Sequence[Mapping[str, Any]]) -> list[RegoProblem]:
 
 
 def query(modules: Mapping[str, str], expression: str, document: object = None) -> Any:
-    """The value of `expression`, with `document` as input. An error in a built-in function is raised."""
+    """Returns the value of `expression`, with `document` as input. An error in a built-in function is raised."""
     files = {f"modules/{path}": text.encode() for path, text in modules.items()}
-    arguments = ["eval", "--strict-builtin-errors", "--capabilities=../capabilities.json", "--data=."]
-    stdin = orjson.dumps(document)
-    with scratch_folder({**files, "capabilities.json": _capabilities()}) as scratch:
-        result = scratch.run(
-            engine("opa"),
-            [*arguments, "--stdin-input", expression],
-            within="modules",
-            stdin=stdin,
-            env=go_settings(len(stdin) * _HEAP_PER_INPUT_BYTE),
-        )
+    files |= {"capabilities.json": _capabilities(), "input.json": orjson.dumps(document)}
+    options = [
+        "--strict-builtin-errors",
+        "--capabilities=../capabilities.json",
+        "--data=.",
+        "--input=../input.json",
+    ]
+    heap = len(files["input.json"]) * _HEAP_PER_INPUT_BYTE
+    result = run_engine("opa", ["eval", *options, expression], files, heap_bytes=heap, within="modules")
     try:
         answer = orjson.loads(result.stdout)
         if "errors" in answer:
             raise RegoError(problems_in(answer["errors"]))
         return answer["result"][0]["expressions"][0]["value"]
     except (ValueError, LookupError, TypeError):
-        raise OutsideError(f"opa gave no result: {_said(result.stderr or result.stdout)}") from None
+        raise OutsideError(f"opa gave no result: {_first_words(result.stderr or result.stdout)}") from None
 
 
 @cache
 def _capabilities() -> bytes:
-    with scratch_folder({}) as scratch:
-        result = scratch.run(engine("opa"), ["capabilities", "--current"])
+    """Returns what this OPA offers to policies, less the built-in functions that are withheld."""
+    result = run_engine("opa", ["capabilities", "--current"], {})
     try:
         offered = orjson.loads(result.stdout)
         builtins = [builtin for builtin in offered["builtins"] if builtin["name"] not in WITHHELD_BUILTINS]
     except (ValueError, LookupError, TypeError):
-        raise OutsideError(f"opa does not list its capabilities: {_said(result.stderr)}") from None
+        raise OutsideError(f"opa does not list its capabilities: {_first_words(result.stderr)}") from None
     return orjson.dumps({**offered, "builtins": builtins, "allow_net": []})
 
 
-def _said(output: bytes) -> str:
+def _first_words(output: bytes) -> str:
     return output.decode(errors="replace").strip()[:500] or "it printed nothing"

@@ -70,6 +70,10 @@ class Module:
         """Every name in the code, wherever it stands."""
         return frozenset(re.findall(r"\w+", self._code))
 
+    def may_read(self, path: RefPath) -> bool:
+        """Says whether any use of `data`, an import included, leads to this path or to something that holds it."""
+        return any(overlap(self._keys(match.end())[0], path) for match in _DATA.finditer(self._code))
+
     def mentions(self, name: str) -> int:
         return len(re.findall(rf"\b{re.escape(name)}\b", self._code))
 
@@ -126,6 +130,11 @@ class Module:
         column = start - self.text.rfind("\n", 0, start)
         width = len(self.text[start:end].partition("\n")[0])
         return Span(self.text.count("\n", 0, start) + 1, column, width)
+
+
+def overlap(one: RefPath, other: RefPath) -> bool:
+    """Says whether one path may lead into the other. A computed key in the first matches any."""
+    return all(key in (None, name) for key, name in zip(one, other, strict=False))
 
 
 def _blanked(match: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""`explain TENANT/COMPONENT`: as much as the pipeline gets to know of it, refused or not."""
+"""`explain TENANT/COMPONENT`: what the pipeline makes of one component, as far as it gets."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,30 +14,33 @@ from gpuplane.model.findings import Finding, has_errors, listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.quantities import readable, total
 from gpuplane.model.values import dig
-from gpuplane.pipeline.build import build
-from gpuplane.pipeline.inputs import inputs_for
+from gpuplane.pipeline.batch import TenantBuild
+from gpuplane.pipeline.build import build_tenant
+from gpuplane.pipeline.inputs import BuildInputs
 from gpuplane.pipeline.sources import read_sources
-from gpuplane.pipeline.steps import BatchResult, compile_units
-from gpuplane.pipeline.tenant_build import TenantBuild
 from gpuplane.workspace.checkout import published_in
 from gpuplane.workspace.lookup import documents_named, envs_of
 from gpuplane.write.manifests import content_of
 
 
 def explain_component(root: Path, tenant: str, name: str, env: str | None, today: date) -> ComponentHelp:
-    """Without `env`, in the last environment that it is promoted to."""
+    """Builds the component's tenant, and describes the component.
+
+    Without `env`, that is in the last environment that it is promoted to.
+    """
     sources = read_sources(FolderTree(root))
     documents, known = documents_named(sources.tree, tenant, name), sources.environments([env] if env else ())
     everywhere = sources.environments()
-    declared = {each: document for document in documents for each in envs_of(document) if each in everywhere}
+    declared = {key: document for document in documents for key in envs_of(document) if key in everywhere}
     if env and declared and env not in declared:
         raise UsageError(f"{name} is not in {env}. It is declared for {listing(declared)}.")
     env = env or (sources.platform.last_of(declared or known) if declared or known else "")
     document, published = declared.get(env, documents[0]), published_in(root, [env] if env else [])
 
-    inputs = inputs_for(sources, published, today)
-    findings = build(sources, published, today, tenants=[tenant], with_files=False).findings
-    own = [each for each in findings if _concerns(each, document.origin.file, document.origin.document)]
+    inputs = BuildInputs(sources, published, today)
+    built, batch = build_tenant(inputs, tenant)
+    findings = built.findings
+    own = [found for found in findings if _concerns(found, document.origin.file, document.origin.document)]
     run = (release := published.get(env)) and release.release.tenant(tenant).runs.get(name)
     result = ComponentHelp(
         tenant,
@@ -49,50 +52,51 @@ def explain_component(root: Path, tenant: str, name: str, env: str | None, today
         type=str(dig(document.spec, ("type",), "")) or None,
         published_run=run.name if run else None,
     )
-    unit = compile_units(inputs, [tenant], BatchResult()).get((tenant, env))
-    if not unit:
+    if not batch.builds:
         return replace(result, findings=findings)
-    component = next((each for each in unit.sources.components if (each.name, each.env) == (name, env)), None)
+    [build] = batch.builds
+    component = next((c for c in build.sources.components if (c.name, c.env) == (name, env)), None)
     if not component:
         return replace(result, stopped=not has_errors(own))
-
-    kept = [each for each in (unit.keeper.kept if unit.keeper else ()) if each.component_name == name]
-    manifests = kept or [each for each in unit.manifests if each.component_name == name]
-    ceilings = ceilings_of(unit, component)
+    manifests = [m for m in build.manifests if m.lifecycle and m.component_name == name]
+    kept = any(manifest.published is not None for manifest in manifests)
     # Today's defaults say nothing of a published run, which was not compiled again.
-    contracted = next((each for each in unit.contracted if each.component.name == name), None)
-    placed = next((each for each in unit.place() if each.contracted is contracted), None)
-    unit.complete()
-    unit.gate()  # It also chooses how a service rolls out.
+    contracted = next((item for item in build.contracted if item.component is component), None)
+    placed = next((item for item in build.placed if item.contracted is contracted), None)
     kind = inputs.catalogue.types.get(component.type)
     is_run = kept or (kind and kind.chosen_by(component.parameters).lifecycle == "run")
     return replace(
         result,
         run=component.run_name if is_run else None,
         values=values_of(sources.tree, component, contracted, placed),
-        placement=_whereabouts(unit, manifests),
-        ceilings=ceilings,
-        manifests={each.path: content_of(each).decode() for each in manifests if each.objects},
+        placement=_whereabouts(build, manifests),
+        ceilings=ceilings_of(inputs, build, component),
+        manifests={
+            manifest.path: content_of(manifest).decode() for manifest in manifests if manifest.objects
+        },
     )
 
 
 def _concerns(finding: Finding, file: str, document: int) -> bool:
-    """An error of the platform holds back every component."""
+    """Says whether a finding is on this document, or is an error of the platform, which blocks everyone."""
     is_own = (finding.origin.file, finding.origin.document) == (file, document)
     return is_own or (finding.tenant is None and finding.severity == "error")
 
 
-def _whereabouts(unit: TenantBuild, manifests: Sequence[Manifest]) -> Whereabouts | None:
+def _whereabouts(build: TenantBuild, manifests: Sequence[Manifest]) -> Whereabouts | None:
     if not manifests:
         return None
-    workloads = [workload for each in manifests for workload in each.workloads]
-    requests = total(each.least or each.replica for each in workloads)
+    workloads = [workload for manifest in manifests for workload in manifest.workloads]
+    requests = total(workload.least or workload.replica for workload in workloads)
     first = workloads[0] if workloads else None
     return Whereabouts(
         manifests[0].cluster or "",
-        unit.tenant.namespace(unit.target.env.name),
+        build.tenant.namespace(build.environment.env.name),
         first.hardware if first else None,
         sum(pods.count for pods in first.pod_sets) if first else 0,
-        (sum(each.min_replicas for each in workloads), sum(each.max_replicas for each in workloads)),
+        (
+            sum(workload.min_replicas for workload in workloads),
+            sum(workload.max_replicas for workload in workloads),
+        ),
         {name: readable(name, amount) for name, amount in requests.items()},
     )

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from gpuplane.model import rules
+from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, suggestion
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.pods import Workload
-from gpuplane.model.values import descend
+from gpuplane.model.values import descend, dig
 
 _CLAIM, _CONFIG_MAP = "PersistentVolumeClaim", "ConfigMap"
 _CONFIG_MAP_KEYS = ("configMap", "configMapRef", "configMapKeyRef")
@@ -14,18 +15,22 @@ _IN_EVERY_NAMESPACE = ("kube-root-ca.crt", "openshift-service-ca.crt")
 
 
 def check_references(
-    manifests: Sequence[Manifest], failed_to_load: Callable[[str], bool]
+    manifests: Sequence[Manifest], components: Sequence[Component], failed_to_load: Callable[[str], bool]
 ) -> Iterator[Finding]:
-    """For one tenant in one environment. `may_hide` says whether a refused component could provide a name."""
+    """Checks one tenant in one environment. A name that a refused component could provide is not reported."""
     raw = [
         each for each in manifests if each.published is None and each.component and each.component.raw_objects
     ]
-    provided = _provided(manifests) if raw else {}
+    if not raw:
+        return
+    provided, refused = _provided(manifests), _names_in_refused(manifests, components)
     for manifest in raw:
         claims, maps = (provided.get((manifest.cluster, kind), set()) for kind in (_CLAIM, _CONFIG_MAP))
         who = manifest.component_name
         for workload in manifest.workloads:
-            for name in sorted(name for name in workload.claims - claims if not failed_to_load(name)):
+            for name in sorted(
+                name for name in workload.claims - claims - refused if not failed_to_load(name)
+            ):
                 message = (
                     f"{who} mounts the claim {name}, which {manifest.tenant} does not have in {manifest.env}"
                 )
@@ -36,7 +41,9 @@ def check_references(
                     rules.UNKNOWN_VOLUME, message, manifest.find(name, "type", workload.body), help
                 )
             # Only a warning: an operator or the administrator may put one there, and no source can say so.
-            for name in sorted(name for name in _config_maps(workload) - maps if not failed_to_load(name)):
+            for name in sorted(
+                name for name in _config_maps(workload) - maps - refused if not failed_to_load(name)
+            ):
                 message = f"{who} reads the ConfigMap {name}, which nothing renders in {manifest.env}"
                 help = "add it to objects; until it exists, the pods hold their quota and do not start"
                 place = manifest.find(name, "type", workload.body)
@@ -52,6 +59,21 @@ def _provided(manifests: Sequence[Manifest]) -> dict[tuple[str | None, str], set
         if manifest.component and (existing := manifest.component.parameters.get("existingClaim")):
             names.setdefault((manifest.cluster, _CLAIM), set()).add(str(existing))
     return names
+
+
+def _names_in_refused(manifests: Sequence[Manifest], components: Sequence[Component]) -> set[str]:
+    """Returns the names of the objects that are missing only because their component has errors."""
+    rendered = {manifest.component.name for manifest in manifests if manifest.component}
+    return {
+        str(name)
+        for component in components
+        if component.name not in rendered
+        for name in (
+            component.name,
+            component.parameters.get("existingClaim"),
+            *(dig(body, ("metadata", "name")) for body in component.raw_objects.values()),
+        )
+    }
 
 
 def _config_maps(workload: Workload) -> set[str]:

@@ -1,51 +1,26 @@
-"""The one pipeline: load, compile and gate, for any source tree."""
+"""Builds a source tree: runs the pipeline on its tenants in parallel batches, and checks the platform as a whole."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
-from typing import TypeVar
 
-from gpuplane.engines.workers import spread
+from gpuplane.engines.parallel import WORKER, parallel_map
+from gpuplane.engines.processes import in_forks
 from gpuplane.gate.capacity import check_capacity
 from gpuplane.gate.names import check_inheritance, check_namespaces
 from gpuplane.gate.policy.inspection import Inspection, inspect_policies
 from gpuplane.gate.policy.waivers import check_waivers
 from gpuplane.load.positions import located
 from gpuplane.model import rules
-from gpuplane.model.findings import Finding, has_errors, merged
-from gpuplane.model.release import PublishedState, TenantRelease
+from gpuplane.model.findings import Finding, merged
+from gpuplane.model.release import PublishedState
 from gpuplane.model.tree import tenant_folders
-from gpuplane.model.values import Json
-from gpuplane.pipeline.batches import shared_out
-from gpuplane.pipeline.footprint import Footprint
-from gpuplane.pipeline.inputs import inputs_for
+from gpuplane.pipeline.batch import Batch, load_batch
+from gpuplane.pipeline.dividing import divide
+from gpuplane.pipeline.inputs import BuildInputs
+from gpuplane.pipeline.results import Build, collect
 from gpuplane.pipeline.sources import Sources
-from gpuplane.pipeline.steps import build_share
+from gpuplane.pipeline.steps import run_pipeline
 from gpuplane.write.progress import progress
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Build:
-    findings: list[Finding]
-    complete: bool
-    """False if a fault of the platform, its catalogue or its policies kept the gate from judging."""
-    unjudged: frozenset[str]
-    """Tenants whose components were not judged, for want of a sound tenant.yaml."""
-    files: dict[str, dict[str, bytes]]
-    """By environment and path. With errors among the findings, some are missing or were refused."""
-    contexts: Mapping[str, Json]
-    states: dict[str, dict[str, TenantRelease]]
-    """By environment and tenant."""
-    tenants: int
-    components: int
-    objects: int
-    footprints: Sequence[Footprint] = ()
-
-    @property
-    def passed(self) -> bool:
-        return not has_errors(self.findings)
 
 
 def build(
@@ -64,61 +39,62 @@ def build(
     With `tenants`, only those tenants' files are built, and they are the same as in a build of all.
     `with_shared` adds the files that belong to no tenant.
     """
-    inputs = inputs_for(
-        sources, published, today, with_files=with_files, with_footprints=with_footprints, opa_url=opa_url
-    )
-    tree, platform, targets, policies = inputs.tree, inputs.platform, inputs.targets, inputs.policies
+    inputs = BuildInputs(sources, published, today, opa_url, with_files, with_footprints)
+    names = [name for name in tenant_folders(sources.tree) if tenants is None or name in tenants]
+    batches, with_shared = divide(sources.tree, names), with_shared or tenants is None
 
-    def across_tenants() -> tuple[Inspection, list[Finding]]:
-        found = [
-            *check_capacity(platform),
-            *check_namespaces(platform),
-            *check_inheritance(platform, published),
-        ]
-        return inspect_policies(policies, with_opa=bool(platform.waivers)), found
+    def build_batch(own: Sequence[str]) -> Build:
+        return collect(run_pipeline(load_batch(inputs, own, with_shared=with_shared and own is batches[0])))
 
-    names = [name for name in tenant_folders(tree) if tenants is None or name in tenants]
-    parts = shared_out(tree, names)
-    with progress("Building", len(names), "tenants") as advance:
-        shares, aside = spread(
-            lambda index: build_share(
-                inputs, parts[index], with_shared=(tenants is None or with_shared) and index == 0
-            ),
-            range(len(parts)),
-            meanwhile=across_tenants,
-            done=lambda index: advance(len(parts[index])),
-        )
+    with (
+        in_forks(WORKER, [lambda: _check_platform(inputs)]) as platform_check,
+        progress("Building", len(names), "tenants") as advance,
+    ):
+        parts = parallel_map(build_batch, batches, done=lambda own: advance(len(own)))
+        return _combine(inputs, names, parts, *next(platform_check))
 
-    inspection, findings = aside
-    faults = inspection.findings or [fault for share in shares for fault in share.policy_faults]
-    # Policies that have judged objects without a fault are known to compile, which saves a run of OPA.
-    if not platform.waivers and (faults or not any(share.objects for share in shares)):
-        inspection = inspect_policies(policies)
-        faults = inspection.findings or faults
-    findings += [*sources.findings, *faults, *(finding for share in shares for finding in share.findings)]
+
+def build_tenant(inputs: BuildInputs, tenant: str) -> tuple[Build, Batch]:
+    """Builds one tenant in this process. Returns the result, and the batch with what each step made."""
+    with in_forks(WORKER, [lambda: _check_platform(inputs)]) as platform_check:
+        batch = run_pipeline(load_batch(inputs, [tenant]))
+        return _combine(inputs, [tenant], [collect(batch)], *next(platform_check)), batch
+
+
+def _check_platform(inputs: BuildInputs) -> Iterator[tuple[Inspection, list[Finding]]]:
+    """Runs the checks that need no components, and yields their one result."""
+    platform = inputs.platform
+    findings = [
+        *check_capacity(platform),
+        *check_namespaces(platform),
+        *check_inheritance(platform, inputs.published),
+    ]
+    yield inspect_policies(inputs.policies, with_opa=bool(platform.waivers)), findings
+
+
+def _combine(
+    inputs: BuildInputs,
+    tenants: Sequence[str],
+    parts: Sequence[Build],
+    inspection: Inspection,
+    findings: list[Finding],
+) -> Build:
+    """Merges the batches' results with the platform's findings."""
+    platform, envs = inputs.platform, inputs.published.keys()
+    result = Build(tenants=len(tenants), unchecked=frozenset(tenants) - platform.tenants.keys())
+    for part in parts:
+        result.add(part)
+    # Policies that have checked objects without an error are known to compile, which saves a run of OPA.
+    if not platform.waivers and (inspection.findings or result.policy_errors or not result.objects):
+        inspection = inspect_policies(inputs.policies)
+    result.policy_errors = inspection.findings or result.policy_errors
+    findings += [*inputs.sources.findings, *result.policy_errors, *result.findings]
     if not inspection.findings:
-        findings += check_waivers(platform.waivers, inspection.rules, today)
-    relevant = (each for each in findings if not each.envs or not published.keys().isdisjoint(each.envs))
-    return Build(
-        findings=located(tree, merged(relevant)),
-        complete=bool(targets)
-        and targets.keys() == published.keys()
-        and not faults
-        and not any(finding.rule == rules.CATALOGUE for finding in findings),
-        unjudged=frozenset(names) - platform.tenants.keys(),
-        files={env: _joined(share.files.get(env, {}) for share in shares) for env in published},
-        states={env: _joined(share.states.get(env, {}) for share in shares) for env in published},
-        contexts={
-            env: target.context
-            | {"published": _joined(share.published_runs.get(env, {}) for share in shares)}
-            for env, target in targets.items()
-        },
-        tenants=len(names),
-        components=sum(share.components for share in shares),
-        objects=sum(share.objects for share in shares),
-        footprints=[each for share in shares for each in share.footprints],
-    )
-
-
-def _joined(parts: Iterable[dict[str, T]]) -> dict[str, T]:
-    return {key: value for part in parts for key, value in part.items()}
+        findings += check_waivers(platform.waivers, inspection.rules, inputs.today)
+    relevant = (finding for finding in findings if not finding.envs or not envs.isdisjoint(finding.envs))
+    result.findings = located(inputs.tree, merged(relevant))
+    is_broken = result.policy_errors or any(finding.rule == rules.CATALOGUE for finding in findings)
+    result.complete = bool(envs) and inputs.environments.keys() == envs and not is_broken
+    for name, environment in inputs.environments.items():
+        result.contexts[name] = environment.context | {"published": result.published_names[name]}
+    return result

@@ -1,4 +1,4 @@
-"""Carrying one tenant's published work into a new build."""
+"""Carries one tenant's published work into a new build."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,13 +19,19 @@ from gpuplane.write.manifests import content_of
 
 @dataclass
 class PublishedWork:
+    """What one tenant has published in one environment, and which part of that stays as it is."""
+
     inputs: BuildInputs
     published: PublishedState
     workloads: PublishedWorkloads
     kept: list[Manifest] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, inputs: BuildInputs, published: PublishedState, tenant: str) -> "PublishedWork":
+        return cls(inputs, published, PublishedWorkloads(published, tenant, inputs.catalogue))
+
     def keep(self, components: Sequence[Component]) -> list[Component]:
-        """Takes the runs that stay as they are, and returns the components that are still to be compiled."""
+        """Sets aside the runs that stay as they are, and returns the components that are still to be compiled."""
         workloads, rest = self.workloads, []
         if workloads.pinned:
             self.kept = [
@@ -34,9 +40,11 @@ class PublishedWork:
                 for path in workloads.files_of_run(name)
             ]
             self.kept += [
-                each for each in map(workloads.manifest, workloads.others()) if each.lifecycle == "data"
+                manifest
+                for manifest in map(workloads.manifest, workloads.others())
+                if manifest.lifecycle == "data"
             ]
-            return [each for each in components if not self._is_run(each)]
+            return [component for component in components if not self._is_run(component)]
         for component in components:
             run = workloads.entry.runs.get(component.name)
             if run and run.name == component.run_name:
@@ -47,16 +55,16 @@ class PublishedWork:
         return rest
 
     def _is_run(self, component: Component) -> bool:
-        """A published run outlives its type."""
+        """Says whether a component is a run. A published run stays one even if its type is gone."""
         found = self.inputs.catalogue.types.get(component.type)
         if found is None:
             return component.name in self.workloads.entry.runs
         return found.chosen_by(component.parameters).lifecycle == "run"
 
-    def joined(self, rendered: Sequence[Manifest]) -> list[Manifest]:
-        """Data that stays takes the place of what older sources would render for it."""
-        staying = {each.name for each in self.kept if each.lifecycle == "data"}
-        return [*self.kept, *(each for each in rendered if each.name not in staying)]
+    def merge(self, rendered: Sequence[Manifest]) -> list[Manifest]:
+        """Merges published and new manifests. After a rollback, the published volume wins."""
+        staying = {manifest.name for manifest in self.kept if manifest.lifecycle == "data"}
+        return [*self.kept, *(manifest for manifest in rendered if manifest.name not in staying)]
 
     def check(
         self,
@@ -65,12 +73,21 @@ class PublishedWork:
         components: Sequence[Component],
         manifests: Sequence[Manifest],
     ) -> Iterator[Finding]:
+        """Refuses changes that take something from a published run, or that a published object cannot take."""
         inputs, workloads, release = self.inputs, self.workloads, self.published.release
-        env = inputs.targets[release.environment].env
-        runs = [each for each in self.kept if each.lifecycle == "run" and not is_network(each.path)]
-        no_volumes = (each for each in manifests if each.lifecycle in ("run", "service") and not each.claims)
-        declared = {each.name for each in components} - {
-            each.component_name for each in no_volumes if not is_network(each.path)
+        env = inputs.environments[release.environment].env
+        runs = [
+            manifest
+            for manifest in self.kept
+            if manifest.lifecycle == "run" and not is_network(manifest.path)
+        ]
+        no_volumes = (
+            manifest
+            for manifest in manifests
+            if manifest.lifecycle in ("run", "service") and not manifest.claims
+        )
+        declared = {component.name for component in components} - {
+            manifest.component_name for manifest in no_volumes if not is_network(manifest.path)
         }
         for run in runs:
             yield from check_volumes_remain(
@@ -82,20 +99,20 @@ class PublishedWork:
             for name, path in workloads.run_paths.items()
             if sources.failed_to_load(name)
         ]
-        provisions = PublishedRunCheck(
+        run_check = PublishedRunCheck(
             tenant, env, inputs.platform, inputs.catalogue, release, workloads.pinned
         )
         for run in runs:
             paths = filter(is_network, workloads.files_of_run(run.component_name))
-            yield from provisions.check(
+            yield from run_check.check(
                 run, [body for path in paths for body in workloads.manifest(path).objects]
             )
         yield from self._check_immutable(manifests)
 
     def _volumes_of(self, run: Manifest) -> list[str]:
-        """The published volumes that its pods mount, whether a trait or a raw object made them do so."""
+        """Lists the published volumes that a run's pods mount, also through a trait or a raw object."""
         folder, files = run.path.rpartition("/")[0], self.workloads.files
-        paths = {name: f"{folder}/{name}.yaml" for each in run.workloads for name in each.claims}
+        paths = {name: f"{folder}/{name}.yaml" for workload in run.workloads for name in workload.claims}
         return [
             name for name, path in paths.items() if path in files and self.workloads.manifest(path).claims
         ]
@@ -103,8 +120,8 @@ class PublishedWork:
     def _check_immutable(self, manifests: Sequence[Manifest]) -> Iterator[Finding]:
         workloads, catalogue = self.workloads, self.inputs.catalogue
         earlier_paths = {path.rpartition("/")[2]: path for path in workloads.others()}
-        rendered = (each for each in manifests if each.published is None and each.objects)
-        for manifest in (each for each in rendered if each.lifecycle in ("service", "data")):
+        rendered = (manifest for manifest in manifests if manifest.published is None and manifest.objects)
+        for manifest in (manifest for manifest in rendered if manifest.lifecycle in ("service", "data")):
             path = earlier_paths.get(f"{manifest.name}.yaml")
             if path == manifest.path and workloads.files[path] == content_of(manifest):
                 continue
@@ -116,8 +133,8 @@ class PublishedWork:
             yield from check_immutable(manifest, in_cluster, catalogue)
 
     def left_behind(self, manifests: Sequence[Manifest]) -> tuple[Json, ...]:
-        """Data that was published and is not rendered now."""
-        workloads, present = self.workloads, {each.path for each in manifests if each.objects}
+        """Lists the data objects that were published once, and are not rendered now."""
+        workloads, present = self.workloads, {manifest.path for manifest in manifests if manifest.objects}
         gone = (workloads.manifest(path) for path in workloads.others() if path not in present)
         found = [
             {
@@ -130,9 +147,9 @@ class PublishedWork:
             for body in (manifest.objects if manifest.lifecycle == "data" else manifest.claims)
         ]
         back = {
-            (each.cluster, body["kind"], body["metadata"]["name"])
-            for each in manifests
-            for body in each.objects
+            (manifest.cluster, body["kind"], body["metadata"]["name"])
+            for manifest in manifests
+            for body in manifest.objects
         }
         return tuple(
             body

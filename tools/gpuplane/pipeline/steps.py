@@ -1,126 +1,129 @@
-"""Building a share of the tenants, with one batch for each engine. No tenant depends on another's components."""
+"""The pipeline: the steps that turn loaded components into checked objects, in order.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+Every build goes through `run_pipeline`. Each step takes a whole batch, so that it starts its engine only once.
+"""
 
 from gpuplane.compile.contracts import apply_contracts
+from gpuplane.compile.placement import place
+from gpuplane.compile.rollouts import choose_rollouts
 from gpuplane.compile.templates import render_components
+from gpuplane.compile.volumes import with_volumes
+from gpuplane.gate.admission import check_admission
+from gpuplane.gate.dead_ends import check_dead_ends
+from gpuplane.gate.names import check_object_names
 from gpuplane.gate.policy.verdicts import check_policies
-from gpuplane.gate.policy.waivers import check_waived_components
+from gpuplane.gate.references import check_references
+from gpuplane.gate.routes import check_routes
 from gpuplane.gate.schemas.check import check_schemas
-from gpuplane.load.components import load_components
-from gpuplane.load.published import PublishedWorkloads
-from gpuplane.model.components import Component
-from gpuplane.model.findings import Finding
+from gpuplane.gate.storage import check_storage
 from gpuplane.model.manifests import admin_folder
-from gpuplane.model.release import TenantRelease
-from gpuplane.pipeline.footprint import Footprint, footprints
-from gpuplane.pipeline.inputs import BuildInputs
-from gpuplane.pipeline.published_work import PublishedWork
-from gpuplane.pipeline.tenant_build import TenantBuild
-from gpuplane.write.manifests import content_of
+from gpuplane.pipeline.batch import Batch
 
 
-@dataclass
-class BatchResult:
-    findings: list[Finding] = field(default_factory=list)
-    policy_faults: list[Finding] = field(default_factory=list)
-    files: dict[str, dict[str, bytes]] = field(default_factory=dict)
-    """By environment, as are the next two."""
-    states: dict[str, dict[str, TenantRelease]] = field(default_factory=dict)
-    published_runs: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-    footprints: list[Footprint] = field(default_factory=list)
-    components: int = 0
-    objects: int = 0
+def run_pipeline(batch: Batch) -> Batch:
+    """Runs every step on a batch from `load_batch`, and returns it. `collect` then writes its files."""
+    _contract(batch)
+    _place(batch)
+    _render_and_stamp(batch)
+    _add_platform_objects(batch)
+    _choose_rollouts(batch)
+    # The gate. From here on, no object changes.
+    _check_schemas(batch)
+    _check_tenants(batch)
+    _check_policies(batch)
+    return batch
 
 
-def build_share(inputs: BuildInputs, tenants: Sequence[str], *, with_shared: bool) -> BatchResult:
-    """The objects that belong to no tenant go along with one share, to save a run of the policies."""
-    share = BatchResult()
-    units = compile_units(inputs, tenants, share)
-    shared = (
-        [manifest for target in inputs.targets.values() for manifest in target.shared()]
-        if with_shared
-        else []
-    )
-    for manifest in shared:
-        cluster = inputs.platform.clusters.get(manifest.cluster or "")
-        # What the administrator applies may be a patch, which is no whole object.
-        if not (cluster and manifest.path.startswith(f"{admin_folder(cluster.name)}/")):
-            share.findings += check_schemas(manifest, cluster, inputs.schemas)
-    judged = list(shared)
-    for (tenant, env), unit in units.items():
-        unit.complete()
-        judged += unit.gate()
-        share.findings += unit.findings
-        if inputs.with_footprints:
-            declared = [each for each in unit.sources.components if each.env == env]
-            share.footprints += footprints(declared, unit.manifests)
-        share.states.setdefault(env, {})[tenant] = unit.state()
-        if unit.keeper and (names := sorted({each.name for each in unit.keeper.kept})):
-            share.published_runs.setdefault(env, {})[unit.tenant.namespace(env)] = names
-    contexts = {
-        env: each.context | {"published": share.published_runs.get(env, {})}
-        for env, each in inputs.targets.items()
-    }
-    findings, share.policy_faults = check_policies(judged, inputs.policies, contexts, inputs.opa_url)
-    share.findings += findings
-    share.objects = sum(len(manifest.objects) for manifest in judged)
-
-    if inputs.with_files:
-        for manifest in shared:
-            share.files.setdefault(manifest.env, {})[manifest.path] = content_of(manifest)
-        for (_, env), unit in units.items():
-            share.files.setdefault(env, {}).update(unit.files())
-    return share
+def _contract(batch: Batch) -> None:
+    """Checks parameters against the contracts of their type and traits, and fills in defaults (CUE)."""
+    components = [*batch.unplaceable, *(component for build in batch.builds for component in build.pending)]
+    contracted, findings = apply_contracts(components, batch.inputs.catalogue)
+    batch.findings += findings
+    by_component = {id(item.component): item for item in contracted}
+    for build in batch.builds:
+        build.contracted = list(filter(None, map(by_component.get, map(id, build.pending))))
 
 
-def compile_units(
-    inputs: BuildInputs, tenants: Sequence[str], share: BatchResult
-) -> dict[tuple[str, str], TenantBuild]:
-    """By tenant and environment, with their components rendered and not yet gated."""
-    units, components = _load(inputs, tenants, share)
-
-    contracted, findings = apply_contracts(components, inputs.catalogue)
-    share.findings += findings
-    for item in contracted:
-        if unit := units.get((item.component.tenant, item.component.env)):
-            unit.contracted.append(item)
-
-    placed = [each for unit in units.values() for each in unit.place()]
-    rendered, findings = render_components(placed, inputs.catalogue, inputs.platform)
-    share.findings += findings
-    for manifest in rendered:
-        units[manifest.tenant or "", manifest.env].manifests.append(manifest)
-    return units
-
-
-def _load(
-    inputs: BuildInputs, tenants: Sequence[str], share: BatchResult
-) -> tuple[dict[tuple[str, str], TenantBuild], list[Component]]:
-    """Components are held to their contracts even where the platform's findings keep them from being placed."""
-    units, to_compile = {}, []
-    for name in tenants:
-        sources = load_components(inputs.tree, name, inputs.platform.environment_names)
-        share.findings += sources.findings
-        names = {each.name for each in sources.components}
-        share.findings += check_waived_components(
-            inputs.platform.waivers, name, names, sources.failed_to_load
-        )
-        share.components += len(
-            {each.document for each in sources.components if each.env in inputs.published}
-        )
-        for env, published in inputs.published.items():
-            own = [each for each in sources.components if each.env == env]
-            keeper = (
-                PublishedWork(inputs, published, PublishedWorkloads(published, name, inputs.catalogue))
-                if published
-                else None
+def _place(batch: Batch) -> None:
+    """Chooses each component's cluster, hardware, pod count and budget, and finds the volumes that it mounts."""
+    for build in batch.builds:
+        environment, placed = build.environment, []
+        for item in build.contracted:
+            result, findings = place(
+                item, build.tenant, environment.env, batch.inputs.platform, environment.settings
             )
-            own = keeper.keep(own) if keeper else own
-            to_compile += own
-            if env in inputs.targets and name in inputs.platform.tenants:
-                units[name, env] = TenantBuild(
-                    inputs, inputs.targets[env], inputs.platform.tenants[name], sources, own, keeper
-                )
-    return units, to_compile
+            build.findings += findings
+            placed += [result] if result else []
+        build.volumes |= {
+            item.contracted.name: item for item in placed if item.contracted.type.lifecycle == "data"
+        }
+        build.refused |= {component.name for component in build.pending}
+        build.refused -= {item.contracted.component.name for item in placed}
+        build.placed, findings = with_volumes(placed, build.volumes, build.is_refused)
+        build.findings += findings
+
+
+def _render_and_stamp(batch: Batch) -> None:
+    """Runs each type's template and each trait's patch (Jsonnet), and then sets the platform's own fields."""
+    placed = [item for build in batch.builds for item in build.placed]
+    manifests, findings = render_components(placed, batch.inputs.catalogue, batch.inputs.platform)
+    batch.findings += findings
+    builds = {id(component): build for build in batch.builds for component in build.pending}
+    for manifest in manifests:
+        builds[id(manifest.component)].manifests.append(manifest)
+
+
+def _add_platform_objects(batch: Batch) -> None:
+    """Adds what stays as published, each tenant's namespace and queues, and what environments share."""
+    for build in batch.builds if batch.whole_tenants else ():
+        merged = build.published.merge(build.manifests) if build.published else build.manifests
+        build.manifests = [*merged, *build.environment.tenancy(build.tenant)]
+    for environment in batch.inputs.environments.values() if batch.with_shared else ():
+        batch.shared += environment.shared()
+
+
+def _choose_rollouts(batch: Batch) -> None:
+    """Sets how each service rolls, which depends on all else that its tenant has."""
+    for build in batch.builds:
+        choose_rollouts([*build.beside, *build.manifests], build.tenant, build.environment.env.name)
+
+
+def _check_schemas(batch: Batch) -> None:
+    """Refuses what the API server would refuse. The later checks see only well-formed objects."""
+    clusters, schemas = batch.inputs.platform.clusters, batch.inputs.schemas
+    for manifest in batch.shared:
+        # What the administrator applies may be a patch, which is not a whole object.
+        if not manifest.path.startswith(f"{admin_folder(manifest.cluster or '')}/"):
+            batch.findings += check_schemas(manifest, clusters.get(manifest.cluster or ""), schemas)
+    for build in batch.builds:
+        for manifest in build.manifests:
+            findings = list(check_schemas(manifest, clusters.get(manifest.cluster or ""), schemas))
+            build.findings += findings
+            if not findings or manifest.published is not None:
+                build.valid.append(manifest)
+
+
+def _check_tenants(batch: Batch) -> None:
+    """Runs the checks that look at all of a tenant's objects in one environment together."""
+    catalogue = batch.inputs.catalogue
+    for build in batch.builds:
+        manifests = [*build.beside, *build.valid]
+        build.findings += check_object_names(manifests, catalogue)
+        build.findings += check_admission(manifests, build.tenant, build.environment.cohort, catalogue)
+        build.findings += check_storage(manifests, build.tenant)
+        build.findings += check_dead_ends(manifests)
+        build.findings += check_routes(manifests)
+        build.findings += check_references(manifests, build.components, build.sources.failed_to_load)
+        if build.published:
+            build.findings += build.published.check(build.tenant, build.sources, build.components, manifests)
+
+
+def _check_policies(batch: Batch) -> None:
+    """Puts every object before the repository's policies (Rego)."""
+    inputs, published = batch.inputs, batch.published_names()
+    contexts = {
+        name: env.context | {"published": published[name]} for name, env in inputs.environments.items()
+    }
+    batch.verdicts, batch.policy_errors = check_policies(
+        batch.checked, inputs.policies, contexts, inputs.opa_url
+    )

@@ -1,20 +1,19 @@
 """Turning a request into a release: rendering it, gating it, and settling what refused tenants keep."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 
 from gpuplane import __version__
 from gpuplane.gate.capacity import promised
 from gpuplane.git.repository import Repository
-from gpuplane.load.published import PublishedWorkloads
 from gpuplane.model.errors import RefusalError
-from gpuplane.model.findings import Finding
-from gpuplane.model.manifests import PLACEHOLDER, place_of, workloads_folder
+from gpuplane.model.findings import Finding, has_errors
 from gpuplane.model.quantities import total
 from gpuplane.model.release import ClusterRelease, PublishedState, Release, TenantRelease
-from gpuplane.pipeline.build import Build, build
+from gpuplane.pipeline.build import build
 from gpuplane.pipeline.sources import Sources, read_sources
+from gpuplane.release.refused import publishable
 from gpuplane.release.requests import ReleaseRequest, unchanged
 from gpuplane.workspace.branches import ReleaseCommit
 
@@ -53,36 +52,19 @@ def make_release(
     scope = None if everything or before is None else _scope(request, before, sources, today)
     published = _built_against(repository, env, request, previous, today)
     result = build(sources, {env: published}, today, tenants=scope)
-    errors = [finding for finding in result.findings if finding.severity == "error"]
-    if not result.complete or any(finding.tenant is None for finding in errors):
+    if not result.complete or has_errors(finding for finding in result.findings if finding.tenant is None):
         return ReleaseCandidate(sources, result.findings)
 
-    refused = frozenset(finding.tenant for finding in errors if finding.tenant)
-    files = {
-        path: content for path, content in result.files[env].items() if not is_workload_of(path, refused)
-    }
-    tenants = {}
+    output, tenants = publishable(result, env, published, sources.catalogue), {}
     for name, wanted in request.tenants.items():
-        earlier = published.release.tenant(name)
-        runs_pinned_until = wanted.runs_pinned_until if name in published.pinned else None
+        pin = wanted.runs_pinned_until if name in published.pinned else None
         if scope is not None and name not in scope:
-            entry = earlier
-        elif name in refused:
-            kept = dict(
-                _kept_files(PublishedWorkloads(published, name, sources.catalogue), name, result, env)
-            )
-            files |= kept
-            entry = replace(
-                earlier,
-                refused=wanted.commit,
-                runs_pinned_until=runs_pinned_until or earlier.runs_pinned_until,
-                namespaces=result.states[env][name].namespaces,
-                runs={key: run for key, run in earlier.runs.items() if run.path(name) in kept},
-            )
+            entry = published.release.tenant(name)
+        elif name in output.refused:
+            entry = output.entries[name]
+            entry = replace(entry, refused=wanted.commit, runs_pinned_until=pin or entry.runs_pinned_until)
         else:
-            entry = replace(
-                result.states[env][name], commit=wanted.commit, runs_pinned_until=runs_pinned_until
-            )
+            entry = replace(output.entries[name], commit=wanted.commit, runs_pinned_until=pin)
         tenants[name] = replace(entry, paused=wanted.paused)
 
     assert sources.platform.settings
@@ -100,7 +82,7 @@ def make_release(
         removed=removed,
         withdrawn=withdrawn,
     )
-    return ReleaseCandidate(sources, result.findings, release, files, scope, refused)
+    return ReleaseCandidate(sources, result.findings, release, output.files, scope, output.refused)
 
 
 def _built_against(
@@ -134,20 +116,6 @@ def _scope(request: ReleaseRequest, before: Release, sources: Sources, today: da
     )
     expired = (waiver.tenant for waiver in sources.platform.waivers if before.date <= waiver.expires < today)
     return frozenset((*moved, *expired))
-
-
-def is_workload_of(path: str, tenants: Collection[str]) -> bool:
-    _, tenant, is_workload = place_of(path)
-    return is_workload and tenant in tenants and not path.endswith(PLACEHOLDER)
-
-
-def _kept_files(
-    workloads: PublishedWorkloads, tenant: str, result: Build, env: str
-) -> Iterator[tuple[str, bytes]]:
-    """Wherever the tenant still has a namespace."""
-    for path, content in workloads.files.items():
-        if f"{workloads_folder(place_of(path)[0] or '', tenant)}/{PLACEHOLDER}" in result.files[env]:
-            yield path, content
 
 
 def _departed(

@@ -18,7 +18,7 @@ from gpuplane.model.findings import Finding, has_errors
 from gpuplane.model.manifests import place_of
 from gpuplane.model.release import PublishedState
 from gpuplane.model.tree import TENANT_FILE, SourceTree, is_file
-from gpuplane.pipeline.build import Build
+from gpuplane.pipeline.results import Build
 from gpuplane.pipeline.sources import Sources, read_sources
 from gpuplane.workspace.branches import EnvironmentBranches
 from gpuplane.workspace.checkout import environments_of, warn_of_sparse_checkout
@@ -80,7 +80,7 @@ class Change:
     ) -> list[Finding]:
         """Errors that the base has too become warnings, unless they kept the gate from judging the change."""
         platform_unjudged = self.tenants is None and has_errors(after.findings)
-        if not result.complete or platform_unjudged or result.unjudged & self.authors:
+        if not result.complete or platform_unjudged or result.unchecked & self.authors:
             return list(result.findings)
         refused = {each.tenant for each in result.findings if each.severity == "error"}
         unjudged = {

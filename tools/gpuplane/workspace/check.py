@@ -10,7 +10,8 @@ from gpuplane.load.folder import FolderTree
 from gpuplane.load.positions import located
 from gpuplane.model.errors import UsageError
 from gpuplane.model.tree import SOURCE_FOLDERS
-from gpuplane.pipeline.build import Build, build
+from gpuplane.pipeline.build import build
+from gpuplane.pipeline.results import Build
 from gpuplane.pipeline.sources import Sources, read_sources
 from gpuplane.workspace.change import Change
 from gpuplane.workspace.checkout import published_in

@@ -17,7 +17,9 @@ def affected_tenants(before: Sources, after: Sources, edited: Collection[str]) -
     Nothing but the tenant.yaml of `edited` may differ among the platform team's sources.
     """
     old, new = before.platform, after.platform
-    if has_errors([*before.findings, *after.findings]) or reads_other_tenants(read_policies(after.tree)):
+    if has_errors([*before.findings, *after.findings]) or reads_other_tenants(
+        read_policies(after.tree).modules
+    ):
         return None
     for name in edited:
         if name in old.tenants and (

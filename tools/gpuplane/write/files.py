@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from gpuplane.write.folder import uninterrupted
+from gpuplane.engines.signals import uninterrupted
 
 
 def write_files(root: Path, files: Mapping[str, bytes | None]) -> None:

@@ -3,11 +3,11 @@
 import fcntl
 import os
 import shutil
-import signal
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from gpuplane.engines.signals import uninterrupted
 from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.write.manifests import POLICY_DATA
 
@@ -118,12 +118,3 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -7,7 +7,6 @@ from typing import Any
 
 from gpuplane.engines import opa
 from gpuplane.engines.limits import OverrunError
-from gpuplane.engines.opa_source import Module
 from gpuplane.gate.policy.files import (
     AGGREGATES,
     CONFTEST_RULE,
@@ -84,8 +83,7 @@ class Evaluation:
 
 def evaluate(policies: Policies, batches: Sequence[PolicyInput], opa_url: str | None = None) -> Evaluation:
     """Judges every object. It takes `inspect_policies` to find the rules that would never be evaluated."""
-    main = [Module(file, text) for file, text in policies.files.items() if "main" in text]
-    main = [module for module in main if module.package == MAIN]
+    main = [module for module in policies.modules if module.package == MAIN]
     # Every word that could be a rule is asked for, so that no layout of a file can hide one.
     names = sorted({word for module in main for word in module.words if CONFTEST_RULE.fullmatch(word)})
     if not names:
@@ -109,7 +107,7 @@ def evaluate(policies: Policies, batches: Sequence[PolicyInput], opa_url: str | 
 def _results(
     policies: Policies, names: list[str], batches: Sequence[PolicyInput], opa_url: str | None
 ) -> Any:
-    reads_file = any("data.conftest" in text or '"conftest"' in text for text in policies.files.values())
+    reads_file = any(module.may_read(("conftest",)) for module in policies.modules)
     file = "with data.conftest.file as input.files[index]" if reads_file else ""
     driver = _DRIVER.replace("NAMES", json.dumps(names)).replace("FILE", file)
     modules = {**policies.files, "driver.rego": driver}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from gpuplane.engines.opa import WITHHELD_BUILTINS, RegoProblem
 from gpuplane.engines.opa_source import Module
@@ -17,11 +18,15 @@ AGGREGATES = frozenset({"deny_gpuplane", "warn_gpuplane"})
 """The rules of package main that speak for the packages under `rules`."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Policies:
     files: Mapping[str, str]
     """The text of each module by its path. Like conftest, the gate reads no data files from this folder."""
     unreadable: tuple[Finding, ...] = ()
+
+    @cached_property
+    def modules(self) -> tuple[Module, ...]:
+        return tuple(Module(file, text) for file, text in self.files.items())
 
 
 def read_policies(tree: SourceTree) -> Policies:

@@ -42,7 +42,7 @@ class Inspection:
 
 def inspect_policies(policies: Policies, *, with_opa: bool = True) -> Inspection:
     """Without OPA, it takes for granted that the policies compile, and knows no rule to be waivable."""
-    modules = [Module(file, text) for file, text in policies.files.items()]
+    modules = policies.modules
     findings = outline_faults(modules)
     waivable: list[list[str]] = []
     try:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from difflib import get_close_matches
 
-from gpuplane.engines.opa_source import Module, RefPath
+from gpuplane.engines.opa_source import Module, RefPath, overlap
 from gpuplane.gate.policy.context_shape import DATA, Shape
 from gpuplane.gate.policy.files import AGGREGATES, CONFTEST_RULE, FOLDER, MAIN, fault
 from gpuplane.model.findings import Finding, suggestion
@@ -79,7 +79,7 @@ def _never_evaluated(modules: Sequence[Module]) -> Iterator[Finding]:
         current = waiting.pop()
         paths = {ref.path for module in modules if module.package == current for ref in module.references}
         for package in packages - reached:
-            if any(_overlap(path, package) for path in paths):
+            if any(overlap(path, package) for path in paths):
                 reached.add(package)
                 waiting.append(package)
     stranded = [module for module in modules if is_rule(module) and module.package not in reached]
@@ -93,10 +93,6 @@ def _never_evaluated(modules: Sequence[Module]) -> Iterator[Finding]:
             message = f"the rules of package {_dotted(module.package)} would never be evaluated"
             help = "use package main, rules.pods.NAME or rules.objects.NAME"
             yield fault(module.file, message, help, module.package_span)
-
-
-def _overlap(path: RefPath, package: RefPath) -> bool:
-    return all(key in (None, name) for key, name in zip(path, package, strict=False))
 
 
 def _missing_data(modules: Sequence[Module]) -> Iterator[Finding]:

@@ -6,7 +6,6 @@ from typing import Any
 
 from gpuplane.engines import opa
 from gpuplane.engines.limits import OverrunError
-from gpuplane.engines.opa_source import Module
 from gpuplane.gate.policy.files import AGGREGATES, CONFTEST_RULE, FOLDER, MAIN, Policies
 from gpuplane.gate.policy.mistakes import is_rule
 
@@ -45,7 +44,7 @@ def with_rule_named(overrun: OverrunError, policies: Policies, document: Any) ->
     try:
         opa.query({**policies.files, "driver.rego": driver}, "data.gpuplane_driver.results", document)
     except OverrunError as again:
-        _, announced, rest = again.said.decode(errors="replace").rpartition(_MARK)
+        _, announced, rest = again.stderr.decode(errors="replace").rpartition(_MARK)
         culprit = rest.partition("\n")[0] if announced else culprit
     except opa.RegoError:
         pass
@@ -53,10 +52,9 @@ def with_rule_named(overrun: OverrunError, policies: Policies, document: Any) ->
 
 
 def _rules(policies: Policies) -> Iterator[tuple[tuple[str | None, ...], str]]:
-    for file, text in policies.files.items():
-        module = Module(file, text)
+    for module in policies.modules:
         if is_rule(module):
-            yield module.package[:3], file
+            yield module.package[:3], module.file
         for head in module.heads if module.package == MAIN else ():
             if CONFTEST_RULE.fullmatch(head.name) and head.name not in AGGREGATES:
-                yield (*MAIN, head.name), file
+                yield (*MAIN, head.name), module.file

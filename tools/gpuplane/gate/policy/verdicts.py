@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from gpuplane.engines.pieces import in_pieces
+from gpuplane.engines.parallel import in_pieces
 from gpuplane.gate.policy.evaluate import PolicyInput, evaluate
 from gpuplane.gate.policy.files import Policies
 from gpuplane.gate.policy.reach import narrowed, reads_other_tenants
@@ -17,6 +17,8 @@ _MOST_ERRING_FILES = 3
 """Of one tenant, which is refused by then."""
 _MOST_ERRING_TENANTS = 5
 """Beyond these, it is the rule that is at fault."""
+_MANY_TENANTS = 200
+"""Sending fewer to OPA takes less time than finding out whether the policies need them."""
 
 
 class _Judged(NamedTuple):
@@ -82,7 +84,8 @@ def _judge(
         subjects.setdefault(manifest.env, []).extend((manifest, body) for body in manifest.objects)
     if not subjects:
         return _Judged([], [])
-    if not reads_other_tenants(policies):
+    is_large = any(len(contexts[env]["tenants"]) > _MANY_TENANTS for env in subjects)
+    if is_large and not reads_other_tenants(policies.modules):
         contexts = {
             env: narrowed(contexts[env], (body for _, body in pairs)) for env, pairs in subjects.items()
         }

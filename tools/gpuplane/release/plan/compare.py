@@ -7,19 +7,20 @@ from functools import cache
 
 from gpuplane.git.trees import owner_of
 from gpuplane.load.components import load_components
-from gpuplane.load.published import PublishedWorkloads, read_manifest
+from gpuplane.load.published import read_manifest
 from gpuplane.model.components import Component
 from gpuplane.model.findings import has_errors
 from gpuplane.model.manifests import PLACEHOLDER, Manifest, place_of
 from gpuplane.model.platform import Platform
 from gpuplane.model.release import PublishedState, TenantRelease
-from gpuplane.pipeline.build import Build
+from gpuplane.pipeline.results import Build
 from gpuplane.pipeline.sources import Sources, read_sources
 from gpuplane.release.branch_files import is_ours, synced_files
-from gpuplane.release.candidate import ReleaseCandidate, is_workload_of
+from gpuplane.release.candidate import ReleaseCandidate
 from gpuplane.release.plan.consequences import consequences
 from gpuplane.release.plan.results import Consequence, EnvironmentPlan, FileChange, Plan
 from gpuplane.release.plan.sides import Side
+from gpuplane.release.refused import publishable
 from gpuplane.workspace.branches import EnvironmentBranches, ReleaseCommit
 from gpuplane.workspace.change import Change
 from gpuplane.workspace.check import build_change, environments_among
@@ -49,34 +50,24 @@ def plan_change(change: Change, envs: Sequence[str], today: date) -> Plan:
             # A base that cannot be read renders too little to compare with, and was never published.
             start = _released_side(change.environments, current, None)
         else:
-            start = _changed_side(before, old, env, current)
-        end = _changed_side(after, new, env, current)
+            start, _ = _after_publishing(before, old, env, current)
+        end, refused = _after_publishing(after, new, env, current)
         plan = _compare(env, start, end, running=current.release.tenants if current else {})
         waiting = [
             Consequence("tenant-refused", name, None, _STILL_REFUSED)
-            for name in sorted(_refused(new, env) & change.authors)
+            for name in sorted(refused & change.authors)
         ]
         plans.append(replace(plan, consequences=[*plan.consequences, *waiting]))
     return Plan(plans, findings, reviews)
 
 
-def _refused(result: Build, env: str) -> set[str]:
-    errors = (each for each in result.findings if each.severity == "error" and env in (each.envs or (env,)))
-    return {each.tenant for each in errors if each.tenant}
-
-
-def _changed_side(sources: Sources, result: Build, env: str, current: ReleaseCommit | None) -> Side:
-    """What publishing these sources would give: a refused tenant keeps its published workloads."""
-    refused, states = _refused(result, env), dict(result.states.get(env, {}))
-    files = {
-        path: text for path, text in result.files.get(env, {}).items() if not is_workload_of(path, refused)
-    }
-    if current:
-        published = PublishedState(current.release, current.files)
-        for name in refused & states.keys():
-            files |= PublishedWorkloads(published, name, sources.catalogue).files
-            states[name] = current.release.tenant(name)
-    return _side(sources, env, files, states)
+def _after_publishing(
+    sources: Sources, result: Build, env: str, current: ReleaseCommit | None
+) -> tuple[Side, frozenset[str]]:
+    """Returns what publishing these sources would give, and the tenants that would be refused."""
+    published = PublishedState(current.release, current.files) if current else None
+    output = publishable(result, env, published, sources.catalogue)
+    return _side(sources, env, output.files, output.entries), output.refused
 
 
 def plan_release(

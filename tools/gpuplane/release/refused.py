@@ -1,0 +1,43 @@
+"""Decides what a tenant keeps when the gate refuses its components. Plans and releases both ask here."""
+
+from dataclasses import dataclass, replace
+
+from gpuplane.load.published import PublishedWorkloads
+from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.manifests import PLACEHOLDER, place_of, workloads_folder
+from gpuplane.model.release import PublishedState, TenantRelease
+from gpuplane.pipeline.results import Build
+
+
+@dataclass(frozen=True)
+class Publishable:
+    """What publishing a build would give one environment."""
+
+    files: dict[str, bytes]
+    entries: dict[str, TenantRelease]
+    refused: frozenset[str]
+
+
+def publishable(
+    result: Build, env: str, published: PublishedState | None, catalogue: Catalogue
+) -> Publishable:
+    """Gives each refused tenant its published components back, wherever it still has a namespace."""
+    errors = (
+        found for found in result.findings if found.severity == "error" and env in (found.envs or (env,))
+    )
+    refused = frozenset(error.tenant for error in errors if error.tenant)
+    files, entries = {}, dict(result.entries.get(env, {}))
+    for path, content in result.files.get(env, {}).items():
+        _, tenant, is_component = place_of(path)
+        if not (is_component and tenant in refused) or path.endswith(PLACEHOLDER):
+            files[path] = content
+    if published is None:
+        return Publishable(files, entries, refused)
+    for name in refused & entries.keys():
+        workloads = PublishedWorkloads(published, name, catalogue)
+        for path, content in workloads.files.items():
+            if f"{workloads_folder(place_of(path)[0] or '', name)}/{PLACEHOLDER}" in files:
+                files[path] = content
+        runs = {key: run for key, run in workloads.entry.runs.items() if run.path(name) in files}
+        entries[name] = replace(workloads.entry, namespaces=entries[name].namespaces, runs=runs)
+    return Publishable(files, entries, refused)
