@@ -131,11 +131,5 @@ def test_every_parameter_has_a_comment(folder):
         for path, text in files_below(PROJECT / each).items()
     }
     outline = Outline(files, folder)
-
-    def bare(parameter):
-        for name, field in outline.fields(parameter).items():
-            yield from ([] if field.description else [name])
-            yield from bare(field)
-
-    assert outline.fields(outline.parameters) or folder.startswith("traits/")
-    assert list(bare(outline.parameters)) == []
+    assert outline.walk() or folder.startswith("traits/")
+    assert [name for name, parameter in outline.walk() if not parameter.description] == []

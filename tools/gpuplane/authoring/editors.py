@@ -27,8 +27,7 @@ def editor_files(
         raise RefusalError(f"{findings[0].origin.file}: {findings[0].message}. Run gpuplane check.")
     contracts = {}
     for definition in (*catalogue.types.values(), *catalogue.traits.values()):
-        outline = Outline(catalogue.files, definition.folder)
-        contracts[definition.folder] = schema_of(outline, outline.parameters)
+        contracts[definition.folder] = schema_of(Outline(catalogue.files, definition.folder).parameters)
     kinds = {kind: document_schema(kind) for kind in SOURCE_KINDS}
     files, notes = {SCHEMA_FILE: editor_schema(kinds, catalogue, contracts)}, []
     try:

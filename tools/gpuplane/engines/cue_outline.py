@@ -1,114 +1,90 @@
-"""The names, comments and defaults of a contract's parameters, for help and docs. Never for the gate.
+"""Lists a contract's parameters with their comments and defaults, for help and docs. It never decides a verdict.
 
-They are read off the text as `cue fmt` lays it out, one field to a line, because CUE's own exports drop
-comments on shared shapes and fail on a default beside a bound.
+They come from the contract's syntax tree, because CUE's own exports drop the comments of shared shapes and fail on a
+default beside a bound.
 """
 
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
 
+from gpuplane.engines.cue_syntax import Node, Scope, read_package, terms
 from gpuplane.model.findings import KeyPath
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_FIELD = re.compile(rf"(#?\w+|{_STRING})([!?]?):\s*(.*)")
-_DEFAULT = re.compile(rf"(?:^|\| )\*({_STRING}|\[.*?\]|[^\s|]+)")
-_CONTAINER = re.compile(rf"\[\.\.\.|\[(?:{_STRING}|[^\]])*\]:")
-_CONTINUED = re.compile(r"(?<= [|&])\r?\n\s*+(?!//)")
+MAX_DEPTH, MAX_SIZE = 32, 5000
+"""Bound the work on one contract. A few shapes that each use the next one twice have billions of fields."""
 
 
-@dataclass
-class Parameter:
+class Parameter(NamedTuple):
+    """A field of a contract, the entries of a list or map, or the contract as a whole."""
+
+    values: Sequence[Node] = ()
+    """The value of each of its declarations. The most specific one is last."""
     description: str = ""
     required: bool = False
-    expression: str = ""
-    """Its CUE, up to the brace that opens its fields."""
-    own: dict[str, "Parameter"] = field(default_factory=dict)
-    shapes: list[str] = field(default_factory=list)
-    """The definitions that it embeds or names."""
-    is_open: bool = False
-    """Whether its struct takes fields beyond those that are named."""
-    is_conditional: bool = False
-    """Whether it is declared under an `if` or a `for`."""
 
     @property
     def default(self) -> str | None:
-        return match[1] if (match := _DEFAULT.search(self.expression)) else None
+        """The default as CUE text."""
+        return next((term.text for term in terms(self.values[::-1]) if term.kind == "|" and term.text), None)
 
-    @property
-    def is_container(self) -> bool:
-        """A list or a map, whose fields are those of each entry."""
-        return bool(_CONTAINER.match(self.expression))
+    def children(self) -> dict[str, "Parameter"]:
+        """Returns its fields. For a list or a map, it returns the entries under the name `*`."""
+        containers = [term for term in terms(self.values, "|", "if") if term.kind in ("list", "pattern")]
+        entries = [part for container in containers for part in container.parts]
+        return fields_of(self.values) or ({"*": Parameter(entries)} if entries else {})
+
+
+def fields_of(values: Sequence[Node]) -> dict[str, Parameter]:
+    """Returns the fields that a struct may have, with those of its alternatives and comprehensions."""
+    declared: dict[str, list[Node]] = {}
+    for term in terms(values, "|", "if"):
+        if term.kind == "field":
+            declared.setdefault(term.text, []).append(term)
+    certain, unconditional, fields = set(terms(values)), set(terms(values, "|")), {}
+    for name, nodes in declared.items():
+        always = [node for node in nodes if node in certain]
+        sometimes = [node.parts[0] for node in nodes if node not in certain]
+        own = [*(Node("if", [value]) for value in sometimes), *(node.parts[0] for node in always)]
+        if not always:
+            own = [Node("|", sometimes)] if len(sometimes) > 1 else sometimes
+        comment = next((node.comment for node in reversed(nodes) if node.comment), "")
+        marked = any(node.marker == "!" and node in unconditional for node in always or nodes)
+        # A declaration without a marker gives the field a value, so the author need not.
+        fields[name] = Parameter(own, comment, marked and all(node.marker for node in nodes))
+    return fields
 
 
 class Outline:
+    """The parameters of the type or trait in one folder."""
+
     def __init__(self, files: Mapping[str, bytes], folder: str) -> None:
-        self._root = Parameter()
-        for path, content in files.items():
-            if path.endswith(".cue") and path.rpartition("/")[0] in ("components/_lib", folder):
-                _read(content.decode("utf-8", "replace"), self._root)
-        self.parameters = self._root.own.get("#Parameters", Parameter())
+        library = read_package(files, "components/_lib", Scope())
+        self.parameters = Parameter(read_package(files, folder, library.new_child()).get("#Parameters", []))
 
-    def shape(self, name: str) -> Parameter | None:
-        return self._root.own.get(name)
-
-    def walk(self) -> Iterator[tuple[str, Parameter]]:
-        """Every parameter by its dotted name, with `*` for a key or an index."""
-        return self._walk(self.parameters, "", ())
-
-    def _walk(
-        self, parent: Parameter, prefix: str, above: tuple[int, ...]
-    ) -> Iterator[tuple[str, Parameter]]:
-        for name, parameter in self.fields(parent).items():
-            yield prefix + name, parameter
-            if id(parameter) not in above:  # A shape may hold itself.
-                step = ".*." if parameter.is_container else "."
-                yield from self._walk(parameter, prefix + name + step, (*above, id(parameter)))
-
-    def fields(self, parameter: Parameter, seen: tuple[str, ...] = ()) -> dict[str, Parameter]:
-        result: dict[str, Parameter] = {}
-        for name in parameter.shapes:
-            if name in self._root.own and name not in seen:
-                result |= self.fields(self._root.own[name], (*seen, name))
-        return result | parameter.own
-
-    def along(self, path: KeyPath) -> Iterator[Parameter]:
-        """The parameters on the way to a value, as far as they are known."""
-        current, steps = self.parameters, iter(path)
-        for step in steps:
-            if (found := self.fields(current).get(str(step))) is None:
-                return
-            yield (current := found)
-            if current.is_container:
-                next(steps, None)
+    def walk(self) -> list[tuple[str, Parameter]]:
+        """Lists every parameter with its dotted name, in which `*` stands for a key or an index."""
+        return [found for found in islice(_walk(self.parameters, "", []), MAX_SIZE) if found[0][-1:] != "*"]
 
     def names_at(self, path: KeyPath) -> list[str]:
-        """The fields that a map at this path may have. None are known for one whose keys are the author's."""
-        way = list(self.along(path))
-        if sum(1 + each.is_container for each in way) != len(path):
-            return []
-        return list(self.fields(way[-1] if way else self.parameters))
+        """Lists the fields that the map at this path may have. A map whose keys the author chooses has none."""
+        return list(fields_of(self._at(path).values))
 
     def description_at(self, path: KeyPath) -> str:
-        return next((each.description for each in reversed(list(self.along(path))) if each.description), "")
+        """Returns the comment of the parameter at this path, or else of the nearest one that contains it."""
+        return next(filter(None, (self._at(path[:end]).description for end in range(len(path), 0, -1))), "")
+
+    def _at(self, path: KeyPath) -> Parameter:
+        parameter = self.parameters
+        for step in path:
+            children = parameter.children()
+            parameter = children.get(str(step)) or children.get("*") or Parameter()
+        return parameter
 
 
-def _read(text: str, root: Parameter) -> None:
-    open_fields, comment = [root], []
-    for line in map(str.strip, _CONTINUED.sub(" ", text).splitlines()):
-        if line.startswith("//"):
-            comment.append(line[2:].strip())
-            continue
-        current, code = open_fields[-1], re.sub(rf"{_STRING}|//.*", "", line)
-        if match := _FIELD.fullmatch(line):
-            new = Parameter(" ".join(comment), match[2] == "!", match[3])
-            new.is_conditional = len(open_fields) > 1 and open_fields[-2] is current
-            current = current.own.setdefault(match[1].strip('"'), new)
-            code = code.partition(":")[2]
-        elif line.startswith(("...", "[", "(")):
-            current.is_open = True
-        current.shapes += re.findall(r"#\w+", code)
-        depth = code.count("{") - code.count("}")
-        open_fields += [current] * depth
-        del open_fields[max(1, len(open_fields) + min(depth, 0)) :]
-        comment = []
+def _walk(parent: Parameter, prefix: str, above: list[list[Node]]) -> Iterator[tuple[str, Parameter]]:
+    shape = terms(parent.values, "|", "if")
+    if shape not in above and len(above) < MAX_DEPTH:  # A shape may contain itself.
+        for name, child in parent.children().items():
+            yield prefix + name, child
+            yield from _walk(child, f"{prefix}{name}.", [*above, shape])

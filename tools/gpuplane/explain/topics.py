@@ -111,7 +111,7 @@ def _definition(
             name,
             each.required,
             each.description,
-            schema_of(outline, each),
+            schema_of(each),
             definition.deprecated_parameters.get(name),
         )
         for name, each in every.items()
