@@ -40,9 +40,9 @@ def cue_accepts(cases):
     requests = [
         (f"components/t{index}", value) for index, (_, values) in enumerate(cases) for value in values
     ]
-    with cue.contracts(LIBRARY | files) as contracts:
-        results = iter(contracts.complete(requests))
-        assert contracts.broken == {}
+    contracts = cue.Contracts(LIBRARY | files)
+    results = iter(contracts.complete(requests))
+    assert contracts.broken == {}
     return [[next(results) is not None for _ in values] for _, values in cases]
 
 
