@@ -34,7 +34,7 @@ def _check(arguments: Namespace) -> int:
     if arguments.base is None or (arguments.base == "HEAD" and before_first_commit(root)):
         result = check(root, arguments.env, today(), opa_url=arguments.opa_url)
     else:
-        # Only --base needs git, which is slow to import.
+        # Imported here because a plain folder needs no git, which is slow to import.
         from gpuplane.workspace.change import Change
 
         change = Change.since(root, arguments.base)
