@@ -133,7 +133,7 @@ def test_lists_are_paged_and_selected(client, monkeypatch):
 
 def test_discovery_tells_what_is_served(client):
     assert {"v1", "batch/v1", "kueue.x-k8s.io/v1beta2"} <= set(client.api_versions())
-    assert not client.resources("kueue.x-k8s.io/v1beta2")["ClusterQueue"].namespaced
+    assert not client.resources("kueue.x-k8s.io/v1beta2")["ClusterQueue"]["namespaced"]
     assert not client.serves("example.org/v1", "Absent")
     with pytest.raises(errors.NotFoundError, match="Absent"):
         client.list("example.org/v1", "Absent")

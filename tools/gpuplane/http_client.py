@@ -3,6 +3,7 @@
 urllib3 is imported inside the functions, so that commands which send nothing do not wait for it to load.
 """
 
+import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -143,8 +144,9 @@ def is_address(url: str) -> bool:
     return bool(parts.scheme in ("http", "https") and host and port != 0 and is_plain)
 
 
-def bearer(token: str | None, variable: str) -> Headers:
-    """Returns the header for a token from this environment variable. An invalid token is refused, and not quoted."""
+def bearer(variable: str) -> Headers:
+    """Returns the header for the token in an environment variable, if it is set. Errors never quote the token."""
+    token = os.environ.get(variable, "").strip()
     if token and not _VISIBLE.fullmatch(token):
         raise UsageError(f"{variable} must hold the token alone, without spaces")
     return [("Authorization", f"Bearer {token}")] if token else []

@@ -1,6 +1,5 @@
 """The command `cost`, which reports GPU hours and their price."""
 
-import os
 import re
 from argparse import ArgumentTypeError, Namespace
 from datetime import UTC, datetime
@@ -66,15 +65,13 @@ def _seconds(text: str) -> int:
 
 
 def _cost(arguments: Namespace) -> int:
-    from gpuplane.cluster.prometheus import TOKEN_VARIABLE
-    from gpuplane.live.cost.bill import Question, bill
+    from gpuplane.live.cost.bill import CostQuery, bill
     from gpuplane.live.cost.report import bill_csv, bill_data, bill_text
     from gpuplane.live.cost.results import Period
 
     period, urls = Period(arguments.start, _end_of_period(arguments)), dict(arguments.prometheus)
-    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-    question = Question(period, arguments.env, arguments.cluster, urls, arguments.timeout, token)
-    result = bill(repository(arguments), question)
+    query = CostQuery(period, arguments.env, arguments.cluster, urls, arguments.timeout)
+    result = bill(repository(arguments), query)
     by = arguments.by or ["tenant", "hardware"]
     # Components of two tenants may have the same name.
     by = list(dict.fromkeys(["tenant", *by] if "component" in by and "tenant" not in by else by))

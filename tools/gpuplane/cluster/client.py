@@ -1,9 +1,8 @@
-"""A Kubernetes client over plain dictionaries. Threads may share one."""
+"""Reads and writes Kubernetes objects as plain dictionaries. Threads may share a client."""
 
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -19,12 +18,6 @@ _METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
-
-
-@dataclass(frozen=True)
-class Resource:
-    plural: str
-    namespaced: bool
 
 
 def ref(api_version: str, kind: str, name: str, namespace: str | None = None) -> Json:
@@ -54,7 +47,7 @@ class Client:
 
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
-        self._served: dict[str, Mapping[str, Resource]] = {}
+        self._served: dict[str, Mapping[str, Json]] = {}
         self._locks: dict[str, threading.Lock] = {}
 
     def read(self, path: str, what: str) -> Json:
@@ -65,18 +58,17 @@ class Client:
         groups = self.read("/apis", "list API groups")["groups"]
         return ["v1", *(version["groupVersion"] for group in groups for version in group["versions"])]
 
-    def resources(self, api_version: str) -> Mapping[str, Resource]:
-        """Returns an API version's resources by kind, or none if it is not served. The server is asked once."""
+    def resources(self, api_version: str) -> Mapping[str, Json]:
+        """Returns an API version's discovery entries by kind, or none if it is not served. The server is asked once."""
         with self._locks.setdefault(api_version, threading.Lock()):
             if api_version not in self._served:
                 try:
                     entries = self.read(_root(api_version), f"discover {api_version}")["resources"]
                 except NotFoundError:
                     entries = []
+                # Subresources, such as pods/log, are left out.
                 self._served[api_version] = {
-                    entry["kind"]: Resource(entry["name"], entry["namespaced"])
-                    for entry in entries
-                    if "/" not in entry["name"]
+                    item["kind"]: item for item in entries if "/" not in item["name"]
                 }
             return self._served[api_version]
 
@@ -150,8 +142,8 @@ class Client:
         if resource is None:
             detail = f"the cluster does not serve {kind} in {api_version}"
             raise api_error(self.transport.where, f"find the kind {kind}", 404, detail)
-        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and resource.namespaced else ""
-        return f"{_root(api_version)}{scope}/{resource.plural}"
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and resource["namespaced"] else ""
+        return f"{_root(api_version)}{scope}/{resource['name']}"
 
     def _address(self, verb: str, obj: Json) -> tuple[str, str]:
         """Returns the words that name the request in messages, and the object's path."""

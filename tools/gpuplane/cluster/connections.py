@@ -26,6 +26,8 @@ class Selection:
 
 @dataclass(frozen=True)
 class Connection:
+    """A declared cluster, with the kubeconfig's context for it and a client."""
+
     cluster: Cluster
     context: str
     client: Client

@@ -6,9 +6,8 @@ from gpuplane.model.errors import OutsideError
 class ApiError(OutsideError):
     """The server answered a request with an error status."""
 
-    def __init__(self, message: str, status: int, detail: str) -> None:
+    def __init__(self, message: str, detail: str) -> None:
         super().__init__(message)
-        self.status = status
         self.detail = detail
         """The server's own message."""
 
@@ -37,8 +36,8 @@ def api_error(where: str, request: str, status: int, detail: str) -> ApiError:
     """Returns the error for an HTTP status. `request` completes "you may not", as in "list jobs in nlp-dev"."""
     if status == 401:
         message = f"{where} does not accept your credentials. They may have expired: log in again."
-        return UnauthorizedError(message, status, detail)
+        return UnauthorizedError(message, detail)
     if status == 403:
-        return ForbiddenError(f"{where} does not let you {request}: {detail}", status, detail)
+        return ForbiddenError(f"{where} does not let you {request}: {detail}", detail)
     errors = {400: InvalidError, 404: NotFoundError, 409: ConflictError, 422: InvalidError}
-    return errors.get(status, ApiError)(f"{where} could not {request}: {detail}", status, detail)
+    return errors.get(status, ApiError)(f"{where} could not {request}: {detail}", detail)

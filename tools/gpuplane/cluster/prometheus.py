@@ -14,14 +14,16 @@ _HINTS = Hints(name="From outside the cluster, give --prometheus URL.", timeout=
 
 
 class Prometheus:
-    def __init__(self, cluster: str, url: str, token: str | None, seconds: int) -> None:
+    """One cluster's Prometheus. Its token comes from the environment, and `seconds` limits each query."""
+
+    def __init__(self, cluster: str, url: str, seconds: int) -> None:
         if not is_address(url):
             # The text is not repeated, because it may hold a password.
             raise UsageError(
                 f"the address of {cluster}'s Prometheus must be http(s)://HOST[:PORT][/PATH]. "
                 f"A token goes in {TOKEN_VARIABLE}."
             )
-        self._token, self._seconds = bearer(token, TOKEN_VARIABLE), seconds
+        self._token, self._seconds = bearer(TOKEN_VARIABLE), seconds
         self.url = url.rstrip("/")
         self._where = f"{cluster}'s Prometheus at {self.url}"
         self._server = Server(self._where, self.url, seconds, _HINTS)

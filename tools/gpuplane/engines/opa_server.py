@@ -5,7 +5,6 @@ The requests are those of the Policy API and the Data API in OPA's REST API refe
 """
 
 import logging
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -55,7 +54,7 @@ class _Opa:
     def __init__(self, url: str) -> None:
         if not is_address(url) or urlsplit(url).path.strip("/"):
             raise UsageError("--opa-url must be http://HOST[:PORT] or https://HOST[:PORT]")
-        self._token = bearer(os.environ.get(TOKEN_VARIABLE, "").strip(), TOKEN_VARIABLE)
+        self._token = bearer(TOKEN_VARIABLE)
         hints = Hints(timeout="GPUPLANE_TIME_LIMIT allows more.")
         self._server = Server(f"the OPA server at {url}", url.rstrip("/"), time_limit(), hints)
         self._uploaded: list[str] = []

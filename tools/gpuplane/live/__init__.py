@@ -1,4 +1,5 @@
 """The commands that read or change a running cluster, one package for each.
 
-`desired.py` gives them what an environment's clusters should hold.
+`desired.py` gives them what an environment's clusters should contain. `objects.py`, `managers.py` and
+`ownership.py` read live objects.
 """

@@ -1,4 +1,4 @@
-"""What an environment's clusters should hold: what it has published, or the working tree where nothing is."""
+"""Finds what an environment's clusters should contain: its published release, or else the working tree's output."""
 
 import logging
 from bisect import bisect_left
@@ -13,10 +13,9 @@ from gpuplane.load.folder import FolderTree
 from gpuplane.load.published import read_manifest
 from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.errors import OutsideError, RefusalError
-from gpuplane.model.manifests import HEADER, admin_folder
+from gpuplane.model.manifests import HEADER, Manifest, admin_folder
 from gpuplane.model.platform import Platform
 from gpuplane.model.tree import walk
-from gpuplane.model.values import Json
 from gpuplane.pipeline.build import build
 from gpuplane.pipeline.sources import Sources, read_sources
 from gpuplane.workspace.checkout import environments_of
@@ -28,30 +27,39 @@ Fetch = Literal["never", "try", "must"]
 
 @dataclass(frozen=True)
 class Desired:
+    """The files that an environment's clusters should match, with the platform that they were built from."""
+
     env: str
     commit: str | None
-    """Of the environment's branch; None for the working tree."""
+    """The commit of the environment's branch, or None for the working tree."""
     platform: Platform
     catalogue: Catalogue
     files: Callable[[str], Iterable[tuple[str, bytes]]]
-    """Those below a folder."""
+    """Returns the path and content of each file below a folder."""
 
-    def objects(self, cluster: str) -> list[Json]:
-        """Without what is rendered for the cluster's administrator, which nothing syncs."""
+    def manifests(self, cluster: str, folder: str) -> list[Manifest]:
+        """Returns the generated files below one of a cluster's folders.
+
+        Those for the cluster's administrator are left out, because nothing syncs them.
+        """
         return [
-            body
-            for path, content in self.files(f"clusters/{cluster}")
+            read_manifest(self.env, path, content, self.catalogue)
+            for path, content in self.files(folder)
             if content.startswith(HEADER.encode()) and not path.startswith(f"{admin_folder(cluster)}/")
-            for body in read_manifest(self.env, path, content, self.catalogue).objects
         ]
 
     @property
     def adopted(self) -> set[str]:
+        """Returns the namespaces that existed before, and that tenants have adopted."""
         tenants = self.platform.tenants.values()
         return {name for tenant in tenants if (name := tenant.adopted_namespaces.get(self.env))}
 
 
 def desired_state(root: Path, env: str, today: date, fetch: Fetch) -> Desired:
+    """Returns what the environment has published. If it has published nothing, builds the working tree.
+
+    `fetch` says whether to fetch the branch first, and whether a failure to do so is an error.
+    """
     working = read_sources(FolderTree(root))
     return _published(root, env, working.platform, fetch) or _rendered(working, env, today)
 
@@ -83,13 +91,13 @@ def _published(root: Path, env: str, working: Platform, fetch: Fetch) -> Desired
 
 
 def _with_contexts(published: Platform, working: Platform) -> Platform:
-    """The clusters are those of the release, but a context counts as soon as it is written."""
+    """Returns the published platform with the working tree's contexts, so that a new context needs no release."""
     clusters = {
         name: replace(cluster, context=working.clusters.get(name, cluster).context)
         for name, cluster in published.clusters.items()
     }
     environments = {
-        name: replace(env, clusters=[clusters[each.name] for each in env.clusters])
+        name: replace(env, clusters=[clusters[cluster.name] for cluster in env.clusters])
         for name, env in published.environments.items()
     }
     return replace(published, clusters=clusters, environments=environments)

@@ -1,7 +1,7 @@
-"""Who wrote a field of a live object, as the API server records it in `managedFields`.
+"""Finds who wrote a field of a live object, as the API server records it in `managedFields`.
 
 What a mutating webhook adds has no manager, and neither have the defaults of an object that was applied
-on the server.
+on the server. The format is that of `sigs.k8s.io/structured-merge-diff/v6/fieldpath/serialize-pe.go`.
 """
 
 import re
@@ -18,18 +18,22 @@ SYNCERS = frozenset((OURS, "argocd-controller"))
 UNKNOWN = "unknown"
 """Stands for the writer of every field, once someone has cleared the record."""
 
-# A manager is named after its program, and `manager` is the name that Kubebuilder gives an operator's.
+# A manager is named after its program, and Kubebuilder names an operator's program `manager`.
 _CONTROLLER = re.compile(
     r"kueue|kube-.*|k3s|keda.*|manager|jobset|lws|openshift.*|cluster-policy-controller|external-secrets|.*-operator"
 )
 
 
 def is_controller(manager: str) -> bool:
+    """Returns whether a field manager's name is that of a known controller or operator."""
     return bool(_CONTROLLER.fullmatch(manager))
 
 
 def managers_of(live: Json, path: KeyPath = ()) -> list[str]:
-    """Those of the field or of something in it; else those of an indivisible value that holds it."""
+    """Returns the managers that wrote a field or something inside it.
+
+    If there are none, returns those that wrote an atomic value around it.
+    """
     entries = live["metadata"].get("managedFields")
     if not entries:
         return [UNKNOWN]
@@ -51,7 +55,7 @@ def managers_of(live: Json, path: KeyPath = ()) -> list[str]:
 
 
 def _entry(node: Json, item: Any) -> Json | None:
-    """The record names a list's entries by their keys, or by their whole value."""
+    """Returns the record's node for one item of a list. The record names items by their keys, or by their value."""
     for name, child in node.items():
         if name.startswith(("k:", "v:")):
             named = orjson.loads(name[2:])

@@ -1,4 +1,4 @@
-"""Whose a live object is, and whether it may ever be deleted."""
+"""Decides who owns a live object, and whether it may ever be deleted."""
 
 from contextlib import suppress
 
@@ -17,7 +17,10 @@ _KEPT_NAMES = (("NetworkPolicy", "default-deny"), ("ConfigMap", "kueue-manager-c
 
 
 def is_ours(live: Json, env: str) -> bool:
-    """For an object that has the name of a published one. It stays ours when a person changes its labels."""
+    """Returns whether a live object that has a published name belongs to this environment.
+
+    It still does after a person has changed its labels.
+    """
     if _is_labelled(live, env):
         return True
     marked = labels.of(live, labels.ENVIRONMENT)
@@ -30,17 +33,13 @@ def is_ours(live: Json, env: str) -> bool:
 
 
 def application_of(live: Json) -> str:
-    """The Argo CD Application that tracks an object, by annotation or by label."""
+    """Returns the Argo CD Application that tracks an object, by annotation or by label. It is empty if none does."""
     by_label = (SYNCERS - {OURS}) & {*managers_of(live, ("metadata", "labels", _INSTANCE))}
     return _annotation(live, TRACKING).partition(":")[0] or (labels.of(live, _INSTANCE) if by_label else "")
 
 
-def is_derived(live: Json) -> bool:
-    """A controller made it from something of ours, and copied the labels."""
-    return bool(live["metadata"].get("ownerReferences"))
-
-
 def is_kept(live: Json) -> bool:
+    """Returns whether an object must stay after it is no longer rendered."""
     return (
         live["kind"] in _KEPT_KINDS
         or (live["kind"], live["metadata"]["name"]) in _KEPT_NAMES

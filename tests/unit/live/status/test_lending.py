@@ -1,8 +1,8 @@
-"""Whose guarantee borrowed GPUs are put down to."""
+"""Whose guarantee borrowed GPUs are attributed to."""
 
 import pytest
 
-from gpuplane.live.status.quotas import Ledger
+from gpuplane.live.status.quotas import QuotaUsage
 from gpuplane.load.folder import FolderTree
 from gpuplane.pipeline.sources import read_sources
 
@@ -29,7 +29,7 @@ def test_a_department_serves_its_own_first_and_from_its_spare_first(lab, used, l
         lab.tenant(name, "quota: {prod: {h100: 8}}" + "\ndepartment: science" * (name != "far"))
     platform = read_sources(FolderTree(lab.root)).platform
     queues = {name: queue(name, gpus) for name, gpus in used.items()}
-    ledger = Ledger(platform, platform.environments["prod"], list(queues.values()))
+    quota_usage = QuotaUsage(platform, platform.environments["prod"], list(queues.values()))
     assert {
-        name: ledger.status(platform.tenants[name], "h100", queues.get(name)).lent for name in lent
+        name: quota_usage.status(platform.tenants[name], "h100", queues.get(name)).lent for name in lent
     } == lent

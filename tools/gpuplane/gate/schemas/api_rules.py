@@ -1,7 +1,11 @@
-"""What the API server checks in code, beyond its published schemas, and authors or templates get wrong."""
+"""Repeats checks that the API server makes in code, beyond its schemas, and that authors or templates often fail.
+
+The patterns for names follow `k8s.io/apimachinery/pkg/util/validation/validation.go`.
+"""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gpuplane.gate.schemas.schedules import schedule_violations
 from gpuplane.model import rules
@@ -27,10 +31,13 @@ _RESTART_POLICIES = {
 
 
 def api_violations(body: Json, manifest: Manifest) -> list[Violation]:
-    """Tenancy objects are made from fields whose shapes are already checked."""
+    """Returns what the API server would refuse in one of a component's objects.
+
+    Tenancy objects are skipped, because they are made from fields that are already checked.
+    """
     if not manifest.lifecycle:
         return []
-    # The schemas let null stand for any object, and the API server reads it as one without its required fields.
+    # The schemas allow null for any object, but the API server reads it as one that lacks required fields.
     raw = descend(body) if manifest.component and manifest.component.raw_objects else ()
     if gaps := [path for path, value in raw if value is None and isinstance(path[-1], int)]:
         return [_refused(path, f"{dotted(path)} is empty") for path in gaps]
@@ -46,11 +53,8 @@ def api_violations(body: Json, manifest: Manifest) -> list[Violation]:
     for workload in manifest.workloads:
         for pods in workload.pod_sets if workload.body is body else ():
             found += _selector(body, pods.template)
-            if own := [*_metadata(pods.template), *_pod(pods.template["spec"], body["kind"])]:
-                found += [
-                    Violation(each.rule, (*pods.path, *each.path), each.message, on_key=each.on_key)
-                    for each in own
-                ]
+            in_template = [*_metadata(pods.template), *_pod(pods.template["spec"], body["kind"])]
+            found += (replace(violation, path=(*pods.path, *violation.path)) for violation in in_template)
         if workload.body is body and not 0 <= workload.min_replicas <= workload.max_replicas:
             found.append(
                 _refused((), f"replicas cannot range from {workload.min_replicas} to {workload.max_replicas}")
@@ -63,7 +67,7 @@ def _refused(path: KeyPath, message: str, on_key: bool = False) -> Violation:
 
 
 def _missing(body: Json) -> Iterator[Violation]:
-    """Fields that the schemas call optional."""
+    """Yields the missing fields that the server requires, although the schemas call them optional."""
     is_headless = dig(body, ("spec", "clusterIP")) == "None" or dig(body, ("spec", "externalName"))
     needed: dict[str, list[KeyPath]] = {
         "Service": [] if is_headless else [("spec", "ports")],
@@ -104,7 +108,10 @@ def _pod(pod: Json, kind: str) -> Iterator[Violation]:
     if not pod.get("containers"):
         yield _refused(("spec",), "a pod needs a container")
     volumes = [volume["name"] for volume in pod.get("volumes") or ()]
-    for what, names in (("volume", volumes), ("container", [each["name"] for each in containers(pod)])):
+    for what, names in (
+        ("volume", volumes),
+        ("container", [container["name"] for container in containers(pod)]),
+    ):
         for name in sorted({name for name in names if names.count(name) > 1 or not _LABEL.fullmatch(name)}):
             yield _refused(("spec",), f"{name} cannot name a {what}: it is not a DNS label, or is used twice")
     for path, value in descend(pod.get("volumes") or []):

@@ -25,8 +25,8 @@ def check_schemas(manifest: Manifest, cluster: Cluster | None, pulled: PulledSch
             yield from _check_in_cluster(manifest, cluster, pulled)
         elif pulled:
             for body in manifest.objects:
-                if home := pulled.home_of(body):
-                    yield from _check_custom_resource(manifest, body, home, pulled, [])
+                if serving := pulled.cluster_serving(body):
+                    yield from _check_custom_resource(manifest, body, serving, pulled, [])
     except DamagedFileError as error:
         message = "this file is missing, or is not as this version of gpuplane would pull it"
         yield Finding(rules.SCHEMA, message, Origin(error.path), "run gpuplane schemas pull", span=Span())

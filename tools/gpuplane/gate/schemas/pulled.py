@@ -1,4 +1,4 @@
-"""The schemas that `gpuplane schemas pull` stored. A file is read when an object first needs it."""
+"""Reads the schemas that `gpuplane schemas pull` stored. A file is read when an object first needs it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,24 +18,28 @@ from gpuplane.model.violations import Violation
 
 
 class DamagedFileError(Exception):
+    """A stored file is missing, or is not as it was pulled."""
+
     def __init__(self, path: str) -> None:
         self.path = path
 
 
 @dataclass(frozen=True)
 class Unserved:
+    """Says that a cluster's stored schemas do not have an object's kind or version."""
+
     message: str
     help: str
 
 
 class PulledSchemas:
-    """Methods raise DamagedFileError for a file that is missing, or is not as it was pulled."""
+    """The stored schemas of all clusters. It is false if there are none. Its methods may raise DamagedFileError."""
 
     def __init__(self, tree: SourceTree, platform: Platform) -> None:
         self._tree = tree
         folders = tree.entries(FOLDER) if tree.entries("platform").get("schemas") == "folder" else {}
         self._clusters = {
-            name: each for name, each in platform.clusters.items() if folders.get(name) == "folder"
+            name: cluster for name, cluster in platform.clusters.items() if folders.get(name) == "folder"
         }
         self._served = cache(self._read_index)
         self._schema = cache(self._read_schema)
@@ -43,13 +47,19 @@ class PulledSchemas:
     def __bool__(self) -> bool:
         return bool(self._clusters)
 
-    def home_of(self, body: Json) -> Cluster | None:
-        """For Argo CD's objects, whose cluster no document names: one that has their kind, its own first."""
+    def cluster_serving(self, body: Json) -> Cluster | None:
+        """Returns a cluster that serves this object's kind, preferring the one that Argo CD runs in.
+
+        This is for Argo CD's objects, whose cluster no document names.
+        """
         kind = qualified(body["kind"], body["apiVersion"].rpartition("/")[0])
-        clusters = sorted(self._clusters.values(), key=lambda each: (each.server != OWN_CLUSTER, each.name))
-        return next((each for each in clusters if self._served(each.name).get(kind)), None)
+        clusters = sorted(
+            self._clusters.values(), key=lambda cluster: (cluster.server != OWN_CLUSTER, cluster.name)
+        )
+        return next((cluster for cluster in clusters if self._served(cluster.name).get(kind)), None)
 
     def check(self, body: Json, cluster: str) -> list[Violation] | Unserved:
+        """Checks a custom resource against a cluster's stored schema. Without stored schemas, anything passes."""
         if cluster not in self._clusters:
             return []
         group, _, version = body["apiVersion"].rpartition("/")

@@ -1,4 +1,4 @@
-"""Schedules that the API server or KEDA would refuse, or that would never come round."""
+"""Finds schedules that the API server or KEDA would refuse, or that would never run."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,15 +25,14 @@ _HELP = 'write minute, hour, day of the month, month and day of the week, such a
 
 
 def schedule_violations(body: Json) -> Iterator[Violation]:
+    """Yields the problems in the schedules and time zones of a CronJob or a ScaledObject."""
     if body["kind"] == "CronJob":
         yield from _violations(body, ("spec",), ("schedule",), "timeZone")
-    for index, trigger in enumerate(
-        dig(body, ("spec", "triggers"), ()) if body["kind"] == "ScaledObject" else ()
-    ):
+    triggers = dig(body, ("spec", "triggers"), ()) if body["kind"] == "ScaledObject" else ()
+    for index, trigger in enumerate(triggers):
         if dig(trigger, ("type",)) == "cron":
-            yield from _violations(
-                body, ("spec", "triggers", index, "metadata"), ("start", "end"), "timezone"
-            )
+            path = ("spec", "triggers", index, "metadata")
+            yield from _violations(body, path, ("start", "end"), "timezone")
 
 
 def _violations(body: Json, path: KeyPath, fields: Sequence[str], zone_field: str) -> Iterator[Violation]:
@@ -53,6 +52,7 @@ def _zones() -> set[str]:
 
 
 def _check(schedule: str) -> None:
+    """Raises ValueError, with the reason, if a cron expression is not valid."""
     if schedule in _SHORTHANDS:
         return
     if "TZ=" in schedule:
@@ -60,12 +60,14 @@ def _check(schedule: str) -> None:
     if len(fields := schedule.split()) != len(_FIELDS):
         raise ValueError(f"a schedule has five fields, not {len(fields)}")
     _, _, days, months, _ = (_values(text, *field) for text, field in zip(fields, _FIELDS, strict=True))
-    # With a day of the week as well, either one is enough.
+    # A schedule that also names a day of the week runs on either day, so it always runs at some time.
     if fields[4] in ("*", "?") and min(days) > max(_DAYS_IN[month - 1] for month in months):
         raise ValueError("no month of this schedule has such a day, so it would never run")
 
 
 def _values(text: str, what: str, low: int, high: int, names: tuple[str, ...]) -> set[int]:
+    """Returns the numbers that one field of a cron expression stands for."""
+
     def number(word: str) -> int:
         value = names.index(word) + low if word in names else int(word) if word.isdigit() else -1
         if not low <= value <= high:

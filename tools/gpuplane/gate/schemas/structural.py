@@ -1,7 +1,7 @@
-"""A CRD's schema, read as the API server reads it under strict field validation. CEL rules are not evaluated.
+"""Checks objects against a CRD's schema, as the API server does under strict field validation.
 
 An object must pass both when it is created and when it is applied server-side. Only the first refuses every unknown
-field, and only the second refuses a null, which the first drops.
+field, and only the second refuses a null, which the first drops. CEL rules are not evaluated.
 """
 
 from functools import cache
@@ -17,7 +17,7 @@ from gpuplane.model.violations import Violation, without_misspelt
 INTEGER_RANGES = {
     name: {"minimum": -(2**bits), "maximum": 2**bits - 1} for name, bits in (("int32", 31), ("int64", 63))
 }
-"""By format, because the validator knows nothing of these two."""
+"""The bounds of each integer format, which the validator does not know."""
 
 _ROOT = "_root"
 _AS_IN_JSON_SCHEMA = {"type", "enum", "required", "multipleOf", "minimum", "maximum"} | {
@@ -34,6 +34,8 @@ _BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
 
 
 class StructuralSchema:
+    """The schema of one version of a custom kind. `shapes` has the definitions that it refers to."""
+
     def __init__(self, root: Json, shapes: Json) -> None:
         self._root, self._shapes = root, shapes
         self._translated: Json = {}
@@ -49,7 +51,10 @@ class StructuralSchema:
         return self._shapes[schema["$ref"].removeprefix(REFERENCE)] if "$ref" in schema else schema
 
     def _translate(self, schema: Json, *, closed: bool = True) -> Json:
-        """Into JSON Schema. Only known keywords pass, so no file can make the validator fetch a reference."""
+        """Returns the schema as JSON Schema.
+
+        Only known keywords are copied, so no file can make the validator fetch a reference.
+        """
         if "$ref" in schema:
             name = schema["$ref"].removeprefix(REFERENCE)
             if name not in self._translated:
@@ -59,7 +64,8 @@ class StructuralSchema:
         if "items" in schema:
             result["items"] = self._translate(schema["items"], closed=closed)
         fields = {
-            name: self._translate(each, closed=closed) for name, each in schema.get("properties", {}).items()
+            name: self._translate(field, closed=closed)
+            for name, field in schema.get("properties", {}).items()
         }
         if schema.get("x-kubernetes-embedded-resource"):
             own = self._shape(dig(schema, ("properties", "metadata"), {})).get("properties", {})
@@ -75,17 +81,20 @@ class StructuralSchema:
             result["additionalProperties"] = False
         # These only restrict fields that are declared outside them.
         for key in schema.keys() & {"allOf", "anyOf", "oneOf"}:
-            result[key] = [self._translate(each, closed=False) for each in schema[key]]
+            result[key] = [self._translate(option, closed=False) for option in schema[key]]
         return result | ({"not": self._translate(schema["not"], closed=False)} if "not" in schema else {})
 
     def _defaulted(self, value: Any, declared: Json, path: KeyPath, repeats: list[Violation]) -> Any:
-        """A copy with the defaults that the server fills in before it validates."""
+        """Returns a copy with the defaults that the server fills in before it validates.
+
+        Duplicate entries of lists are added to `repeats` on the way.
+        """
         schema = self._shape(declared)
         if value is None and not schema.get("nullable"):
             value = schema.get("default")
         if isinstance(value, list) and "items" in schema:
             value = [
-                self._defaulted(each, schema["items"], (*path, at), repeats) for at, each in enumerate(value)
+                self._defaulted(item, schema["items"], (*path, at), repeats) for at, item in enumerate(value)
             ]
             repeats += _repeats(value, schema, path)
         elif isinstance(value, dict):
@@ -100,7 +109,7 @@ class StructuralSchema:
 
 
 def _bounds(schema: Json) -> Json:
-    """What a schema says of a value itself, and not of its parts."""
+    """Returns the keywords that restrict a value itself, and not its parts."""
     form = schema.get("format", "")
     result: Json = INTEGER_RANGES.get(form, {}) | {
         key: schema[key] for key in schema.keys() & _AS_IN_JSON_SCHEMA
@@ -120,7 +129,7 @@ def _bounds(schema: Json) -> Json:
 
 @cache
 def _compiles(pattern: str) -> bool:
-    """Go has a few constructs of its own. A pattern with one is left to the server."""
+    """Returns whether the validator accepts a pattern. One with a construct that only Go has is left to the server."""
     try:
         Schema({_ROOT: {"pattern": pattern}}, _ROOT)
     except ValueError:
@@ -129,6 +138,7 @@ def _compiles(pattern: str) -> bool:
 
 
 def _repeats(items: list[Any], schema: Json, path: KeyPath) -> list[Violation]:
+    """Returns a violation for each duplicate in a list whose entries must be unique."""
     if schema.get("x-kubernetes-list-type") not in ("map", "set"):
         return []
     keys = schema.get("x-kubernetes-list-map-keys", [])

@@ -1,4 +1,4 @@
-"""`cost`: GPU hours and their price, read from Prometheus.
+"""`cost` reads GPU hours from Prometheus, and prices them.
 
 Start at `bill.py`. The queries come from `compile/monitoring/`, which also renders them as recording rules.
 """

@@ -1,7 +1,7 @@
-"""`cost`: asking each cluster's Prometheus who held its GPUs."""
+"""`cost` asks each cluster's Prometheus who used its GPUs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
@@ -18,47 +18,45 @@ from gpuplane.pipeline.sources import Sources, read_sources
 
 
 @dataclass(frozen=True)
-class Question:
+class CostQuery:
+    """The options of `cost`."""
+
     period: Period
     envs: Sequence[str]
     clusters: Sequence[str]
     urls: Mapping[str | None, str]
-    """By cluster. That of None is for all the others."""
+    """The address of each cluster's Prometheus. The key None stands for all other clusters."""
     seconds: int
-    token: str | None = field(repr=False)
 
 
-def bill(root: Path, question: Question) -> Bill:
+def bill(root: Path, query: CostQuery) -> Bill:
+    """Returns the GPU hours of the period, and the gaps in which Prometheus has no data."""
     sources = read_sources(FolderTree(root))
     if has_errors(sources.findings):
         raise RefusalError(
             "errors in the platform's sources could hide owners or prices. Run gpuplane check."
         )
-    meters = _meters(sources, question)
-    readings = [meter.read(question.period) for meter in meters]
-    usage = [
-        each
-        for found, _ in readings
-        for each in found
-        if not question.envs or each.names["environment"] in question.envs
-    ]
-    gaps = [gap for _, found in readings for gap in found]
-    return Bill(question.period, [meter.cluster.name for meter in meters], usage, gaps)
+    meters = _meters(sources, query)
+    usage, gaps = [], []
+    for meter in meters:
+        found, missing = meter.read(query.period)
+        usage += [entry for entry in found if not query.envs or entry.names["environment"] in query.envs]
+        gaps += missing
+    return Bill(query.period, [meter.cluster.name for meter in meters], usage, gaps)
 
 
-def _meters(sources: Sources, question: Question) -> list[Meter]:
+def _meters(sources: Sources, query: CostQuery) -> list[Meter]:
+    """Returns a Meter for each chosen cluster. Refuses two clusters that would count the same series."""
     meters = []
-    for cluster in _clusters(sources, question):
-        given = question.urls.get(cluster.name, question.urls.get(None))
+    for cluster in _clusters(sources, query):
+        given = query.urls.get(cluster.name, query.urls.get(None))
         url = dig(cluster.addons, (metrics.ADDON, "url")) if given is None else given
         if url is None:
             raise UsageError(
                 f"the address of {cluster.name}'s Prometheus is not known. Give --prometheus {cluster.name}=URL, "
                 f"set url for the add-on {metrics.ADDON} in {cluster.origin.file}, or choose others with --cluster."
             )
-        meters.append(
-            Meter(cluster, sources, Prometheus(cluster.name, url, question.token, question.seconds))
-        )
+        meters.append(Meter(cluster, sources, Prometheus(cluster.name, url, query.seconds)))
     for first, second in combinations(meters, 2):
         own, other = first.scraped.labels, second.scraped.labels
         if first.server.url == second.server.url and all(other.get(k, v) == v for k, v in own.items()):
@@ -70,20 +68,21 @@ def _meters(sources: Sources, question: Question) -> list[Meter]:
     return meters
 
 
-def _clusters(sources: Sources, question: Question) -> list[Cluster]:
+def _clusters(sources: Sources, query: CostQuery) -> list[Cluster]:
+    """Returns the clusters with GPUs that `--env` and `--cluster` choose."""
     platform = sources.platform
-    for name in (*question.clusters, *filter(None, question.urls)):
+    for name in (*query.clusters, *filter(None, query.urls)):
         if name not in platform.clusters:
             raise UsageError(
                 f"there is no cluster {name}; {suggestion(name, platform.clusters, 'there are')}"
             )
-    envs = sources.environments(question.envs)
+    envs = sources.environments(query.envs)
     chosen = [
         cluster
         for name, cluster in sorted(platform.clusters.items())
-        if (not question.clusters or name in question.clusters)
-        and (not question.envs or set(envs) & set(platform.users_of(cluster)))
-        and any(platform.hardware[each].resource for each in cluster.nodes)
+        if (not query.clusters or name in query.clusters)
+        and (not query.envs or set(envs) & set(platform.users_of(cluster)))
+        and any(platform.hardware[hardware].resource for hardware in cluster.nodes)
     ]
     if not chosen:
         raise UsageError("no cluster with GPUs is among those of --env and --cluster")

@@ -1,3 +1,3 @@
-"""What costs can be grouped by. Apart from the other types of cost, so that `--help` need not import those."""
+"""Lists what costs can be grouped by. It is a module of its own, so that `--help` need not import the rest."""
 
 DIMENSIONS = ("tenant", "cost-center", "environment", "cluster", "namespace", "component", "type", "hardware")

@@ -1,4 +1,4 @@
-"""A bill as a table, as JSON's data and as CSV. What is not known is never shown as zero."""
+"""Formats a bill as a table, as JSON data and as CSV. An unknown figure is never shown as zero."""
 
 import csv
 import io
@@ -11,7 +11,7 @@ from gpuplane.model.values import Json
 from gpuplane.write.spelling import camel_case, timestamp
 from gpuplane.write.terminal import one_line, padded
 
-_OF_THE_OWNER = ("tenant", "cost-center", "environment")
+_OWNER_DIMENSIONS = ("tenant", "cost-center", "environment")
 _FIGURES = ("allocatedHours", "busyHours", "unmeasuredHours", "cost", "knownCost", "unpricedHours")
 _PATHS = {
     "golden": "on golden paths",
@@ -19,7 +19,7 @@ _PATHS = {
     "unknown": "of no known type",
     "unattributed": "outside any tenant",
 }
-_LOST = {"kube-state-metrics": "no GPUs are", "dcgm-exporter": "GPUs claimed through DRA are not"}
+_NOT_COUNTED = {"kube-state-metrics": "no GPUs are", "dcgm-exporter": "GPUs claimed through DRA are not"}
 _LISTED_GAPS = 10
 
 
@@ -31,16 +31,16 @@ def bill_text(bill: Bill, by: Sequence[str]) -> str:
     if bill.usage:
         heads = [name.replace("-", " ").upper() for name in by]
         rows = [[*heads, "GPU HOURS", "BUSY", "UNMEASURED", "COST"]]
-        rows += [[*_shown(names), *_cells(each)] for names, each in bill.rows(by)]
+        rows += [[*_shown(names), *_cells(amount)] for names, amount in bill.rows(by)]
         rows.append(["total", *[""] * (len(by) - 1), *_cells(Sum(bill.usage))])
         total = Sum(bill.usage).allocated
-        shares = [
+        percentages = [
             f"{bill.hours_on(path) / total:.1%} {_PATHS[path]}"
             for path in PATHS
             if path in PATHS[:2] or bill.hours_on(path)
         ]
         table = map("  ".join, padded(rows, right=range(len(by), len(rows[0]))))
-        lines += ["", *table, "", f"GPU hours: {', '.join(shares)}."]
+        lines += ["", *table, "", f"GPU hours: {', '.join(percentages)}."]
     else:
         lines += ["", f"No GPU hours {'were recorded' if bill.gaps else 'were allocated'}."]
     if bill.gaps:
@@ -53,7 +53,7 @@ def bill_text(bill: Bill, by: Sequence[str]) -> str:
 
 def _gap(gap: Gap) -> str:
     when = f"{gap.period.hours:,.2f} h, {_minute(gap.period.start)} to {_minute(gap.period.end)}"
-    return f"  {gap.cluster}: {when}. Without {gap.source}, {_LOST[gap.source]} counted."
+    return f"  {gap.cluster}: {when}. Without {gap.source}, {_NOT_COUNTED[gap.source]} counted."
 
 
 def _minute(time: datetime) -> str:
@@ -61,19 +61,19 @@ def _minute(time: datetime) -> str:
 
 
 def _shown(names: Mapping[str, str | None]) -> list[str]:
-    """The brackets keep these apart from a tenant or component of the same name."""
+    """Returns a row's names. A missing one is shown in brackets, which no tenant's or component's name can have."""
     return [
-        one_line(value) if value else "(unattributed)" if name in _OF_THE_OWNER else "(unknown)"
+        one_line(value) if value else "(unattributed)" if name in _OWNER_DIMENSIONS else "(unknown)"
         for name, value in names.items()
     ]
 
 
-def _cells(each: Sum) -> list[str]:
-    money = f"{each.known_cost:,.2f}"
-    if each.unpriced:
-        money = "unknown" if each.unpriced == each.allocated else f"{money} + unknown"
-    busy = "unknown" if each.busy is None else f"{each.busy:,.2f}"
-    return [f"{each.allocated:,.2f}", busy, f"{each.unmeasured:,.2f}", money]
+def _cells(amount: Sum) -> list[str]:
+    money = f"{amount.known_cost:,.2f}"
+    if amount.unpriced:
+        money = "unknown" if amount.unpriced == amount.allocated else f"{money} + unknown"
+    busy = "unknown" if amount.busy is None else f"{amount.busy:,.2f}"
+    return [f"{amount.allocated:,.2f}", busy, f"{amount.unmeasured:,.2f}", money]
 
 
 def bill_data(bill: Bill, by: Sequence[str]) -> Json:
@@ -85,58 +85,54 @@ def bill_data(bill: Bill, by: Sequence[str]) -> Json:
         "clusters": list(bill.clusters),
         "complete": not bill.gaps,
         "rows": [
-            {**{camel_case(name): value for name, value in names.items()}, **_figures(each)}
-            for names, each in bill.rows(by)
+            {**{camel_case(name): value for name, value in names.items()}, **_figures(amount)}
+            for names, amount in bill.rows(by)
         ],
         "total": _figures(bill.total) if bill.total else None,
         "paths": paths or None,
         "gaps": [
-            {
-                "cluster": gap.cluster,
-                "source": gap.source,
-                **_span(gap.period),
-                "hours": round(gap.period.hours, 4),
-            }
+            {"cluster": gap.cluster, "source": gap.source, **_span(gap.period), "hours": _hours(gap)}
             for gap in bill.gaps
         ],
     }
+
+
+def _hours(gap: Gap) -> float:
+    return round(gap.period.hours, 4)
 
 
 def _span(period: Period) -> Json:
     return {"from": timestamp(period.start), "to": timestamp(period.end)}
 
 
-def _figures(each: Sum) -> Json:
-    cost = None if each.unpriced else each.known_cost
-    values = (each.allocated, each.busy, each.unmeasured, cost, each.known_cost, each.unpriced)
+def _figures(amount: Sum) -> Json:
+    cost = None if amount.unpriced else amount.known_cost
+    values = (amount.allocated, amount.busy, amount.unmeasured, cost, amount.known_cost, amount.unpriced)
     return {name: value and round(value, 4) for name, value in zip(_FIGURES, values, strict=True)}
 
 
 def bill_csv(bill: Bill, by: Sequence[str]) -> str:
-    """Gaps are rows too, so that the file cannot be taken for complete. It has no total to be summed by mistake."""
+    """Returns the bill as CSV.
+
+    Gaps are rows too, so that the file does not look complete when it is not. It has no total row, which could be
+    summed by mistake.
+    """
     names = list(map(camel_case, by))
-    columns = dict.fromkeys(
-        ["record", "from", "to", *names, *_FIGURES, "gapCluster", "gapSource", "gapHours"]
-    )
-    rows = [
-        {
-            "record": "usage",
-            **_span(bill.period),
-            **dict(zip(names, _shown(key), strict=True)),
-            **_figures(each),
-        }
-        for key, each in bill.rows(by)
-    ]
+    columns = ["record", "from", "to", *names, *_FIGURES, "gapCluster", "gapSource", "gapHours"]
+    rows = []
+    for key, amount in bill.rows(by):
+        owner = dict(zip(names, _shown(key), strict=True))
+        rows.append({"record": "usage", **_span(bill.period), **owner, **_figures(amount)})
     for gap in bill.gaps:
-        about = {"gapCluster": gap.cluster, "gapSource": gap.source, "gapHours": round(gap.period.hours, 4)}
+        about = {"gapCluster": gap.cluster, "gapSource": gap.source, "gapHours": _hours(gap)}
         rows.append({"record": "gap", **_span(gap.period), **about})
     text = io.StringIO()
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
-    writer.writerows({name: _inert(value) for name, value in row.items()} for row in rows)
+    writer.writerows({name: _escaped(value) for name, value in row.items()} for row in rows)
     return text.getvalue()
 
 
-def _inert(value: object) -> object:
-    """A spreadsheet runs a cell that starts with one of these signs, and in some locales ends a cell at `;`."""
+def _escaped(value: object) -> object:
+    """Escapes text that a spreadsheet would run as a formula. In some locales, a `;` starts a new cell."""
     return re.sub(r"(^|;)(?=[\s\"]*[-=+@])", r"\1'", value) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""`doctor`: compares what `platform/` declares with the real clusters.
+"""`doctor` compares what `platform/` declares with the real clusters.
 
 Start at `examine.py`, which lists the checks.
 """

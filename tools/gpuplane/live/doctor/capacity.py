@@ -1,11 +1,13 @@
-"""What nodes can give to pods, and the GPUs that the platform does not know of or does not hand out."""
+"""Checks what nodes can give to pods, and finds GPUs that the platform does not know of or does not control."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
+from gpuplane.cluster.client import ref
 from gpuplane.live.doctor.nodes import is_in_service
-from gpuplane.live.doctor.subject import Results, Subject, labels_of, name_of, names
+from gpuplane.live.doctor.subject import Results, Subject, labels_of, names
+from gpuplane.live.objects import name_of
 from gpuplane.model import labels, rules
 from gpuplane.model.findings import Finding, Origin, listing
 from gpuplane.model.hardware import Hardware
@@ -23,30 +25,30 @@ _QUEUED = (labels.QUEUE, "kueue.x-k8s.io/managed", "kueue.x-k8s.io/podset")
 
 
 def allocatable(subject: Subject) -> Results:
+    """Checks that each node's allocatable resources match its Hardware."""
     for pool in subject.pools:
         nodes = list(filter(is_in_service, subject.nodes_of(pool)))
         for resource, amount, place in _promised(pool):
-            having = {name_of(node): _allocatable(node).get(resource, 0) for node in nodes}
-            if short := [node for node in nodes if having[name_of(node)] < amount]:
-                least = readable(resource, min(having.values()))
+            promised = readable(resource, amount)
+            amounts = {name_of(node): _allocatable(node).get(resource, 0) for node in nodes}
+            if short := [node for node in nodes if amounts[name_of(node)] < amount]:
+                least = readable(resource, min(amounts.values()))
                 message = (
-                    f"{pool.name} promises {readable(resource, amount)} of {resource} on each node, "
+                    f"{pool.name} promises {promised} of {resource} on each node, "
                     f"and as little as {least} is allocatable on {names(short)}"
                 )
-                yield Finding(rules.NODE_RESOURCES, message, place, _remedy(pool, resource, least))
-            elif resource == pool.resource and (rich := [n for n in nodes if having[name_of(n)] > amount]):
-                message = (
-                    f"more than {readable(resource, amount)} of {resource} is allocatable on {names(rich)}"
-                )
+                yield Finding(rules.NODE_RESOURCES, message, place, _shortage_help(pool, resource, least))
+            elif resource == pool.resource and (larger := [n for n in nodes if amounts[name_of(n)] > amount]):
+                message = f"more than {promised} of {resource} is allocatable on {names(larger)}"
                 help = "raise gpus, or declare slices if the device plugin shares them"
                 yield Finding(rules.NODE_RESOURCES, message, place, help, "warning")
 
 
 def daemons(subject: Subject) -> Results:
-    """A Hardware's node is what is left for workloads, so a pod that asks for all of it must still fit."""
+    """Checks that DaemonSets leave what a Hardware promises, so that a pod which asks for a whole node still fits."""
     taken: dict[str, Resources] = {}
     for pod in subject.pods:
-        if _owner(pod).get("kind") in ("DaemonSet", "Node"):
+        if _controller_of(pod).get("kind") in ("DaemonSet", "Node"):
             node = pod["spec"]["nodeName"]
             taken[node] = total((taken.get(node, {}), pod_requests(pod["spec"])))
     for pool in subject.pools:
@@ -67,17 +69,17 @@ def daemons(subject: Subject) -> Results:
 
 
 def devices(subject: Subject) -> Results:
-    for pool in (each for each in subject.pools if each.device_class):
-        found = subject.facts.find(_DRA, "DeviceClass", pool.device_class or "")
+    """Checks that each DeviceClass exists, and that its driver publishes enough devices for each node."""
+    for pool in (pool for pool in subject.pools if pool.device_class):
+        found = subject.client.find(ref(_DRA, "DeviceClass", pool.device_class or ""))
         if found is None:
             message = f"{subject.cluster.name} has no DeviceClass {pool.device_class}"
             place = pool.origin.at("spec", "deviceClass")
             yield Finding(rules.DEVICE_CLASS, message, place, "install the DRA driver, which brings it")
             continue
-        selectors = " ".join(
-            dig(each, ("cel", "expression"), "") for each in dig(found, ("spec", "selectors"), ())
-        )
-        if not (driver := _DRIVER.search(selectors)):
+        selectors = dig(found, ("spec", "selectors"), ())
+        expressions = " ".join(dig(selector, ("cel", "expression"), "") for selector in selectors)
+        if not (driver := _DRIVER.search(expressions)):
             yield f"the DeviceClass {pool.device_class} names no driver whose devices could be counted"
             continue
         published = _devices(subject, re.escape(driver[1]))
@@ -89,19 +91,25 @@ def devices(subject: Subject) -> Results:
 
 
 def undescribed(subject: Subject) -> Results:
+    """Warns of nodes with GPUs that no Hardware describes."""
     claimable = _devices(subject, r".*\bgpu\b.*")
     groups: dict[str, list[Json]] = {}
     for node in subject.nodes:
         pool = subject.pool_of(node)
-        if not (pool and pool.resource) and (_gpus(subject, _allocatable(node)) or claimable[name_of(node)]):
-            groups.setdefault(_nearest(subject, node), []).append(node)
+        if not (pool and pool.resource) and (
+            _has_gpus(subject, _allocatable(node)) or claimable[name_of(node)]
+        ):
+            groups.setdefault(_undescribed_help(subject, node), []).append(node)
     for help, nodes in groups.items():
         message = f"no Hardware of {subject.cluster.name} describes the GPUs of {names(nodes)}"
         yield Finding(rules.UNKNOWN_NODE, message, subject.at("nodes", on_key=True), help, "warning")
 
 
 def unqueued(subject: Subject) -> Results:
-    """Kueue marks the pods that it admits. Older versions marked only their Job."""
+    """Finds pods that use GPUs without Kueue's admission.
+
+    Kueue labels the pods that it admits. Older versions labelled only their Job.
+    """
     claiming = {
         name_of(node) for pool in subject.pools if pool.device_class for node in subject.nodes_of(pool)
     }
@@ -110,14 +118,14 @@ def unqueued(subject: Subject) -> Results:
         for pod in subject.pods
         if labels_of(pod).keys().isdisjoint(_QUEUED)
         and (
-            _gpus(subject, pod_requests(pod["spec"]))
+            _has_gpus(subject, pod_requests(pod["spec"]))
             or (pod["spec"].get("resourceClaims") and pod["spec"]["nodeName"] in claiming)
         )
     ]
-    jobs = subject.facts.list("batch/v1", "Job", labels=labels.QUEUE) if unmarked else ()
+    jobs = subject.objects("batch/v1", "Job", labels=labels.QUEUE) if unmarked else ()
     queued = {job["metadata"]["uid"] for job in jobs}
     by_namespace: dict[str, list[Json]] = {}
-    for pod in (pod for pod in unmarked if _owner(pod).get("uid") not in queued):
+    for pod in (pod for pod in unmarked if _controller_of(pod).get("uid") not in queued):
         by_namespace.setdefault(pod["metadata"]["namespace"], []).append(pod)
     for namespace, pods in by_namespace.items():
         message = f"pods in {namespace} hold GPUs outside any queue: {names(pods)}"
@@ -126,9 +134,10 @@ def unqueued(subject: Subject) -> Results:
 
 
 def _promised(pool: Hardware) -> Iterator[tuple[str, int, Origin]]:
+    """Yields each resource that a Hardware promises on a node, with its amount and the place that declares it."""
     spec = pool.origin.at("spec")
-    for each in pool.slices:
-        yield each.resource or "", each.gpus * UNIT, spec.at("slices", each.name, on_key=True)
+    for part in pool.slices:
+        yield part.resource or "", part.gpus * UNIT, spec.at("slices", part.name, on_key=True)
     for resource, amount in pool.node.items():
         if resource != pool.resource:
             path = (resource,) if resource in ("cpu", "memory") else ("resources", resource)
@@ -137,8 +146,9 @@ def _promised(pool: Hardware) -> Iterator[tuple[str, int, Origin]]:
             yield resource, amount, spec.at("node", "gpus")
 
 
-def _remedy(pool: Hardware, resource: str, least: str) -> str:
-    if cut := next((each.cut for each in pool.slices if each.resource == resource), None):
+def _shortage_help(pool: Hardware, resource: str, least: str) -> str:
+    """Returns the help for nodes that have too little of a resource."""
+    if cut := next((part.cut for part in pool.slices if part.resource == resource), None):
         keys = ["nvidia.com/device-plugin.config", *(["nvidia.com/mig.config"] if cut.profile else [])]
         return f"label the nodes {' and '.join(f'{key}=gpuplane.{pool.name}' for key in keys)}"
     if "/" in resource:
@@ -146,8 +156,8 @@ def _remedy(pool: Hardware, resource: str, least: str) -> str:
     return f"declare at most {least}, less what DaemonSets request"
 
 
-def _nearest(subject: Subject, node: Json) -> str:
-    """Help for a node: the Hardware that it most likely is, and what keeps it from being that."""
+def _undescribed_help(subject: Subject, node: Json) -> str:
+    """Returns the help for an undescribed node: the Hardware that it most likely is, and why it does not match."""
     has, amounts = labels_of(node), _allocatable(node)
     for pool in subject.platform.hardware.values():
         if pool.resource and not pool.cut and pool.node_labels.items() <= has.items():
@@ -162,16 +172,16 @@ def _nearest(subject: Subject, node: Json) -> str:
 
 
 def _devices(subject: Subject, driver: str) -> Counter[str]:
-    """By node, of the drivers that match a pattern."""
+    """Counts each node's DRA devices whose driver matches a pattern."""
     counts: Counter[str] = Counter()
-    for spec in (each["spec"] for each in subject.facts.list(_DRA, "ResourceSlice")):
+    for spec in (body["spec"] for body in subject.objects(_DRA, "ResourceSlice")):
         if re.fullmatch(driver, spec["driver"]):
             counts[spec.get("nodeName", "")] += len(spec.get("devices") or ())
     return counts
 
 
-def _gpus(subject: Subject, amounts: Resources) -> bool:
-    declared = {each.resource for each in subject.platform.hardware.values()}
+def _has_gpus(subject: Subject, amounts: Resources) -> bool:
+    declared = {hardware.resource for hardware in subject.platform.hardware.values()}
     return any(
         amount and (name in declared or _ACCELERATOR.fullmatch(name)) for name, amount in amounts.items()
     )
@@ -181,5 +191,7 @@ def _allocatable(node: Json) -> Resources:
     return {name: parse(text) for name, text in dig(node, ("status", "allocatable"), {}).items()}
 
 
-def _owner(pod: Json) -> Json:
-    return next((each for each in pod["metadata"].get("ownerReferences", ()) if each.get("controller")), {})
+def _controller_of(pod: Json) -> Json:
+    return next(
+        (owner for owner in pod["metadata"].get("ownerReferences", ()) if owner.get("controller")), {}
+    )

@@ -1,4 +1,4 @@
-"""`doctor`: holding the working tree's declarations against the clusters. It only reads."""
+"""`doctor` compares the working tree's declarations with the real clusters. It only reads."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,7 +8,6 @@ from gpuplane.cluster.connections import Connection, Selection, connect
 from gpuplane.cluster.errors import ForbiddenError
 from gpuplane.compile.operators import operator_manifests
 from gpuplane.live.doctor import capacity, kueue, nodes, software
-from gpuplane.live.doctor.facts import ClusterFacts
 from gpuplane.live.doctor.results import Checkup, Unchecked
 from gpuplane.live.doctor.subject import Results, Subject
 from gpuplane.load.folder import FolderTree
@@ -37,23 +36,25 @@ _CHECKS: dict[str, Callable[[Subject], Results]] = {
 
 
 def examine(root: Path, selection: Selection) -> list[Checkup]:
+    """Runs every check on each selected cluster."""
     sources = read_sources(FolderTree(root))
     if KINDS_FILE in sources.catalogue.broken:
         raise RefusalError(
             f"{KINDS_FILE} has errors, so the kinds to look for are not known. Run gpuplane check."
         )
-    return [_checkup(sources, selection.env, each) for each in connect(sources.platform, selection)]
+    return [
+        _checkup(sources, selection.env, connection) for connection in connect(sources.platform, selection)
+    ]
 
 
 def _checkup(sources: Sources, env_name: str, connection: Connection) -> Checkup:
     platform, catalogue, cluster = sources.platform, sources.catalogue, connection.cluster
     env = platform.environments[env_name]
     # Every environment depends on the operators' settings, whether or not it is the one that renders them.
-    carrying = replace(cluster, settings_from=env.name, kueue=cluster.kueue or {})
-    settings = [
-        body for each in operator_manifests(env, carrying, platform, catalogue) for body in each.objects
-    ]
-    subject = Subject(platform, catalogue, env, cluster, ClusterFacts(connection.client), settings)
+    with_settings = replace(cluster, settings_from=env.name, kueue=cluster.kueue or {})
+    manifests, client = operator_manifests(env, with_settings, platform, catalogue), connection.client
+    settings = [body for manifest in manifests for body in manifest.objects]
+    subject = Subject(platform, catalogue, env, cluster, client, client.api_versions(), settings)
     findings: list[Finding] = []
     unchecked: list[Unchecked] = []
     passed = []

@@ -1,11 +1,16 @@
-"""Kueue's settings, and whether an environment's queues admit work."""
+"""Checks Kueue's settings, and whether an environment's queues admit work.
+
+The defaults that are assumed here are in Kueue's `apis/config/v1beta2/defaults.go`.
+"""
 
 import re
 from collections.abc import Iterator
 
 import yaml
 
-from gpuplane.live.doctor.subject import Results, Subject, name_of, names
+from gpuplane.cluster.client import ref
+from gpuplane.live.doctor.subject import Results, Subject, names
+from gpuplane.live.objects import name_of
 from gpuplane.model import labels, rules
 from gpuplane.model.findings import Finding, KeyPath, listing
 from gpuplane.model.objects import KUEUE, condition
@@ -13,16 +18,18 @@ from gpuplane.model.values import Json, dig
 
 _CONFIG_MAP, _FILE = "kueue-manager-config", "controller_manager_config.yaml"
 _WAITS_BY_DEFAULT = (0, 19)
+"""The first version of Kueue that waits for pods to be ready by default."""
 _DEFAULT_TIMEOUT = "30m"
 _DISABLED = "DisableWaitForPodsReady"
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
 def settings(subject: Subject) -> Results:
+    """Compares Kueue's live configuration with the rendered one."""
     cluster = subject.cluster
     [rendered] = (body for body in subject.settings if name_of(body) == _CONFIG_MAP)
     namespace, place = rendered["metadata"]["namespace"], subject.at("kueue")
-    found = subject.facts.find("v1", "ConfigMap", _CONFIG_MAP, namespace)
+    found = subject.client.find(ref("v1", "ConfigMap", _CONFIG_MAP, namespace))
     if (text := dig(found, ("data", _FILE))) is None:
         message = f"{cluster.name} has no Kueue settings in the ConfigMap {namespace}/{_CONFIG_MAP}"
         help = "install Kueue there, or give its namespace as kueue.namespace"
@@ -41,39 +48,42 @@ def settings(subject: Subject) -> Results:
     wanted = yaml.safe_load(rendered["data"][_FILE])
     for message, path in _differences(subject, wanted, live):
         yield Finding(rules.KUEUE_SETTINGS, message, subject.at(*path), help)
-    controller = subject.facts.find("apps/v1", "Deployment", "kueue-controller-manager", namespace)
-    if fault := _waiting(cluster.kueue or {}, live, dig(controller, ("spec", "template", "spec"), {})):
-        yield Finding(rules.KUEUE_SETTINGS, fault, place.at("podsReadyTimeout"), help)
+    controller = subject.client.find(ref("apps/v1", "Deployment", "kueue-controller-manager", namespace))
+    if problem := _pods_ready_problem(
+        cluster.kueue or {}, live, dig(controller, ("spec", "template", "spec"), {})
+    ):
+        yield Finding(rules.KUEUE_SETTINGS, problem, place.at("podsReadyTimeout"), help)
 
 
 def queues(subject: Subject) -> Results:
-    if not subject.facts.serves(KUEUE, "ClusterQueue"):
+    """Checks that the environment's queues are active, except those of a held tenant."""
+    if not subject.serves(KUEUE, "ClusterQueue"):
         yield f"it does not serve {KUEUE}"
         return
     selector = ",".join(map("=".join, labels.for_environment(subject.env.name).items()))
-    unjudged, reported = [], set()
+    undecided, reported = [], set()
     for kind in ("ClusterQueue", "LocalQueue"):
-        for queue in subject.facts.list(KUEUE, kind, labels=selector):
+        for queue in subject.objects(KUEUE, kind, labels=selector):
             active, project = condition(queue, "Active"), labels.of(queue, labels.PROJECT)
             tenant = subject.platform.tenants.get(project)
             if not active:
-                unjudged.append(queue)
+                undecided.append(queue)
             elif active["status"] != "True" and project not in reported:
                 # A LocalQueue is inactive whenever its ClusterQueue is.
                 reported.add(project)
                 if tenant and tenant.held and active.get("reason") == "Stopped":
                     continue
-                message = (
-                    f"{kind} {name_of(queue)} admits nothing: {active.get('message') or active.get('reason')}"
-                )
+                why = active.get("message") or active.get("reason")
+                message = f"{kind} {name_of(queue)} admits nothing: {why}"
                 place = tenant.origin.at("spec", "quota", subject.env.name) if tenant else subject.env.origin
                 help = f"run gpuplane drift --env {subject.env.name}, to see what is missing or was stopped by hand"
                 yield Finding(rules.INACTIVE_QUEUE, message, place, help)
-    if unjudged:
-        yield f"Kueue has not said whether these are active, so it may not be running: {names(unjudged)}"
+    if undecided:
+        yield f"Kueue has not said whether these are active, so it may not be running: {names(undecided)}"
 
 
 def _differences(subject: Subject, wanted: Json, live: Json) -> Iterator[tuple[str, KeyPath]]:
+    """Yields a message for each setting that differs, with the field of the Cluster that it concerns."""
     frameworks = set(dig(live, ("integrations", "frameworks")) or ["batch/job"])
     # Kueue switches on the pod integration for the kinds that need it.
     frameworks |= {"pod"} if "deployment" in frameworks else set()
@@ -85,13 +95,13 @@ def _differences(subject: Subject, wanted: Json, live: Json) -> Iterator[tuple[s
     if lacking := sorted(_mappings(wanted) - _mappings(live)):
         yield f"Kueue does not count {listing(lacking)}", ("kueue",)
     prefixes = tuple(dig(live, ("resources", "excludeResourcePrefixes"), ()))
-    resources = {name for each in subject.offered for name in each.node}
+    resources = {name for hardware in subject.offered for name in hardware.node}
     if ignored := sorted(name for name in resources if name.startswith(prefixes)):
         yield f"Kueue leaves {listing(ignored)} out of every quota", ("kueue",)
 
 
-def _waiting(declared: Json, live: Json, pod: Json) -> str | None:
-    """What is wrong with the time that admitted pods have to become ready."""
+def _pods_ready_problem(declared: Json, live: Json, pod: Json) -> str | None:
+    """Returns what is wrong with the time that admitted pods have to become ready, if anything is."""
     controller = dig(pod, ("containers", 0), {})
     tag = re.search(r":v?(\d+)\.(\d+)", controller.get("image", "").rpartition("/")[2])
     is_old = tag and (int(tag[1]), int(tag[2])) < _WAITS_BY_DEFAULT

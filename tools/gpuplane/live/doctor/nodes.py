@@ -1,28 +1,28 @@
-"""The number of nodes, their labels and their taints, against Hardware."""
+"""Compares the number of nodes, their labels and their taints with the declarations."""
 
 from collections import Counter
 
 from gpuplane.live.doctor.subject import Results, Subject, labels_of, names
+from gpuplane.live.objects import true_condition
 from gpuplane.model import rules
 from gpuplane.model.findings import Finding
 from gpuplane.model.flavors import tolerates
 from gpuplane.model.hardware import Hardware, is_temporary_taint
-from gpuplane.model.objects import condition
 from gpuplane.model.values import Json, dig
 
 
 def counts(subject: Subject) -> Results:
+    """Checks that each Hardware has the declared number of nodes, and that enough of them take pods."""
     cluster = subject.cluster
     for pool in subject.pools:
-        name = next(each.name for each in subject.offered if each.pool == pool.name)
+        name = next(hardware.name for hardware in subject.offered if hardware.pool == pool.name)
         declared, repairs = cluster.nodes[name], cluster.unavailable.get(name, 0)
         nodes, place = subject.nodes_of(pool), subject.at("nodes", pool.name)
         down = [node for node in nodes if not is_in_service(node)]
         message = f"{cluster.name} has {len(nodes)} {pool.name} nodes, and declares {declared}"
         if len(nodes) > declared:
-            yield Finding(
-                rules.NODE_COUNT, message, place, f"declare {len(nodes)}, to promise them all", "warning"
-            )
+            help = f"declare {len(nodes)}, to promise them all"
+            yield Finding(rules.NODE_COUNT, message, place, help, "warning")
         if pool.provisioning is not None:
             continue  # An autoscaled pool's count is its upper limit.
         if len(nodes) < declared - repairs:
@@ -35,6 +35,7 @@ def counts(subject: Subject) -> Results:
 
 
 def labels(subject: Subject) -> Results:
+    """Checks that nodes have their Hardware's topology labels, and that a domain of the declared size exists."""
     for pool in subject.pools:
         nodes = subject.nodes_of(pool)
         for name, level in pool.topology.items():
@@ -52,28 +53,36 @@ def labels(subject: Subject) -> Results:
 
 
 def taints(subject: Subject) -> Results:
+    """Checks that nodes have their Hardware's taints, and no others that would keep its workloads away."""
     for pool in subject.pools:
         nodes, place = subject.nodes_of(pool), pool.origin.at("spec", "taints")
         surplus: dict[str, list[Json]] = {}
         for node in nodes:
             for taint in _taints(node):
-                if _repels(taint) and not is_temporary_taint(taint["key"]) and not _is_tolerated(taint, pool):
-                    surplus.setdefault(_spelled(taint), []).append(node)
+                if (
+                    _blocks_pods(taint)
+                    and not is_temporary_taint(taint["key"])
+                    and not _is_tolerated(taint, pool)
+                ):
+                    surplus.setdefault(_taint_text(taint), []).append(node)
         for text, tainted in surplus.items():
             message = f"no {pool.name} workload tolerates the taint {text} of {names(tainted)}"
             yield Finding(rules.NODE_TAINTS, message, place, "add it to taints, or remove it from the nodes")
         for index, taint in enumerate(pool.taints):
             if bare := [node for node in nodes if not _has_taint(node, taint)]:
-                message = f"any pod can take room on {names(bare)}, for lack of the taint {_spelled(taint)}"
-                help = f"kubectl taint nodes --overwrite -l {_selector(pool)} {_spelled(taint)}"
+                message = (
+                    f"any pod can take room on {names(bare)}, for lack of the taint {_taint_text(taint)}"
+                )
+                help = f"kubectl taint nodes --overwrite -l {_selector(pool)} {_taint_text(taint)}"
                 yield Finding(rules.NODE_TAINTS, message, place.at(index), help, "warning")
 
 
 def is_in_service(node: Json) -> bool:
+    """Returns whether a node is ready, and takes new pods."""
     return (
-        condition(node, "Ready").get("status") == "True"
+        bool(true_condition(node, "Ready"))
         and not dig(node, ("spec", "unschedulable"))
-        and not any(is_temporary_taint(taint["key"]) and _repels(taint) for taint in _taints(node))
+        and not any(is_temporary_taint(taint["key"]) and _blocks_pods(taint) for taint in _taints(node))
     )
 
 
@@ -82,11 +91,11 @@ def _taints(node: Json) -> list[Json]:
 
 
 def _has_taint(node: Json, taint: Json) -> bool:
-    """Whatever its value."""
-    return any((each["key"], each["effect"]) == (taint["key"], taint["effect"]) for each in _taints(node))
+    """Returns whether a node has a taint with this key and effect, whatever its value."""
+    return any((own["key"], own["effect"]) == (taint["key"], taint["effect"]) for own in _taints(node))
 
 
-def _repels(taint: Json) -> bool:
+def _blocks_pods(taint: Json) -> bool:
     return bool(taint["effect"] != "PreferNoSchedule")
 
 
@@ -94,7 +103,7 @@ def _is_tolerated(taint: Json, pool: Hardware) -> bool:
     return any(tolerates(toleration, taint) for toleration in pool.tolerations)
 
 
-def _spelled(taint: Json) -> str:
+def _taint_text(taint: Json) -> str:
     return f"{taint['key']}{'=' + taint['value'] if taint.get('value') else ''}:{taint['effect']}"
 
 

@@ -1,4 +1,4 @@
-"""What `doctor` found, passed and could not check."""
+"""Formats what `doctor` found, what passed and what it could not check, as text and as JSON data."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -12,10 +12,10 @@ from gpuplane.write.terminal import counted, one_line, styled
 
 def checkup_text(checkup: Checkup, colour: bool) -> str:
     lines = [
-        f"{styled(f'not checked[{each.check}]', 'warning', colour)}: {one_line(each.reason)}"
-        for each in checkup.unchecked
+        f"{styled(f'not checked[{part.check}]', 'warning', colour)}: {one_line(part.reason)}"
+        for part in checkup.unchecked
     ]
-    skipped = len({each.check for each in checkup.unchecked})
+    skipped = len({part.check for part in checkup.unchecked})
     parts = (tally(checkup.findings), f"{counted(len(checkup.passed), 'check')} passed")
     summary = ", ".join(filter(None, (*parts, f"{skipped} not checked" if skipped else "")))
     lines.append(one_line(f"Cluster {checkup.cluster} (context {checkup.context}): {summary}."))
@@ -25,15 +25,17 @@ def checkup_text(checkup: Checkup, colour: bool) -> str:
 def checkups_data(checkups: Sequence[Checkup]) -> Json:
     return {
         "findings": [
-            record | {"cluster": each.cluster} for each in checkups for record in records(each.findings)
+            record | {"cluster": checkup.cluster}
+            for checkup in checkups
+            for record in records(checkup.findings)
         ],
         "clusters": [
             {
-                "cluster": each.cluster,
-                "context": each.context,
-                "passed": list(each.passed),
-                "notChecked": list(map(asdict, each.unchecked)),
+                "cluster": checkup.cluster,
+                "context": checkup.context,
+                "passed": list(checkup.passed),
+                "notChecked": list(map(asdict, checkup.unchecked)),
             }
-            for each in checkups
+            for checkup in checkups
         ],
     }

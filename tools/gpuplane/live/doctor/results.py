@@ -1,37 +1,25 @@
-"""What `doctor` asks of a cluster, and what it has to say."""
+"""The types that say what `doctor` found."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from gpuplane.model.findings import Finding
-from gpuplane.model.values import Json
-
-
-class Facts(Protocol):
-    """What one cluster has. A kind that it does not serve has no objects."""
-
-    def version(self) -> Json: ...
-
-    def groups(self) -> Sequence[str]:
-        """Each with its version, as in `apps/v1`."""
-
-    def serves(self, api_version: str, kind: str) -> bool: ...
-
-    def find(self, api_version: str, kind: str, name: str, namespace: str | None = None) -> Json | None: ...
-
-    def list(self, api_version: str, kind: str, *, labels: str = "", fields: str = "") -> Sequence[Json]: ...
 
 
 @dataclass(frozen=True)
 class Unchecked:
+    """A check, or part of one, that could not be made."""
+
     check: str
     reason: str
     forbidden: bool = False
+    """Whether the cluster refused to let the user read something."""
 
 
 @dataclass(frozen=True)
 class Checkup:
+    """The results of all checks on one cluster."""
+
     cluster: str
     context: str
     findings: Sequence[Finding]

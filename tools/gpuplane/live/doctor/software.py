@@ -1,15 +1,20 @@
-"""Kubernetes itself, the kinds that add-ons bring, and storage classes."""
+"""Checks the version of Kubernetes, the kinds that Kueue and add-ons install, and storage classes."""
 
 import re
-from collections.abc import Iterator
 
-from gpuplane.live.doctor.subject import Results, Subject, name_of
+from gpuplane.live.doctor.subject import Results, Subject
+from gpuplane.live.objects import name_of
 from gpuplane.model import rules
-from gpuplane.model.findings import Finding, listing, suggestion
+from gpuplane.model.findings import Finding, Origin, listing, suggestion
 from gpuplane.model.objects import KUEUE
 from gpuplane.model.values import descend, dig, dotted
 
 _KUEUE_KINDS = ("ClusterQueue", "Cohort", "LocalQueue", "ResourceFlavor", "Workload", "WorkloadPriorityClass")
+_SCALING = [
+    (KUEUE, "AdmissionCheck"),
+    (KUEUE, "ProvisioningRequestConfig"),
+    ("autoscaling.x-k8s.io/v1", "ProvisioningRequest"),
+]
 _CLUSTER_POLICY = ("nvidia.com/v1", "ClusterPolicy")
 # Add-ons whose kinds no component renders, so that components/kinds.yaml does not name them.
 _PLATFORM_ADDONS = {
@@ -20,14 +25,15 @@ _PLATFORM_ADDONS = {
 
 
 def version(subject: Subject) -> Results:
-    cluster, found = subject.cluster, subject.facts.version()
+    """Checks the cluster's version and distribution."""
+    cluster, found = subject.cluster, subject.client.read("/version", "read its version")
     # Providers append to the minor version, as in "34+".
     running = ".".join(re.sub(r"\D", "", found.get(part, "")) for part in ("major", "minor"))
     if running != cluster.kubernetes:
         message = f"{cluster.name} runs Kubernetes {running}, and declares {cluster.kubernetes}"
         help = f'declare "{running}", so that the gate checks objects against the right schemas'
         yield Finding(rules.CLUSTER_VERSION, message, subject.at("kubernetes"), help)
-    actual = "openshift" if "security.openshift.io/v1" in subject.facts.groups() else "kubernetes"
+    actual = "openshift" if "security.openshift.io/v1" in subject.api_versions else "kubernetes"
     if actual != cluster.distribution:
         message = f"{cluster.name} is {'' if actual == 'openshift' else 'not '}OpenShift"
         help = f"declare distribution: {actual}, or its pods get the wrong DNS and user ids"
@@ -35,33 +41,28 @@ def version(subject: Subject) -> Results:
 
 
 def kinds(subject: Subject) -> Results:
+    """Checks that the cluster serves the kinds of Kueue, of each declared add-on, and of autoscaling."""
     cluster = subject.cluster
     needed = [(KUEUE, kind) for kind in _KUEUE_KINDS]
     needed += [(KUEUE, "Topology")] if any(pool.topology for pool in subject.pools) else []
-    if lacking := _lacking(subject, needed):
-        help = f"install or upgrade Kueue: gpuplane needs {KUEUE}"
-        yield Finding(
-            rules.MISSING_CRD, f"{cluster.name} {lacking}", cluster.origin.at("metadata", "name"), help
-        )
+    help = f"install or upgrade Kueue: gpuplane needs {KUEUE}"
+    yield from _missing_kinds(subject, needed, cluster.origin.at("metadata", "name"), help)
     for index, addon in enumerate(cluster.addons):
-        brought = [key for key, kind in subject.catalogue.kinds.items() if kind.addon == addon]
-        brought += _PLATFORM_ADDONS.get(addon, [])
-        if not brought:
+        needed = [key for key, kind in subject.catalogue.kinds.items() if kind.addon == addon]
+        needed += _PLATFORM_ADDONS.get(addon, [])
+        if not needed:
             yield f"no kind is known by which to tell whether {addon} is installed"
-        elif lacking := _lacking(subject, brought):
-            help = f"install or upgrade {addon}, or remove it from addons"
-            yield Finding(rules.MISSING_CRD, f"{cluster.name} {lacking}", subject.at("addons", index), help)
-    scaling = [(KUEUE, "AdmissionCheck"), (KUEUE, "ProvisioningRequestConfig")]
-    for pool in (each for each in subject.pools if each.provisioning is not None):
-        if lacking := _lacking(subject, [*scaling, ("autoscaling.x-k8s.io/v1", "ProvisioningRequest")]):
-            place = pool.origin.at("spec", "autoscale", on_key=True)
-            help = "switch on ProvisioningRequests in the cluster autoscaler, or remove autoscale"
-            yield Finding(rules.MISSING_CRD, f"{cluster.name} {lacking}", place, help)
+        help = f"install or upgrade {addon}, or remove it from addons"
+        yield from _missing_kinds(subject, needed, subject.at("addons", index), help)
+    help = "switch on ProvisioningRequests in the cluster autoscaler, or remove autoscale"
+    for pool in (pool for pool in subject.pools if pool.provisioning is not None):
+        yield from _missing_kinds(subject, _SCALING, pool.origin.at("spec", "autoscale", on_key=True), help)
 
 
 def storage(subject: Subject) -> Results:
+    """Checks that each declared storage class exists."""
     for name, declared in subject.cluster.storage_classes.items():
-        present = list(map(name_of, subject.facts.list("storage.k8s.io/v1", "StorageClass")))
+        present = list(map(name_of, subject.objects("storage.k8s.io/v1", "StorageClass")))
         if (wanted := declared["className"]) not in present:
             message = f"{subject.cluster.name} has no StorageClass {wanted}"
             place = subject.at("storageClasses", name, "className")
@@ -69,34 +70,26 @@ def storage(subject: Subject) -> Results:
 
 
 def gpu_operator(subject: Subject) -> Results:
-    """Its ClusterPolicy has to name the rendered ConfigMaps, or no GPU is cut."""
+    """Checks that the GPU Operator's ClusterPolicy names the rendered ConfigMaps. Otherwise no GPU is sliced."""
     for wanted in (body for body in subject.settings if body["kind"] == _CLUSTER_POLICY[1]):
-        live = next(iter(subject.facts.list(*_CLUSTER_POLICY)), {})
-        leaves = (
-            (path, value) for path, value in descend(wanted["spec"], ("spec",)) if isinstance(value, str)
-        )
+        live = next(iter(subject.objects(*_CLUSTER_POLICY)), {})
+        leaves = [leaf for leaf in descend(wanted["spec"], ("spec",)) if isinstance(leaf[1], str)]
         if wrong := [f"{dotted(path)}: {value}" for path, value in leaves if dig(live, path) != value]:
-            pool = next(each for each in subject.pools if each.slices)
+            origin = next(pool.origin for pool in subject.pools if pool.slices)
             message = f"no ClusterPolicy of the GPU Operator has {listing(wrong)}"
             help = f"merge the rendered clusters/{subject.cluster.name}/admin/gpu-operator.yaml into it"
-            yield Finding(
-                rules.OPERATOR_SETTINGS, message, pool.origin.at("spec", "slices", on_key=True), help
-            )
+            yield Finding(rules.OPERATOR_SETTINGS, message, origin.at("spec", "slices", on_key=True), help)
 
 
-def _lacking(subject: Subject, needed: list[tuple[str, str]]) -> str:
-    absent = "; ".join(_absent(subject, needed))
-    return absent and f"does not serve {absent}"
-
-
-def _absent(subject: Subject, needed: list[tuple[str, str]]) -> Iterator[str]:
-    for api_version in dict.fromkeys(each for each, _ in needed):
-        group = api_version.partition("/")[0]
-        wanted = [kind for each, kind in needed if each == api_version]
-        if found := [kind for kind in wanted if not subject.facts.serves(api_version, kind)]:
-            others = [
-                each
-                for each in subject.facts.groups()
-                if each.startswith(f"{group}/") and each != api_version
-            ]
-            yield f"{', '.join(found)} in {api_version}" + (f" (it has {listing(others)})" if others else "")
+def _missing_kinds(subject: Subject, needed: list[tuple[str, str]], place: Origin, help: str) -> Results:
+    """Yields one finding for those of these API versions and kinds that the cluster does not serve, if any."""
+    parts = []
+    for api_version in dict.fromkeys(wanted for wanted, _ in needed):
+        missing = [kind for own, kind in needed if own == api_version and not subject.serves(own, kind)]
+        group = api_version.partition("/")[0] + "/"
+        others = [other for other in subject.api_versions if other.startswith(group) and other != api_version]
+        has = f" (it has {listing(others)})" if others else ""
+        parts += [f"{', '.join(missing)} in {api_version}{has}"] if missing else []
+    if parts:
+        message = f"{subject.cluster.name} does not serve {'; '.join(parts)}"
+        yield Finding(rules.MISSING_CRD, message, place, help)

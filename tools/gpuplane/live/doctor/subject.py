@@ -1,10 +1,11 @@
-"""One cluster under examination: its declarations, and its nodes sorted by the Hardware that describes them."""
+"""Gives the checks one cluster's declarations and live objects, with its nodes grouped by Hardware."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from gpuplane.live.doctor.results import Facts
+from gpuplane.cluster.client import Client
+from gpuplane.live.objects import name_of
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding, Origin, listing
 from gpuplane.model.hardware import Hardware
@@ -12,49 +13,65 @@ from gpuplane.model.platform import Cluster, Environment, Platform
 from gpuplane.model.values import Json, dig
 
 Results = Iterator[Finding | str]
-"""Text is the reason why part of a check could not be made."""
+"""What a check yields: findings, and text that says why part of it could not be made."""
 
 
 @dataclass(frozen=True)
 class Subject:
+    """The cluster that is being checked."""
+
     platform: Platform
     catalogue: Catalogue
     env: Environment
     cluster: Cluster
-    facts: Facts
+    client: Client
+    api_versions: Sequence[str]
+    """All that the cluster serves, such as `apps/v1`."""
     settings: Sequence[Json]
-    """What is rendered for the cluster's operators."""
+    """The objects that are rendered for the cluster's operators."""
+    _lists: dict[tuple[str, ...], list[Json]] = field(default_factory=dict)
+
+    def serves(self, api_version: str, kind: str) -> bool:
+        return api_version in self.api_versions and self.client.serves(api_version, kind)
+
+    def objects(self, api_version: str, kind: str, *, labels: str = "", fields: str = "") -> list[Json]:
+        """Lists live objects, once for all checks. A kind that the cluster does not serve has none."""
+        if (key := (api_version, kind, labels, fields)) not in self._lists and self.serves(api_version, kind):
+            self._lists[key] = self.client.list(api_version, kind, labels=labels, fields=fields)
+        return self._lists.get(key, [])
 
     def at(self, *path: str | int, on_key: bool = False) -> Origin:
+        """Returns the place of a field in the Cluster's spec."""
         return self.cluster.origin.at("spec", *path, on_key=on_key)
 
     @cached_property
     def offered(self) -> list[Hardware]:
-        """With slices in the place of the Hardware that they are cut from."""
+        """Returns the cluster's Hardware, with slices in place of the Hardware that they are cut from."""
         return [self.platform.hardware[name] for name in self.cluster.nodes]
 
     @cached_property
     def pools(self) -> list[Hardware]:
-        return [self.platform.hardware[name] for name in sorted({each.pool for each in self.offered})]
+        """Returns the cluster's Hardware that describes whole nodes."""
+        return [self.platform.hardware[name] for name in sorted({hardware.pool for hardware in self.offered})]
 
     @property
     def nodes(self) -> Sequence[Json]:
-        return self.facts.list("v1", "Node")
+        return self.objects("v1", "Node")
 
     @property
     def pods(self) -> Iterator[Json]:
-        """Those that hold part of a node."""
-        unfinished = self.facts.list("v1", "Pod", fields="status.phase!=Succeeded,status.phase!=Failed")
+        """Returns the unfinished pods that have a node."""
+        unfinished = self.objects("v1", "Pod", fields="status.phase!=Succeeded,status.phase!=Failed")
         return (pod for pod in unfinished if pod["spec"].get("nodeName"))
 
     def nodes_of(self, pool: Hardware) -> Sequence[Json]:
         return self._by_pool.get(pool.name, ())
 
     def pool_of(self, node: Json) -> Hardware | None:
-        """Where one Hardware's labels are part of another's, a node with all of them is the latter's."""
+        """Returns the Hardware whose labels a node has. If several match, the one with the most labels wins."""
         has = labels_of(node).items()
-        matching = [each for each in self.pools if each.node_labels.items() <= has]
-        return max(matching, key=lambda each: len(each.node_labels), default=None)
+        matching = [pool for pool in self.pools if pool.node_labels.items() <= has]
+        return max(matching, key=lambda pool: len(pool.node_labels), default=None)
 
     @cached_property
     def _by_pool(self) -> dict[str, list[Json]]:
@@ -70,9 +87,6 @@ def labels_of(body: Json) -> dict[str, str]:
     return found
 
 
-def name_of(body: Json) -> str:
-    return str(body["metadata"]["name"])
-
-
 def names(objects: Iterable[Json]) -> str:
+    """Returns the names of the first few objects, for a message."""
     return listing(map(name_of, objects), 5)

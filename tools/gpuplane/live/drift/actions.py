@@ -1,12 +1,13 @@
-"""What would make a cluster agree with an environment's objects, and in which order."""
+"""Works out the actions that would make a cluster match an environment's objects, and their order."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 from gpuplane.live import ownership
-from gpuplane.live.drift.fields import Comparison, Terms
+from gpuplane.live.drift.fields import CompareOptions, Comparison
 from gpuplane.live.drift.results import Action
 from gpuplane.live.managers import KUEUE, OURS, managers_of
+from gpuplane.live.objects import owners
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, FieldPath, Kind
 from gpuplane.model.findings import KeyPath
@@ -18,11 +19,15 @@ from gpuplane.model.values import Json, dig
 _RANKS = {name: kind.order for name, kind in PLATFORM_KINDS.items() if kind.order is not None}
 _AFTER_PLATFORM = max(_RANKS.values()) + 1
 _RUN_NOTE = "a run is never changed: `gpuplane rerun` starts it again as published"
-_FIXED_NOTE = "the API server does not let this be changed back: change the sources, or delete the object"
+_IMMUTABLE_NOTE = "the API server does not let this be changed back: change the sources, or delete the object"
 
 
 class Reconciler:
-    """For one environment in one cluster. The cluster is asked through the two functions, and rarely."""
+    """Plans the actions for one environment in one cluster.
+
+    It reads the cluster only through `schema_of` and `admitted`, and rarely. `admitted` returns the uids of the
+    objects that Kueue has admitted.
+    """
 
     def __init__(
         self,
@@ -33,7 +38,6 @@ class Reconciler:
         schema_of: Callable[[str, str], Json],
         admitted: Callable[[], Collection[str]],
     ) -> None:
-        """`admitted` gives the uids of what Kueue has let run."""
         self.wanted = {identity(body): body for body in wanted}
         self._env, self._catalogue, self._adopted = env, catalogue, adopted
         self._schema_of, self._admitted = schema_of, admitted
@@ -45,12 +49,17 @@ class Reconciler:
                 self._scaled.add((target.get("kind", "Deployment"), identity(body)[2], target.get("name")))
 
     def plan(self, live: Mapping[Identity, Json]) -> tuple[list[Action], list[Json]]:
-        """The actions, and what is kept. `live` has all with our labels, and all with a published name."""
-        actions = [each for key, body in self.wanted.items() for each in self.actions(body, live.get(key))]
+        """Returns the actions in order, and the objects that are no longer rendered but are kept.
+
+        `live` must have every object with our labels, and every object with a published name.
+        """
+        actions = [
+            action for key, body in self.wanted.items() for action in self.actions(body, live.get(key))
+        ]
         left = [
             body
             for key, body in sorted(live.items())
-            if key not in self.wanted and not ownership.is_derived(body) and not is_being_deleted(body)
+            if key not in self.wanted and not owners(body) and not is_being_deleted(body)
         ]
         for body in (body for body in left if not ownership.is_kept(body)):
             actions.append(Action("delete", body, note="this ends the run" if self.is_run(body) else ""))
@@ -58,6 +67,7 @@ class Reconciler:
         return actions, list(filter(ownership.is_kept, left))
 
     def actions(self, wanted: Json, live: Json | None) -> Iterator[Action]:
+        """Yields the actions for one published object. `live` is None if the cluster lacks it."""
         if live is None:
             yield Action("create", wanted)
         elif not (ownership.is_ours(live, self._env) or self._is_adopted(wanted)):
@@ -71,37 +81,44 @@ class Reconciler:
             if found.changes:
                 is_rebound = any(change.field.startswith("roleRef") for change in found.changes)
                 yield Action("replace" if is_rebound else "patch", wanted, found.changes)
-            if found.fixed:
-                yield Action("manual", wanted, found.fixed, _RUN_NOTE if self.is_run(wanted) else _FIXED_NOTE)
+            if found.manual:
+                yield Action(
+                    "manual", wanted, found.manual, _RUN_NOTE if self.is_run(wanted) else _IMMUTABLE_NOTE
+                )
 
     def compare(self, wanted: Json, live: Json) -> Comparison:
+        """Compares a published object with the live one, ignoring the fields that an autoscaler or Kueue controls."""
         kind, is_run = self._catalogue.kind_of(wanted), self.is_run(wanted)
         ignored: list[KeyPath] = [path] if (path := self._autoscaled(wanted)) else []
         if kind and kind.is_run and kind.suspend and self._was_admitted(live, kind.suspend):
             ignored.append(kind.suspend)
-        terms = Terms(
+        options = CompareOptions(
             schema=partial(self._schema_of, wanted["apiVersion"], wanted["kind"]),
             ignored=ignored,
-            is_fixed=_disturbs_run if is_run else partial(_is_immutable, kind, wanted, live),
+            is_manual=_disturbs_run if is_run else partial(_is_immutable, kind, wanted, live),
             is_run=is_run,
             is_adopted=self._is_adopted(wanted),
         )
-        return Comparison(wanted, live, terms)
+        return Comparison(wanted, live, options)
 
     def applied(self, wanted: Json, live: Json) -> Json:
-        """What to apply over this live object, and over no later one of its name."""
+        """Returns the body to apply. It has the live object's uid, so it cannot change a newer object of that name."""
         body = wanted | {"metadata": wanted["metadata"] | {"uid": live["metadata"]["uid"]}}
-        # A count that its only manager gives up falls back to 1, before the new autoscaler has had its say.
+        # If the only manager of a replica count drops it, the count falls to 1 before the new autoscaler acts.
         if (path := self._autoscaled(wanted)) and managers_of(live, path) == [OURS]:
             body = _with(body, path, dig(live, path))
         return body
 
     def is_run(self, body: Json) -> bool:
+        """Returns whether an object is a run, or supplies a run's pods."""
         kind = self._catalogue.kind_of(body)
         return bool(kind and (kind.is_run or kind.kind in self._run_parts))
 
     def stage(self, action: Action) -> tuple[int, int]:
-        """Actions of one stage do not depend on each other. Deletions come last, dependants first."""
+        """Returns a key that sorts actions. Those with the same key do not depend on each other.
+
+        Deletions come last, and dependants are deleted first.
+        """
         kind = self._catalogue.kind_of(action.body)
         if action.body["kind"] in _RANKS:
             rank = _RANKS[action.body["kind"]]
@@ -112,7 +129,10 @@ class Reconciler:
         return (1, -rank) if action.verb == "delete" else (0, rank)
 
     def _was_admitted(self, live: Json, suspend: KeyPath) -> bool:
-        """Kueue's Workloads are read only for a run that someone else resumed."""
+        """Returns whether a run was resumed because Kueue admitted it.
+
+        Workloads are read only for a run that someone other than Kueue resumed.
+        """
         return not dig(live, suspend) and (
             KUEUE in managers_of(live, suspend) or live["metadata"]["uid"] in self._admitted()
         )
@@ -121,6 +141,7 @@ class Reconciler:
         return body["kind"] == "Namespace" and body["metadata"]["name"] in self._adopted
 
     def _autoscaled(self, body: Json) -> FieldPath | None:
+        """Returns the path of an object's replica count, if an autoscaler sets it."""
         kind = self._catalogue.kind_of(body)
         return kind.replicas if kind and identity(body)[1:] in self._scaled else None
 

@@ -1,4 +1,7 @@
-"""`apply`: carrying out a cluster's drift. It keeps no state, so the next run finishes an interrupted one."""
+"""`apply` carries out the actions that `drift` found.
+
+It keeps no state, so the next run finishes an interrupted one.
+"""
 
 import time
 from collections.abc import Iterator
@@ -15,16 +18,19 @@ from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.model.objects import identity, title
 from gpuplane.model.values import Json
 
-# A new ResourceQuota refuses all that it covers until its controller has counted.
+# A new ResourceQuota refuses everything that it covers until its controller has counted the usage.
 _UNCOUNTED = "status unknown for quota"
 _PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8, 15)
 
 
 def carry_out(survey: Survey, env: str) -> list[ActionResult]:
-    """After a failure, the rest of that tenant's actions are skipped, so that no workload starts unisolated."""
-    outcomes = [
-        ActionResult(each, "left", each.note) for each in survey.drift.actions if not each.is_automatic
-    ]
+    """Carries out one cluster's actions, stage by stage, and returns the result of each.
+
+    After a failure, the rest of that tenant's actions are skipped, so that no workload starts without its
+    isolation.
+    """
+    actions = survey.drift.actions
+    outcomes = [ActionResult(action, "left", action.note) for action in actions if not action.is_automatic]
     failed: dict[str, str] = {}
 
     def attempt(action: Action) -> ActionResult:
@@ -34,7 +40,7 @@ def carry_out(survey: Survey, env: str) -> list[ActionResult]:
         if cause := next(iter(failed.values()), None) if is_shared_deletion else failed.get(tenant):
             return ActionResult(action, "skipped", f"it comes after {cause}")
         try:
-            _persist(survey, env, action)
+            _carry_out_one(survey, env, action)
         except UnauthorizedError:
             raise
         except ApiError as error:
@@ -43,20 +49,23 @@ def carry_out(survey: Survey, env: str) -> list[ActionResult]:
             return ActionResult(action, "failed", str(error))
         return ActionResult(action, "done")
 
-    automatic = (each for each in survey.drift.actions if each.is_automatic)
+    automatic = (action for action in actions if action.is_automatic)
     for _, stage in groupby(automatic, survey.reconciler.stage):
         try:
             outcomes += (results := in_parallel(attempt, list(stage)))
         except OutsideError as error:
             help = "Some actions may have been carried out. Run apply again, to finish."
             raise OutsideError(f"{error}\n{help}") from error
-        for body in (each.action.body for each in results if each.result == "failed"):
+        for body in (outcome.action.body for outcome in results if outcome.result == "failed"):
             failed.setdefault(labels.of(body, labels.PROJECT), title(body))
     return outcomes
 
 
-def _persist(survey: Survey, env: str, action: Action) -> None:
-    """Each write holds only for the object as it was read. If that has changed, it is read and judged again."""
+def _carry_out_one(survey: Survey, env: str, action: Action) -> None:
+    """Carries out one action, with retries.
+
+    Each write succeeds only on the object as it was read. If that has changed, it is read and compared again.
+    """
     seen = live = survey.live.get(identity(action.body))
     for pause in (*_PAUSES, None):
         try:
@@ -95,8 +104,9 @@ def _write(survey: Survey, action: Action, live: Json | None) -> None:
             client.apply(_only_if_absent(wanted))
         elif current.verb == "patch":
             found = reconciler.compare(wanted, live)
-            # Applying removes nothing that another manager added, and would set all of a run's fields.
-            in_part = reconciler.is_run(wanted) or bool(found.fixed)
+            # Server-side apply cannot remove another manager's fields, and would set all of a run's. A patch can
+            # remove them, and sets only what differs.
+            in_part = reconciler.is_run(wanted) or bool(found.manual)
             removes = any(change.wanted is None or isinstance(change.live, list) for change in found.changes)
             if in_part or removes:
                 client.patch(live, _json_patch(live, found.repaired))
@@ -105,11 +115,18 @@ def _write(survey: Survey, action: Action, live: Json | None) -> None:
 
 
 def _only_if_absent(body: Json) -> Json:
-    """The server ignores a version when it creates, and no object has this one, so any that exists is a conflict."""
+    """Returns a body that can only create an object.
+
+    The server ignores a resourceVersion when it creates. No object has this one, so any that exists is a conflict.
+    """
     return body | {"metadata": body["metadata"] | {"resourceVersion": "1"}}
 
 
 def _json_patch(live: Json, repaired: Json) -> Iterator[Json]:
+    """Yields the operations that turn the live object into the repaired one.
+
+    They include its resourceVersion, so the patch fails if the object has changed since it was read.
+    """
     metadata = repaired["metadata"] | {"resourceVersion": live["metadata"]["resourceVersion"]}
     for name, value in metadata.items():
         yield {"op": "add", "path": f"/metadata/{name}", "value": value}

@@ -1,9 +1,10 @@
-"""Where `apply` must not act at all."""
+"""Finds the cases in which `apply` must not act at all."""
 
 from collections.abc import Sequence
 
 from gpuplane.live.drift.survey import Survey
-from gpuplane.live.ownership import TRACKING, application_of, is_derived, is_ours
+from gpuplane.live.objects import name_of, owners
+from gpuplane.live.ownership import TRACKING, application_of, is_ours
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import listing
 from gpuplane.model.objects import is_being_deleted, title
@@ -12,41 +13,44 @@ from gpuplane.model.platform_kinds import ARGOCD_GROUP
 
 
 def require_permitted(environment: Environment, surveys: Sequence[Survey]) -> None:
-    """For all clusters before any is changed."""
+    """Raises RefusalError if `apply` must not act in one of the clusters. Call it before changing any of them."""
     for survey in surveys:
         env, where = environment.name, f"cluster {survey.drift.cluster}"
         _require_right_cluster(environment, survey)
         if applications := survey.inventory.labelled(ARGOCD_GROUP, "Application"):
-            names = listing((each["metadata"]["name"] for each in applications), 3)
+            names = listing(map(name_of, applications), 3)
             raise RefusalError(
                 f"Argo CD is in charge of {env}: {where} has the Applications {names}. Let it sync."
             )
         for body in survey.live.values():
-            if is_ours(body, env) and not is_derived(body) and (application := application_of(body)):
+            if is_ours(body, env) and not owners(body) and (application := application_of(body)):
                 raise RefusalError(
                     f"Argo CD is in charge of {env}: its Application {application} tracks {title(body)} in {where}.\n"
                     f"Let it sync. If it is gone for good, remove the annotation {TRACKING} from its objects."
                 )
-        if taken := [each for each in survey.drift.actions if each.verb == "conflict"]:
+        if taken := [action for action in survey.drift.actions if action.verb == "conflict"]:
             raise RefusalError(
                 f"{where} has objects under names that {env} needs, and they are not {env}'s: "
-                f"{listing(title(each.body) for each in taken)}.\n"
+                f"{listing(title(action.body) for action in taken)}.\n"
                 "Nothing was changed. Remove them, or adopt a namespace with `namespaces` in its tenant.yaml."
             )
 
 
 def _require_right_cluster(env: Environment, survey: Survey) -> None:
-    """In another cluster of the environment, every run would be taken for an orphan. Its flavors give it away."""
+    """Refuses a context that leads to another cluster of the environment, as the ResourceFlavors there show.
+
+    In that cluster, every run would look like a leftover, and be deleted.
+    """
     flavors = sorted(
-        body["metadata"]["name"]
+        name_of(body)
         for body in survey.live.values()
         if body["kind"] == "ResourceFlavor" and is_ours(body, env.name) and not is_being_deleted(body)
     )
     hardware = {name.partition(".")[0] for name in flavors}
-    homes = [cluster.name for cluster in env.clusters if not hardware.isdisjoint(cluster.nodes)]
-    if homes and survey.drift.cluster not in homes:
+    matching = [cluster.name for cluster in env.clusters if not hardware.isdisjoint(cluster.nodes)]
+    if matching and survey.drift.cluster not in matching:
         raise RefusalError(
-            f"context {survey.drift.context} seems to lead to cluster {homes[0]}, not {survey.drift.cluster}: "
+            f"context {survey.drift.context} seems to lead to cluster {matching[0]}, not {survey.drift.cluster}: "
             f"the ResourceFlavors there are {listing(flavors)}.\n"
             "Nothing was changed. Give the right --context or, if that hardware has moved, delete those flavors."
         )

@@ -1,7 +1,7 @@
-"""What the API server fills in, and what it leaves out.
+"""Recognises the values that the API server fills in, and those that it leaves out.
 
 Whoever creates an object without server-side apply, as Argo CD does, is recorded as having written its
-defaults. So they have to be known by their values.
+defaults. So defaults can only be recognised by their values.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ from gpuplane.model.quantities import parse
 from gpuplane.model.values import Json, dig
 
 _DOUBLING = {"type": "Percent", "value": 100, "periodSeconds": 15}
-# Kubernetes publishes the defaults of custom kinds only. By field, or by parent and field.
+# Kubernetes publishes the defaults of custom kinds only. The key here is a field, or its parent and the field.
 _BUILT_IN: dict[str, tuple[Any, ...]] = {
     "dnsPolicy": ("ClusterFirst",),
     "spec.restartPolicy": ("Always",),
@@ -94,6 +94,7 @@ _QUANTITIES = frozenset(
 
 
 def is_built_in_default(live: Json, path: KeyPath) -> bool:
+    """Returns whether a live field has a value that Kubernetes fills in for its own kinds."""
     names = [step for step in path if isinstance(step, str)]
     name, value = names[-1], dig(live, path)
     if value is None or name in _GENERATED:
@@ -104,6 +105,7 @@ def is_built_in_default(live: Json, path: KeyPath) -> bool:
 
 
 def is_schema_default(live: Json, path: KeyPath, schema: Json) -> bool:
+    """Returns whether a live field has the default that its kind's schema gives."""
     for step in path:
         inner = ("items",) if isinstance(step, int) else ("properties", step)
         schema = dig(schema, inner) or dig(schema, ("additionalProperties",), {})
@@ -111,11 +113,12 @@ def is_schema_default(live: Json, path: KeyPath, schema: Json) -> bool:
 
 
 def is_omitted(name: str, value: Any) -> bool:
-    """Whether the server stores this value as nothing."""
+    """Returns whether the server drops a field that has this value."""
     return value in (None, "", []) or (not value and name in _OMITTED_WHEN_EMPTY)
 
 
 def same_quantity(path: KeyPath, wanted: Any, live: Any) -> bool:
+    """Returns whether a field is a quantity and both values mean the same amount, as 1Gi and 1024Mi do."""
     try:
         return not _QUANTITIES.isdisjoint(path[-2:]) and parse(str(wanted)) == parse(str(live))
     except ValueError:

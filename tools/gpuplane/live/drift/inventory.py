@@ -1,19 +1,22 @@
-"""An environment's live objects, read with one list for each kind."""
+"""Reads an environment's live objects, with one list request for each kind."""
 
 from collections.abc import Collection, Mapping
 from functools import cache
 from itertools import chain
 
 from gpuplane.cluster.client import Client, in_parallel
+from gpuplane.live.objects import owners, true_condition
 from gpuplane.model import labels
-from gpuplane.model.objects import KUEUE_GROUP, Identity, condition, identity
+from gpuplane.model.objects import KUEUE_GROUP, Identity, identity
 from gpuplane.model.values import Json, dig
 
 _FEW = 10
-"""Up to so many objects of a kind are asked for one by one, which is less work than listing all of that kind."""
+"""Up to this many objects of a kind are read one by one, which is less work than listing the whole kind."""
 
 
 class Inventory:
+    """Reads one environment's objects in one cluster."""
+
     def __init__(self, client: Client, env: str) -> None:
         self._client, self._env = client, env
         self._versions = client.api_versions()
@@ -23,7 +26,7 @@ class Inventory:
     def objects(
         self, wanted: Mapping[Identity, Json], kinds: Collection[tuple[str, str]]
     ) -> dict[Identity, Json]:
-        """All of these groups and kinds that has the environment's labels, and all that has a wanted name."""
+        """Returns the objects of these kinds that have the environment's labels, and any that has a wanted name."""
         versions = {key[:2]: body["apiVersion"] for key, body in wanted.items()}
         lists = in_parallel(
             lambda kind: self.labelled(*kind, versions.get(kind)), sorted({*kinds, *versions})
@@ -36,15 +39,16 @@ class Inventory:
         return live | {identity(body): body for body in in_parallel(self._client.find, possible) if body}
 
     def labelled(self, group: str, kind: str, version: str | None = None) -> list[Json]:
+        """Lists the objects of one kind that have the environment's labels."""
         served = self._version_of(group, kind, version)
         return self._client.list(served, kind, labels=labels.for_environment(self._env)) if served else []
 
     def schema(self, api_version: str, kind: str) -> Json:
-        """Empty for the groups that Kubernetes began with, which publish no defaults."""
+        """Returns a kind's OpenAPI schema. It is empty for Kubernetes' original groups, which publish no defaults."""
         return self._schemas(api_version).get(kind, {}) if "." in api_version else {}
 
     def _possible(self, missing: list[Json]) -> list[Json]:
-        """Of some objects of one kind, those that may exist without our labels."""
+        """Returns those of some missing objects, all of one kind, that may exist without our labels."""
         api_version, kind = missing[0]["apiVersion"], missing[0]["kind"]
         if len(missing) <= _FEW or not self._client.serves(api_version, kind):
             return missing
@@ -52,10 +56,10 @@ class Inventory:
         return [body for body in missing if identity(body) in present]
 
     def _version_of(self, group: str, kind: str, version: str | None = None) -> str | None:
-        offered = (
-            each for each in self._versions if each.rpartition("/")[0] == group and version in (None, each)
-        )
-        return next((each for each in offered if self._client.serves(each, kind)), None)
+        """Returns the first API version that serves a kind. If `version` is given, only that one counts."""
+        in_group = (served for served in self._versions if served.rpartition("/")[0] == group)
+        offered = (served for served in in_group if version in (None, served))
+        return next((served for served in offered if self._client.serves(served, kind)), None)
 
     def _read_schemas(self, api_version: str) -> dict[str, Json]:
         document = self._client.read(f"/openapi/v3/apis/{api_version}", f"read the schemas of {api_version}")
@@ -66,10 +70,11 @@ class Inventory:
         }
 
     def _admitted(self) -> set[str]:
+        """Returns the uids of the objects whose Workloads Kueue has admitted."""
         version = self._version_of(KUEUE_GROUP, "Workload")
         return {
-            owner["uid"]
+            uid
             for workload in (self._client.list(version, "Workload") if version else ())
-            if condition(workload, "Admitted").get("status") == "True"
-            for owner in workload["metadata"].get("ownerReferences", ())
+            if true_condition(workload, "Admitted")
+            for uid in owners(workload)
         }

@@ -1,8 +1,9 @@
-"""Drift, and what `apply` made of it."""
+"""Formats the results of `drift` and `apply`, as text and as JSON data."""
 
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from gpuplane.live.drift.results import Action, ActionResult, Drift, FieldChange
@@ -56,16 +57,19 @@ def drift_data(env: str, commit: str | None, drifts: Sequence[Drift]) -> Json:
 
 
 def outcomes_text(cluster: str, outcomes: Sequence[ActionResult]) -> Iterator[str]:
-    for each in outcomes:
-        if each.result in ("failed", "left"):
-            yield one_line(f"{each.result}: {title(each.action.body)}: {each.reason}")
-    results = Counter(each.result for each in outcomes)
+    """Yields a line for each action that failed or was left to a person, and then the cluster's totals."""
+    for outcome in outcomes:
+        if outcome.result in ("failed", "left"):
+            yield one_line(f"{outcome.result}: {title(outcome.action.body)}: {outcome.reason}")
+    results = Counter(outcome.result for outcome in outcomes)
     tally = ", ".join(f"{count:,} {result}" for result, count in sorted(results.items()))
     yield f"Cluster {cluster}: {tally or 'nothing to do'}."
 
 
 def outcomes_data(outcomes: Sequence[ActionResult]) -> list[Json]:
-    return [_action(each.action) | {"result": each.result, "reason": each.reason} for each in outcomes]
+    return [
+        _action(outcome.action) | {"result": outcome.result, "reason": outcome.reason} for outcome in outcomes
+    ]
 
 
 def _change(change: FieldChange) -> str:
@@ -88,8 +92,5 @@ def _address(body: Json) -> Json:
 
 
 def _action(action: Action) -> Json:
-    fields = [
-        {"field": each.field, "wanted": each.wanted, "live": each.live, "by": list(each.by)}
-        for each in action.changes
-    ]
+    fields = list(map(asdict, action.changes))
     return {"action": action.verb, **_address(action.body), "fields": fields, "note": action.note}

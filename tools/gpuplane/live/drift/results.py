@@ -1,4 +1,4 @@
-"""How a cluster differs from what an environment has published."""
+"""The types that say how a cluster differs from what an environment has published."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Verb = Literal["create", "patch", "replace", "delete", "manual", "conflict"]
 
 @dataclass(frozen=True)
 class FieldChange:
-    """One field. A side that lacks it is None."""
+    """A difference in one field. The side that lacks the field is None."""
 
     field: str
     wanted: Any
@@ -23,9 +23,11 @@ class FieldChange:
 
 @dataclass(frozen=True)
 class Action:
+    """What must be done about one object."""
+
     verb: Verb
     body: Json
-    """As published, or for an orphan as it is in the cluster."""
+    """The published object. For a deletion, it is the live one."""
     changes: Sequence[FieldChange] = ()
     note: str = ""
 
@@ -36,13 +38,15 @@ class Action:
 
 @dataclass(frozen=True)
 class Drift:
+    """All the differences in one cluster."""
+
     cluster: str
     context: str
     compared: int
     actions: Sequence[Action]
-    """In the order in which they are carried out."""
+    """They are in the order in which `apply` carries them out."""
     kept: Sequence[Json]
-    """What is no longer rendered, and stays on purpose."""
+    """The objects that are no longer rendered, and stay on purpose."""
 
 
 @dataclass(frozen=True)

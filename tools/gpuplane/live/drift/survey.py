@@ -1,4 +1,4 @@
-"""`drift`: comparing an environment's clusters with what it has published. It only reads."""
+"""`drift` compares an environment's clusters with what it has published. It only reads."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from gpuplane.model.values import Json
 
 @dataclass(frozen=True)
 class Survey:
-    """One cluster's drift, with what it was worked out from."""
+    """One cluster's drift, with the objects and the client that `apply` needs to undo it."""
 
     drift: Drift
     client: Client
@@ -26,16 +26,17 @@ class Survey:
 
 
 def survey(desired: Desired, selection: Selection) -> list[Survey]:
+    """Reads each selected cluster and returns its drift."""
     return [_survey(desired, connection) for connection in connect(desired.platform, selection)]
 
 
 def _survey(desired: Desired, connection: Connection) -> Survey:
     inventory, name = Inventory(connection.client, desired.env), connection.cluster.name
-    wanted = desired.objects(name)
+    wanted = [body for manifest in desired.manifests(name, f"clusters/{name}") for body in manifest.objects]
     reconciler = Reconciler(
         desired.env, wanted, desired.catalogue, desired.adopted, inventory.schema, inventory.admitted
     )
-    # Also the kinds of which nothing is published any more, for their orphans.
+    # Kinds with no published object are listed too, because objects of them may be left over.
     kinds = {(group, kind) for kind, group in tracked_kinds(desired.catalogue) if group != ARGOCD_GROUP}
     live = inventory.objects(reconciler.wanted, kinds)
     drift = Drift(name, connection.context, len(wanted), *reconciler.plan(live))

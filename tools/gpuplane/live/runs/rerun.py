@@ -1,10 +1,11 @@
-"""`rerun`: deleting a run's object, so that whatever syncs the cluster creates it afresh."""
+"""`rerun` deletes a run's object, so that whatever syncs the cluster creates it again."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
 from gpuplane.cluster.errors import ConflictError, NotFoundError
+from gpuplane.live.objects import name_of
 from gpuplane.live.ownership import application_of
 from gpuplane.live.status.observer import Observer, Query
 from gpuplane.live.status.results import ComponentStatus
@@ -13,13 +14,19 @@ from gpuplane.model.errors import RefusalError
 
 @dataclass(frozen=True)
 class Rerun:
+    """The run that was deleted, and what will create it again."""
+
     run: ComponentStatus
-    """As it was before."""
+    """Its status before it was deleted."""
     by_argocd: bool
+    """Whether Argo CD creates it again. If not, `apply` does."""
 
 
 def rerun(query: Query, now: datetime, before_ending: Callable[[ComponentStatus], None]) -> Rerun:
-    """`before_ending` is called for a run that is under way, and may refuse."""
+    """Deletes the live objects of one run.
+
+    `before_ending` is called first if the run is still under way, and may raise an error to stop this.
+    """
     observer = Observer(query, now.date())
     run, name = observer.observe(now).components[0], f"{query.tenant}/{query.component}"
     if not run.expected:
@@ -34,11 +41,9 @@ def rerun(query: Query, now: datetime, before_ending: Callable[[ComponentStatus]
     client = observer.connections[run.cluster].client
     for body in run.runs:
         try:
-            # Nobody was asked about a deactivated run, which may have been switched on again since.
+            # The user did not confirm ending a deactivated run, and someone may have activated it since.
             client.delete(body, unchanged=is_deactivated)
         except (ConflictError, NotFoundError):
-            what = f"{body['kind']} {body['metadata']['name']}"
-            raise RefusalError(
-                f"{what} has just changed, and was not deleted. See gpuplane status."
-            ) from None
+            problem = f"{body['kind']} {name_of(body)} has just changed, and was not deleted"
+            raise RefusalError(f"{problem}. See gpuplane status.") from None
     return Rerun(run, any(map(application_of, run.runs)))

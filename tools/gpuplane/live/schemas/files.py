@@ -1,4 +1,4 @@
-"""CustomResourceDefinitions, cut down to what decides whether an object is accepted, and laid out for review.
+"""Turns CRDs into files that are easy to review, and keep only what decides whether an object is accepted.
 
 Each map of fields is written once, under the first path at which it occurs, with a line for each field. A
 pod template that a CRD repeats ten times then takes the room of one, and an upgrade shows as the fields it changes.
@@ -25,7 +25,7 @@ _ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
 def schema_files(definitions: Mapping[str, Json | None]) -> dict[str, bytes]:
-    """From each qualified kind's CRD, or None where the cluster has none."""
+    """Returns one cluster's files by name. `definitions` has each kind's CRD, or None where the cluster has none."""
     served = {kind: _served(definition) for kind, definition in definitions.items()}
     index = {"format": FORMAT, "served": {kind: sorted(versions) for kind, versions in served.items()}}
     files = {f"{kind}.json": _condensed(versions) for kind, versions in served.items() if versions}
@@ -33,8 +33,9 @@ def schema_files(definitions: Mapping[str, Json | None]) -> dict[str, bytes]:
 
 
 def _served(definition: Json | None) -> dict[str, Json]:
+    """Returns the schema of each version that a CRD serves."""
     served = {}
-    for version in filter(lambda each: each["served"], dig(definition, ("spec", "versions"), ())):
+    for version in filter(lambda version: version["served"], dig(definition, ("spec", "versions"), ())):
         schema = version["schema"]["openAPIV3Schema"]
         # The server drops the status of such a kind from what is applied.
         if "status" in version.get("subresources", ()) and "status" in schema.get("properties", ()):
@@ -44,6 +45,7 @@ def _served(definition: Json | None) -> dict[str, Json]:
 
 
 def _condensed(versions: Mapping[str, Json]) -> Json:
+    """Returns a file's content, in which equal maps of fields are stored once, under `$defs`."""
     names: dict[str, str] = {}
     shapes: Json = {}
 
@@ -73,7 +75,7 @@ def _condensed(versions: Mapping[str, Json]) -> Json:
 
 
 def _text(value: Any, path: tuple[str, ...] = ()) -> str:
-    """The file, its sections, their shapes and each shape's fields are spread over lines."""
+    """Returns JSON with a line for each section of the file, each definition, and each field of a definition."""
     if not (isinstance(value, dict) and value and path[2:] in ((), ("properties",))):
         return json.dumps(value, sort_keys=True)
     indent = "  " * len(path)

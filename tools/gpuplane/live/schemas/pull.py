@@ -1,4 +1,4 @@
-"""`schemas pull`: storing the schemas of the custom kinds that clusters really have."""
+"""`schemas pull` stores the schemas of the custom kinds that the clusters really have."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,12 +6,12 @@ from pathlib import Path
 from gpuplane.cluster.client import in_parallel, ref
 from gpuplane.cluster.connections import Connection, Selection, connect
 from gpuplane.gate.schemas.built_in import is_built_in
+from gpuplane.live.objects import true_condition
 from gpuplane.live.schemas.files import schema_files
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import has_errors
-from gpuplane.model.objects import condition
 from gpuplane.model.platform_kinds import tracked_kinds
 from gpuplane.model.schemas import FOLDER, qualified
 from gpuplane.model.tree import walk
@@ -22,6 +22,8 @@ from gpuplane.write.folder import write_environments
 
 @dataclass(frozen=True)
 class Pulled:
+    """What was stored for one cluster."""
+
     cluster: str
     context: str
     folder: str
@@ -32,7 +34,7 @@ class Pulled:
 
 
 def pull(root: Path, selection: Selection) -> list[Pulled]:
-    """Nothing is written until every cluster has answered."""
+    """Reads the selected clusters' CRDs and writes their files. Nothing is written until every cluster has answered."""
     sources = read_sources(tree := FolderTree(root))
     if KINDS_FILE in sources.catalogue.broken:
         raise RefusalError(
@@ -54,7 +56,7 @@ def pull(root: Path, selection: Selection) -> list[Pulled]:
         absent = [kind for kind in definitions if kind not in kinds]
         changed = sorted({file for file, _ in before.items() ^ files[name].items()})
         results.append(Pulled(name, connection.context, folder, kinds, absent, changed))
-    # With errors, a cluster that seems gone may only be unreadable.
+    # With errors, a cluster that seems gone may only have failed to load.
     if not has_errors(sources.findings):
         folders = (name for name, kind in tree.entries(FOLDER).items() if kind == "folder" and name[0] != ".")
         files |= {name: {} for name in folders if name not in sources.platform.clusters}
@@ -63,6 +65,7 @@ def pull(root: Path, selection: Selection) -> list[Pulled]:
 
 
 def _definitions(connection: Connection, catalogue: Catalogue) -> dict[str, Json | None]:
+    """Returns the CRD of each custom kind that can be rendered, or None where the cluster has none."""
     names = {
         qualified(kind, group): f"{plural}.{group}"
         for (kind, group), plural in tracked_kinds(catalogue).items()
@@ -72,7 +75,7 @@ def _definitions(connection: Connection, catalogue: Catalogue) -> dict[str, Json
     def established(kind: str) -> Json | None:
         address = ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", names[kind])
         found = connection.client.find(address)
-        return found if found and condition(found, "Established").get("status") == "True" else None
+        return found if found and true_condition(found, "Established") else None
 
     # Every cluster serves this, so a server that answers "not found" to everything is not taken for an empty one.
     connection.client.read("/apis/apiextensions.k8s.io/v1", "discover CustomResourceDefinitions")

@@ -1,4 +1,4 @@
-"""`status`: what runs, what waits, and why.
+"""`status` shows what runs, what waits, and why.
 
-Start at `observer.py`. `phases.py` decides a component's phase, and `requests.py` reads the cluster.
+Start at `observer.py`. `phases.py` decides a component's phase, and `reading.py` reads the cluster.
 """

@@ -1,16 +1,17 @@
-"""Holding what one tenant should have in a cluster against what it has."""
+"""Compares the components that one tenant should have in a cluster with those that it has."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from gpuplane.live.objects import name_of
 from gpuplane.live.status import usage
 from gpuplane.live.status.commands import commands
-from gpuplane.live.status.parts import Parts, sort_out
-from gpuplane.live.status.phases import Judge
+from gpuplane.live.status.parts import Parts, parts_by_name
+from gpuplane.live.status.phases import PhaseFinder
 from gpuplane.live.status.pods import is_alive
 from gpuplane.live.status.queue import Queue
-from gpuplane.live.status.quotas import Ledger
+from gpuplane.live.status.quotas import QuotaUsage
 from gpuplane.live.status.results import ComponentStatus, Live, State, TenantStatus
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
@@ -21,8 +22,8 @@ from gpuplane.model.quantities import UNIT
 from gpuplane.model.values import Json, dig
 
 
-def telling(objects: Sequence[Json], catalogue: Catalogue) -> list[Json]:
-    """Those of a component's objects that say how it is doing: the ones with pods, if it has any."""
+def main_objects(objects: Sequence[Json], catalogue: Catalogue) -> list[Json]:
+    """Returns the objects that show how a component is doing: those with pods if it has any, and otherwise all."""
     return [body for body in objects if (kind := catalogue.kind_of(body)) and kind.is_queued] or list(objects)
 
 
@@ -31,19 +32,22 @@ def tenant_status(
     cluster: Cluster,
     expected: Sequence[Manifest],
     live: Live,
-    ledger: Ledger,
+    quota_usage: QuotaUsage,
     catalogue: Catalogue,
     kubectl: Sequence[str],
     now: datetime,
 ) -> TenantStatus:
-    """`kubectl` is the start of a command that reaches the cluster."""
-    env, platform, found = ledger.env, ledger.platform, sort_out(live)
-    namespace, queue = tenant.namespace(env.name), Queue(tenant, ledger, live, found)
-    manifests = {each.name: each for each in expected}
+    """Returns the status of a tenant's quotas and components in one cluster.
+
+    `kubectl` is the start of a command that reaches the cluster.
+    """
+    env, platform, found = quota_usage.env, quota_usage.platform, parts_by_name(live)
+    namespace, queue = tenant.namespace(env.name), Queue(tenant, quota_usage, live, found)
+    manifests = {manifest.name: manifest for manifest in expected}
     statuses = []
     for name in manifests.keys() | found.keys():
         manifest, parts = manifests.get(name), found.get(name)
-        wanted = telling(manifest.objects, catalogue) if manifest else []
+        wanted = main_objects(manifest.objects, catalogue) if manifest else []
         sample = (wanted or found[name].objects)[0]
         hardware = platform.hardware.get(labels.of(sample, labels.HARDWARE))
         resource = (hardware.resource if hardware else None) or ""
@@ -57,12 +61,12 @@ def tenant_status(
             expected=manifest is not None,
             state=State("not-synced", "absent", "it is in git, and not in the cluster yet"),
             hardware=hardware.name if hardware else None,
-            wanted=sum(each.least.get(resource, 0) for each in manifest.workloads) / UNIT if manifest else 0,
+            wanted=sum(work.least.get(resource, 0) for work in manifest.workloads) / UNIT if manifest else 0,
         )
         if parts:
-            judge = Judge(catalogue, queue, live.warnings, parts, hardware)
-            state = _against(judge.state(), wanted, parts, catalogue)
-            status = replace(status, state=state, runs=judge.runs(parts.objects))
+            finder = PhaseFinder(catalogue, queue, live.warnings, parts, hardware)
+            state = _unless_unsynced(finder.state(), wanted, parts, catalogue)
+            status = replace(status, state=state, runs=finder.runs(parts.objects))
             status = _with_usage(status, parts, queue, resource, now)
             price = hardware.price_per_hour if hardware else None
             kind = catalogue.types.get(status.type)
@@ -74,48 +78,51 @@ def tenant_status(
                 commands=commands([*kubectl, "-n", namespace], parts.pods, kind.reach if kind else ()),
             )
         statuses.append(status)
-    quotas = [
-        ledger.status(tenant, each.name, queue.body) for each in platform.queue_hardware(tenant, env, cluster)
-    ]
+    offered = platform.queue_hardware(tenant, env, cluster)
+    quotas = [quota_usage.status(tenant, hardware.name, queue.body) for hardware in offered]
     return TenantStatus(tenant.name, quotas, statuses)
 
 
-def _against(state: State, wanted: Sequence[Json], parts: Parts, catalogue: Catalogue) -> State:
-    there = {(body["kind"], body["metadata"]["name"]): body for body in parts.objects}
+def _unless_unsynced(state: State, wanted: Sequence[Json], parts: Parts, catalogue: Catalogue) -> State:
+    """Returns `state`, or "not-synced" if a wanted object is missing from the cluster or has another image there."""
+    live = {(body["kind"], name_of(body)): body for body in parts.objects}
     for body in wanted:
-        kind, name = body["kind"], body["metadata"]["name"]
-        if (kind, name) not in there:
+        kind, name = body["kind"], name_of(body)
+        if (kind, name) not in live:
             return State("not-synced", "absent", f"its {kind} {name} is not in the cluster yet")
-        if not _images(body, catalogue) <= _images(there[kind, name], catalogue):
+        if not _images(body, catalogue) <= _images(live[kind, name], catalogue):
             return State("not-synced", "outdated", f"the cluster has another image, which is {state.phase}")
     return state
 
 
 def _images(body: Json, catalogue: Catalogue) -> set[str]:
-    """None for a run, whose name already tells its version."""
+    """Returns the images of an object's pods. A run gets none, because its name already identifies its version."""
     kind = catalogue.kind_of(body)
     templates = pod_templates(body, kind) if kind and not kind.is_run else ()
-    return {each.get("image", "") for template, _, _ in templates for each in containers(template["spec"])}
+    specs = (template["spec"] for template, _, _ in templates)
+    return {container.get("image", "") for spec in specs for container in containers(spec)}
 
 
 def _with_usage(
     status: ComponentStatus, parts: Parts, queue: Queue, resource: str, now: datetime
 ) -> ComponentStatus:
+    """Adds the GPUs, the GPU hours, the place in the queue and the preemptions, from the component's Workloads."""
     if not parts.workloads:
         return replace(status, wanted=0) if status.is_over or status.state.phase == "idle" else status
     until = status.state.since if status.is_over and status.state.since else now
     seconds = sum(
-        usage.requested(each).get(resource, 0) * usage.admitted_seconds(each, until)
-        for each in parts.workloads
+        usage.requested(workload).get(resource, 0) * usage.admitted_seconds(workload, until)
+        for workload in parts.workloads
     )
-    waiting = [] if status.is_over else list(filter(usage.is_waiting, parts.workloads))
-    held = 0 if status.is_over else sum(usage.held(each).get(resource, 0) for each in parts.workloads)
-    wanted = held + sum(usage.requested(each).get(resource, 0) for each in waiting)
+    current = [] if status.is_over else parts.workloads
+    waiting = list(filter(usage.is_waiting, current))
+    in_use = sum(usage.reserved(workload).get(resource, 0) for workload in current)
+    wanted = in_use + sum(usage.requested(workload).get(resource, 0) for workload in waiting)
     places = [(position, ahead) for position, ahead in map(queue.place, waiting) if position]
     position, behind = min(places) if places else (None, [])
     return replace(
         status,
-        gpus=held / UNIT,
+        gpus=in_use / UNIT,
         wanted=wanted / UNIT,
         gpu_hours=seconds / UNIT / 3600 if resource else None,
         waiting=bool(waiting),

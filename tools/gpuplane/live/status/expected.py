@@ -1,4 +1,4 @@
-"""The tenants and components that an environment should have, and what to say of a name that is none of them."""
+"""Finds the tenants and components that an environment should have, and words the error for any other name."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,15 +8,16 @@ from gpuplane.compile.queues import queues_path
 from gpuplane.live.desired import Desired
 from gpuplane.load.components import load_components
 from gpuplane.load.folder import FolderTree
-from gpuplane.load.published import read_manifest
 from gpuplane.model.errors import UsageError
 from gpuplane.model.findings import suggestion
-from gpuplane.model.manifests import HEADER, Manifest, shared_folder, workloads_folder
+from gpuplane.model.manifests import Manifest, shared_folder, workloads_folder
 from gpuplane.model.platform import Tenant
 from gpuplane.pipeline.sources import read_sources
 
 
 class Expectation:
+    """The tenants and components that one environment should have."""
+
     def __init__(self, root: Path, desired: Desired) -> None:
         self._tree, self._desired = FolderTree(root), desired
         self.platform, self.catalogue = desired.platform, desired.catalogue
@@ -25,13 +26,16 @@ class Expectation:
         queues = {
             cluster.name: manifest.objects
             for cluster in env.clusters
-            for manifest in self._below(shared_folder(cluster.name))
+            for manifest in desired.manifests(cluster.name, shared_folder(cluster.name))
             if manifest.path == queues_path(cluster.name)
         }
         self.env = with_flavor_names(env, self.platform, queues)
-        self.tenants = {name: each for name, each in self.platform.tenants.items() if each.clusters(env)}
+        self.tenants = {
+            name: tenant for name, tenant in self.platform.tenants.items() if tenant.clusters(env)
+        }
 
     def tenant(self, name: str) -> Tenant:
+        """Returns a tenant of the environment. Raises UsageError for any other name."""
         if name in self.tenants:
             return self.tenants[name]
         unpublished = read_sources(self._tree).platform.tenants.get(name)
@@ -40,19 +44,13 @@ class Expectation:
         raise UsageError(f"{self.env.name} has no tenant {name}; {suggestion(name, self.tenants, 'it has')}")
 
     def unknown(self, tenant: str, component: str, known: Sequence[str]) -> UsageError:
-        """For a component that is neither expected nor in the cluster."""
+        """Returns the error for a component that is neither expected nor in the cluster."""
         env, written = self.env.name, load_components(self._tree, tenant, None).components
-        if self.is_published and any((each.name, each.env) == (component, env) for each in written):
+        if self.is_published and any((source.name, source.env) == (component, env) for source in written):
             return UsageError(f"{tenant}/{component} is in the working tree, and not yet published to {env}")
         help = suggestion(component, known, "it has")
         return UsageError(f"{tenant} has no component {component} in {env}, or it is stopped; {help}")
 
     def components(self, cluster: str, tenant: str) -> list[Manifest]:
-        return self._below(workloads_folder(cluster, tenant))
-
-    def _below(self, folder: str) -> list[Manifest]:
-        return [
-            read_manifest(self._desired.env, path, content, self.catalogue)
-            for path, content in self._desired.files(folder)
-            if content.startswith(HEADER.encode())
-        ]
+        """Returns the manifests of a tenant's components in one cluster."""
+        return self._desired.manifests(cluster, workloads_folder(cluster, tenant))

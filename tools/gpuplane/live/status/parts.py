@@ -1,9 +1,9 @@
-"""Sorting a namespace's live objects by the component that they belong to."""
+"""Groups a namespace's live objects by the component that they belong to."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from gpuplane.live.status.conditions import age_order, owners
+from gpuplane.live.objects import age_order, owners
 from gpuplane.live.status.results import Live
 from gpuplane.model import labels
 from gpuplane.model.objects import is_being_deleted
@@ -12,10 +12,12 @@ from gpuplane.model.values import Json
 
 @dataclass
 class Parts:
+    """The live objects of one component. Each list has the oldest first."""
+
     objects: list[Json] = field(default_factory=list)
-    """Those that were rendered."""
+    """The objects that were rendered."""
     children: list[Json] = field(default_factory=list)
-    """Those that a controller made, such as a schedule's Jobs. Oldest first, as are the next two."""
+    """The objects that a controller made, such as a schedule's Jobs."""
     pods: list[Json] = field(default_factory=list)
     workloads: list[Json] = field(default_factory=list)
 
@@ -24,8 +26,8 @@ class Parts:
         return labels.of(self.objects[0], labels.COMPONENT) if self.objects else ""
 
 
-def sort_out(live: Live) -> dict[str, Parts]:
-    """By the name that a component's objects are given."""
+def parts_by_name(live: Live) -> dict[str, Parts]:
+    """Returns each component's live objects, by the name that its objects are given."""
     found: dict[str, Parts] = defaultdict(Parts)
     by_uid = {}
     for body in sorted(live.objects, key=age_order):
@@ -34,12 +36,9 @@ def sort_out(live: Live) -> dict[str, Parts]:
             (parts.children if owners(body) else parts.objects).append(body)
     for pod in sorted(live.pods, key=age_order):
         parts = found[labels.of(pod, labels.NAME)]
-        # A run that is started again has the same name, and the pods of the last one may linger.
-        if (
-            parts.objects
-            and age_order(pod)[0] >= age_order(parts.objects[0])[0]
-            and not is_being_deleted(pod)
-        ):
+        # A run that is started again has the same name, and the pods of the last one may still be there.
+        is_current = parts.objects and age_order(pod)[0] >= age_order(parts.objects[0])[0]
+        if is_current and not is_being_deleted(pod):
             by_uid[pod["metadata"]["uid"]] = parts
             parts.pods.append(pod)
     for workload in sorted(live.workloads, key=age_order):

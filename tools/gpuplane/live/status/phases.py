@@ -1,10 +1,10 @@
-"""One component's phase, from its objects' conditions, its Workloads and its pods."""
+"""Works out one component's phase from its objects' conditions, its Workloads and its pods."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from gpuplane.live.objects import changed_at, created_at, owners, true_condition
 from gpuplane.live.status import pods
-from gpuplane.live.status.conditions import changed, created, holding, owners
 from gpuplane.live.status.parts import Parts
 from gpuplane.live.status.queue import Queue
 from gpuplane.live.status.results import State
@@ -18,7 +18,9 @@ _UNSEEN = State("queued", "unseen", "Kueue has not taken it up yet")
 
 
 @dataclass(frozen=True)
-class Judge:
+class PhaseFinder:
+    """Finds the state of one component that is in the cluster."""
+
     catalogue: Catalogue
     queue: Queue
     warnings: Sequence[Json]
@@ -26,6 +28,7 @@ class Judge:
     hardware: Hardware | None
 
     def runs(self, among: Sequence[Json]) -> list[Json]:
+        """Returns those of the objects that run once."""
         return [body for body in among if (kind := self.catalogue.kind_of(body)) and kind.is_run]
 
     def state(self) -> State:
@@ -48,64 +51,64 @@ class Judge:
             return State("failed", "volume", "the storage behind it is gone")
         if phases - {"Bound"}:
             message = "it has no storage yet, which may come only with its first use"
-            return State("starting", "volume", message, since=created(objects[0]))
-        return State("ready", since=created(objects[0]))
+            return State("starting", "volume", message, since=created_at(objects[0]))
+        return State("ready", since=created_at(objects[0]))
 
     def _workloads_of(self, run: Json) -> list[Json]:
-        return [each for each in self.parts.workloads if run["metadata"]["uid"] in owners(each)]
+        return [workload for workload in self.parts.workloads if run["metadata"]["uid"] in owners(workload)]
 
     def _of_runs(self, runs: Sequence[Json]) -> State:
-        """It has ended only when each of them has."""
+        """Returns the state of a component's runs together. It has ended only when each of them has."""
         states = [self._ending(run) or self._under_way(run) for run in runs]
         return min(
             states, key=lambda s: (s.phase == "succeeded", s.phase == "failed", s.reason != "deactivated")
         )
 
     def _ending(self, run: Json) -> State | None:
-        """For a kind whose conditions have other names, Kueue's verdict stands in."""
-        verdicts = (holding(each, "Finished") for each in self._workloads_of(run))
-        verdict = next((each for each in verdicts if each.get("reason") in ("Succeeded", "Failed")), {})
-        if not (end := holding(run, *_SUCCESS, "Failed") or verdict):
+        """Returns how a run ended, or None if it has not.
+
+        For a kind whose conditions have other names, the Finished condition of Kueue's Workload is used.
+        """
+        verdicts = (true_condition(workload, "Finished") for workload in self._workloads_of(run))
+        verdict = next((found for found in verdicts if found.get("reason") in ("Succeeded", "Failed")), {})
+        if not (end := true_condition(run, *_SUCCESS, "Failed") or verdict):
             return None
         if end["type"] in _SUCCESS or (end is verdict and end["reason"] == "Succeeded"):
-            return State("succeeded", since=changed(end))
+            return State("succeeded", since=changed_at(end))
         if end.get("reason") == "DeadlineExceeded":
             cause = ("time-limit", "it reached its time limit")
         else:
             cause = self._last_failure() or ("error", "it ended with an error")
-        return State("failed", *cause, end.get("message"), changed(end))
+        return State("failed", *cause, end.get("message"), changed_at(end))
 
     def _last_failure(self) -> tuple[str, str] | None:
-        """A pod that was stopped to make room has not failed by itself."""
+        """Returns the reason and message for the last pod that failed, unless it was only stopped to make room."""
         failed = (pod for pod in reversed(self.parts.pods) if pods.phase_of(pod) == "Failed")
         causes = (pods.cause_of_failure(pod) for pod in failed if not pods.was_displaced(pod))
         return next(filter(None, causes), None)
 
     def _under_way(self, run: Json) -> State:
+        """Returns the state of a run that has not ended."""
         kind = self.catalogue.kinds[run["apiVersion"], run["kind"]]
-        workload = next((each for each in self._workloads_of(run) if not holding(each, "Finished")), None)
-        admitted = holding(workload or {}, "Admitted")
-        if (
-            not admitted
-            and dig(run, kind.suspend or ()) is not True
-            and not holding(workload or {}, "Evicted")
-        ):
+        workload = next((own for own in self._workloads_of(run) if not true_condition(own, "Finished")), None)
+        admitted = true_condition(workload or {}, "Admitted")
+        is_suspended = dig(run, kind.suspend or ()) is True
+        if not (admitted or is_suspended or true_condition(workload or {}, "Evicted")):
             state = self._of_pods(run)
             message = "it was started without Kueue's admission, so no quota counts it"
             return replace(state, reason="unadmitted", message=message) if state.phase == "running" else state
         if not workload:
-            return replace(_UNSEEN, since=created(run))
-        return self.queue.state(workload, self.hardware) or replace(
-            self._of_pods(run), since=changed(admitted)
-        )
+            return replace(_UNSEEN, since=created_at(run))
+        waiting = self.queue.state(workload, self.hardware)
+        return waiting or replace(self._of_pods(run), since=changed_at(admitted))
 
     def _of_pods(self, run: Json) -> State:
         alive = list(filter(pods.is_alive, self.parts.pods))
         phases = [pods.phase_of(pod) for pod in self.parts.pods]
         running, done = phases.count("Running"), phases.count("Succeeded")
-        refused = pods.refusal([run], self.parts.pods, self.warnings)
-        found = pods.trouble(alive, self.warnings) or refused
-        # Workers wait for each other, so they run only when all do. Pods that take turns are under way for good.
+        refused = pods.creation_error([run], self.parts.pods, self.warnings)
+        found = pods.first_problem(alive, self.warnings) or refused
+        # Workers wait for each other, so a run is running only when all its pods are, or once any has succeeded.
         if (alive and running == len(alive) and not refused) or done:
             progress = f"{running} running, {done} done" if done else ""
             return replace(found, phase="running") if found else State("running", message=progress)
@@ -117,12 +120,9 @@ class Judge:
     def _of_schedule(self) -> State:
         runs = self.runs(self.parts.children)
         if active := [run for run in runs if not self._ending(run)]:
-            earlier = [
-                pod
-                for pod in self.parts.pods
-                if active[-1]["metadata"]["uid"] in owners(pod) or pods.is_alive(pod)
-            ]
-            return replace(self, parts=replace(self.parts, pods=earlier))._under_way(active[-1])
+            uid = active[-1]["metadata"]["uid"]
+            current = [pod for pod in self.parts.pods if uid in owners(pod) or pods.is_alive(pod)]
+            return replace(self, parts=replace(self.parts, pods=current))._under_way(active[-1])
         last = self._ending(runs[-1]) if runs else None
         if last is None:
             return State("idle", "scheduled", "it waits for its schedule")
@@ -130,23 +130,28 @@ class Judge:
         return State("idle", "scheduled", f"it waits for its schedule; {how}", last.detail, last.since)
 
     def _of_service(self) -> State:
-        """Each replica has a Workload of its own."""
-        replicas = [each for each in self.parts.workloads if not holding(each, "Finished")]
+        """Returns the state of a service, each of whose replicas has a Workload of its own."""
+        replicas = [workload for workload in self.parts.workloads if not true_condition(workload, "Finished")]
         alive = list(filter(pods.is_alive, self.parts.pods))
-        size = max(1, sum(each.get("count", 1) for each in dig(replicas, (0, "spec", "podSets"), ())))
-        ready, wanted = sum(bool(holding(pod, "Ready")) for pod in alive) // size, -(-len(alive) // size)
-        waits = (self.queue.state(each, self.hardware) for each in replicas)
-        found = pods.trouble(alive, self.warnings) or next(filter(None, waits), None)
-        found = found or pods.refusal([*self.parts.objects, *self.parts.children], alive, self.warnings)
-        since = min(filter(None, (changed(holding(each, "Admitted")) for each in replicas)), default=None)
+        size = max(1, sum(pod_set.get("count", 1) for pod_set in dig(replicas, (0, "spec", "podSets"), ())))
+        ready, wanted = (
+            sum(bool(true_condition(pod, "Ready")) for pod in alive) // size,
+            -(-len(alive) // size),
+        )
+        waits = (self.queue.state(replica, self.hardware) for replica in replicas)
+        found = pods.first_problem(alive, self.warnings) or next(filter(None, waits), None)
+        found = found or pods.creation_error(
+            [*self.parts.objects, *self.parts.children], alive, self.warnings
+        )
+        since = min(
+            filter(None, (changed_at(true_condition(replica, "Admitted")) for replica in replicas)),
+            default=None,
+        )
         if ready:
             message = f"{ready} of {wanted} replicas ready"
-            state = (
-                replace(found, message=f"{message}; {found.message}")
-                if found
-                else State("running", None, message)
-            )
-            return replace(state, phase="running", since=since)
+            state = found or State("running")
+            message += f"; {found.message}" if found else ""
+            return replace(state, phase="running", message=message, since=since)
         if found:
             return replace(found, since=found.since or since)
         if any(pods.phase_of(pod) == "Running" for pod in alive):

@@ -1,4 +1,4 @@
-"""What keeps pods from running, and how they ended."""
+"""Finds what keeps pods from running, and how they ended."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,32 +17,43 @@ def phase_of(pod: Json) -> str:
 
 
 def is_alive(pod: Json) -> bool:
+    """Returns whether a pod has not finished."""
     return phase_of(pod) not in ("Succeeded", "Failed")
 
 
 def was_displaced(pod: Json) -> bool:
+    """Returns whether the scheduler preempted a pod, or it was evicted through the API, as in a drain."""
     cause = condition(pod, "DisruptionTarget").get("reason")
     return cause in ("PreemptionByScheduler", "EvictionByEvictionAPI")
 
 
-def trouble(pods: Sequence[Json], warnings: Sequence[Json]) -> State | None:
-    return next((found for pod in pods for found in _troubles(pod, warnings)), None)
+def first_problem(pods: Sequence[Json], warnings: Sequence[Json]) -> State | None:
+    """Returns the first problem that keeps one of these pods from running, if there is one."""
+    return next((found for pod in pods for found in _problems(pod, warnings)), None)
 
 
-def refusal(holders: Sequence[Json], pods: Sequence[Json], warnings: Sequence[Json]) -> State | None:
-    """Why these objects' controllers cannot create pods. An event counts until they have created another."""
+def creation_error(owners: Sequence[Json], pods: Sequence[Json], warnings: Sequence[Json]) -> State | None:
+    """Returns why these objects' controllers cannot create pods, if they cannot.
+
+    A FailedCreate event counts only until a newer pod exists.
+    """
     newest = max((pod["metadata"]["creationTimestamp"] for pod in pods), default="")
-    for body in holders:
+    for body in owners:
         failure = condition(body, "ReplicaFailure").get("message")
-        if words := failure or _latest(warnings, body, "FailedCreate", after=newest):
-            return State("starting", "pods-refused", "the cluster refuses its pods", words)
+        if detail := failure or _latest(warnings, body, "FailedCreate", after=newest):
+            return State("starting", "pods-refused", "the cluster refuses its pods", detail)
     return None
 
 
 def cause_of_failure(pod: Json) -> tuple[str, str] | None:
+    """Returns the reason and the message for a pod that failed, if its status shows one."""
     if dig(pod, ("status", "reason")) == "Evicted":
         return "evicted", f"its node evicted it: {dig(pod, ('status', 'message'), 'no reason is given')}"
-    ends = [end for each in _containers(pod) if dig(end := dig(each, ("state", "terminated")), ("exitCode",))]
+    ends = [
+        end
+        for container in _containers(pod)
+        if dig(end := dig(container, ("state", "terminated")), ("exitCode",))
+    ]
     if any(end.get("reason") == "OOMKilled" for end in ends):
         return "out-of-memory", "it ran out of memory"
     return ("error", f"it exited with code {ends[0]['exitCode']}") if ends else None
@@ -56,48 +67,52 @@ def _containers(pod: Json) -> list[Json]:
 
 
 def _latest(warnings: Sequence[Json], body: Json, *reasons: str, after: str = "") -> str | None:
+    """Returns the message of an object's newest event with one of these reasons, if that is later than `after`."""
     own = [
-        (each.get("lastTimestamp") or each["metadata"]["creationTimestamp"], str(each.get("message", "")))
-        for each in warnings
-        if each.get("reason") in reasons and each["involvedObject"].get("uid") == body["metadata"]["uid"]
+        (event.get("lastTimestamp") or event["metadata"]["creationTimestamp"], str(event.get("message", "")))
+        for event in warnings
+        if event.get("reason") in reasons and event["involvedObject"].get("uid") == body["metadata"]["uid"]
     ]
     return max(own)[1] if own and max(own)[0] > after else None
 
 
-def _troubles(pod: Json, warnings: Sequence[Json]) -> Iterator[State]:
+def _problems(pod: Json, warnings: Sequence[Json]) -> Iterator[State]:
     scheduled = condition(pod, "PodScheduled")
     if scheduled.get("reason") == "Unschedulable":
-        words = scheduled.get("message", "")
-        if "persistentvolumeclaim" in words.lower():
-            yield State("starting", "volume", "one of its volumes is not ready", words)
+        detail = scheduled.get("message", "")
+        if "persistentvolumeclaim" in detail.lower():
+            yield State("starting", "volume", "one of its volumes is not ready", detail)
         else:
-            yield State("starting", "no-room", "it has its quota, and no node has room for it", words)
-    waits = [(each, wait) for each in _containers(pod) if (wait := dig(each, ("state", "waiting")))]
+            yield State("starting", "no-room", "it has its quota, and no node has room for it", detail)
+    waits = [
+        (container, wait) for container in _containers(pod) if (wait := dig(container, ("state", "waiting")))
+    ]
     for container, wait in waits:
-        reason, words = wait.get("reason"), wait.get("message")
+        reason, detail = wait.get("reason"), wait.get("message")
         if reason in _PULL_FAILURES:
-            yield State("starting", "image-pull", f"the image {container['image']} cannot be pulled", words)
+            yield State("starting", "image-pull", f"the image {container['image']} cannot be pulled", detail)
         elif reason == "CrashLoopBackOff":
             last = dig(container, ("lastState", "terminated"), {})
             how = (
                 "out of memory" if last.get("reason") == "OOMKilled" else f"exit code {last.get('exitCode')}"
             )
-            yield State("starting", "crashing", f"{container['name']} keeps crashing ({how})", words)
+            yield State("starting", "crashing", f"{container['name']} keeps crashing ({how})", detail)
         elif reason in ("CreateContainerConfigError", "CreateContainerError", "RunContainerError"):
             message = f"{container['name']} cannot be started"
-            yield _missing_secret(words or "") or State("starting", "container-error", message, words)
+            yield _missing_secret(detail or "") or State("starting", "container-error", message, detail)
     # A failed mount shows only in events, which outlast it. No container begins until all mounts are made.
     begun = any(
-        each.get("containerID") or "waiting" not in each.get("state", {}) for each in _containers(pod)
+        container.get("containerID") or "waiting" not in container.get("state", {})
+        for container in _containers(pod)
     )
-    if not begun and (words := _latest(warnings, pod, "FailedMount", "FailedAttachVolume")):
-        yield _missing_secret(words) or State("starting", "volume", "a volume cannot be mounted", words)
+    if not begun and (detail := _latest(warnings, pod, "FailedMount", "FailedAttachVolume")):
+        yield _missing_secret(detail) or State("starting", "volume", "a volume cannot be mounted", detail)
 
 
-def _missing_secret(words: str) -> State | None:
-    if match := _NO_SECRET.search(words):
-        return State("starting", "missing-secret", f"the Secret {match[1]} does not exist: create it", words)
-    if match := _NO_KEY.search(words):
+def _missing_secret(detail: str) -> State | None:
+    if match := _NO_SECRET.search(detail):
+        return State("starting", "missing-secret", f"the Secret {match[1]} does not exist: create it", detail)
+    if match := _NO_KEY.search(detail):
         secret = f"the Secret {match[2]}" if match[2] else "a Secret"
-        return State("starting", "missing-secret", f"{secret} has no key {match[1] or match[3]}", words)
+        return State("starting", "missing-secret", f"{secret} has no key {match[1] or match[3]}", detail)
     return None

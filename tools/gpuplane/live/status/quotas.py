@@ -1,4 +1,4 @@
-"""How much of each guarantee is used, borrowed beyond, and lent."""
+"""Works out how much of each guarantee is used, how much is borrowed beyond it, and how much is lent."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,26 +13,27 @@ from gpuplane.model.values import Json, dig
 
 
 def reserved(queue: Json | None, flavor: str) -> Resources:
-    """From a LocalQueue or a ClusterQueue."""
+    """Returns the resources of one flavor that a LocalQueue or a ClusterQueue has reserved."""
     return {
         resource["name"]: parse(resource.get("total", 0))
-        for each in dig(queue, ("status", "flavorsReservation"), ())
-        if each["name"] == flavor
-        for resource in each.get("resources", ())
+        for entry in dig(queue, ("status", "flavorsReservation"), ())
+        if entry["name"] == flavor
+        for resource in entry.get("resources", ())
     }
 
 
-class Ledger:
-    """One cluster's queues. `cluster_queues` is None for a user who may not list them."""
+class QuotaUsage:
+    """The use of quota in one cluster. `cluster_queues` is None for a user who may not list them."""
 
     def __init__(self, platform: Platform, env: Environment, cluster_queues: Sequence[Json] | None) -> None:
         self.platform, self.env, self._cohort = platform, env, Cohort(platform, env)
         self.knows_others = cluster_queues is not None
         self._queues = {labels.of(queue, labels.PROJECT): queue for queue in cluster_queues or ()}
         self._excess = cache(self._count_excess)
-        self._lent = cache(self._settle)
+        self._lent = cache(self._count_lent)
 
     def status(self, tenant: Tenant, hardware: str, queue: Json | None) -> QuotaStatus:
+        """Returns a tenant's use of one Hardware. `queue` is its LocalQueue."""
         quota, resource = tenant.quota[self.env.name][hardware], self._resource(hardware)
         guaranteed = quota.guarantee.get(resource, 0)
         used = reserved(queue, self.env.flavor(hardware)).get(resource, 0)
@@ -52,13 +53,14 @@ class Ledger:
         )
 
     def borrowers(self, hardware: str) -> list[str]:
+        """Returns the tenants that use more of a Hardware than their guarantee."""
         return sorted(name for name, excess in self._excess(hardware).items() if excess > 0)
 
     def _resource(self, hardware: str) -> str:
         return self.platform.hardware[hardware].main_resource
 
     def _count_excess(self, hardware: str) -> dict[str, int]:
-        """By tenant: what it borrows, or as a negative number what it offers."""
+        """Returns what each tenant borrows, or as a negative number what it offers to lend."""
         resource, flavor = self._resource(hardware), self.env.flavor(hardware)
         excess = {}
         for name, quota in self._cohort.quotas(hardware).items():
@@ -67,17 +69,23 @@ class Ledger:
             excess[name] = max(used - own, -dig(quota.lend, (resource,), own))
         return excess
 
-    def _settle(self, hardware: str) -> Mapping[str | None, float]:
-        """Kueue does not record whose GPUs a borrower has. They are put down to the nearest department that has
-        some: to its spare capacity first, and then to the idle guarantees in proportion."""
+    def _count_lent(self, hardware: str) -> Mapping[str | None, float]:
+        """Returns how much each tenant is lending.
+
+        Kueue does not record whose GPUs a borrower has. They are attributed to the nearest department that has
+        some: first to its spare capacity, and then to its idle guarantees in proportion.
+        """
         resource, excess = self._resource(hardware), self._excess(hardware)
         lent: dict[str | None, float] = defaultdict(float)
 
         def within(department: str | None) -> tuple[float, dict[str | None, float]]:
-            """What is still to be borrowed, and who still offers what. None offers the spare capacity."""
+            """Returns what a department still needs to borrow, and what each tenant still offers.
+
+            The key None stands for spare capacity.
+            """
             own = {n: e for n, e in excess.items() if self.platform.tenants[n].department == department}
-            demand: float = sum(max(0, each) for each in own.values())
-            offers: dict[str | None, float] = {name: -each for name, each in own.items() if each < 0}
+            demand: float = sum(max(0, amount) for amount in own.values())
+            offers: dict[str | None, float] = {name: -amount for name, amount in own.items() if amount < 0}
             limits = self._cohort.limits(department, hardware) if department else None
             spare = dig(limits.guarantee if limits else self.env.spare.get(hardware), (resource,), 0)
             for child in self.platform.departments.values():
@@ -92,8 +100,8 @@ class Ledger:
                 lent[name] += amount * taken
             left = {name: amount * (1 - taken) for name, amount in offers.items()} | {None: spare}
             idle = sum(left.values())
-            share = min(1, dig(limits and limits.lend, (resource,), idle) / idle) if idle else 0
-            return max(0, demand - offered_in_all), {name: amount * share for name, amount in left.items()}
+            fraction = min(1, dig(limits and limits.lend, (resource,), idle) / idle) if idle else 0
+            return max(0, demand - offered_in_all), {name: amount * fraction for name, amount in left.items()}
 
         within(None)
         return lent

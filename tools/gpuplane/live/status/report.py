@@ -1,4 +1,4 @@
-"""`status` as a table of many components, a page on one, or data."""
+"""Formats a status as a table of many components, as a page about one, or as JSON data."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,10 +18,13 @@ _PHASE_STYLES = {
     "failed": "error",
     "preempted": "warning",
 }
+_COMPONENT_COLUMNS = ("COMPONENT", "TYPE", "PHASE", "FOR", "GPUS", "GPU HOURS", "COST", "WHY")
+_QUOTA_COLUMNS = ("TENANT", "HARDWARE", "GUARANTEED", "USED", "BORROWED", "LENT")
 _GONE = "no longer in git"
 
 
 def as_data(status: Status) -> Json:
+    """Returns the status as `--format json` prints it."""
     tenants = [
         {
             "name": tenant.name,
@@ -42,129 +45,127 @@ def _message(state: State) -> str:
     return "; ".join(filter(None, (state.message, state.more)))
 
 
-def _component_data(each: ComponentStatus) -> Json:
+def _component_data(item: ComponentStatus) -> Json:
     plain = ("component", "name", "type", "cluster", "namespace", "expected", "hardware", "gpus", "wanted")
     return {
-        **{field: getattr(each, field) for field in plain},
-        **{field: getattr(each.state, field) for field in ("phase", "reason", "detail")},
-        "message": _message(each.state),
-        "since": each.state.since and timestamp(each.state.since),
-        "position": each.position,
-        "behind": each.behind,
-        "preemptions": each.preemptions,
-        "gpuHours": None if each.gpu_hours is None else round(each.gpu_hours, 3),
-        "cost": None if each.cost is None else round(each.cost, 2),
-        "nodes": each.nodes,
-        "commands": each.commands,
+        **{field: getattr(item, field) for field in plain},
+        **{field: getattr(item.state, field) for field in ("phase", "reason", "detail")},
+        "message": _message(item.state),
+        "since": item.state.since and timestamp(item.state.since),
+        "position": item.position,
+        "behind": item.behind,
+        "preemptions": item.preemptions,
+        "gpuHours": None if item.gpu_hours is None else round(item.gpu_hours, 3),
+        "cost": None if item.cost is None else round(item.cost, 2),
+        "nodes": item.nodes,
+        "commands": item.commands,
     }
 
 
 def overview(status: Status, colour: bool) -> str:
-    many = len(status.tenants) > 1
+    """Returns a summary line, a table of components and a table of quotas."""
     quotas = [
         [
             tenant.name,
-            each.hardware + (" (cores)" if each.unit == "cpu" else ""),
-            *map(_number, (each.guaranteed, each.used, each.borrowed)),
-            "?" if each.lent is None else _number(each.lent),
+            quota.hardware + (" (cores)" if quota.unit == "cpu" else ""),
+            *map(_number, (quota.guaranteed, quota.used, quota.borrowed)),
+            "?" if quota.lent is None else _number(quota.lent),
         ]
         for tenant in status.tenants
-        for each in tenant.quotas
+        for quota in tenant.quotas
     ]
-    rows = [
-        [
-            f"{each.tenant}/{each.component}" if many else each.component,
-            each.type,
-            _phase(each) + (f" #{each.position}" if each.position else ""),
-            _duration(each.state.since, status.time),
-            _gpus(each),
-            f"{each.gpu_hours:,.1f}" if each.gpu_hours else "",
-            f"{each.cost:,.2f}" if each.cost else "",
-            "; ".join(filter(None, ("" if each.expected else _GONE, each.state.message))),
-        ]
-        for each in status.components
-    ]
+    rows = [_row(item, status) for item in status.components]
     counts = Counter(map(_phase, status.components))
     whose = status.tenants[0].name if len(status.tenants) == 1 else counted(len(status.tenants), "tenant")
     summary = ", ".join(f"{count:,} {phase}" for phase, count in counts.most_common()) or "no components"
     blocks = [
         [f"{styled(f'{whose} in {status.env}', 'strong', colour)}: {summary}"],
-        _table(
-            ("COMPONENT", "TYPE", "PHASE", "FOR", "GPUS", "GPU HOURS", "COST", "WHY"), rows, (3, 5, 6), colour
-        ),
-        _table(
-            ("TENANT", "HARDWARE", "GUARANTEED", "USED", "BORROWED", "LENT"), quotas, (2, 3, 4, 5), colour
-        ),
+        _table(_COMPONENT_COLUMNS, rows, (3, 5, 6), colour),
+        _table(_QUOTA_COLUMNS, quotas, (2, 3, 4, 5), colour),
         list(_caveats(status)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _row(item: ComponentStatus, status: Status) -> list[str]:
+    return [
+        f"{item.tenant}/{item.component}" if len(status.tenants) > 1 else item.component,
+        item.type,
+        _phase(item) + (f" #{item.position}" if item.position else ""),
+        _duration(item.state.since, status.time),
+        _gpus(item),
+        f"{item.gpu_hours:,.1f}" if item.gpu_hours else "",
+        f"{item.cost:,.2f}" if item.cost else "",
+        "; ".join(filter(None, ("" if item.expected else _GONE, item.state.message))),
+    ]
 
 
 def _caveats(status: Status) -> Iterator[str]:
     components = status.components
     if any(quota.lent is None for tenant in status.tenants for quota in tenant.quotas):
         yield "Lent is unknown (?): it depends on other tenants' queues, which you may not read."
-    if any(each.waiting for each in components) and not any(each.position for each in components):
+    if any(item.waiting for item in components) and not any(item.position for item in components):
         yield "Queue positions are unknown: Kueue's visibility API does not give them."
     if not status.published:
-        yield _source(status)
+        yield _unpublished_note(status)
 
 
 def detail(status: Status, colour: bool) -> str:
-    pages = [_page(each, status, colour) for each in status.components]
-    return "\n\n".join(pages if status.published else [*pages, _source(status)])
+    """Returns a page about each component."""
+    pages = [_page(item, status, colour) for item in status.components]
+    return "\n\n".join(pages if status.published else [*pages, _unpublished_note(status)])
 
 
-def _source(status: Status) -> str:
+def _unpublished_note(status: Status) -> str:
     return f"Nothing is published to {status.env}, so the working tree says what should be there."
 
 
-def _page(each: ComponentStatus, status: Status, colour: bool) -> str:
-    state, place = each.state, "unknown: Kueue's visibility API does not give it" if each.waiting else ""
-    if each.position:
-        place = f"number {each.position}, behind {listing(each.behind)}" if each.behind else "next in line"
-    used = "" if each.gpu_hours is None else f"{each.gpu_hours:,.1f} GPU hours"
-    used += "" if each.cost is None else f", costing {each.cost:,.2f}"
+def _page(item: ComponentStatus, status: Status, colour: bool) -> str:
+    state, place = item.state, "unknown: Kueue's visibility API does not give it" if item.waiting else ""
+    if item.position:
+        place = f"number {item.position}, behind {listing(item.behind)}" if item.behind else "next in line"
+    used = "" if item.gpu_hours is None else f"{item.gpu_hours:,.1f} GPU hours"
+    used += "" if item.cost is None else f", costing {item.cost:,.2f}"
     facts = {
         "Why" if state.reason else "Progress": _message(state),
         "Cluster says": state.detail,
         "Queue": place,
-        "GPUs": _gpus(each),
-        "Used": used and used + ("" if each.runs else ", by the pods that are still there"),
-        "Preempted": counted(each.preemptions, "time") if each.preemptions else "",
-        "Nodes": listing(each.nodes) if each.nodes else "",
-        "Object": f"{each.type} {each.name} in {each.namespace} on {each.cluster}"
-        + f", {_GONE}" * (not each.expected),
+        "GPUs": _gpus(item),
+        "Used": used and used + ("" if item.runs else ", by the pods that are still there"),
+        "Preempted": counted(item.preemptions, "time") if item.preemptions else "",
+        "Nodes": listing(item.nodes) if item.nodes else "",
+        "Object": f"{item.type} {item.name} in {item.namespace} on {item.cluster}"
+        + f", {_GONE}" * (not item.expected),
     }
-    commands = {label[:1].upper() + label[1:]: text for label, text in each.commands.items()}
-    if each.runs and each.expected and state.phase in ("succeeded", "failed"):
-        commands["Run again"] = f"gpuplane rerun {each.tenant}/{each.component} --env {status.env}"
+    commands = {label[:1].upper() + label[1:]: text for label, text in item.commands.items()}
+    if item.runs and item.expected and state.phase in ("succeeded", "failed"):
+        commands["Run again"] = f"gpuplane rerun {item.tenant}/{item.component} --env {status.env}"
     age = _duration(state.since, status.time)
     when = age and (f" {age} ago" if state.phase in ("succeeded", "failed", "preempted") else f" for {age}")
-    name = styled(one_line(f"{each.tenant}/{each.component}"), "strong", colour)
+    name = styled(one_line(f"{item.tenant}/{item.component}"), "strong", colour)
     width = max(len(label) for label, text in (facts | commands).items() if text)
     blocks = [
         "\n".join(one_line(f"  {label:<{width}}  {text}") for label, text in block.items() if text)
         for block in (facts, commands)
     ]
     return "\n\n".join(
-        filter(None, (f"{name} in {status.env}: {_tinted(_phase(each), colour)}{when}", *blocks))
+        filter(None, (f"{name} in {status.env}: {_styled_phase(_phase(item), colour)}{when}", *blocks))
     )
 
 
-def _phase(each: ComponentStatus) -> str:
-    return "not synced yet" if each.state.phase == "not-synced" else each.state.phase
+def _phase(item: ComponentStatus) -> str:
+    return "not synced yet" if item.state.phase == "not-synced" else item.state.phase
 
 
-def _tinted(text: str, colour: bool) -> str:
+def _styled_phase(text: str, colour: bool) -> str:
     style = _PHASE_STYLES.get(text.partition(" ")[0])
     return styled(text, style, colour) if style else text
 
 
-def _gpus(each: ComponentStatus) -> str:
-    if each.wanted > each.gpus:
-        return f"{_number(each.gpus)}/{_number(each.wanted)} {each.hardware}"
-    return f"{_number(each.gpus)} {each.hardware}" if each.gpus else ""
+def _gpus(item: ComponentStatus) -> str:
+    if item.wanted > item.gpus:
+        return f"{_number(item.gpus)}/{_number(item.wanted)} {item.hardware}"
+    return f"{_number(item.gpus)} {item.hardware}" if item.gpus else ""
 
 
 def _number(value: float) -> str:
@@ -185,10 +186,10 @@ def _duration(since: datetime | None, now: datetime) -> str:
 def _table(
     head: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[int], colour: bool
 ) -> list[str]:
-    """Columns that are empty in every row are left out."""
+    """Returns the lines of a table. Columns that are empty in every row are left out."""
     used = [index for index in range(len(head)) if any(row[index] for row in rows)]
     titles, *lines = (
-        "  ".join(_tinted(cells[index], colour and head[index] == "PHASE") for index in used).rstrip()
+        "  ".join(_styled_phase(cells[index], colour and head[index] == "PHASE") for index in used).rstrip()
         for cells in padded([list(map(one_line, row)) for row in (head, *rows)], right)
     )
     return [styled(titles, "strong", colour), *lines] if rows else []

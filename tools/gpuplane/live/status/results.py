@@ -1,4 +1,4 @@
-"""What is in a cluster, and how each component is doing."""
+"""The types that say what is in a cluster, and how each component is doing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,27 +14,29 @@ Phase = Literal[
 
 @dataclass
 class Live:
-    """One namespace, as far as the user may read it."""
+    """The live objects of one namespace, as far as the user may read them."""
 
     objects: list[Json] = field(default_factory=list)
-    """Of the catalogue's kinds, with those that controllers made from ours."""
+    """The objects of the catalogue's kinds, including those that controllers made from ours."""
     pods: list[Json] = field(default_factory=list)
     workloads: list[Json] = field(default_factory=list)
     queues: list[Json] = field(default_factory=list)
     warnings: list[Json] = field(default_factory=list)
-    """Events."""
-    line: Sequence[str] | None = None
-    """The waiting Workloads' names, in order. None without the visibility API."""
+    """The Events of type Warning."""
+    waiting_order: Sequence[str] = ()
+    """The waiting Workloads' names, in order. It is empty without Kueue's visibility API."""
 
 
 @dataclass(frozen=True)
 class State:
+    """A component's phase, and the reason for it."""
+
     phase: Phase
     reason: str | None = None
     """A fixed word, for scripts."""
     message: str = ""
     detail: str | None = None
-    """The cluster's own words."""
+    """The cluster's own message."""
     since: datetime | None = None
     more: str = ""
     """The rest of the message, for which a table has no room."""
@@ -45,7 +47,7 @@ class ComponentStatus:
     tenant: str
     component: str
     name: str
-    """Of its objects: a run's has its hash."""
+    """The name of its objects. A run's name includes its hash."""
     type: str
     cluster: str
     namespace: str
@@ -54,14 +56,14 @@ class ComponentStatus:
     state: State
     hardware: str | None = None
     gpus: float = 0
-    """Held now."""
+    """The GPUs that it has reserved now."""
     wanted: float = 0
-    """Held or waited for."""
+    """The GPUs that it has reserved or waits for."""
     gpu_hours: float | None = None
     cost: float | None = None
     waiting: bool = False
     position: int | None = None
-    """From 1."""
+    """Its place in the queue, counted from 1."""
     behind: Sequence[str] = ()
     preemptions: int = 0
     nodes: Sequence[str] = ()
@@ -71,14 +73,14 @@ class ComponentStatus:
 
     @property
     def is_over(self) -> bool:
-        """Whether it has ended for good. A run that is only deactivated can be activated again."""
+        """Returns whether it is a run that has ended for good. One that is only deactivated can be activated again."""
         ended = self.state.phase in ("succeeded", "failed") and self.state.reason != "deactivated"
         return ended and bool(self.runs)
 
 
 @dataclass(frozen=True)
 class QuotaStatus:
-    """In GPUs, or in CPUs on hardware without GPUs."""
+    """A tenant's use of one Hardware, in GPUs, or in CPUs on hardware without GPUs."""
 
     hardware: str
     cluster: str
@@ -99,12 +101,14 @@ class TenantStatus:
 
 @dataclass(frozen=True)
 class Status:
+    """The status of the selected tenants in one environment, at one time."""
+
     env: str
     published: bool
-    """False if the working tree said what should be there."""
+    """False if nothing is published, so that the cluster was compared with the working tree."""
     time: datetime
     tenants: Sequence[TenantStatus]
 
     @property
     def components(self) -> list[ComponentStatus]:
-        return [each for tenant in self.tenants for each in tenant.components]
+        return [status for tenant in self.tenants for status in tenant.components]

@@ -1,23 +1,27 @@
-"""Reading what tenants have in one cluster, in a number of requests that does not depend on how much that is."""
+"""Reads what tenants have in one cluster. The number of requests does not depend on how many components there are."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
 from gpuplane.cluster.client import Client, in_parallel
 from gpuplane.cluster.errors import ForbiddenError, NotFoundError
+from gpuplane.live.objects import name_of
 from gpuplane.live.status.results import Live
+from gpuplane.live.status.usage import is_waiting
 from gpuplane.model import labels
 from gpuplane.model.errors import OutsideError
 from gpuplane.model.objects import KUEUE
 from gpuplane.model.values import Json, dig
 
 _VISIBILITY = "visibility.kueue.x-k8s.io/v1beta2"
-_LINE_PAGE = 1000
+_QUEUE_PAGE = 1000
 
 
 class _Listing(NamedTuple):
+    """One list request. `into` is the field of Live that gets its objects."""
+
     into: str
     api_version: str
     kind: str
@@ -26,7 +30,7 @@ class _Listing(NamedTuple):
 
 
 def cluster_queues(client: Client, env: str) -> list[Json] | None:
-    """None for a user who may not list them, as a tenant's members may not."""
+    """Lists the environment's ClusterQueues. Returns None for a user who may not, such as a tenant's member."""
     if not client.serves(KUEUE, "Workload"):
         raise OutsideError(f"{client.transport.where} does not serve {KUEUE}. Is Kueue installed there?")
     with suppress(ForbiddenError):
@@ -35,6 +39,7 @@ def cluster_queues(client: Client, env: str) -> list[Json] | None:
 
 
 def may_list_everywhere(client: Client) -> bool:
+    """Returns whether the user may list pods across all namespaces."""
     with suppress(ForbiddenError):
         client.transport.send("list pods", "GET", "/api/v1/pods", {"limit": "1"})
         return True
@@ -42,21 +47,17 @@ def may_list_everywhere(client: Client) -> bool:
 
 
 def own_groups(client: Client) -> set[str]:
+    """Returns the groups that the cluster knows the user to be in."""
     review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
     path = f"/apis/{review['apiVersion']}/selfsubjectreviews"
     answer = client.transport.send("ask who you are", "POST", path, body=review)
     return set(dig(answer, ("status", "userInfo", "groups"), ()))
 
 
-def observe(
-    client: Client,
-    env: str,
-    namespaces: Collection[str],
-    kinds: Collection[tuple[str, str]],
-    *,
-    at_once: bool,
+def namespaces(
+    client: Client, env: str, names: Collection[str], kinds: Collection[tuple[str, str]], at_once: bool
 ) -> dict[str, Live]:
-    """By namespace. `at_once` lists across the cluster, which members may not."""
+    """Returns the live objects of each namespace. `at_once` lists across the cluster, which members may not do."""
     listings = [
         *(_Listing("objects", *kind) for kind in kinds),
         _Listing("pods", "v1", "Pod"),
@@ -75,9 +76,9 @@ def observe(
             )
         return []
 
-    scopes: list[str | None] = [None] if at_once else list(namespaces)
+    scopes: list[str | None] = [None] if at_once else list(names)
     requests = list(product(listings, scopes))
-    found = {namespace: Live() for namespace in namespaces}
+    found = {namespace: Live() for namespace in names}
     for (listing, _), items in zip(requests, in_parallel(read, requests), strict=True):
         for item in items:
             if live := found.get(item["metadata"].get("namespace")):
@@ -85,23 +86,26 @@ def observe(
     return found
 
 
-def lines(client: Client, queues: Mapping[str, str]) -> Mapping[str, Sequence[str] | None]:
-    """The names of the Workloads that wait in each namespace's LocalQueue, as far as the visibility API tells."""
+def add_waiting_order(client: Client, live: Mapping[str, Live], queues: Mapping[str, str]) -> None:
+    """Fills in the order of each namespace's waiting Workloads, where Kueue's visibility API gives it.
 
-    def read(namespace: str) -> list[str] | None:
+    `queues` has the name of each namespace's LocalQueue.
+    """
+
+    def read(namespace: str) -> None:
         path = f"/apis/{_VISIBILITY}/namespaces/{namespace}/localqueues/{queues[namespace]}/pendingworkloads"
         names: list[str] = []
         with suppress(OutsideError):
             while True:
-                query = {"offset": str(len(names)), "limit": str(_LINE_PAGE)}
+                query = {"offset": str(len(names)), "limit": str(_QUEUE_PAGE)}
                 items = client.transport.send("read the queue", "GET", path, query).get("items") or []
-                names += (each["metadata"]["name"] for each in items)
-                if len(items) < _LINE_PAGE:
-                    return names
-        return None
+                names += map(name_of, items)
+                if len(items) < _QUEUE_PAGE:
+                    break
+            live[namespace].waiting_order = names
 
-    # Its server is optional, and can be down while the cluster is well.
+    busy = [namespace for namespace in live if any(map(is_waiting, live[namespace].workloads))]
+    # The visibility server is optional, and can be down while the cluster works.
     with suppress(OutsideError):
-        if queues and client.read(f"/apis/{_VISIBILITY}", "find the visibility API"):
-            return dict(zip(queues, in_parallel(read, queues), strict=True))
-    return {}
+        if busy and client.read(f"/apis/{_VISIBILITY}", "find the visibility API"):
+            in_parallel(read, busy)
