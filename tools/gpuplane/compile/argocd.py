@@ -1,9 +1,10 @@
-"""Argo CD's objects: one Application that holds all the others, so that a new tenant needs no step by hand."""
+"""Renders Argo CD's objects. One root Application syncs all the others, so a new tenant needs no manual step."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
 
 from gpuplane.compile.health import health_checks
+from gpuplane.compile.objects import new_object
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, Kind
 from gpuplane.model.manifests import ARGOCD_FOLDER, Manifest, shared_folder, tenancy_folder, workloads_folder
@@ -24,21 +25,24 @@ _ROOT_KINDS = [
     {"group": "", "kind": "ConfigMap"},
 ]
 _ROOT_OPTIONS = [
-    # Argo CD waits for every wave but the last, so a removal that hangs would hold back new tenants.
+    # Argo CD waits for every wave but the last, so a removal that hangs would block new tenants.
     "PruneLast=true",
     # Otherwise Argo CD adopts all that kubectl put into argocd-cm, and removes it. An annotation cannot say this.
     "ClientSideApplyMigration=false",
 ]
-# The kubectl inside Argo CD does the same, whatever that option says, to whoever still owns this annotation.
+# Whatever that option says, the kubectl inside Argo CD adopts the fields of the manager that owns this annotation.
+# So Argo CD takes the annotation over, with a value that lists no fields.
 _NOTHING_APPLIED = {
     "kubectl.kubernetes.io/last-applied-configuration": '{"apiVersion":"v1","kind":"ConfigMap"}'
 }
-# A new tenant's workloads fail until its namespace is there. Each retry takes the newest commit. They end after
-# nine minutes, because Argo CD does not finalize an Application while it is retrying.
+# A new tenant's workloads fail until its namespace is there. Each retry takes the newest commit. Retries end
+# after nine minutes, because Argo CD does not finalize an Application while it is retrying.
 _RETRY = {"limit": 20, "refresh": True, "backoff": {"duration": "5s", "factor": 2, "maxDuration": "30s"}}
 
 
 class ArgoObjects:
+    """Renders the projects and Applications of one environment."""
+
     def __init__(
         self,
         env: Environment,
@@ -54,23 +58,17 @@ class ArgoObjects:
         self._published_files = published.tree.entries(_TENANTS_FOLDER) if published else {}
 
     def shared(self) -> list[Manifest]:
+        """Renders what belongs to no tenant: the root, the platform's Applications and the health checks."""
         env, project = self._env, self._platform_project
-        files = {
-            "bootstrap": self._root(),
-            "platform": [
-                self._project(
-                    project, [(each.server, "*") for each in env.clusters], _EVERYTHING, _EVERYTHING
-                ),
-                *(
-                    self._application(
-                        f"{env.name}.{each.name}.shared", project, shared_folder(each.name), each.server
-                    )
-                    for each in env.clusters
-                ),
-            ],
-        }
-        carrier = self._settings.argocd_settings_from or self._platform.last_of(self._platform.environments)
-        if env.name == carrier:
+        everywhere = [(cluster.server, "*") for cluster in env.clusters]
+        platform = [self._project(project, everywhere, _EVERYTHING, _EVERYTHING)]
+        for cluster in env.clusters:
+            name = f"{env.name}.{cluster.name}.shared"
+            platform.append(self._application(name, project, shared_folder(cluster.name), cluster.server))
+        files = {"bootstrap": self._root(), "platform": platform}
+        # Environments use the same Argo CD, so only one of them renders its settings.
+        owner = self._settings.argocd_settings_from or self._platform.last_of(self._platform.environments)
+        if env.name == owner:
             files["health"] = [self._health_checks()]
         return [
             Manifest(env.name, None, f"{ARGOCD_FOLDER}/{name}.yaml", objects, env.origin)
@@ -78,15 +76,16 @@ class ArgoObjects:
         ]
 
     def for_tenant(self, tenant: Tenant) -> list[Manifest]:
+        """Renders a tenant's project, and its two Applications for each cluster: tenancy and workloads."""
         env, namespace = self._env, tenant.namespace(self._env.name)
         if not (clusters := tenant.clusters(env)):
             return []
         project, file = f"{env.name}.{tenant.name}.workloads", f"{tenant.name}.yaml"
-        kinds = self._offered(clusters, self._allowed_before(file))
+        kinds = self._available_kinds(clusters, self._allowed_before(file))
         allowed = [{"group": kind.group, "kind": kind.kind} for kind in kinds]
-        # All the environment's clusters: Argo CD cleans up only where the project still allows it, so a tenant
-        # that leaves one would leave its services running there.
-        objects = [self._project(project, [(each.server, namespace) for each in env.clusters], allowed)]
+        # The project allows all the environment's clusters, because Argo CD cleans up only where it is allowed.
+        # Otherwise a tenant that leaves a cluster would leave its services running there.
+        objects = [self._project(project, [(cluster.server, namespace) for cluster in env.clusters], allowed)]
         for cluster in clusters:
             name, where = f"{env.name}.{cluster.name}.{tenant.name}", (cluster.server, namespace)
             tenancy = self._application(
@@ -95,28 +94,35 @@ class ArgoObjects:
             workloads = self._application(
                 f"{name}.workloads", project, workloads_folder(cluster.name, tenant.name), *where
             )
-            workloads["spec"]["ignoreDifferences"] = [_ignored(kind) for kind in kinds if kind.is_run]
-            # Or the last component's GPUs would stay held.
+            workloads["spec"]["ignoreDifferences"] = [
+                _ignored_differences(kind) for kind in kinds if kind.is_run
+            ]
+            # Otherwise the last component would not be pruned, and its GPUs would stay in use.
             workloads["spec"]["syncPolicy"]["automated"]["allowEmpty"] = True
             objects += [tenancy, workloads]
         return [Manifest(env.name, None, f"{_TENANTS_FOLDER}/{file}", objects, tenant.origin, tenant.name)]
 
-    def _offered(self, clusters: Iterable[Cluster], also: Collection[str] = ()) -> list[Kind]:
+    def _available_kinds(self, clusters: Iterable[Cluster], also: Collection[str] = ()) -> list[Kind]:
+        """Lists the kinds that are built in or whose add-on one of these clusters has, and those named in `also`."""
         addons = {None, *(name for cluster in clusters for name in cluster.addons)}
         return [kind for kind in self._kinds if kind.addon in addons or kind.kind in also]
 
     def _allowed_before(self, file: str) -> set[str]:
-        """These stay: Argo CD prunes only kinds that a project allows, and git cannot tell when it has done so."""
+        """Returns the kinds that a tenant's published project allows.
+
+        They stay allowed: Argo CD prunes only allowed kinds, and git does not show when it has done so. A regular
+        expression is enough to read them, because gpuplane wrote the file itself.
+        """
         if not self._published or self._published_files.get(file) != "file":
             return set()
         content = self._published.tree.read(f"{_TENANTS_FOLDER}/{file}")
         return set(re.findall(r"kind: (\w+)", content.decode(errors="replace")))
 
     def _root(self) -> list[Json]:
-        """The Application that syncs all of Argo CD's objects, itself included, and its project."""
+        """Returns the Application that syncs all of Argo CD's objects, itself included, and its project."""
         name, where = f"{self._env.name}.gpuplane", (OWN_CLUSTER, self._settings.argocd_namespace)
         project = self._project(name, [where], _ROOT_KINDS)
-        # A wave ahead, a project that names a new repository would shut out the Application that has yet to.
+        # If the project synced first and named a new repository, it would reject the root, which names the old one.
         del project["metadata"]["annotations"][_WAVE]
         root = self._application(name, name, ARGOCD_FOLDER, *where)
         del root["metadata"]["finalizers"]
@@ -125,16 +131,17 @@ class ArgoObjects:
         return [project, root]
 
     def _object(self, kind: str, name: str, spec: Json) -> Json:
-        """The finalizer has an Application take its objects along, and keeps a project until that is done."""
-        metadata = {
-            "name": name,
-            "namespace": self._settings.argocd_namespace,
-            "labels": labels.for_environment(self._env.name),
-            # Argo CD's UI and CLI delete with cascade. Deleting the root by mistake must not end all work.
-            "annotations": {_SYNC_OPTIONS: "Delete=false"},
-            "finalizers": [_FINALIZER],
-        }
-        return {"apiVersion": _API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
+        """Returns a project or an Application.
+
+        The finalizer makes a deleted Application delete its objects, and keeps a project until that is done.
+        """
+        namespace, own = self._settings.argocd_namespace, labels.for_environment(self._env.name)
+        # Argo CD's UI and CLI delete with cascade. Deleting the root by mistake must not end all work.
+        body = new_object(
+            _API_VERSION, kind, name, namespace, own, {_SYNC_OPTIONS: "Delete=false"}, spec=spec
+        )
+        body["metadata"]["finalizers"] = [_FINALIZER]
+        return body
 
     def _project(
         self,
@@ -145,9 +152,7 @@ class ArgoObjects:
     ) -> Json:
         spec = {
             "sourceRepos": [self._settings.repository],
-            "destinations": [
-                {"server": server, "namespace": namespace} for server, namespace in destinations
-            ],
+            "destinations": [{"server": server, "namespace": allowed} for server, allowed in destinations],
             "namespaceResourceWhitelist": kinds,
         }
         spec |= {"clusterResourceWhitelist": cluster_kinds} if cluster_kinds else {}
@@ -173,26 +178,20 @@ class ArgoObjects:
         return self._object("Application", name, spec)
 
     def _health_checks(self) -> Json:
-        """Only these keys of Argo CD's own ConfigMap are applied, and the rest of it is left alone."""
+        """Returns the health checks as a part of Argo CD's own ConfigMap. Its other keys are left alone."""
+        namespace, own = self._settings.argocd_namespace, {"app.kubernetes.io/part-of": "argocd"}
         options = "ServerSideApply=true,Prune=false,Delete=false"
-        return {
-            "apiVersion": "v1",
-            "kind": "ConfigMap",
-            "metadata": {
-                "name": "argocd-cm",
-                "namespace": self._settings.argocd_namespace,
-                "labels": {"app.kubernetes.io/part-of": "argocd"},
-                "annotations": labels.KEEP | {_SYNC_OPTIONS: options} | _NOTHING_APPLIED,
-            },
-            "data": health_checks(self._offered(self._platform.clusters.values())),
-        }
+        annotations = labels.KEEP | {_SYNC_OPTIONS: options} | _NOTHING_APPLIED
+        checks = health_checks(self._available_kinds(self._platform.clusters.values()))
+        return new_object("v1", "ConfigMap", "argocd-cm", namespace, own, annotations, data=checks)
 
 
-def _ignored(kind: Kind) -> Json:
-    """Kueue resumes a run and adds to its pod templates. Applying git's values again would kill its pods.
+def _ignored_differences(kind: Kind) -> Json:
+    """Returns the `ignoreDifferences` entry for the fields of a run that Kueue changes.
 
-    Its field manager does not cover all of that. It resumes some kinds by removing the flag, which then has no
-    manager, and Argo CD applies a custom kind's list of templates whole.
+    Kueue resumes a run and adds to its pod templates. Applying git's values again would kill its pods. Ignoring
+    Kueue's field manager is not enough: Kueue resumes some kinds by removing the flag, which then has no manager, and
+    Argo CD applies a custom kind's list of templates whole.
     """
     paths = filter(None, (kind.suspend, *(pods.each for pods in kind.pods)))
     return {

@@ -1,7 +1,7 @@
-"""Holding components to the contracts of their types and traits, all in one batch."""
+"""Checks a batch of components against the CUE contracts of their types and traits."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from gpuplane.compile.diagnosis import diagnose
 from gpuplane.engines import cue
@@ -32,6 +32,7 @@ _PLATFORM_FIELDS = {
 def apply_contracts(
     components: Sequence[Component], catalogue: Catalogue
 ) -> tuple[list[Contracted], list[Finding]]:
+    """Returns the valid components with their defaults filled in, and the findings on all components."""
     findings: list[Finding] = []
     parts: list[tuple[Component, Definition, Json]] = []
     refused = set()
@@ -60,7 +61,7 @@ def apply_contracts(
         findings.append(Finding(rules.CATALOGUE, message, Origin(broken.file), span=broken.span))
     for (component, definition, _), violations in zip(failed, diagnoses, strict=True):
         if definition.folder not in contracts.broken:
-            findings += [_finding(component, definition, each, catalogue) for each in violations]
+            findings += [_finding(component, definition, violation, catalogue) for violation in violations]
 
     completed = {
         (id(part[0]), part[1].folder): result or {} for part, result in zip(parts, results, strict=True)
@@ -78,15 +79,15 @@ def apply_contracts(
 
 
 def _catalogue_findings(component: Component, catalogue: Catalogue) -> Iterator[Finding]:
+    """Checks that the type and traits exist and can be used together, and warns of deprecated ones."""
     kind = catalogue.types.get(component.type)
     if kind:
         kind = kind.chosen_by(component.parameters)
         yield from _deprecation(component, kind, component.at("type"))
     elif f"components/{component.type}" not in catalogue.broken:
         help = suggestion(component.type, catalogue.types, "the types are")
-        yield component.finding(
-            rules.UNKNOWN_TYPE, f"there is no type {component.type}", component.at("type"), help
-        )
+        message = f"there is no type {component.type}"
+        yield component.finding(rules.UNKNOWN_TYPE, message, component.at("type"), help)
     names = list(component.traits)
     for index, name in enumerate(names):
         place = component.at_trait(name)
@@ -110,39 +111,37 @@ def _deprecation(component: Component, definition: Definition, place: Origin) ->
     if definition.deprecated:
         message = f"{definition.name} is deprecated"
         yield component.finding(rules.DEPRECATED, message, place, definition.deprecated, "warning")
-    is_type = isinstance(definition, ComponentType)
+    given, at = _parameters_of(component, definition)
     for name, successor in definition.deprecated_parameters.items():
-        if name in (component.parameters if is_type else component.traits[definition.name]):
-            place = (
-                component.at(name, on_key=True)
-                if is_type
-                else component.at_trait(definition.name, name, on_key=True)
-            )
-            yield component.finding(
-                rules.DEPRECATED, f"{name} of {definition.name} is deprecated", place, successor, "warning"
-            )
+        if name in given:
+            message = f"{name} of {definition.name} is deprecated"
+            yield component.finding(rules.DEPRECATED, message, at(name, on_key=True), successor, "warning")
+
+
+def _parameters_of(component: Component, definition: Definition) -> tuple[Json, Callable[..., Origin]]:
+    """Returns the parameters that a component gives to its type or to a trait, and a function that locates one."""
+    if isinstance(definition, ComponentType):
+        return component.parameters, component.at
+    return component.traits[definition.name], partial(component.at_trait, definition.name)
 
 
 def _finding(
     component: Component, definition: Definition, violation: Violation, catalogue: Catalogue
 ) -> Finding:
+    """Makes the finding for a violation of a contract, with better help for the usual unknown fields."""
+    rule, message, help = violation.rule, violation.message, violation.help
     if not isinstance(definition, ComponentType):
-        place = component.at_trait(definition.name, *violation.path, on_key=violation.on_key)
-        return component.finding(
-            violation.rule, f"{definition.name}: {violation.message}", place, violation.help
-        )
-    if violation.rule == rules.UNKNOWN_FIELD and len(violation.path) == 1:
+        message = f"{definition.name}: {message}"
+    elif rule == rules.UNKNOWN_FIELD and len(violation.path) == 1:
         field = str(violation.path[0])
         if field in _PLATFORM_FIELDS:
+            rule, help = rules.PLATFORM_FIELD, _PLATFORM_FIELDS[field]
             message = f"the platform sets {field}, and a component cannot"
-            violation = replace(
-                violation, rule=rules.PLATFORM_FIELD, message=message, help=_PLATFORM_FIELDS[field]
-            )
         elif field == "resources":
-            violation = replace(violation, help="write gpus, cpu and memory directly under spec")
+            help = "write gpus, cpu and memory directly under spec"
         elif field in catalogue.traits and catalogue.traits[field].applies(definition):
-            violation = replace(violation, help=f"{field} is a trait: list it under traits")
-        elif not violation.help.startswith("did") and (own := guess(field, ("traits", "perEnv", "stopped"))):
-            violation = replace(violation, help=own)
-    place = component.at(*violation.path, on_key=violation.on_key)
-    return component.finding(violation.rule, violation.message, place, violation.help)
+            help = f"{field} is a trait: list it under traits"
+        elif not help.startswith("did"):
+            help = guess(field, ("traits", "perEnv", "stopped")) or help
+    _, at = _parameters_of(component, definition)
+    return component.finding(rule, message, at(*violation.path, on_key=violation.on_key), help)

@@ -1,8 +1,10 @@
-"""A Hardware's ResourceFlavor, with the Topology or the admission check that goes with it."""
+"""Renders a Hardware's ResourceFlavor, with its Topology and its admission check if it has them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+from gpuplane.compile.objects import new_object
 from gpuplane.compile.openshift_ai import flavor_tolerations
 from gpuplane.model import labels
 from gpuplane.model.objects import KUEUE, KUEUE_GROUP
@@ -11,14 +13,16 @@ from gpuplane.model.values import Json, short_hash
 
 _PROVISIONING_CLASS = "best-effort-atomic-scale-up.autoscaling.x-k8s.io"
 _FIXED_BY_TOPOLOGY = ("topologyName", "nodeLabels", "tolerations")
+"""Immutable once a flavor has a topology. See Kueue's apis/kueue/v1beta2/resourceflavor_types.go."""
 
 
-def shared_object(env: Environment, kind: str, name: str, **fields: object) -> Json:
-    metadata = {"name": name, "labels": labels.for_environment(env.name)}
-    return {"apiVersion": KUEUE, "kind": kind, "metadata": metadata, **fields}
+def shared_object(env: Environment, kind: str, name: str, **fields: Any) -> Json:
+    """Returns a cluster-wide Kueue object that belongs to an environment, and to no tenant."""
+    return new_object(KUEUE, kind, name, labels=labels.for_environment(env.name), **fields)
 
 
 def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> Iterator[Json]:
+    """Yields the Kueue objects for one hardware in one cluster."""
     spec = _flavor_spec(hardware, env, cluster)
     if hardware.topology:
         levels = [{"nodeLabel": level.label} for level in hardware.topology.values()]
@@ -27,6 +31,7 @@ def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> It
     if (written := hardware.provisioning) is not None:
         check_name, kind = env.scoped(hardware.name), "ProvisioningRequestConfig"
         # A check can refer only to a name of up to 63 characters without a dot.
+        # See Kueue's apis/kueue/v1beta2/admissioncheck_types.go.
         name = f"{check_name.replace('.', '-')[:54]}-{short_hash(check_name)}"
         request = {"provisioningClassName": written.get("provisioningClass", _PROVISIONING_CLASS)}
         request |= {"parameters": written["parameters"]} if written.get("parameters") else {}
@@ -41,10 +46,10 @@ def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> It
 def with_flavor_names(
     env: Environment, platform: Platform, published: Mapping[str, Sequence[Json]]
 ) -> Environment:
-    """Names each flavor so that it can be applied over what each cluster has published.
+    """Returns the environment with flavor names that can be applied over what each cluster has published.
 
-    A flavor keeps its name for as long as it can, because admitted work stays charged to that name. Once it
-    has a topology, the API server refuses some changes, and those make a flavor with the next number.
+    A flavor keeps its name for as long as it can, because admitted work stays charged to that name. Once it has a
+    topology, the API server refuses some changes. Such a change makes a new flavor, with the next number in its name.
     """
     names, replaced = {}, set()
     for cluster in env.clusters:
@@ -64,7 +69,7 @@ def with_flavor_names(
 
 
 def _flavor_spec(hardware: Hardware, env: Environment, cluster: Cluster) -> Json:
-    # A Topology's levels cannot change, so other levels make another name.
+    # A Topology's levels are immutable (Kueue's apis/kueue/v1beta2/topology_types.go), so its name has their hash.
     digest = short_hash(" ".join(level.label for level in hardware.topology.values()))
     spec = {
         "nodeLabels": hardware.node_labels,

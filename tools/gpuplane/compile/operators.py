@@ -1,4 +1,4 @@
-"""The settings of Kueue, the GPU Operator and Prometheus. A cluster has one of each, on one environment's branch."""
+"""Renders the settings of Kueue, the GPU Operator and Prometheus."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,6 +6,7 @@ import yaml
 
 from gpuplane.compile.monitoring import metrics
 from gpuplane.compile.monitoring.objects import monitoring_objects
+from gpuplane.compile.objects import new_object
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.hardware import Hardware, Slice
@@ -14,7 +15,8 @@ from gpuplane.model.platform import Cluster, Environment, Platform
 from gpuplane.model.values import Json, dig, ensure
 
 _DEVICE_PLUGIN, _MIG = "gpuplane-device-plugin", "gpuplane-mig"
-# This file replaces the one that Kueue ships, and without these the controller works on one object at a time.
+# Our configuration replaces Kueue's config/components/manager/controller_manager_config.yaml. Without these
+# numbers from it, the controller works on one object at a time.
 _CONCURRENCY = {
     "Job.batch": 5,
     "Pod": 5,
@@ -27,11 +29,12 @@ _CONCURRENCY = {
 def operator_manifests(
     env: Environment, cluster: Cluster, platform: Platform, catalogue: Catalogue
 ) -> Iterator[Manifest]:
+    """Yields a cluster's settings. A cluster has one of each operator, so only one environment renders them."""
     if env.name != (cluster.settings_from or platform.last_of(platform.users_of(cluster))):
         return
     present = [platform.hardware[name] for name in cluster.nodes]
     pools: dict[str, list[Slice]] = {}
-    for cut in filter(None, (each.cut for each in present)):
+    for cut in filter(None, (hardware.cut for hardware in present)):
         pools.setdefault(f"gpuplane.{cut.of}", []).append(cut)
     admin, shared = admin_folder(cluster.name), shared_folder(cluster.name)
     files = {f"{admin}/kueue.yaml": _kueue(cluster, present, catalogue)}
@@ -47,12 +50,12 @@ def operator_manifests(
 
 
 def _kueue(cluster: Cluster, present: Sequence[Hardware], catalogue: Catalogue) -> list[Json]:
-    """Nothing where the cluster has no settings, device classes, queued add-ons or Prometheus."""
+    """Returns Kueue's ConfigMap, if the cluster has Kueue settings, device classes, queued add-ons or Prometheus."""
     kinds = [kind for kind in catalogue.kinds.values() if kind.is_offered_by(cluster)]
     classes: dict[str, set[str]] = {}
-    for each in present:
-        if each.resource and each.device_class:
-            classes.setdefault(each.resource, set()).add(each.device_class)
+    for hardware in present:
+        if hardware.resource and hardware.device_class:
+            classes.setdefault(hardware.resource, set()).add(hardware.device_class)
     monitored = metrics.ADDON in cluster.addons
     needed = classes or monitored or any(kind.addon and kind.integration for kind in kinds)
     if cluster.kueue is None and not needed:
@@ -73,16 +76,14 @@ def _kueue(cluster: Cluster, present: Sequence[Hardware], catalogue: Catalogue) 
         strategies = ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
         configuration["fairSharing"] = {"preemptionStrategies": strategies}
     if classes:
-        mappings = [
-            {"name": name, "deviceClassNames": sorted(each)} for name, each in sorted(classes.items())
-        ]
+        mappings = [{"name": name, "deviceClassNames": sorted(classes[name])} for name in sorted(classes)]
         configuration["resources"] = {"deviceClassMappings": mappings}
     namespace = written.get("namespace", "kueue-system")
     return [_config_map("kueue-manager-config", namespace, {"controller_manager_config.yaml": configuration})]
 
 
 def _gpu_operator(cluster: Cluster, pools: dict[str, list[Slice]]) -> tuple[list[Json], list[Json]]:
-    """The ConfigMaps, whose entries nodes pick by label, and the part of the ClusterPolicy that names them."""
+    """Returns the ConfigMaps, whose entries nodes pick by label, and the ClusterPolicy patch that names them."""
     namespace = dig(cluster.addons, ("gpu-operator", "namespace"), "gpu-operator")
     plugin = {"default": {"version": "v1"}} | {name: _device_plugin(cuts) for name, cuts in pools.items()}
     maps = [_config_map(_DEVICE_PLUGIN, namespace, plugin)]
@@ -98,15 +99,13 @@ def _gpu_operator(cluster: Cluster, pools: dict[str, list[Slice]]) -> tuple[list
         maps.append(_config_map(_MIG, namespace, {"config.yaml": {"version": "v1", "mig-configs": layouts}}))
         policy |= {"mig": {"strategy": "mixed"}, "migManager": {"config": {"name": _MIG}}}
     for body in maps:
-        # The operator's pods mount them, and would not start again without.
+        # The operator's pods mount them, and could not restart without them.
         body["metadata"]["annotations"] = labels.KEEP
-    metadata = {"name": "cluster-policy"}
-    return maps, [
-        {"apiVersion": "nvidia.com/v1", "kind": "ClusterPolicy", "metadata": metadata, "spec": policy}
-    ]
+    return maps, [new_object("nvidia.com/v1", "ClusterPolicy", "cluster-policy", spec=policy)]
 
 
 def _device_plugin(cuts: Sequence[Slice]) -> Json:
+    """Returns the device plugin's configuration for nodes with these slices."""
     config: Json = {"version": "v1"} | ({"flags": {"migStrategy": "mixed"}} if cuts[0].profile else {})
     if shared := [cut for cut in cuts if cut.sharing]:
         resources = [{"name": cut.device, "replicas": cut.replicas} for cut in shared]
@@ -117,9 +116,5 @@ def _device_plugin(cuts: Sequence[Slice]) -> Json:
 
 
 def _config_map(name: str, namespace: str, files: dict[str, Json]) -> Json:
-    return {
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {"name": name, "namespace": namespace},
-        "data": {key: yaml.safe_dump(content, sort_keys=False) for key, content in files.items()},
-    }
+    data = {key: yaml.safe_dump(content, sort_keys=False) for key, content in files.items()}
+    return new_object("v1", "ConfigMap", name, namespace, data=data)

@@ -1,4 +1,4 @@
-"""Deciding each component's cluster, hardware, pod count and budget."""
+"""Decides each component's cluster, hardware, pod count and budget."""
 
 from collections.abc import Iterator, Mapping
 
@@ -19,16 +19,21 @@ _FIELDS_READ = {
 
 
 class PlacementError(Exception):
-    def __init__(self, rule: RuleId, message: str, origin: Origin, help: str = "") -> None:
-        self.details = (rule, message, origin, help)
+    """Ends the placement of a component, with a finding at one of its fields, or else at its name."""
+
+    def __init__(
+        self, item: Contracted, field: str | None, rule: RuleId, message: str, help: str = ""
+    ) -> None:
+        origin = item.component.at(field) if field else item.component.at()
+        self.finding = item.component.finding(rule, message, origin, help)
 
 
 def place(
     item: Contracted, tenant: Tenant, env: Environment, platform: Platform, settings: Settings
 ) -> tuple[Placed | None, list[Finding]]:
-    """A type runs pods if its contract has `gpus`."""
+    """Places one component, or returns None with the reasons. A type runs pods if its contract has `gpus`."""
     component = item.component
-    if findings := list(_misread_fields(item)):
+    if findings := list(_check_field_types(item)):
         return None, findings
     priority = item.parameters.get("priority", item.type.default_priority(settings))
     if priority not in settings.priorities:
@@ -39,26 +44,26 @@ def place(
         if not tenant.quota.get(env.name):
             help = f"ask for some in {tenant.origin.file}"
             raise PlacementError(
-                rules.NO_QUOTA, f"{tenant.name} has no quota in {env.name}", component.at("env"), help
+                item, "env", rules.NO_QUOTA, f"{tenant.name} has no quota in {env.name}", help
             )
         placement = None
         if "gpus" in item.parameters:
-            choose = _with_memory if "gpuMemory" in item.parameters else _hardware
+            choose = _hardware_by_memory if "gpuMemory" in item.parameters else _hardware
             hardware = choose(item, tenant, env, platform.hardware)
-            findings += _missing_traits(item, hardware)
+            findings += _missing_traits(component, hardware)
             cluster = env.cluster_of(hardware.name)
             pods = _pod_count(item, hardware)
             placement = Placement(hardware, pods, _budget(item, hardware, pods), priority)
         else:
             cluster = _cluster(item, tenant, env)
     except PlacementError as error:
-        return None, [*findings, component.finding(*error.details)]
+        return None, [*findings, error.finding]
     findings += _missing_addons(item, cluster)
     return None if findings else Placed(item, tenant, env, cluster, placement), findings
 
 
-def _misread_fields(item: Contracted) -> Iterator[Finding]:
-    """These names mean the same in every type, whatever its own contract would let through."""
+def _check_field_types(item: Contracted) -> Iterator[Finding]:
+    """Checks the fields that gpuplane itself reads. They mean the same in every type, whatever its contract allows."""
     for field, (wanted, words) in _FIELDS_READ.items():
         value = item.parameters.get(field, wanted())
         if type(value) is not wanted or (type(value) is int and value < 0):
@@ -68,85 +73,86 @@ def _misread_fields(item: Contracted) -> Iterator[Finding]:
 
 
 def _hardware(item: Contracted, tenant: Tenant, env: Environment, known: Mapping[str, Hardware]) -> Hardware:
-    component, gpus, quotas = item.component, item.parameters["gpus"], tenant.quota[env.name]
+    """Returns the hardware that the component names, or else the tenant's only or default one that suits it."""
+    gpus, quotas, file = item.parameters["gpus"], tenant.quota[env.name], tenant.origin.file
     fitting = [name for name in quotas if bool(known[name].gpus) == bool(gpus)]
     has = f"in {env.name} it has {listing(quotas)}"
     name: str | None = item.parameters.get("hardware")
     if name is None:
-        chosen = fitting if len(fitting) == 1 else [each for each in fitting if quotas[each].default]
-        if chosen:
+        if chosen := fitting if len(fitting) == 1 else [name for name in fitting if quotas[name].default]:
             return known[chosen[0]]
         if fitting:
             message = f"{tenant.name} has {listing(fitting)} in {env.name}, and none is the default"
-            help = f"add hardware: {fitting[0]}, or mark one default: true in {tenant.origin.file}"
-            raise PlacementError(rules.AMBIGUOUS_HARDWARE, message, component.at("gpus"), help)
+            help = f"add hardware: {fitting[0]}, or mark one default: true in {file}"
+            raise PlacementError(item, "gpus", rules.AMBIGUOUS_HARDWARE, message, help)
         message = f"{tenant.name} has no quota of hardware {'with' if gpus else 'without'} GPUs in {env.name}"
-        raise PlacementError(
-            rules.NO_QUOTA, message, component.at("gpus"), f"{has}; see {tenant.origin.file}"
-        )
-    place = component.at("hardware")
+        raise PlacementError(item, "gpus", rules.NO_QUOTA, message, f"{has}; see {file}")
     if name not in known:
         help = suggestion(name, known, "there are")
-        raise PlacementError(rules.UNKNOWN_HARDWARE, f"there is no hardware {name}", place, help)
+        raise PlacementError(item, "hardware", rules.UNKNOWN_HARDWARE, f"there is no hardware {name}", help)
     if name not in quotas:
-        help = f"{has}. To use {name}, even borrowed, it must be listed in {tenant.origin.file}"
-        raise PlacementError(
-            rules.NO_QUOTA, f"{tenant.name} has no quota of {name} in {env.name}", place, help
-        )
+        message = f"{tenant.name} has no quota of {name} in {env.name}"
+        help = f"{has}. To use {name}, even borrowed, it must be listed in {file}"
+        raise PlacementError(item, "hardware", rules.NO_QUOTA, message, help)
     if name not in fitting:
         message = (
             f"{name} has no GPUs" if gpus else f"gpus: 0 runs on hardware without GPUs, and {name} has some"
         )
-        raise PlacementError(rules.WRONG_HARDWARE, message, place, has)
+        raise PlacementError(item, "hardware", rules.WRONG_HARDWARE, message, has)
     return known[name]
 
 
-def _with_memory(
+def _hardware_by_memory(
     item: Contracted, tenant: Tenant, env: Environment, known: Mapping[str, Hardware]
 ) -> Hardware:
-    """Of the hardware with enough, one that can run it on the guarantee: the default, or else the smallest."""
-    gpus, quotas, place = item.parameters["gpus"], tenant.quota[env.name], item.component.at("gpuMemory")
+    """Chooses among the hardware with enough GPU memory.
+
+    It prefers what can run the component within the guarantee, then the default, then the smallest.
+    """
+    gpus, quotas = item.parameters["gpus"], tenant.quota[env.name]
     wanted = _quantity(item, "gpuMemory")
     if not gpus:
-        raise PlacementError(rules.INVALID_VALUE, "gpuMemory means nothing with gpus: 0", place, "remove it")
+        message = "gpuMemory means nothing with gpus: 0"
+        raise PlacementError(item, "gpuMemory", rules.INVALID_VALUE, message, "remove it")
     own = [known[name] for name in quotas if known[name].gpus]
     offered = [_hardware(item, tenant, env, known)] if "hardware" in item.parameters else own
-    if enough := [each for each in offered if (each.gpu_memory or 0) >= wanted]:
+    if enough := [hardware for hardware in offered if (hardware.gpu_memory or 0) >= wanted]:
         return min(
             enough,
-            key=lambda each: (
-                not item.component.traits.keys() >= set(each.requires_traits),
-                each.cut is not None and gpus > (item.parameters.get("nodes") or 1),
-                quotas[each.name].guarantee[each.resource or ""] < gpus * UNIT,
-                not quotas[each.name].default,
-                each.gpu_memory,
+            key=lambda hardware: (
+                not item.component.traits.keys() >= set(hardware.requires_traits),
+                hardware.cut is not None and gpus > (item.parameters.get("nodes") or 1),
+                quotas[hardware.name].guarantee[hardware.resource or ""] < gpus * UNIT,
+                not quotas[hardware.name].default,
+                hardware.gpu_memory,
             ),
         )
     where = item.parameters.get("hardware") or f"{tenant.name}'s hardware in {env.name}"
     choices = listing(
-        f"{each.name} ({readable('memory', each.gpu_memory) if each.gpu_memory else 'none promised'})"
-        for each in own
+        f"{gpu.name} ({readable('memory', gpu.gpu_memory) if gpu.gpu_memory else 'none promised'})"
+        for gpu in own
     )
     message = f"no GPU of {where} has {readable('memory', wanted)} of memory"
-    raise PlacementError(rules.GPU_MEMORY, message, place, f"it can choose from {choices}")
+    raise PlacementError(item, "gpuMemory", rules.GPU_MEMORY, message, f"it can choose from {choices}")
 
 
 def _quantity(item: Contracted, field: str) -> int:
     try:
         return parse(str(item.parameters[field]))
     except ValueError as error:
-        raise PlacementError(rules.INVALID_VALUE, str(error), item.component.at(field)) from None
+        raise PlacementError(item, field, rules.INVALID_VALUE, str(error)) from None
 
 
 def _pod_count(item: Contracted, hardware: Hardware) -> int:
-    component, gpus = item.component, item.parameters["gpus"]
+    """Returns `nodes`, or else the fewest nodes that have enough GPUs. The GPUs must split evenly."""
+    gpus = item.parameters["gpus"]
     if not item.type.spans_nodes:
         return 1
     if nodes := item.parameters.get("nodes"):
         if gpus % nodes:
             message = f"{gpus} {'GPU does' if gpus == 1 else 'GPUs do'} not split evenly over {nodes} nodes"
-            help = f"gpus is the total over all nodes: {_even(gpus, nodes)}"
-            raise PlacementError(rules.UNEVEN_SPLIT, message, component.at("nodes"), help)
+            help = f"gpus is the total over all nodes: {_even_split_help(gpus, nodes)}"
+            raise PlacementError(item, "nodes", rules.UNEVEN_SPLIT, message, help)
         return int(nodes)
     fewest: int = -(-gpus // hardware.gpus) if gpus else 1
     if gpus % fewest:
@@ -154,77 +160,72 @@ def _pod_count(item: Contracted, hardware: Hardware) -> int:
             f"{gpus} GPUs need {fewest} {hardware.name} nodes of {hardware.gpus}, and do not split evenly"
         )
         next_even = next(count for count in range(fewest, gpus + 1) if gpus % count == 0)
-        help = f"{_even(gpus, fewest)}, or set nodes: {next_even}"
-        raise PlacementError(rules.UNEVEN_SPLIT, message, component.at("gpus"), help)
+        help = f"{_even_split_help(gpus, fewest)}, or set nodes: {next_even}"
+        raise PlacementError(item, "gpus", rules.UNEVEN_SPLIT, message, help)
     return fewest
 
 
-def _even(gpus: int, nodes: int) -> str:
+def _even_split_help(gpus: int, nodes: int) -> str:
     below = gpus // nodes * nodes
     return f"ask for {below} or {below + nodes}" if below else f"ask for {nodes}"
 
 
 def _budget(item: Contracted, hardware: Hardware, pods: int) -> Resources:
-    """Devices other than GPUs are left to the traits that use them."""
-    stated = {name: _quantity(item, name) for name in ("cpu", "memory") if name in item.parameters}
+    """Returns what each pod requests. Devices other than GPUs are left to the traits that use them."""
+    given = {name: _quantity(item, name) for name in ("cpu", "memory") if name in item.parameters}
     if hardware.resource:
         share = times(hardware.share(UNIT), item.parameters["gpus"] // pods)
     else:
-        share = hardware.share(stated.get("cpu", min(UNIT, hardware.node["cpu"])))
+        share = hardware.share(given.get("cpu", min(UNIT, hardware.node["cpu"])))
     names = (hardware.resource, "cpu", "memory", "ephemeral-storage")
-    return {name: amount for name, amount in share.items() if name in names and amount} | stated
+    return {name: amount for name, amount in share.items() if name in names and amount} | given
 
 
 def _cluster(item: Contracted, tenant: Tenant, env: Environment) -> Cluster:
-    """For what runs no pods. It never follows what mounts it, because data does not move."""
+    """Chooses the cluster for a component that runs no pods.
+
+    It does not depend on where the pods that mount it run, because data does not move.
+    """
     component, clusters = item.component, tenant.clusters(env)
     if name := item.parameters.get("cluster"):
         if name not in (names := [cluster.name for cluster in clusters]):
             message = f"{tenant.name} has no namespace in a cluster {name} in {env.name}"
-            raise PlacementError(
-                rules.UNKNOWN_CLUSTER, message, component.at("cluster"), suggestion(name, names, "it has")
-            )
+            help = suggestion(name, names, "it has")
+            raise PlacementError(item, "cluster", rules.UNKNOWN_CLUSTER, message, help)
         clusters = [clusters[names.index(name)]]
     if name := item.parameters.get("storageClass"):
-        offered = {each for cluster in clusters for each in cluster.storage_classes}
+        offered = {storage_class for cluster in clusters for storage_class in cluster.storage_classes}
         if name not in offered:
             message = f"there is no storage class {name} in {listing(cluster.name for cluster in clusters)}"
             help = suggestion(name, offered, "there are")
-            raise PlacementError(rules.UNKNOWN_STORAGE_CLASS, message, component.at("storageClass"), help)
+            raise PlacementError(item, "storageClass", rules.UNKNOWN_STORAGE_CLASS, message, help)
         clusters = [cluster for cluster in clusters if name in cluster.storage_classes]
     clusters = [cluster for cluster in clusters if cluster.storage_classes] or clusters
     if len(clusters) > 1:
         message = f"{component.name} could be in any of {listing(cluster.name for cluster in clusters)}"
-        raise PlacementError(
-            rules.AMBIGUOUS_CLUSTER, message, component.at(), f"add cluster: {clusters[0].name}"
-        )
+        raise PlacementError(item, None, rules.AMBIGUOUS_CLUSTER, message, f"add cluster: {clusters[0].name}")
     return clusters[0]
 
 
-def _missing_traits(item: Contracted, hardware: Hardware) -> Iterator[Finding]:
-    component = item.component
+def _missing_traits(component: Component, hardware: Hardware) -> Iterator[Finding]:
     for name in hardware.requires_traits:
         if name not in component.traits:
             message = f"{hardware.name} takes only components with trait {name}"
-            help = f"add {name} to traits"
-            yield component.finding(
-                rules.TRAIT_REQUIRED, message, component.at_first("hardware", "gpus"), help
-            )
+            origin = component.at_first("hardware", "gpus")
+            yield component.finding(rules.TRAIT_REQUIRED, message, origin, f"add {name} to traits")
 
 
 def _missing_addons(item: Contracted, cluster: Cluster) -> Iterator[Finding]:
     component = item.component
-    needs = [
-        (item.type, component.at("type")),
-        *((trait, component.at_trait(trait.name)) for trait, _ in item.traits),
-    ]
-    for definition, place in needs:
+    traits = ((trait, component.at_trait(trait.name)) for trait, _ in item.traits)
+    for definition, origin in ((item.type, component.at("type")), *traits):
         for addon in definition.addons:
             if addon not in cluster.addons:
-                yield missing_addon(component, addon, cluster, place)
+                yield missing_addon(component, addon, cluster, origin)
 
 
-def missing_addon(component: Component, addon: str, cluster: Cluster, place: Origin) -> Finding:
+def missing_addon(component: Component, addon: str, cluster: Cluster, origin: Origin) -> Finding:
+    """Makes the finding for a component that needs an add-on which its cluster lacks."""
     message = f"{component.name} needs the add-on {addon}, which cluster {cluster.name} lacks"
     help = f"once it is installed, the platform team lists it under addons in {cluster.origin.file}"
-    return component.finding(rules.MISSING_ADDON, message, place, help)
+    return component.finding(rules.MISSING_ADDON, message, origin, help)

@@ -1,8 +1,9 @@
-"""Kueue's objects: an environment's flavors, cohorts and priority classes, and a tenant's queues."""
+"""Renders Kueue's objects: an environment's flavors, cohorts and priority classes, and a tenant's queues."""
 
 from collections.abc import Mapping, Sequence
 
 from gpuplane.compile.flavors import flavor_objects, shared_object
+from gpuplane.compile.objects import new_object, tenant_object
 from gpuplane.model import labels
 from gpuplane.model.manifests import Manifest, shared_folder
 from gpuplane.model.objects import KUEUE
@@ -16,6 +17,7 @@ def queues_path(cluster: str) -> str:
 
 
 def shared_manifest(env: Environment, cluster: Cluster, platform: Platform, settings: Settings) -> Manifest:
+    """Returns the file with an environment's flavors, cohorts and priority classes in one cluster."""
     objects = [
         body for name in cluster.nodes for body in flavor_objects(platform.hardware[name], env, cluster)
     ]
@@ -36,39 +38,31 @@ def shared_manifest(env: Environment, cluster: Cluster, platform: Platform, sett
 def tenant_queues(
     tenant: Tenant, env: Environment, cluster: Cluster, queue: Sequence[Hardware]
 ) -> list[Json]:
-    own, namespace = labels.for_tenant(tenant, env.name), tenant.namespace(env.name)
+    """Returns a tenant's ClusterQueue and LocalQueue. `queue` is the hardware that it may use in this cluster."""
+    name, namespace = tenant.cluster_queue(env.name), tenant.namespace(env.name)
     checks = [
-        {"name": env.scoped(each.name), "onFlavors": [env.flavor(each.name)]}
-        for each in queue
-        if each.provisioning is not None
+        {"name": env.scoped(hardware.name), "onFlavors": [env.flavor(hardware.name)]}
+        for hardware in queue
+        if hardware.provisioning is not None
     ]
+    spec = {
+        "cohortName": _cohort(env, tenant.department),
+        "namespaceSelector": {"matchLabels": {labels.NAMESPACE_NAME: namespace}},
+        "queueingStrategy": tenant.queueing,
+        # By Kueue's default, an owner would wait for its borrowers. No priority lets a borrower preempt another tenant.
+        "preemption": {
+            "reclaimWithinCohort": "Any",
+            "borrowWithinCohort": {"policy": "Never"},
+            "withinClusterQueue": "LowerPriority",
+        },
+        "stopPolicy": "Hold" if tenant.held else "None",
+        **_weight(tenant.weight),
+        **({"admissionChecksStrategy": {"admissionChecks": checks}} if checks else {}),
+        **_quotas(tenant.quota[env.name], env, cluster),
+    }
     return [
-        {
-            "apiVersion": KUEUE,
-            "kind": "ClusterQueue",
-            "metadata": {"name": tenant.cluster_queue(env.name), "labels": own},
-            "spec": {
-                "cohortName": _cohort(env, tenant.department),
-                "namespaceSelector": {"matchLabels": {labels.NAMESPACE_NAME: namespace}},
-                "queueingStrategy": tenant.queueing,
-                # By default an owner waits for its borrowers. No priority lets a borrower preempt another tenant.
-                "preemption": {
-                    "reclaimWithinCohort": "Any",
-                    "borrowWithinCohort": {"policy": "Never"},
-                    "withinClusterQueue": "LowerPriority",
-                },
-                "stopPolicy": "Hold" if tenant.held else "None",
-                **_weight(tenant.weight),
-                **({"admissionChecksStrategy": {"admissionChecks": checks}} if checks else {}),
-                **_quotas(tenant.quota[env.name], env, cluster),
-            },
-        },
-        {
-            "apiVersion": KUEUE,
-            "kind": "LocalQueue",
-            "metadata": {"name": tenant.local_queue, "namespace": namespace, "labels": own},
-            "spec": {"clusterQueue": tenant.cluster_queue(env.name)},
-        },
+        new_object(KUEUE, "ClusterQueue", name, labels=labels.for_tenant(tenant, env.name), spec=spec),
+        tenant_object(tenant, env.name, KUEUE, "LocalQueue", tenant.local_queue, spec={"clusterQueue": name}),
     ]
 
 
@@ -81,22 +75,20 @@ def _weight(weight: int | None) -> Json:
 
 
 def _quotas(listed: Mapping[str, Quota], env: Environment, cluster: Cluster) -> Json:
-    """Every hardware has CPUs, and a resource may be in only one group, so there is one group for all."""
+    """Returns the `resourceGroups` of a queue or cohort.
+
+    All hardware has CPUs, and Kueue allows a resource in only one group, so there is one group for all.
+    """
     quotas = {name: quota for name, quota in listed.items() if name in cluster.nodes}
     covered = sorted({resource for quota in quotas.values() for resource in quota.guarantee})
 
     def limits(quota: Quota, resource: str) -> Json:
-        amounts = {
-            "nominalQuota": quota.guarantee,
-            "borrowingLimit": quota.borrow,
-            "lendingLimit": quota.lend,
+        fields = {"nominalQuota": quota.guarantee, "borrowingLimit": quota.borrow, "lendingLimit": quota.lend}
+        return {"name": resource} | {
+            field: canonical(resource, amounts.get(resource, 0))
+            for field, amounts in fields.items()
+            if amounts is not None
         }
-        stated = {
-            field: canonical(resource, each.get(resource, 0))
-            for field, each in amounts.items()
-            if each is not None
-        }
-        return {"name": resource, **stated}
 
     flavors = [
         {"name": env.flavor(name), "resources": [limits(quota, resource) for resource in covered]}

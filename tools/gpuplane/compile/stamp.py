@@ -1,7 +1,7 @@
-"""Stamping the platform's own fields onto what a component renders.
+"""Sets the platform's own fields on the objects that a component renders.
 
-A template or trait may loosen the security settings, which the policies then judge. It may not give
-another value to a field that says whose an object is or where it runs.
+A template or trait may loosen the security settings, which the policies then check. It may not give another value to
+a field that says who owns an object or where it runs.
 """
 
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ from typing import Any
 
 from gpuplane.compile.devices import fit_to_hardware
 from gpuplane.model import flavors, labels, rules
-from gpuplane.model.catalogue import Catalogue, Kind
+from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.components import Placed, Placement
 from gpuplane.model.findings import Finding
 from gpuplane.model.platform import Platform
@@ -42,31 +42,31 @@ _RESERVED = (
     labels.PRIORITY,
 )
 
-Overruled = Iterator[str]
-"""The keys to which the object had given another value."""
+Conflicts = Iterator[str]
+"""The platform's keys for which an object had another value."""
 
 
 class Stamper:
+    """Stamps the objects of a batch. It computes each hardware's node affinity only once."""
+
     def __init__(self, catalogue: Catalogue, platform: Platform) -> None:
         self._catalogue, self._platform = catalogue, platform
         self._exclusions: dict[tuple[str, str], list[list[Json]]] = {}
 
     def stamp(self, placed: Placed, objects: list[Json]) -> list[Finding]:
+        """Changes a component's objects in place. Returns a finding for each platform field that they had set."""
         component = placed.contracted.component
-        overruled = fit_to_hardware(placed, objects, self._catalogue)
-        overruled += [(key, body) for body in objects for key in self._object(placed, body)]
-        places = [(key, component.find(key, "type", body)) for key, body in overruled]
-        return [
-            component.finding(
-                rules.PLATFORM_FIELD,
-                f"the platform sets {key}, and {component.name} cannot",
-                place,
-                "remove it",
-            )
-            for key, place in dict.fromkeys(places)
-        ]
+        conflicts = fit_to_hardware(placed, objects, self._catalogue)
+        conflicts += [(key, body) for body in objects for key in self._object(placed, body)]
+        findings = []
+        for key, body in conflicts:
+            message = f"the platform sets {key}, and {component.name} cannot"
+            place = component.find(key, "type", body)
+            findings.append(component.finding(rules.PLATFORM_FIELD, message, place, "remove it"))
+        return list(dict.fromkeys(findings))
 
-    def _object(self, placed: Placed, body: Json) -> Overruled:
+    def _object(self, placed: Placed, body: Json) -> Conflicts:
+        """Sets an object's name, namespace, labels and queue, and stamps its pods."""
         item, placement, env = placed.contracted, placed.placement, placed.env
         kind = self._catalogue.kinds[body["apiVersion"], body["kind"]]
         own = component_labels(placed)
@@ -90,20 +90,19 @@ class Stamper:
         yield from _label(body, own | queue)
         if kind.queued:
             yield from _label(ensure(body, *kind.queued), own | queue)
-        yield from _suspend(body, kind)
+        if kind.suspend:
+            yield from _set(ensure(body, *kind.suspend[:-1]), {kind.suspend[-1]: True})
         for template, _, _ in pod_templates(body, kind):
             yield from _label(template, own)
             yield from self._pod(placed, placement, template["spec"])
 
-    def _pod(self, placed: Placed, placement: Placement, pod: Json) -> Overruled:
+    def _pod(self, placed: Placed, placement: Placement, pod: Json) -> Conflicts:
+        """Sets a pod's service account, node selection, security settings and GPU variables."""
         hardware = placement.hardware
         yield from _set(pod, {"serviceAccountName": SERVICE_ACCOUNT, "automountServiceAccountToken": False})
         yield from _set(ensure(pod, "nodeSelector"), hardware.node_labels)
-        tolerations = [*hardware.tolerations, *(pod.get("tolerations") or ())]
-        if tolerations:
-            pod["tolerations"] = [
-                each for index, each in enumerate(tolerations) if each not in tolerations[:index]
-            ]
+        if wanted := [*hardware.tolerations, *(pod.get("tolerations") or ())]:
+            pod["tolerations"] = [entry for index, entry in enumerate(wanted) if entry not in wanted[:index]]
         if exclusions := self._excluded(placed, placement):
             required = ensure(pod, *flavors.AFFINITY)
             required["nodeSelectorTerms"] = [
@@ -134,16 +133,17 @@ class Stamper:
                 volume["emptyDir"]["sizeLimit"] = canonical("storage", parse(limit))
 
     def _excluded(self, placed: Placed, placement: Placement) -> list[list[Json]]:
+        """Returns the node affinity terms that keep a pod off the cluster's other flavors."""
         key = (placed.cluster.name, placement.hardware.name)
         if key not in self._exclusions:
-            found = flavors.exclusions(
-                placement.hardware, (self._platform.hardware[n] for n in placed.cluster.nodes)
-            )
+            present = (self._platform.hardware[name] for name in placed.cluster.nodes)
+            found = flavors.exclusions(placement.hardware, present)
             self._exclusions[key] = found if isinstance(found, list) else []
         return self._exclusions[key]
 
 
 def component_labels(placed: Placed) -> dict[str, str]:
+    """Returns the labels that say which tenant and component an object belongs to."""
     item = placed.contracted
     return labels.for_tenant(placed.tenant, placed.env.name) | {
         labels.COMPONENT: item.component.name,
@@ -153,37 +153,35 @@ def component_labels(placed: Placed) -> dict[str, str]:
 
 
 def traits_annotation(placed: Placed) -> dict[str, str]:
+    """Returns the annotation that lists a component's traits."""
     return {labels.TRAITS: ",".join(trait.name for trait, _ in placed.contracted.traits)}
 
 
 def _set(target: Json, fields: Mapping[str, Any]) -> list[str]:
-    overruled = [key for key, value in fields.items() if target.get(key, value) != value]
+    """Sets fields, and returns the keys that had another value."""
+    conflicts = [key for key, value in fields.items() if target.get(key, value) != value]
     target.update(fields)
-    return overruled
+    return conflicts
 
 
 def _label(body: Json, own: Mapping[str, str]) -> list[str]:
+    """Sets these labels and removes the other reserved ones. Returns the keys that it changed or removed."""
     existing = ensure(body, "metadata", "labels")
-    foreign = (
-        [key for key in _RESERVED if key not in own and existing.pop(key, None) is not None]
-        if existing
-        else []
-    )
-    return foreign + _set(existing, own)
-
-
-def _suspend(body: Json, kind: Kind) -> list[str]:
-    return _set(ensure(body, *kind.suspend[:-1]), {kind.suspend[-1]: True}) if kind.suspend else []
+    reserved = _RESERVED if existing else ()
+    removed = [key for key in reserved if key not in own and existing.pop(key, None) is not None]
+    return removed + _set(existing, own)
 
 
 def _canonical_targets(scaler: Json) -> None:
+    """Rewrites an autoscaler's target quantities as the API server stores them."""
     for path, target in list(descend(dig(scaler, ("spec", "metrics")))):
         for field in ("value", "averageValue") if path[-1] == "target" else ():
             if field in target:
                 target[field] = canonical("", parse(target[field]))
 
 
-def _canonical_resources(holder: Json) -> None:
+def _canonical_resources(spec: Json) -> None:
+    """Rewrites the requests and limits of a container or claim as the API server stores them."""
     for side in ("requests", "limits"):
-        stated = dig(holder, ("resources", side), {})
-        stated.update({name: canonical(name, parse(quantity)) for name, quantity in stated.items()})
+        given = dig(spec, ("resources", side), {})
+        given.update({name: canonical(name, parse(quantity)) for name, quantity in given.items()})

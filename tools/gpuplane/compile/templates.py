@@ -1,4 +1,4 @@
-"""Rendering placed components through their type's template and their traits' patches."""
+"""Renders placed components through their type's template and their traits' patches."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,29 +20,28 @@ from gpuplane.model.values import Json, undotted
 def render_components(
     placed: Sequence[Placed], catalogue: Catalogue, platform: Platform
 ) -> tuple[list[Manifest], list[Finding]]:
+    """Renders, checks and stamps the objects of a batch of components, in one run of Jsonnet."""
     placed, findings = with_callers(placed, platform.tenants)
-    results = jsonnet.render(
-        catalogue.files, list(map(call_for, placed)), {"kinds": catalogue.kinds_as_data()}
-    )
+    calls = list(map(_template_call, placed))
+    results = jsonnet.render(catalogue.files, calls, {"kinds": catalogue.kinds_as_data()})
     stamper = Stamper(catalogue, platform)
     manifests = []
-    for each, result in zip(placed, results, strict=True):
+    for item, result in zip(placed, results, strict=True):
         if isinstance(result, jsonnet.Failure):
-            findings += (_failed(each, failure) for failure in result.split())
+            findings += (_failed(item, failure) for failure in result.split())
             continue
         try:
-            policies = take_policies(each, result.before_traits, result.objects)
-            own = list(check_kinds(each, result.objects, catalogue))
-            if own:
-                findings += own
+            policies = take_policies(item, result.before_traits, result.objects)
+            if refusals := list(check_kinds(item, result.objects, catalogue)):
+                findings += refusals
                 continue
-            findings += _changed_gpus(each, result, catalogue)
+            findings += _check_gpus_unchanged(item, result, catalogue)
             objects = [result.objects[role] for role in sorted(result.objects)]
-            findings += stamper.stamp(each, objects)
-            manifest = _manifest(each, objects, catalogue)
-            manifests += [manifest, network_manifest(each, policies, manifest)] if policies else [manifest]
+            findings += stamper.stamp(item, objects)
+            manifest = _manifest(item, objects, catalogue)
+            manifests += [manifest, network_manifest(item, policies, manifest)] if policies else [manifest]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            findings.append(_malformed(each, error))
+            findings.append(_malformed(item, error))
     return manifests, findings
 
 
@@ -61,7 +60,8 @@ def _manifest(placed: Placed, objects: Sequence[Json], catalogue: Catalogue) -> 
     )
 
 
-def call_for(placed: Placed) -> Json:
+def _template_call(placed: Placed) -> Json:
+    """Returns what Jsonnet needs for one component: its template, patches, parameters and `ctx`."""
     item, component = placed.contracted, placed.contracted.component
     return {
         "template": f"{item.type.folder}/template.jsonnet",
@@ -82,13 +82,14 @@ def call_for(placed: Placed) -> Json:
             "storageClasses": placed.cluster.storage_classes,
             "selector": {labels.NAME: item.name},
             "volumes": placed.volumes,
-            "callers": {name: each.namespace(component.env) for name, each in placed.callers.items()},
+            "callers": {name: caller.namespace(component.env) for name, caller in placed.callers.items()},
             "placement": placed.placement and _placement(placed.placement),
         },
     }
 
 
 def _placement(placement: Placement) -> Json:
+    """Returns the value of `ctx.placement`."""
     hardware, requests = placement.hardware, spelled(placement.budget)
     # A limit on CPU only throttles, and one on ephemeral storage evicts while the disk has room.
     limits = {name: amount for name, amount in requests.items() if name not in ("cpu", "ephemeral-storage")}
@@ -110,18 +111,18 @@ def _placement(placement: Placement) -> Json:
     }
 
 
-def _blame(placed: Placed) -> str:
+def _catalogue_help(placed: Placed) -> str:
     item = placed.contracted
     return f"tell the platform team: see {listing([item.type.folder, *(trait.folder for trait, _ in item.traits)])}"
 
 
 def _malformed(placed: Placed, error: Exception) -> Finding:
-    """It is the catalogue's fault, unless the author wrote the objects out."""
+    """Makes the finding for an object of the wrong shape. It blames the catalogue, unless the author wrote it."""
     item, component = placed.contracted, placed.contracted.component
     detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
     if not (raw := component.raw_objects):
         message = f"{item.type.name} renders a malformed object for {component.name}: {detail}"
-        return component.finding(rules.TEMPLATE, message, component.at("type"), _blame(placed))
+        return component.finding(rules.TEMPLATE, message, component.at("type"), _catalogue_help(placed))
     # A ValueError starts with the value or the field that is wrong.
     explained = isinstance(error, ValueError | KeyError)
     detail = detail if explained else "a map, a list or a value stands where another belongs"
@@ -129,13 +130,12 @@ def _malformed(placed: Placed, error: Exception) -> Finding:
     culprit = culprit.rpartition(".")[2] if culprit and " must be " in detail else culprit
     place = component.find(culprit, str(next(iter(raw))[0]))
     help = "check its fields and their indentation against its kind's reference"
-    return component.finding(
-        rules.SCHEMA, f"an object of {component.name} is malformed: {detail}", place, help
-    )
+    message = f"an object of {component.name} is malformed: {detail}"
+    return component.finding(rules.SCHEMA, message, place, help)
 
 
 def _failed(placed: Placed, failure: jsonnet.Failure) -> Finding:
-    """A template that raises "FIELD: message" is reported at that field, or at that trait."""
+    """Makes the finding for a Jsonnet error. "FIELD: message" is reported at that field, or at that trait."""
     component = placed.contracted.component
     field, colon, message = failure.message.partition(": ")
     if failure.deliberate and colon and " " not in field:
@@ -143,11 +143,14 @@ def _failed(placed: Placed, failure: jsonnet.Failure) -> Finding:
         place = component.at_trait(field) if field in component.traits else component.at(*path)
         return component.finding(rules.INVALID_VALUE, message, place)
     message = f"{component.name} cannot be rendered: {failure.message}"
-    help = f"raised at {failure.place}" if failure.place else _blame(placed)
+    help = f"raised at {failure.place}" if failure.place else _catalogue_help(placed)
     return component.finding(rules.TEMPLATE, message, component.at("type"), help)
 
 
-def _changed_gpus(placed: Placed, result: jsonnet.Rendered, catalogue: Catalogue) -> Iterator[Finding]:
+def _check_gpus_unchanged(
+    placed: Placed, result: jsonnet.Rendered, catalogue: Catalogue
+) -> Iterator[Finding]:
+    """Refuses traits that change the number of GPUs. One that permits `moreReplicas` may add equal replicas."""
     resource = placed.placement and placed.placement.hardware.resource
     if result.before_traits is result.objects or not resource:
         return
@@ -156,10 +159,10 @@ def _changed_gpus(placed: Placed, result: jsonnet.Rendered, catalogue: Catalogue
 
     def gpus(objects: Json) -> int | set[int]:
         bodies = [body | {"metadata": {"name": role}} for role, body in objects.items()]
-        each = [workload.replica.get(resource, 0) for workload in workloads(bodies, catalogue)]
-        return set(each) if may_add else sum(each)
+        counts = [workload.replica.get(resource, 0) for workload in workloads(bodies, catalogue)]
+        return set(counts) if may_add else sum(counts)
 
     if gpus(result.before_traits) != gpus(result.objects):
         component = placed.contracted.component
         message = f"a trait changes how many GPUs {component.name} asks for"
-        yield component.finding(rules.TEMPLATE, message, component.at("traits"), _blame(placed))
+        yield component.finding(rules.TEMPLATE, message, component.at("traits"), _catalogue_help(placed))

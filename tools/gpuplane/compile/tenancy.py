@@ -1,6 +1,10 @@
-"""A tenant's namespace in one cluster, with its access, isolation and limits."""
+"""Renders a tenant's namespace in one cluster, with its access rules, isolation and limits."""
+
+from functools import partial
 
 from gpuplane.compile.monitoring.objects import state_label
+from gpuplane.compile.network import NETWORK_POLICY
+from gpuplane.compile.objects import new_object, tenant_object
 from gpuplane.compile.openshift_ai import hardware_profiles
 from gpuplane.compile.queues import tenant_queues
 from gpuplane.compile.stamp import SERVICE_ACCOUNT
@@ -13,7 +17,6 @@ from gpuplane.model.quantities import UNIT, canonical
 from gpuplane.model.values import Json
 
 _RBAC = "rbac.authorization.k8s.io"
-_NETWORKING = "networking.k8s.io/v1"
 _READ = ["get", "list", "watch"]
 _READABLE = {
     "": ("events", "namespaces", "pods", "pods/log", "resourcequotas", "serviceaccounts"),
@@ -29,7 +32,10 @@ MAX_SECRETS = 1000
 
 
 def member_rules(catalogue: Catalogue, cluster: Cluster) -> list[Json]:
-    """Members see all that gpuplane renders for them, and may delete pods and runs. They can create no pod."""
+    """Returns the RBAC rules for a tenant's members.
+
+    They see all that gpuplane renders for them, and may delete pods and runs. They cannot create pods.
+    """
     readable = {group: set(resources) for group, resources in _READABLE.items()}
     deletable = {"": {"pods"}}
     for kind in catalogue.kinds.values():
@@ -59,70 +65,42 @@ def tenancy_manifest(
     settings: Settings,
     rules: list[Json],
 ) -> Manifest:
-    namespace, own = tenant.namespace(env.name), labels.for_tenant(tenant, env.name)
+    """Returns the file with all that the platform gives a tenant in one cluster. `rules` is from `member_rules`."""
     queue = platform.queue_hardware(tenant, env, cluster)
-
-    def inside(
-        api_version: str, kind: str, name: str, annotations: Json | None = None, **fields: object
-    ) -> Json:
-        metadata = {"name": name, "namespace": namespace, "labels": own}
-        metadata |= {"annotations": annotations} if annotations else {}
-        return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
-
     level = {f"pod-security.kubernetes.io/{mode}": tenant.pod_security for mode in ("enforce", "warn")}
-    state = state_label(tenant, cluster)
-    pull_secrets = [{"name": name} for name in tenant.image_pull_secrets]
-    subjects = [{"apiGroup": _RBAC, "kind": "Group", "name": group} for group in tenant.groups]
+    own = labels.for_tenant(tenant, env.name) | level | state_label(tenant, cluster)
+
     all_pods = {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}
     granted = [egress_rule(settings.egress[name]) for name in tenant.egress]
+    allowed: Json = {
+        "ingress": [{"from": [{"podSelector": {}}]}],
+        "egress": [{"to": [{"podSelector": {}}]}, dns_rule(cluster), *granted],
+    } | {direction: [{}] for direction in tenant.open_network.get(env.name, ())}
+
+    annotations = tenant.service_account_annotations.get(env.name)
+    account: Json = {"annotations": annotations, "automountServiceAccountToken": False}
+    if tenant.image_pull_secrets:
+        account["imagePullSecrets"] = [{"name": name} for name in tenant.image_pull_secrets]
+    binding: Json = {"roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": "member"}}
+    if tenant.groups:
+        binding["subjects"] = [{"apiGroup": _RBAC, "kind": "Group", "name": group} for group in tenant.groups]
+
+    # It limits nothing that Kueue counts, or a workload admitted by borrowing would have its pods refused.
+    limits = {
+        "requests.storage": canonical("storage", tenant.storage),
+        "count/secrets": canonical("secrets", MAX_SECRETS * UNIT),
+        "services.loadbalancers": "0",
+        "services.nodeports": "0",
+    }
+    in_namespace = partial(tenant_object, tenant, env.name)
     objects = [
-        {
-            "apiVersion": "v1",
-            "kind": "Namespace",
-            "metadata": {"name": namespace, "labels": own | level | state, "annotations": labels.KEEP},
-        },
-        inside(_NETWORKING, "NetworkPolicy", "default-deny", labels.KEEP, spec=all_pods),
-        inside(
-            _NETWORKING,
-            "NetworkPolicy",
-            "allow",
-            spec=all_pods
-            | {
-                "ingress": [{"from": [{"podSelector": {}}]}],
-                "egress": [{"to": [{"podSelector": {}}]}, dns_rule(cluster), *granted],
-            }
-            | {direction: [{}] for direction in tenant.open_network.get(env.name, ())},
-        ),
-        inside(
-            "v1",
-            "ServiceAccount",
-            SERVICE_ACCOUNT,
-            dict(tenant.service_account_annotations.get(env.name, {})),
-            automountServiceAccountToken=False,
-        )
-        | ({"imagePullSecrets": pull_secrets} if pull_secrets else {}),
-        inside(f"{_RBAC}/v1", "Role", "member", rules=rules),
-        inside(
-            f"{_RBAC}/v1",
-            "RoleBinding",
-            "member",
-            roleRef={"apiGroup": _RBAC, "kind": "Role", "name": "member"},
-        )
-        | ({"subjects": subjects} if subjects else {}),
-        # Nothing that Kueue counts: a workload admitted by borrowing would then have its pods refused.
-        inside(
-            "v1",
-            "ResourceQuota",
-            "limits",
-            spec={
-                "hard": {
-                    "requests.storage": canonical("storage", tenant.storage),
-                    "count/secrets": canonical("secrets", MAX_SECRETS * UNIT),
-                    "services.loadbalancers": "0",
-                    "services.nodeports": "0",
-                }
-            },
-        ),
+        new_object("v1", "Namespace", tenant.namespace(env.name), labels=own, annotations=labels.KEEP),
+        in_namespace(*NETWORK_POLICY, "default-deny", annotations=labels.KEEP, spec=all_pods),
+        in_namespace(*NETWORK_POLICY, "allow", spec=all_pods | allowed),
+        in_namespace("v1", "ServiceAccount", SERVICE_ACCOUNT, **account),
+        in_namespace(f"{_RBAC}/v1", "Role", "member", rules=rules),
+        in_namespace(f"{_RBAC}/v1", "RoleBinding", "member", **binding),
+        in_namespace("v1", "ResourceQuota", "limits", spec={"hard": limits}),
         *tenant_queues(tenant, env, cluster, queue),
         *hardware_profiles(tenant, env, cluster, queue, settings),
     ]

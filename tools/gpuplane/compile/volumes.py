@@ -1,4 +1,4 @@
-"""Resolving the volumes that components mount."""
+"""Finds the volumes that components mount."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -16,32 +16,30 @@ def with_volumes(
     A component that mounts a refused volume is left out, with no finding of its own.
     """
     resolved, findings = [], []
-    for each in placed:
-        component, wanted = each.contracted.component, _wanted(each.contracted)
+    for item in placed:
+        component, wanted = item.contracted.component, _wanted(item.contracted)
         volumes = {}
         for name, place in wanted.items():
-            if name in data and data[name].cluster is each.cluster:
+            if name in data and data[name].cluster is item.cluster:
                 volumes[name] = data[name].contracted.parameters
             elif name in data:
                 message = (
                     f"volume {name} is in cluster {data[name].cluster.name}, "
-                    f"and {component.name} runs in {each.cluster.name}"
+                    f"and {component.name} runs in {item.cluster.name}"
                 )
-                findings.append(
-                    component.finding(rules.WRONG_CLUSTER, message, place, "hardware decides the cluster")
-                )
+                help = "hardware decides the cluster"
+                findings.append(component.finding(rules.WRONG_CLUSTER, message, place, help))
             elif not is_refused(name):
                 message = f"{component.tenant} has no volume {name} in {component.env}"
-                findings.append(
-                    component.finding(rules.UNKNOWN_VOLUME, message, place, suggestion(name, data, "it has"))
-                )
+                help = suggestion(name, data, "it has")
+                findings.append(component.finding(rules.UNKNOWN_VOLUME, message, place, help))
         if len(volumes) == len(wanted):
-            resolved.append(replace(each, volumes=volumes) if volumes else each)
+            resolved.append(replace(item, volumes=volumes) if volumes else item)
     return resolved, findings
 
 
 def _wanted(item: Contracted) -> dict[str, Origin]:
-    """Those under the type's `volumes`, and each trait's `volume`, with where they are named."""
+    """Returns the volumes named by the type's `volumes` and by each trait's `volume`, with their places."""
     at, at_trait = item.component.at, item.component.at_trait
     return {
         str(parameters["volume"]): at_trait(trait.name, "volume")

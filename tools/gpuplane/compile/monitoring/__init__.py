@@ -1,4 +1,4 @@
-"""Prometheus's recording rules and alerts, and the Grafana dashboard.
+"""Renders Prometheus's recording rules and alerts, and the Grafana dashboard.
 
 Start at `objects.py`.
 """

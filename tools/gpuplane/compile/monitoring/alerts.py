@@ -1,13 +1,13 @@
-"""The alerts, which read the recording rules."""
+"""Defines the alerts, which read the recording rules."""
 
 from gpuplane.compile.monitoring.metrics import HELD, POD_BUSY, POD_GPUS, PODS_SEEN
 from gpuplane.compile.monitoring.promql import copied
 from gpuplane.model.values import Json
 
-# A follower has its own, possibly stale, copy of each gauge.
+# A Kueue replica that is not the leader has its own, possibly stale, copy of each gauge.
 LEADER = 'replica_role!="follower"'
 PENDING = f"sum by (cluster_queue) (max by (cluster_queue, status) (kueue_pending_workloads{{{LEADER}}}))"
-# The XIDs that a faulty or killed program causes on sound hardware. NVIDIA's device plugin ignores the same.
+# The XIDs that a buggy or killed program causes on healthy hardware. NVIDIA's device plugin ignores the same.
 _APPLICATION_XIDS = (13, 31, 43, 45, 68, 109)
 _NOT_HELD = f"unless on (cluster_queue) {HELD}"
 _QUEUE = "{{ $labels.cluster_queue }}"
@@ -15,12 +15,13 @@ _GPU = "GPU {{ $labels.gpu }} of {{ $labels.host }}"
 
 
 def wait_quantile(quantile: float) -> str:
-    """Seconds, among the workloads admitted in the last hour."""
+    """Returns PromQL for a quantile of the wait in seconds, among the workloads admitted in the last hour."""
     rates = "rate(kueue_admission_wait_time_seconds_bucket[1h])"
     return f"histogram_quantile({quantile}, sum by (cluster_queue, le) ({rates}))"
 
 
 def alerts() -> list[Json]:
+    """Lists the alerting rules, in Prometheus's format."""
     admitting = "sum by (cluster_queue) (increase(kueue_admitted_workloads_total[10m])) > 0"
     inactive = f'max by (cluster_queue) (kueue_cluster_queue_status{{status="pending", {LEADER}}}) == 1'
     xid = " != ".join(["DCGM_FI_DEV_XID_ERRORS > 0", *map(str, _APPLICATION_XIDS)])
@@ -52,7 +53,7 @@ def alerts() -> list[Json]:
             f"{_QUEUE} is inactive, and admits nothing",
             severity="critical",
         ),
-        # The gauge holds the last code alone, and a fault is often followed by that of the program that it ended.
+        # The gauge has only the last XID, and a hardware error is often followed by the XID of the program it ended.
         _alert(
             "GpuFault",
             _by_gpu(f"last_over_time(({xid})[1h:15s])"),
@@ -80,15 +81,15 @@ def alerts() -> list[Json]:
 
 
 def _by_gpu(vector: str) -> str:
-    """Releases of the exporter differ in how they spell the node's label."""
+    """Reduces a vector to one series for each GPU. The exporter's releases spell the node's label differently."""
     return f"max by (host, gpu, UUID) ({copied(copied(vector, host='Hostname'), host='hostname')})"
 
 
-def _alert(name: str, expression: str, lasting: str, summary: str, severity: str = "warning") -> Json:
+def _alert(name: str, expression: str, duration: str, summary: str, severity: str = "warning") -> Json:
     return {
         "alert": f"Gpuplane{name}",
         "expr": expression,
-        "for": lasting,
+        "for": duration,
         "labels": {"severity": severity},
         "annotations": {"summary": summary},
     }

@@ -1,4 +1,4 @@
-"""The Grafana dashboard for quota, waiting time and cost."""
+"""Defines the Grafana dashboard for quota, waiting time and cost."""
 
 from collections.abc import Sequence
 
@@ -8,12 +8,13 @@ from gpuplane.model.platform import Hardware
 from gpuplane.model.values import Json
 
 _SOURCE = {"type": "prometheus", "uid": "${datasource}"}
-_WIDTH, _HEIGHT, _ACROSS = 8, 8, 3
+_WIDTH, _HEIGHT, _COLUMNS = 8, 8, 3
 _FLAVOR, _QUEUE, _TENANT = "{{cluster_queue}} {{flavor}}", "{{cluster_queue}}", "{{tenant}}"
 
 
 def dashboard(cluster: str, hardware: Sequence[Hardware]) -> Json:
-    resources = "|".join(sorted({each.resource for each in hardware if each.resource}))
+    """Returns one cluster's dashboard, in Grafana's JSON model."""
+    resources = "|".join(sorted({kind.resource for kind in hardware if kind.resource}))
     guaranteed, used = (
         f'max by (cluster_queue, flavor, resource) (kueue_cluster_queue_{name}{{resource=~"{resources}", {LEADER}}})'
         for name in ("nominal_quota", "resource_usage")
@@ -36,11 +37,9 @@ def dashboard(cluster: str, hardware: Sequence[Hardware]) -> Json:
         _total("GPU hours without a price", _by_tenant(unpriced)),
     ]
     for index, panel in enumerate(panels):
-        row, column = divmod(index, _ACROSS)
-        panel |= {
-            "id": index + 1,
-            "gridPos": {"x": column * _WIDTH, "y": row * _HEIGHT, "w": _WIDTH, "h": _HEIGHT},
-        }
+        row, column = divmod(index, _COLUMNS)
+        panel["id"] = index + 1
+        panel["gridPos"] = {"x": column * _WIDTH, "y": row * _HEIGHT, "w": _WIDTH, "h": _HEIGHT}
     return {
         "uid": f"gpuplane-{cluster}"[:40],
         "title": f"gpuplane: {cluster}",
@@ -68,6 +67,7 @@ def _panel(title: str, query: str, legend: str, unit: str = "short") -> Json:
 
 
 def _total(title: str, hourly: str) -> Json:
+    """Returns a panel that adds up an hourly rate over the period shown."""
     panel = _panel(title, f"sum_over_time({hourly}[$__range:1m]) / 60", _TENANT)
     panel["targets"][0] |= {"instant": True, "range": False}
     description = "Since the recording rules exist, and without gaps marked. For a bill, run gpuplane cost."

@@ -1,4 +1,4 @@
-"""Who holds which GPUs, and how busy they are, in PromQL. The recording rules and `cost` both come from here."""
+"""Defines in PromQL who has which GPUs, and how busy they are. The recording rules and `cost` both use it."""
 
 from collections.abc import Sequence
 
@@ -26,6 +26,7 @@ BUSY = "gpuplane:gpus:busy"
 PRICE = "gpuplane:hardware:price_per_hour"
 COST = "gpuplane:gpus:cost_per_hour"
 HELD = "gpuplane:queue:held"
+"""The queues of tenants with `state: held`."""
 PODS_SEEN = "gpuplane:pods:seen"
 DEVICES_SEEN = "gpuplane:devices:seen"
 COMPLETE = "gpuplane:records:complete"
@@ -50,35 +51,38 @@ _NOTHING = "vector(0) > 0"
 
 
 def allow_list(hardware: Sequence[Hardware]) -> str:
-    """The value of kube-state-metrics's `--metric-labels-allowlist` that the rules need."""
+    """Returns the value of kube-state-metrics's `--metric-labels-allowlist` that the rules need."""
     wanted = {
         "pods": list(_POD_LABELS.values()),
         "namespaces": [labels.MANAGED_BY, *_NAMESPACE_LABELS.values()],
-        "nodes": sorted({key for each in hardware if each.resource for key in each.node_labels}),
+        "nodes": sorted({key for gpu in hardware if gpu.resource for key in gpu.node_labels}),
     }
     return ",".join(f"{kind}=[{','.join(keys)}]" for kind, keys in wanted.items() if keys)
 
 
 def recording_rules(hardware: Sequence[Hardware]) -> dict[str, str]:
-    """The last vouches for the others, since a rule that failed would look like an idle cluster."""
+    """Returns the recording rules' expressions by name.
+
+    The last rule records that the others worked, since a rule that failed would look like an idle cluster.
+    """
     rules = definitions(hardware, Scraped())
-    recounted = expanded(_holding(Scraped()), rules)
+    recounted = expanded(_in_use(Scraped()), rules)
     agree = f"(sum({ALLOCATED}) or vector(0)) == (sum({recounted}) or vector(0))"
     return rules | {COMPLETE: labelled(f"{PODS_SEEN} and {agree}", definition=fingerprint(hardware))}
 
 
 def fingerprint(hardware: Sequence[Hardware]) -> str:
-    """Records that were made under another would not give the same hours."""
+    """Returns a hash of the definitions. Records with another hash would not give the same GPU hours."""
     return short_hash(expanded(BUSY, definitions(hardware, Scraped())))
 
 
 def definitions(hardware: Sequence[Hardware], scraped: Scraped) -> dict[str, str]:
-    """By name, each after those that it reads."""
-    gpus = [each for each in hardware if each.resource]
+    """Returns each metric's expression by name. A metric comes after those that it reads."""
+    gpus = [gpu for gpu in hardware if gpu.resource]
     prices = [
-        labelled(f"vector({each.price_per_hour!r})", hardware=each.name)
-        for each in gpus
-        if each.price_per_hour is not None
+        labelled(f"vector({gpu.price_per_hour!r})", hardware=gpu.name)
+        for gpu in gpus
+        if gpu.price_per_hour is not None
     ]
     managed = equals(label_of(labels.MANAGED_BY), "gpuplane")
     phases = scraped.series(_PHASE, 'phase="Running"')
@@ -103,6 +107,7 @@ def definitions(hardware: Sequence[Hardware], scraped: Scraped) -> dict[str, str
 
 
 def _info(scraped: Scraped, metric: str, about: str, keys: dict[str, str], matcher: str) -> str:
+    """Returns one series for each object, with the Kubernetes labels in `keys` under our own names."""
     sources = {name: label_of(key) for name, key in keys.items()}
     return renamed(
         scraped.once(metric, matcher, about=about, keep=", ".join(sources.values())), about, **sources
@@ -114,25 +119,29 @@ def _pods(scraped: Scraped, matcher: str) -> str:
 
 
 def _nodes(gpus: Sequence[Hardware], scraped: Scraped) -> str:
-    """A node that has the labels of two kinds of hardware is of the one that names more."""
+    """Returns the hardware of each node. A node that matches two counts as the one with more node labels."""
     kinds = []
-    for each in sorted(gpus, key=lambda each: -len(each.node_labels)):
-        matchers = (equals(label_of(key), value) for key, value in sorted(each.node_labels.items()))
+    for gpu in sorted(gpus, key=lambda gpu: -len(gpu.node_labels)):
+        matchers = (equals(label_of(key), value) for key, value in sorted(gpu.node_labels.items()))
         nodes = f"group by (node) ({scraped.series('kube_node_labels', *matchers)})"
-        kinds.append(labelled(nodes, resource=sanitised(each.resource or ""), node_hardware=each.name))
+        kinds.append(labelled(nodes, resource=sanitised(gpu.resource or ""), node_hardware=gpu.name))
     return " or on (node, resource) ".join(kinds) or _NOTHING
 
 
 def _devices(scraped: Scraped) -> str:
-    """The comparisons drop what is no reading, such as NaN. A MIG instance has only the second metric."""
+    """Returns how busy each device is, from 0 to 1.
+
+    The comparisons drop invalid readings, such as NaN. A MIG instance has only the second metric.
+    """
     device = "UUID, GPU_I_ID"
     whole = scraped.once(_UTIL, 'GPU_I_ID=""', about=_POD, keep=device, within="({} <= 100) / 100")
     return f"{whole} or {scraped.once(_ENGINE, about=_POD, keep=device, within='({} <= 1)')}"
 
 
 def _requests(gpus: Sequence[Hardware], scraped: Scraped) -> str:
-    # NVIDIA's are always counted, so that those which no Hardware describes are seen too.
-    declared = {sanitised(each.resource or "") for each in gpus}
+    """Returns the number of GPUs that each pod on a node asks for."""
+    # NVIDIA's resources are always counted, so that those which no Hardware describes are seen too.
+    declared = {sanitised(gpu.resource or "") for gpu in gpus}
     resources = ["nvidia_com_(gpu|mig).*", *sorted(declared)]
     requested = scraped.once(
         _REQUEST,
@@ -144,27 +153,33 @@ def _requests(gpus: Sequence[Hardware], scraped: Scraped) -> str:
     )
     # A pod that comes back under its name on another node is still one pod.
     requested = f"topk by ({_POD}, resource) (1, {requested} > 0)"
-    if claimed := "|".join(each.name for each in gpus if each.device_class):
-        # A claim is no request, and only DCGM says how many devices it got.
+    if claimed := "|".join(gpu.name for gpu in gpus if gpu.device_class):
+        # A DRA claim does not appear among the requests, and only DCGM says how many devices it got.
         pods = _pods(scraped, f'{label_of(labels.HARDWARE)}=~"{claimed}"')
         return f"{requested} or on ({_POD}) (count by ({_POD}) ({_DEVICES}) and on ({_POD}) {pods})"
     return requested
 
 
-def _holding(scraped: Scraped) -> str:
-    """A pod has its GPUs from when it is given a node, and keeps its requests after it has ended."""
+def _in_use(scraped: Scraped) -> str:
+    """Returns the GPUs that pods have now.
+
+    A pod has its GPUs from when it is given a node. Its requests are still reported after it has ended.
+    """
     alive = scraped.once(_PHASE, 'phase=~"Pending|Running"', about=_POD)
     return f"({_REQUESTS} and on ({_POD}) {alive} == 1)"
 
 
 def _attributed(scraped: Scraped) -> str:
-    """The namespace says whose a pod is, and the node what it runs on. Its own labels could say anything."""
-    vector = _holding(scraped)
-    for info, keys, taken in (
+    """Returns the GPUs in use by pod, with the labels of their owner.
+
+    The tenant comes from the namespace and the hardware from the node, since a pod's own labels could be false.
+    """
+    vector = _in_use(scraped)
+    for info, keys, added in (
         (_PODS, _POD, "component, type, hardware"),
         (_NAMESPACES, "namespace", "tenant, cost_center, environment"),
         (_NODES, "node, resource", "node_hardware"),
     ):
         or_blank = f"{info} or on ({keys}) group by ({keys}) ({_REQUESTS})"
-        vector += f" * on ({keys}) group_left ({taken}) ({or_blank})"
+        vector += f" * on ({keys}) group_left ({added}) ({or_blank})"
     return f"sum by (pod, {OWNER}) ({copied(vector, hardware='node_hardware')})"

@@ -1,4 +1,4 @@
-"""Pieces of PromQL, and the names that kube-state-metrics gives to things."""
+"""Builds pieces of PromQL, and spells names as kube-state-metrics does."""
 
 import json
 import re
@@ -9,38 +9,47 @@ _RECORDED = re.compile(r"gpuplane:[\w:]+")
 
 
 def sanitised(name: str) -> str:
+    """Replaces each character that a Prometheus label's name cannot have with an underscore."""
     return re.sub("[^A-Za-z0-9_]", "_", name)
 
 
 def label_of(key: str) -> str:
-    """The name of a Kubernetes label on `kube_pod_labels` and its like."""
+    """Returns the name that a Kubernetes label has on metrics such as `kube_pod_labels`."""
     return "label_" + re.sub("([a-z0-9])([A-Z])", r"\1_\2", sanitised(key)).lower()
 
 
 def equals(label: str, value: str) -> str:
+    """Returns the matcher for a label with exactly this value."""
     return f"{label}={json.dumps(value, ensure_ascii=False)}"
 
 
 def copied(vector: str, **sources: str) -> str:
-    """Each label takes the value of its source, where that has one."""
+    """Sets each label to the value of its source label, where that is not empty."""
     for label, source in sources.items():
         vector = f'label_replace({vector}, "{label}", "$1", "{source}", "(.+)")'
     return vector
 
 
 def labelled(vector: str, **values: str) -> str:
+    """Adds labels with fixed values to a vector."""
     for label, value in values.items():
         vector = f'label_replace({vector}, "{label}", "{value}", "", "")'
     return vector
 
 
 def renamed(vector: str, identity: str, **sources: str) -> str:
-    """One series for each identity, with these labels alone. A join fails on a second, as after a relabelling."""
+    """Returns one series for each identity, with only these labels, copied from their sources.
+
+    An object has two series for a while after its labels change, and a join would fail on them.
+    """
     return f"topk by ({identity}) (1, group by ({', '.join([identity, *sources])}) ({copied(vector, **sources)}))"
 
 
 def expanded(expression: str, rules: Mapping[str, str]) -> str:
-    """The same in terms of scraped series, which Prometheus also has from before it was given the rules."""
+    """Replaces each recorded metric in an expression with its definition.
+
+    The result reads only scraped series, which Prometheus also has from before it was given the rules.
+    """
     return _RECORDED.sub(
         lambda match: f"({expanded(rules[match[0]], rules)})" if match[0] in rules else match[0], expression
     )
@@ -53,11 +62,12 @@ class Scraped:
     labels: Mapping[str, str] = field(default_factory=dict)
 
     def series(self, metric: str, *matchers: str) -> str:
-        inside = ", ".join([*matchers, *(equals(*each) for each in self.labels.items())])
+        """Returns the selector for a metric in this cluster."""
+        inside = ", ".join([*matchers, *(equals(*label) for label in self.labels.items())])
         return f"{metric}{{{inside}}}" if inside else metric
 
     def once(self, metric: str, *matchers: str, about: str, keep: str = "", within: str = "{}") -> str:
-        """One series for each thing, however often it is scraped and whichever way its labels are spelled.
+        """Returns one series for each object, however often it is scraped and however its labels are spelled.
 
         `about` names the labels that a scrape may move to `exported_…`, to put the exporter's own in their place.
         `within` is applied to the series of each scrape.

@@ -1,0 +1,30 @@
+"""Builds the header that every Kubernetes object has: `apiVersion`, `kind` and `metadata`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gpuplane.model.labels import for_tenant
+from gpuplane.model.platform import Tenant
+from gpuplane.model.values import Json
+
+
+def new_object(
+    api_version: str,
+    kind: str,
+    name: str,
+    namespace: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    annotations: Mapping[str, str] | None = None,
+    **fields: Any,
+) -> Json:
+    """Returns an object with these top-level fields. Labels and annotations are copied, or left out if empty."""
+    metadata: Json = {"name": name} if namespace is None else {"name": name, "namespace": namespace}
+    metadata |= {
+        key: dict(given) for key, given in (("labels", labels), ("annotations", annotations)) if given
+    }
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def tenant_object(tenant: Tenant, env: str, api_version: str, kind: str, name: str, **fields: Any) -> Json:
+    """Returns an object in a tenant's namespace, with the tenant's labels."""
+    return new_object(api_version, kind, name, tenant.namespace(env), for_tenant(tenant, env), **fields)
