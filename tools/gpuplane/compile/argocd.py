@@ -94,9 +94,7 @@ class ArgoObjects:
             workloads = self._application(
                 f"{name}.workloads", project, workloads_folder(cluster.name, tenant.name), *where
             )
-            workloads["spec"]["ignoreDifferences"] = [
-                _ignored_differences(kind) for kind in kinds if kind.is_run
-            ]
+            workloads["spec"]["ignoreDifferences"] = [_kueue_fields(kind) for kind in kinds if kind.is_run]
             # Otherwise the last component would not be pruned, and its GPUs would stay in use.
             workloads["spec"]["syncPolicy"]["automated"]["allowEmpty"] = True
             objects += [tenancy, workloads]
@@ -137,9 +135,8 @@ class ArgoObjects:
         """
         namespace, own = self._settings.argocd_namespace, labels.for_environment(self._env.name)
         # Argo CD's UI and CLI delete with cascade. Deleting the root by mistake must not end all work.
-        body = new_object(
-            _API_VERSION, kind, name, namespace, own, {_SYNC_OPTIONS: "Delete=false"}, spec=spec
-        )
+        annotations = {_SYNC_OPTIONS: "Delete=false"}
+        body = new_object(_API_VERSION, kind, name, namespace, own, annotations, spec=spec)
         body["metadata"]["finalizers"] = [_FINALIZER]
         return body
 
@@ -186,7 +183,7 @@ class ArgoObjects:
         return new_object("v1", "ConfigMap", "argocd-cm", namespace, own, annotations, data=checks)
 
 
-def _ignored_differences(kind: Kind) -> Json:
+def _kueue_fields(kind: Kind) -> Json:
     """Returns the `ignoreDifferences` entry for the fields of a run that Kueue changes.
 
     Kueue resumes a run and adds to its pod templates. Applying git's values again would kill its pods. Ignoring

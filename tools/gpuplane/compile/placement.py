@@ -42,10 +42,9 @@ def place(
         findings.append(component.finding(rules.UNKNOWN_PRIORITY, message, component.at("priority"), help))
     try:
         if not tenant.quota.get(env.name):
+            message = f"{tenant.name} has no quota in {env.name}"
             help = f"ask for some in {tenant.origin.file}"
-            raise PlacementError(
-                item, "env", rules.NO_QUOTA, f"{tenant.name} has no quota in {env.name}", help
-            )
+            raise PlacementError(item, "env", rules.NO_QUOTA, message, help)
         placement = None
         if "gpus" in item.parameters:
             choose = _hardware_by_memory if "gpuMemory" in item.parameters else _hardware
@@ -79,7 +78,8 @@ def _hardware(item: Contracted, tenant: Tenant, env: Environment, known: Mapping
     has = f"in {env.name} it has {listing(quotas)}"
     name: str | None = item.parameters.get("hardware")
     if name is None:
-        if chosen := fitting if len(fitting) == 1 else [name for name in fitting if quotas[name].default]:
+        chosen = fitting if len(fitting) == 1 else [name for name in fitting if quotas[name].default]
+        if chosen:
             return known[chosen[0]]
         if fitting:
             message = f"{tenant.name} has {listing(fitting)} in {env.name}, and none is the default"
@@ -107,7 +107,7 @@ def _hardware_by_memory(
 ) -> Hardware:
     """Chooses among the hardware with enough GPU memory.
 
-    It prefers what can run the component within the guarantee, then the default, then the smallest.
+    It prefers hardware that can run the component within the guarantee, then the default, then the smallest.
     """
     gpus, quotas = item.parameters["gpus"], tenant.quota[env.name]
     wanted = _quantity(item, "gpuMemory")

@@ -1,11 +1,10 @@
-"""The outline of a Rego module: its package, rule heads and references to `data`, each with its place.
+"""Reads the outline of a Rego module: its package, rule heads and references to `data`, each with its place.
 
-OPA's own syntax tree would cost a process for each file, or come without positions. Whether a module is valid
-remains OPA's to say: this reads anything without failing.
+OPA's own syntax tree would take a process for each file, or come without positions. Only OPA decides whether a module
+is valid. This reads any text without failing.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +13,7 @@ from gpuplane.model.findings import Span
 RefPath = tuple[str | None, ...]
 """Keys below `data`. None stands for a key that is computed."""
 
-_INERT = re.compile(r'#[^\n]*|\$?"(?:[^"\\\n]|\\.)*"|\$?`[^`]*`')
+_COMMENT_OR_STRING = re.compile(r'#[^\n]*|\$?"(?:[^"\\\n]|\\.)*"|\$?`[^`]*`')
 _INTERPOLATION = re.compile(r"(?<!\\)\{[^{}]*\}")
 _PACKAGE = re.compile(r"^[ \t]*package\s+(\w+)", re.MULTILINE)
 _IMPORT = re.compile(r"^[ \t]*import\s+(data)\b", re.MULTILINE)
@@ -28,9 +27,11 @@ _KEYWORDS = frozenset({"package", "import", "else", "if", "contains", "not", "so
 
 @dataclass(frozen=True, slots=True)
 class Head:
+    """The start of one definition of a rule."""
+
     name: str
     rest: str
-    """The code that follows the name, which tells a set from a function or a single value."""
+    """The code that follows the name, which distinguishes a set from a function or a single value."""
     span: Span
 
 
@@ -41,10 +42,12 @@ class Reference:
 
 
 class Module:
+    """One Rego file."""
+
     def __init__(self, file: str, text: str) -> None:
         self.file = file
         self.text = text
-        self._code = _INERT.sub(_blanked, text)
+        self._code = _COMMENT_OR_STRING.sub(_blanked, text)
         self.package: RefPath = ()
         self.package_span = Span()
         self._package_at: int | None = None
@@ -56,6 +59,7 @@ class Module:
 
     @cached_property
     def heads(self) -> list[Head]:
+        """Lists the rule heads, which are the names that start a line outside all brackets."""
         heads, depth = [], 0
         for match in _HEAD_OR_BRACKET.finditer(self._code):
             if not match[1]:
@@ -67,22 +71,20 @@ class Module:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Every name in the code, wherever it stands."""
+        """Returns every name in the code, outside comments and strings."""
         return frozenset(re.findall(r"\w+", self._code))
 
     def may_read(self, path: RefPath) -> bool:
-        """Says whether any use of `data`, an import included, leads to this path or to something that holds it."""
+        """Says whether any use of `data`, an import included, leads to this path or to a parent of it."""
         return any(overlap(self._keys(match.end())[0], path) for match in _DATA.finditer(self._code))
 
     def mentions(self, name: str) -> int:
+        """Counts the uses of a name in the code."""
         return len(re.findall(rf"\b{re.escape(name)}\b", self._code))
 
     @cached_property
     def references(self) -> list[Reference]:
-        """Also those that go through an import."""
-        return list(self._references())
-
-    def _references(self) -> Iterator[Reference]:
+        """Lists the references to `data`, including those that go through an import."""
         roots: dict[str, RefPath] = {"data": ()}
         for match in _IMPORT.finditer(self._code):
             path, end = self._keys(match.end())
@@ -90,13 +92,15 @@ class Module:
             if path and (name := alias[1] if alias else path[-1]):
                 roots[name] = path
         names = "|".join(map(re.escape, roots))
+        references = []
         for match in re.finditer(rf"(?<![\w.])({names})(?=[.\[])", self._code):
             if match.start() != self._package_at:
                 path, end = self._keys(match.end())
-                yield Reference(roots[match[1]] + path, self._span(match.start(), end))
+                references.append(Reference(roots[match[1]] + path, self._span(match.start(), end)))
+        return references
 
     def moved_under(self, root: str) -> str:
-        """The same module, line for line, with its package and all that it reads below `data.ROOT`."""
+        """Returns the module's text with its package and all that it reads moved below `data.ROOT`, line for line."""
         edits = [(match.end(), f".{root}") for match in _DATA.finditer(self._code)]
         if self._package_at is not None:
             edits = [edit for edit in edits if edit[0] != self._package_at + len("data")]
@@ -107,6 +111,7 @@ class Module:
         return text
 
     def _keys(self, offset: int) -> tuple[RefPath, int]:
+        """Reads the keys of a reference from an offset on, and returns them with the offset of their end."""
         keys: list[str | None] = []
         while True:
             if match := _DOTTED.match(self._code, offset) or _QUOTED.match(self.text, offset):
@@ -138,10 +143,10 @@ def overlap(one: RefPath, other: RefPath) -> bool:
 
 
 def _blanked(match: re.Match[str]) -> str:
-    """Comments and strings become spaces, but for the code inside a template string."""
+    """Replaces a comment or string with spaces, but keeps the code inside a template string."""
     text = match[0]
     blank = re.sub(r"[^\n]", " ", text) if "\n" in text else " " * len(text)
     if text.startswith("$"):
         for code in _INTERPOLATION.finditer(text):
-            blank = blank[: code.start()] + _INERT.sub(_blanked, code[0]) + blank[code.end() :]
+            blank = blank[: code.start()] + _COMMENT_OR_STRING.sub(_blanked, code[0]) + blank[code.end() :]
     return blank

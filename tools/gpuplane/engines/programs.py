@@ -1,4 +1,4 @@
-"""Finding the outside programs, and installing pinned builds of those that are missing."""
+"""Finds the outside programs, and installs pinned builds of those that are missing."""
 
 import fcntl
 import hashlib
@@ -22,29 +22,33 @@ log = logging.getLogger(__name__)
 
 _COMPLETE = ".complete"
 _LITTLE_ROOM_MIB = 200
-"""The installer's errors do not say when a disk is full."""
+"""Below this, an error also gives the free space. The installer's errors do not say when a disk is full."""
 
 
 @dataclass(frozen=True)
 class Program:
+    """A program, and the conda-forge package and version that provide it."""
+
     name: str
     package: str
     version: str
     minimum: str | None = None
-    """The oldest version on PATH that will do, as `NAME version` prints it. None never looks on PATH."""
+    """The oldest version on PATH that is accepted, as `NAME version` prints it. With None, PATH is not searched."""
 
 
 def read_pins(file: Path) -> dict[str, Program]:
+    """Reads a TOML file of pinned programs, by name."""
     return {name: Program(name, **pin) for name, pin in tomllib.loads(file.read_text("utf-8")).items()}
 
 
 def engine(name: str) -> Path:
-    """The path of `cue` or `opa`."""
+    """Returns the path of `cue` or `opa`."""
     return locate(read_pins(Path(__file__).with_name("programs.toml"))[name])
 
 
 @cache
 def locate(program: Program) -> Path:
+    """Returns a program's path: on PATH if that one is new enough, or else in the cache, installing it if needed."""
     on_path = shutil.which(program.name)
     if on_path and program.minimum and _version_of(on_path) >= _numbers(program.minimum):
         return Path(on_path)
@@ -74,7 +78,10 @@ def locate(program: Program) -> Path:
 
 
 def _is_intact(program: Program, prefix: Path) -> bool:
-    """Hashing takes a tenth of a second, so it is kept for a file whose size or date is in doubt."""
+    """Says whether a program is completely installed and unchanged.
+
+    Hashing takes a tenth of a second, so it is done only if the file's size or date has changed.
+    """
     path = prefix / "bin" / program.name
     try:
         installed, found = (prefix / _COMPLETE).stat().st_mtime, path.stat()
@@ -121,7 +128,7 @@ def _install(program: Program, prefix: Path) -> None:
 
     log.info("Installing %s %s from conda-forge into %s", program.package, program.version, prefix)
     if prefix.exists():
-        # Installed files are hard links into the unpacked package, which therefore shares their damage.
+        # Installed files are hard links into the unpacked package, which is therefore damaged too.
         for folder in (*prefix.parent.glob(f"packages/{prefix.name}-*"), prefix):
             shutil.rmtree(folder, ignore_errors=True)
     asyncio.run(fetch())

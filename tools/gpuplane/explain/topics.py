@@ -64,12 +64,7 @@ def policy_rules(tree: SourceTree) -> dict[str, Rule]:
     if inspection.findings:
         fault = inspection.findings[0]
         raise RefusalError(f"{fault.origin.file}: {fault.message}. Run gpuplane check.")
-    return {
-        name: Rule(
-            name, "Policies", each.title, each.description, each.fix, "error", each.waivable, each.file
-        )
-        for name, each in inspection.rules.items()
-    }
+    return inspection.rules
 
 
 def facts_of(definition: ComponentType | Trait, catalogue: Catalogue) -> dict[str, str | Sequence[str]]:

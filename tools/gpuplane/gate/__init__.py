@@ -1,4 +1,4 @@
 """The third stage: checks rendered objects, and reports findings. It changes nothing.
 
-Each module is one check. Start at `admission.py`, which refuses work that could never be admitted.
+Each module checks one subject. Start at `admission.py`, which refuses work that could never be admitted.
 """

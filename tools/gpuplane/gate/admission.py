@@ -1,9 +1,14 @@
-"""Refusing work that could never run, judged from its rendered pods so that every type is covered."""
+"""Refuses work that Kueue could never admit, or that no node could run.
+
+It reads the rendered pods, so it covers every type. The checks of flavors and quota predict `findFlavorForPodSets`
+and `fitsResourceQuota` in Kueue's pkg/scheduler/flavorassigner/flavorassigner.go.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
-from gpuplane.gate.hardware import check_together, pod_misfit
+from gpuplane.gate.hardware import check_pod_features, check_topology_size
 from gpuplane.model import flavors, rules
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import Catalogue
@@ -13,11 +18,16 @@ from gpuplane.model.platform import Hardware, Tenant
 from gpuplane.model.pods import PodSet, Workload
 from gpuplane.model.quantities import Resources, less, readable, shortfall, times, total
 
+_Run = tuple[Manifest, Resources]
+"""A run, and what it needs."""
+_Service = tuple[Manifest, Resources, Resources]
+"""A service, what it needs, and what it reserves at all times."""
+
 
 def check_admission(
     manifests: Sequence[Manifest], tenant: Tenant, cohort: Cohort, catalogue: Catalogue
 ) -> Iterator[Finding]:
-    """For one tenant in one environment."""
+    """Checks that one tenant's work in one environment fits the nodes and the tenant's quota."""
     for name in tenant.quota.get(cohort.env.name, ()):
         queue = _Queue(tenant, cohort, cohort.platform.hardware[name], catalogue)
         services, runs = [], []
@@ -29,41 +39,41 @@ def check_admission(
             elif manifest.lifecycle == "run" or all(workload.kind.suspend for workload in own):
                 runs.append((manifest, total(workload.least for workload in own)))
             else:
-                # One that scales to zero holds nothing, but must be able to come back.
-                needs = total(each.least or each.replica for each in own)
-                services.append((manifest, needs, total(each.least for each in own)))
+                # A service that scales to zero reserves nothing, but one replica must fit.
+                need = total(workload.least or workload.replica for workload in own)
+                services.append((manifest, need, total(workload.least for workload in own)))
         yield from queue.check_quota(services, runs)
     if tenant.held and any(manifest.workloads for manifest in manifests):
         message = f"{tenant.name} is held: no new run or replica of it is admitted"
-        yield Finding(
-            rules.TENANT_HELD, message, tenant.origin.at("spec", "state"), "", "warning", (cohort.env.name,)
-        )
+        place = tenant.origin.at("spec", "state")
+        yield Finding(rules.TENANT_HELD, message, place, "", "warning", (cohort.env.name,))
 
 
 @dataclass(frozen=True)
 class _Queue:
+    """One hardware in one tenant's queue."""
+
     tenant: Tenant
     cohort: Cohort
     hardware: Hardware
     catalogue: Catalogue
 
     def check_pods(self, manifest: Manifest, workload: Workload) -> Iterator[Finding]:
-        for pods in workload.pod_sets:
-            if finding := self._pod_finding(manifest, pods):
-                yield finding
-                return
+        """Checks that each pod fits a node, and then that all pods fit the cluster at once."""
         hardware, cluster = self.hardware, self.cohort.env.cluster_of(self.hardware.name)
-        if finding := next(check_together(manifest, workload, hardware), None):
-            yield finding
+        by_pod = (finding for pods in workload.pod_sets for finding in self._check_pod(manifest, pods))
+        # Each check relies on those before it, so only the first finding is computed.
+        if first := next(chain(by_pod, check_topology_size(manifest, workload, hardware)), None):
+            yield first
             return
         for pods in workload.pod_sets:
             count, nodes = pods.count * workload.min_replicas, cluster.nodes[hardware.name]
             fits, resource = min(
                 ((has // pods.requests[n], n) for n, has in hardware.node.items() if n in pods.requests),
-                key=lambda each: each[0],
+                key=lambda pair: pair[0],
                 default=(count, ""),
             )
-            # Where the sum is over the nodes' too, the quota has the better message.
+            # If the total also exceeds what all nodes have, the quota check gives the better message.
             if count > fits * nodes and not shortfall(workload.least, times(hardware.node, nodes)):
                 message = (
                     f"{manifest.component_name} needs {count} pods of "
@@ -73,56 +83,52 @@ class _Queue:
                 help = "ask for fewer, or for pods that divide a node evenly"
                 yield manifest.finding(rules.GANG_TOO_LARGE, message, self._place(manifest, resource), help)
 
-    def _pod_finding(self, manifest: Manifest, pods: PodSet) -> Finding | None:
+    def _check_pod(self, manifest: Manifest, pods: PodSet) -> Iterator[Finding]:
+        """Checks that one pod fits a node of this hardware, and that Kueue can give it only this flavor."""
         hardware, who, env = self.hardware, manifest.component_name, self.cohort.env
         queue = self.cohort.platform.queue_hardware(self.tenant, env, env.cluster_of(hardware.name))
-        if finding := pod_misfit(manifest, pods, hardware, queue):
-            return finding
+        yield from check_pod_features(manifest, pods, hardware, queue)
         if resource := next((name for name in pods.requests if name not in hardware.node), None):
             message = f"{who} asks for {resource}, which the queue does not cover on {hardware.name}"
             help = (
                 f"if its nodes have it, the platform team adds it to node.resources in {hardware.origin.file}"
             )
-            return manifest.finding(rules.UNCOVERED_RESOURCE, message, manifest.find(resource, "type"), help)
-        if resource := shortfall({name: pods.requests.get(name, 0) for name in hardware.node}, hardware.node):
+            yield manifest.finding(rules.UNCOVERED_RESOURCE, message, manifest.find(resource, "type"), help)
+        if resource := self._shortfall(pods.requests, hardware.node):
+            needs = hardware.amount(resource, pods.requests[resource])
             has = readable(resource, hardware.node[resource])
-            message = (
-                f"a pod of {who} needs {hardware.amount(resource, pods.requests[resource])}, "
-                f"and one {hardware.name} node has {has}"
-            )
+            message = f"a pod of {who} needs {needs}, and one {hardware.name} node has {has}"
             help = f"ask for at most {has} for each pod"
-            return manifest.finding(rules.POD_TOO_LARGE, message, self._place(manifest, resource), help)
-        assignable = [each.name for each in queue if flavors.can_assign(pods.template["spec"], each)]
+            yield manifest.finding(rules.POD_TOO_LARGE, message, self._place(manifest, resource), help)
+        assignable = [flavor.name for flavor in queue if flavors.can_assign(pods.template["spec"], flavor)]
         if assignable != [hardware.name]:
             message = f"{who} is placed on {hardware.name}, but its pods' node selection matches {listing(assignable)}"
-            return manifest.finding(rules.AMBIGUOUS_FLAVOR, message, manifest.at("hardware"))
-        return None
+            yield manifest.finding(rules.AMBIGUOUS_FLAVOR, message, manifest.at("hardware"))
 
-    def check_quota(
-        self,
-        services: Sequence[tuple[Manifest, Resources, Resources]],
-        runs: Sequence[tuple[Manifest, Resources]],
-    ) -> Iterator[Finding]:
-        quota = self.tenant.quota[self.cohort.env.name][self.hardware.name]
-        holders: dict[str, Resources] = {}
-        held: Resources = {}
+    def _shortfall(self, need: Resources, limit: Resources) -> str | None:
+        """Returns the first of the node's resources of which there is too little."""
+        return shortfall({name: need.get(name, 0) for name in self.hardware.node}, limit)
+
+    def check_quota(self, services: Sequence[_Service], runs: Sequence[_Run]) -> Iterator[Finding]:
+        """Checks that all services fit the guarantee together, and that each run fits in the rest.
+
+        A run with a trait that borrows may also count on the most that the cohort can lend.
+        """
+        quota, node = self.tenant.quota[self.cohort.env.name][self.hardware.name], self.hardware.node
+        reserved: dict[str, Resources] = {}
+        used: Resources = {}
         # Smallest first, so that the one which outgrew the guarantee is the one that is refused.
-        for manifest, need, holds in sorted(
-            services, key=lambda each: (not each[2], [each[1].get(n, 0) for n in self.hardware.node])
-        ):
-            if finding := self._exceeds(manifest, need, quota.guarantee, held, holders, borrowing=False):
+        ordered = sorted(services, key=lambda item: (not item[2], [item[1].get(name, 0) for name in node]))
+        for manifest, need, reserves in ordered:
+            if finding := self._exceeds(manifest, need, quota.guarantee, used, reserved, borrowing=False):
                 yield finding
-            elif holds:
-                holders[manifest.component_name], held = holds, total((held, holds))
+            elif reserves:
+                reserved[manifest.component_name], used = reserves, total((used, reserves))
         for manifest, need in runs:
-            traits = filter(None, map(self.catalogue.traits.get, manifest.traits))
-            borrowing = any(trait.borrows for trait in traits)
-            limit = (
-                self.cohort.most(quota, self.hardware.name, self.tenant.department)
-                if borrowing
-                else quota.guarantee
-            )
-            if finding := self._exceeds(manifest, need, limit, held, holders, borrowing=borrowing):
+            traits, limit = filter(None, map(self.catalogue.traits.get, manifest.traits)), quota.guarantee
+            if borrowing := any(trait.borrows for trait in traits):
+                limit = self.cohort.most(quota, self.hardware.name, self.tenant.department)
+            if finding := self._exceeds(manifest, need, limit, used, reserved, borrowing=borrowing):
                 yield finding
 
     def _exceeds(
@@ -130,42 +136,37 @@ class _Queue:
         manifest: Manifest,
         need: Resources,
         limit: Resources,
-        held: Resources,
-        holders: dict[str, Resources],
+        used: Resources,
+        reserved: dict[str, Resources],
         *,
         borrowing: bool,
     ) -> Finding | None:
-        left, tenant, env = less(limit, held), self.tenant, self.cohort.env.name
-        if not (resource := shortfall({name: need.get(name, 0) for name in self.hardware.node}, left)):
+        """Returns a finding if `need` is more than `limit` minus `used`. `reserved` has `used` by service."""
+        left, tenant, env = less(limit, used), self.tenant, self.cohort.env.name
+        if not (resource := self._shortfall(need, left)):
             return None
         available = readable(resource, left[resource])
         guarantee = tenant.quota[env][self.hardware.name].guarantee
-        source = (
-            f"{tenant.name} can get at most {available}, borrowing included"
-            if borrowing
-            else f"{tenant.name}'s guarantee leaves {available}"
-        )
-        wanted = self.hardware.amount(resource, need[resource])
-        message = f"{manifest.component_name} needs {wanted} in {env}, and {source}"
+        source = f"{tenant.name}'s guarantee leaves {available}"
         help = f"{tenant.name} has {readable(resource, guarantee[resource])}"
         if borrowing:
+            source = f"{tenant.name} can get at most {available}, borrowing included"
             help += f" and can borrow {readable(resource, limit[resource] - guarantee[resource])}"
-        if shares := [
-            f"{name} holds {readable(resource, each[resource])}"
-            for name, each in holders.items()
-            if resource in each
+        wanted = self.hardware.amount(resource, need[resource])
+        message = f"{manifest.component_name} needs {wanted} in {env}, and {source}"
+        if services := [
+            f"{name} holds {readable(resource, amounts[resource])}"
+            for name, amounts in reserved.items()
+            if resource in amounts
         ]:
-            help += f", of which {listing(shares, 6)}"
-        less_of_it = (
-            f"for {available} or {'fewer' if resource == self.hardware.resource else 'less'}, or "
-            if left[resource]
-            else ""
-        )
-        help += f". Ask {less_of_it}for more quota in {tenant.origin.file}"
+            help += f", of which {listing(services, 6)}"
+        fewer = "fewer" if resource == self.hardware.resource else "less"
+        for_less = f"for {available} or {fewer}, or " if left[resource] else ""
+        help += f". Ask {for_less}for more quota in {tenant.origin.file}"
         return manifest.finding(rules.QUOTA_EXCEEDED, message, self._place(manifest, resource, need), help)
 
     def _place(self, manifest: Manifest, resource: str, need: Resources | None = None) -> Origin:
-        """The line with the number that is most worth changing."""
+        """Returns the place of the number that the author most likely needs to change."""
         field = resource if resource in ("cpu", "memory") else "gpus"
         if need and any(workload.min_replicas > 1 for workload in manifest.workloads):
             return manifest.at("replicas", field, "gpus")

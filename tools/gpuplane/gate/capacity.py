@@ -1,4 +1,4 @@
-"""Checks across the whole platform: hardware that can be told apart, and promises that the nodes can keep."""
+"""Checks the whole platform: Kueue must be able to distinguish the flavors, and the nodes must cover the quotas."""
 
 from collections.abc import Iterator
 
@@ -9,34 +9,38 @@ from gpuplane.model.findings import Finding, listing
 from gpuplane.model.platform import Cluster, Department, Hardware, Platform, Tenant
 from gpuplane.model.quantities import Resources, readable, shortfall, times, total
 
+# Kueue's limits, from apis/kueue/v1beta2/clusterqueue_types.go and pkg/webhooks/clusterqueue_webhook.go.
 MAX_FLAVORS = 64
 MAX_FLAVOR_RESOURCES = 512
 
 
 def check_capacity(platform: Platform) -> Iterator[Finding]:
-    holders: list[Tenant | Department] = [*platform.tenants.values(), *platform.departments.values()]
+    """Checks each cluster's hardware and guarantees, and the weight and size of each queue."""
+    owners: list[Tenant | Department] = [*platform.tenants.values(), *platform.departments.values()]
     for cluster in platform.clusters.values():
         present = [platform.hardware[name] for name in cluster.nodes]
         yield from check_cluster(cluster, present, platform)
         for hardware in present:
-            yield from _told_apart(hardware, present, cluster)
-            yield from _promises(hardware, cluster, platform)
+            yield from _check_distinct(hardware, present, cluster)
+            yield from _check_guarantees(hardware, cluster, platform)
     yield from check_weights(platform)
-    for holder in holders:
-        for env, quotas in holder.quota.items():
+    for owner in owners:
+        for env, quotas in owner.quota.items():
             resources = {resource for quota in quotas.values() for resource in quota.guarantee}
             if len(quotas) > MAX_FLAVORS or len(quotas) * len(resources) > MAX_FLAVOR_RESOURCES:
                 message = (
                     f"a queue holds at most {MAX_FLAVORS} kinds of hardware, "
                     f"and {MAX_FLAVOR_RESOURCES} quotas of their resources"
                 )
-                yield Finding(
-                    rules.QUEUE_TOO_LARGE, message, holder.origin.at("spec", "quota", env), envs=(env,)
-                )
+                place = owner.origin.at("spec", "quota", env)
+                yield Finding(rules.QUEUE_TOO_LARGE, message, place, envs=(env,))
 
 
-def promised(hardware: str, cluster: Cluster, platform: Platform) -> dict[str, dict[str, Resources]]:
-    """Guarantees by environment and holder, with the environment's spare capacity under the empty name."""
+def guarantees(hardware: str, cluster: Cluster, platform: Platform) -> dict[str, dict[str, Resources]]:
+    """Returns the guarantees of one hardware in one cluster, by environment and then by tenant or department.
+
+    An environment's spare capacity is under the empty name.
+    """
     cohorts = (Cohort(platform, platform.environments[name]) for name in platform.users_of(cluster))
     return {
         cohort.env.name: {name: quota.guarantee for name, quota in cohort.quotas(hardware).items()}
@@ -46,7 +50,8 @@ def promised(hardware: str, cluster: Cluster, platform: Platform) -> dict[str, d
     }
 
 
-def _told_apart(hardware: Hardware, present: list[Hardware], cluster: Cluster) -> Iterator[Finding]:
+def _check_distinct(hardware: Hardware, present: list[Hardware], cluster: Cluster) -> Iterator[Finding]:
+    """Refuses hardware whose pods Kueue could charge to another flavor. Two with equal labels get one finding."""
     other = flavors.exclusions(hardware, present)
     if isinstance(other, Hardware) and (
         other.node_labels != hardware.node_labels or other.name > hardware.name
@@ -56,15 +61,15 @@ def _told_apart(hardware: Hardware, present: list[Hardware], cluster: Cluster) -
             f"their nodeLabels do not tell them apart in {cluster.name}"
         )
         help = "give both a label with the same key and different values"
-        yield Finding(
-            rules.AMBIGUOUS_FLAVOR, message, other.origin.at("spec", "nodeLabels", on_key=True), help
-        )
+        place = other.origin.at("spec", "nodeLabels", on_key=True)
+        yield Finding(rules.AMBIGUOUS_FLAVOR, message, place, help)
 
 
-def _promises(hardware: Hardware, cluster: Cluster, platform: Platform) -> Iterator[Finding]:
-    by_env = promised(hardware.name, cluster, platform)
-    sums = {env: total(holders.values()) for env, holders in by_env.items()}
-    wanted, nodes = total(sums.values()), cluster.nodes[hardware.name]
+def _check_guarantees(hardware: Hardware, cluster: Cluster, platform: Platform) -> Iterator[Finding]:
+    """Refuses guarantees that exceed the nodes, and warns if they exceed only the available nodes."""
+    by_env = guarantees(hardware.name, cluster, platform)
+    wanted = total(amounts for by_owner in by_env.values() for amounts in by_owner.values())
+    nodes = cluster.nodes[hardware.name]
     usable = nodes - cluster.unavailable.get(hardware.name, 0)
     for count, field in ((nodes, "nodes"), (usable, "unavailable")):
         if resource := shortfall(wanted, times(hardware.node, count)):
@@ -74,15 +79,14 @@ def _promises(hardware: Hardware, cluster: Cluster, platform: Platform) -> Itera
                 f"{'' if fatal else 'available '}{hardware.name} nodes of {cluster.name} have "
                 f"{readable(resource, hardware.node[resource] * count)}"
             )
-            shares = sorted(
+            largest = sorted(
                 (-amounts[resource], f"{name or 'spare'} in {env}")
-                for env, holders in by_env.items()
-                for name, amounts in holders.items()
+                for env, by_owner in by_env.items()
+                for name, amounts in by_owner.items()
                 if amounts.get(resource)
             )
-            help = (
-                f"held by {listing((f'{who}: {readable(resource, -amount)}' for amount, who in shares), 8)}"
-            )
+            owners = (f"{who}: {readable(resource, -amount)}" for amount, who in largest)
+            help = f"held by {listing(owners, 8)}"
             place = cluster.origin.at("spec", field, hardware.pool)
             rule = rules.OVER_CAPACITY if fatal else rules.NODES_UNAVAILABLE
             yield Finding(rule, message, place, help, "error" if fatal else "warning")

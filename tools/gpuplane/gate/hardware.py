@@ -1,4 +1,4 @@
-"""Hardware and weights that their cluster could not honour, and pods that their hardware could not run."""
+"""Checks that a cluster supports its hardware and weights, and that hardware supports the pods placed on it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,9 +13,10 @@ _FIRST_WITH_DRA = 34
 
 
 def check_cluster(cluster: Cluster, present: Sequence[Hardware], platform: Platform) -> Iterator[Finding]:
-    origin, resources = cluster.origin.at("spec"), dict[str, Hardware]()
-    has_mig = any(each.cut and each.cut.profile for each in present)
-    for hardware in {each.pool: each for each in present}.values():
+    """Checks that a cluster has the add-ons and version that its hardware needs, and checks `settingsFrom`."""
+    origin, by_class = cluster.origin.at("spec"), dict[str, Hardware]()
+    has_mig = any(kind.cut and kind.cut.profile for kind in present)
+    for hardware in {kind.pool: kind for kind in present}.values():
         name, place = hardware.pool, origin.at("nodes", hardware.pool, on_key=True)
         needs = {
             "gpu-operator": hardware.cut,
@@ -32,45 +33,44 @@ def check_cluster(cluster: Cluster, present: Sequence[Hardware], platform: Platf
             if int(cluster.kubernetes.split(".")[1]) < _FIRST_WITH_DRA:
                 message = f"{name} has a deviceClass, which needs Kubernetes 1.{_FIRST_WITH_DRA}"
                 yield Finding(rules.INVALID_VALUE, message, origin.at("kubernetes"))
-            if (first := resources.setdefault(device_class, hardware)).resource != hardware.resource:
+            if (first := by_class.setdefault(device_class, hardware)).resource != hardware.resource:
                 message = (
                     f"Kueue counts {device_class} as one resource, and {first.name} has {first.resource}"
                 )
-                yield Finding(
-                    rules.INVALID_VALUE, message, hardware.origin.at("spec", "resource"), "use that"
-                )
+                place = hardware.origin.at("spec", "resource")
+                yield Finding(rules.INVALID_VALUE, message, place, "use that")
     users = platform.users_of(cluster)
     if cluster.settings_from in platform.environments and cluster.settings_from not in users:
         message = f"{cluster.settings_from} does not use cluster {cluster.name}"
-        yield Finding(
-            rules.INVALID_VALUE, message, origin.at("settingsFrom"), f"name one of {listing(users)}"
-        )
+        help = f"name one of {listing(users)}"
+        yield Finding(rules.INVALID_VALUE, message, origin.at("settingsFrom"), help)
 
 
 def check_weights(platform: Platform) -> Iterator[Finding]:
+    """Warns of a tenant's or department's weight if none of its clusters has fair sharing."""
     if len(platform.environments) != len(platform.environment_names or ()):
         return
-    everywhere = list(platform.clusters.values())
-    weighed: list[tuple[Tenant | Department, list[Cluster]]] = [
-        (each, [cluster for env in each.quota for cluster in each.clusters(platform.environments[env])])
-        for each in platform.tenants.values()
-        if each.weight
-    ]
-    weighed += [(each, everywhere) for each in platform.departments.values() if each.weight]
-    for holder, clusters in weighed:
+    owners: list[Tenant | Department] = [*platform.tenants.values(), *platform.departments.values()]
+    for owner in (owner for owner in owners if owner.weight):
+        clusters = list(platform.clusters.values())
+        if isinstance(owner, Tenant):
+            clusters = [
+                cluster for env in owner.quota for cluster in owner.clusters(platform.environments[env])
+            ]
         if not any(cluster.kueue and cluster.kueue.get("fairSharing") for cluster in clusters):
-            message = f"the weight of {holder.name} does nothing without fair sharing"
+            message = f"the weight of {owner.name} does nothing without fair sharing"
             help = "add kueue: {fairSharing: true} to the Cluster"
-            yield Finding(rules.UNUSED_WEIGHT, message, holder.origin.at("spec", "weight"), help, "warning")
+            yield Finding(rules.UNUSED_WEIGHT, message, owner.origin.at("spec", "weight"), help, "warning")
 
 
-def pod_misfit(
+def check_pod_features(
     manifest: Manifest, pods: PodSet, hardware: Hardware, queue: Sequence[Hardware]
-) -> Finding | None:
+) -> Iterator[Finding]:
+    """Refuses a container that asks for several slices, and a pod that asks for a topology its hardware lacks."""
     who = manifest.component_name
     if cut := hardware.cut:
-        asked = (container_requests(each) for each in containers(pods.template["spec"]))
-        if (most := max((each.get(hardware.resource or "", 0) for each in asked), default=0)) > UNIT:
+        asked = (container_requests(container) for container in containers(pods.template["spec"]))
+        if (most := max((amounts.get(hardware.resource or "", 0) for amounts in asked), default=0)) > UNIT:
             why = (
                 "the kubelet refuses more than one, since they could all be the same GPU"
                 if cut.sharing
@@ -78,17 +78,19 @@ def pod_misfit(
             )
             message = f"a container of {who} asks for {hardware.amount(hardware.resource or '', most)}: {why}"
             help = "ask for one in each pod, or choose larger hardware"
-            return manifest.finding(rules.TOO_MANY_SLICES, message, manifest.at("gpus"), help)
+            yield manifest.finding(rules.TOO_MANY_SLICES, message, manifest.at("gpus"), help)
     if not topology.can_place(pods.template, hardware, queue):
         level = topology.level_of(pods.template)
         message = f"the pods of {who} ask for a topology that {hardware.name} does not have"
-        help = f"its levels are {listing(each.label for each in hardware.topology.values())}"
-        return manifest.finding(rules.NO_TOPOLOGY, message, manifest.find(level, "hardware"), help)
-    return None
+        help = f"its levels are {listing(known.label for known in hardware.topology.values())}"
+        yield manifest.finding(rules.NO_TOPOLOGY, message, manifest.find(level, "hardware"), help)
 
 
-def check_together(manifest: Manifest, workload: Workload, hardware: Hardware) -> Iterator[Finding]:
-    """Pods that must share a node, rack or block fit the largest one. Each replica may have its own."""
+def check_topology_size(manifest: Manifest, workload: Workload, hardware: Hardware) -> Iterator[Finding]:
+    """Checks that pods which must be on one node, rack or block fit the largest one. Each replica may use another.
+
+    Kueue decides this in `findTopologyAssignment`, in pkg/cache/scheduler/tas_flavor_snapshot.go.
+    """
     groups: dict[object, list[PodSet]] = {}
     for pods in workload.pod_sets:
         if topology.annotation(pods.template, topology.REQUIRED):
@@ -96,8 +98,8 @@ def check_together(manifest: Manifest, workload: Workload, hardware: Hardware) -
             groups.setdefault(key, []).append(pods)
     for group in groups.values():
         label = topology.level_of(group[0].template)
-        name, level = next(each for each in hardware.topology.items() if each[1].label == label)
-        if level.nodes and not _hold(level.nodes, hardware, group):
+        name, level = next(pair for pair in hardware.topology.items() if pair[1].label == label)
+        if level.nodes and not _fits_on(level.nodes, hardware, group):
             count, nodes = sum(pods.count for pods in group), f"{level.nodes} {hardware.name} nodes"
             message = (
                 f"the {count} pods of {manifest.component_name} must share a {name}, and "
@@ -108,10 +110,11 @@ def check_together(manifest: Manifest, workload: Workload, hardware: Hardware) -
             yield manifest.finding(rules.TOPOLOGY_TOO_SMALL, message, manifest.at("gpus"), help)
 
 
-def _hold(nodes: int, hardware: Hardware, group: Sequence[PodSet]) -> bool:
+def _fits_on(nodes: int, hardware: Hardware, group: Sequence[PodSet]) -> bool:
+    """Says whether a group of pods could fit on this many nodes. It can be wrong only by saying yes."""
     if shortfall(total(times(pods.requests, pods.count) for pods in group), times(hardware.node, nodes)):
         return False
-    # Every pod of the group takes at least this much, so no node holds more of them than of this.
+    # Every pod of the group takes at least this much, which limits how many fit on one node.
     least = {name: min(pods.requests.get(name, 0) for pods in group) for name in hardware.node}
     count = sum(pods.count for pods in group)
     return all(count <= hardware.node[name] // amount * nodes for name, amount in least.items() if amount)

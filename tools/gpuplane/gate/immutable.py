@@ -1,4 +1,4 @@
-"""Changes to what is published that the cluster could not carry out."""
+"""Refuses changes to published objects that the cluster could not carry out."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,7 +13,10 @@ from gpuplane.model.values import Json, describe, dig
 
 
 def check_immutable(manifest: Manifest, earlier: Sequence[Json], catalogue: Catalogue) -> Iterator[Finding]:
-    """Fields that the API server will not change, so that every later sync would fail."""
+    """Refuses a change to a field that the API server will not change, since every later sync would fail.
+
+    components/kinds.yaml lists these fields for each kind.
+    """
     before = {_identity(body): body for body in earlier}
     for body in manifest.objects:
         old, kind = before.get(_identity(body)), catalogue.kind_of(body)
@@ -32,13 +35,14 @@ def check_immutable(manifest: Manifest, earlier: Sequence[Json], catalogue: Cata
                     f"cannot {'shrink' if shrinks else 'change'}{shown}"
                 )
                 place = manifest.at("size") if shrinks else manifest.at(path[-1], "storageClass", "gpus")
-                yield manifest.finding(
-                    rules.IMMUTABLE_FIELD, message, place, "keep it, or give the component a new name"
-                )
+                help = "keep it, or give the component a new name"
+                yield manifest.finding(rules.IMMUTABLE_FIELD, message, place, help)
                 break
 
 
 def _in_pods(body: Json, kind: Kind, path: FieldPath) -> list[object]:
+    """Returns the value at a path in each pod template. "*" stands for all items, and empty counts as missing."""
+
     def follow(value: Any, steps: FieldPath) -> object:
         if not steps:
             return value or None
@@ -50,6 +54,7 @@ def _in_pods(body: Json, kind: Kind, path: FieldPath) -> list[object]:
 
 
 def check_stays_in_cluster(manifest: Manifest, earlier: Manifest) -> Iterator[Finding]:
+    """Refuses to move published data to another cluster."""
     if earlier.lifecycle == "data" and earlier.cluster != manifest.cluster:
         message = (
             f"{manifest.component_name} is published in cluster {earlier.cluster}, "
@@ -60,4 +65,5 @@ def check_stays_in_cluster(manifest: Manifest, earlier: Manifest) -> Iterator[Fi
 
 
 def _identity(body: Json) -> tuple[str, str, str]:
+    """Returns kind, namespace and name. It has no group, as a release's `left_behind` stores no `apiVersion`."""
     return body["kind"], body["metadata"]["namespace"], body["metadata"]["name"]

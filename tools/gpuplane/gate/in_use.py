@@ -1,4 +1,4 @@
-"""What may not be taken from a published run."""
+"""Refuses changes that remove something which a published run uses."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,13 +14,13 @@ from gpuplane.model.pods import Workload
 from gpuplane.model.release import Release
 from gpuplane.model.values import Json, dig
 
-_Taken = Iterator[tuple[str, Origin]]
-"""What is gone, and the place that takes it away."""
+_Removals = Iterator[tuple[str, Origin]]
+"""Each thing that is removed, with the place in the sources that removes it."""
 
 
 @dataclass(frozen=True)
 class PublishedRunCheck:
-    """What the platform would now give one tenant in one environment."""
+    """Compares one tenant's published runs in one environment with what the platform would now give it."""
 
     tenant: Tenant
     env: Environment
@@ -31,13 +31,15 @@ class PublishedRunCheck:
     """Whether its runs stay whatever its sources say."""
 
     def check(self, run: Manifest, network: Sequence[Json]) -> Iterator[Finding]:
-        """`network` holds the run's NetworkPolicies. It is the platform's change that is refused."""
-        if taken := next(self._taken(run, network), None):
-            message = (
-                f"this takes away {taken[0]}, "
-                f"which the published run {self.tenant.name}/{run.component_name} uses in {self.env.name}"
-            )
-            yield Finding(rules.IN_USE, message, taken[1], self._how_to_stop(run), envs=(self.env.name,))
+        """Reports the first thing that a run would lose. `network` has the run's NetworkPolicies.
+
+        The finding refuses the platform's change, not the tenant.
+        """
+        if removal := next(self._removals(run, network), None):
+            what, place = removal
+            name, env = f"{self.tenant.name}/{run.component_name}", self.env.name
+            message = f"this takes away {what}, which the published run {name} uses in {env}"
+            yield Finding(rules.IN_USE, message, place, self._how_to_stop(run), envs=(env,))
 
     def _how_to_stop(self, run: Manifest) -> str:
         env = self.env.name
@@ -49,10 +51,10 @@ class PublishedRunCheck:
         where = run.component.document.file if run.component else "its source, which cannot be read now"
         return f"set stopped: true in {where}, and release that to {env} before this or with it"
 
-    def _taken(self, run: Manifest, network: Sequence[Json]) -> _Taken:
+    def _removals(self, run: Manifest, network: Sequence[Json]) -> _Removals:
         tenant, env, release, settings = self.tenant, self.env, self.release, self.platform.settings
         assert settings
-        cluster = next((each for each in tenant.clusters(env) if each.name == run.cluster), None)
+        cluster = next((own for own in tenant.clusters(env) if own.name == run.cluster), None)
         if cluster is None:
             yield f"the queue in cluster {run.cluster}", tenant.origin.at("spec", "quota", env.name)
             return
@@ -72,21 +74,21 @@ class PublishedRunCheck:
             elif kind.addon and (left := self._moved_from(kind.addon, body, cluster, network)):
                 yield f"the add-on {kind.addon} in namespace {left}", addons
         for workload in run.workloads:
-            yield from self._taken_hardware(run, workload, cluster)
+            yield from self._hardware_removals(run, workload, cluster)
             if (priority := labels.priority_of(workload.body)) not in settings.priorities:
                 yield f"priority {priority}", settings.origin.at("spec", "priorities", on_key=True)
 
     def _moved_from(self, addon: str, body: Json, cluster: Cluster, network: Sequence[Json]) -> str | None:
-        """An operator that must reach the run's pods is let in only from where it was at first."""
+        """Returns the namespace that an add-on has moved from, if the run's policies let it in only from there."""
         kind = self.catalogue.types.get(labels.of(body, labels.TYPE))
         if not kind or addon not in dig(kind.permits, ("ingress", "addons"), ()):
             return None
         ingress = (rule for policy in network for rule in dig(policy, ("spec", "ingress"), ()))
         opened = {namespace_of(peer) for rule in ingress for peer in rule.get("from", ())}
-        homes = {name: settings.get("namespace") for name, settings in cluster.addons.items()}
-        return None if homes[addon] in opened else min(opened - {*homes.values()}, default=None)
+        namespaces = {name: settings.get("namespace") for name, settings in cluster.addons.items()}
+        return None if namespaces[addon] in opened else min(opened - {*namespaces.values()}, default=None)
 
-    def _taken_hardware(self, run: Manifest, workload: Workload, cluster: Cluster) -> _Taken:
+    def _hardware_removals(self, run: Manifest, workload: Workload, cluster: Cluster) -> _Removals:
         tenant, env, name = self.tenant, self.env, workload.hardware
         quota = tenant.origin.at("spec", "quota", env.name)
         if name not in tenant.quota.get(env.name, ()) or env.cluster_of(name) is not cluster:
@@ -100,12 +102,15 @@ class PublishedRunCheck:
         if name in env.replaced_flavors:
             yield f"the flavor of {name}", hardware.origin.at("spec", "topology", on_key=True)
         if not all(topology.can_place(pods.template, hardware, queue) for pods in workload.pod_sets):
-            plain = listing(each.name for each in queue if not each.topology)
+            plain = listing(flavor.name for flavor in queue if not flavor.topology)
             yield f"{name} without topology (as long as {plain} in the same queue has none)", quota
 
 
 def _lost_devices(run: Manifest, workload: Workload, hardware: Hardware) -> str | None:
-    """As when a slice gets another profile, or nodes move between a device plugin and DRA."""
+    """Names what a workload asks for that its hardware no longer offers.
+
+    That happens when a slice gets another profile, or when nodes move between a device plugin and DRA.
+    """
     if resource := next((name for name in workload.replica if name not in hardware.node), None):
         return resource
     offered = {hardware.device_class} if hardware.device_class else set()
@@ -117,7 +122,10 @@ def _lost_devices(run: Manifest, workload: Workload, hardware: Hardware) -> str 
 def check_volumes_remain(
     run: Manifest, mounted: Sequence[str], is_declared: Callable[[str], bool]
 ) -> Iterator[Finding]:
-    """A volume with an existing claim renders nothing, so only the run's `volumes` tell of it."""
+    """Refuses the removal of a volume that a published run mounts.
+
+    A volume with an existing claim renders nothing, so it is found only in the run's `volumes`.
+    """
     component = run.component
     listed = component.parameters.get("volumes") if component else None
     for name in sorted({*mounted, *(listed if isinstance(listed, dict) else ())}):

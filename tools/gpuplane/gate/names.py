@@ -1,4 +1,4 @@
-"""Names that collide, belong to the system or a removed tenant, or leave no room for those derived from them."""
+"""Refuses names that collide, that belong to the system or a removed tenant, or that are too long."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -6,49 +6,47 @@ from gpuplane.model import labels, rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
+from gpuplane.model.objects import identity
 from gpuplane.model.platform import Platform
 from gpuplane.model.release import PublishedState
 
-MAX_NAMESPACE = 63
+MAX_LABEL = 63
+"""The longest namespace or label value. See k8s.io/apimachinery/pkg/util/validation/validation.go."""
 _SYSTEM_NAMESPACES = ("default", "kueue-system", "gpu-operator", "cert-manager", "openshift")
 _SYSTEM_PREFIXES = ("kube-", "openshift-")
 
 
 def is_reserved(namespace: str, platform: Platform) -> bool:
+    """Says whether a namespace belongs to the system, so that no tenant may have it."""
     argocd = platform.settings and platform.settings.argocd_namespace
     return namespace in (*_SYSTEM_NAMESPACES, argocd) or namespace.startswith(_SYSTEM_PREFIXES)
 
 
 def check_namespaces(platform: Platform) -> Iterator[Finding]:
+    """Checks the names of tenants' namespaces and ClusterQueues, and that no two Clusters have the same server."""
     owners: dict[tuple[str, str, str], str] = {}
     for tenant in platform.tenants.values():
         for env in filter(None, map(platform.environments.get, sorted(tenant.quota))):
+            if not (servers := [cluster.server for cluster in tenant.clusters(env)]):
+                continue
             namespace, queue = tenant.namespace(env.name), tenant.cluster_queue(env.name)
-            who = f"{tenant.name} in {env.name}"
+            who, at_name = f"{tenant.name} in {env.name}", tenant.origin.at("metadata", "name")
             adopted = env.name in tenant.adopted_namespaces
-            place = tenant.origin.at(*(("spec", "namespaces", env.name) if adopted else ("metadata", "name")))
-            servers = [cluster.server for cluster in tenant.clusters(env)]
+            place = tenant.origin.at("spec", "namespaces", env.name) if adopted else at_name
             claims = [("namespace", server, namespace) for server in servers]
             claims += [("ClusterQueue", server, queue) for server in servers]
-            if not servers:
-                continue
             if is_reserved(namespace, platform):
-                yield Finding(
-                    rules.RESERVED_NAME,
-                    f"namespace {namespace} belongs to the system",
-                    place,
-                    envs=(env.name,),
-                )
-            elif len(queue) > MAX_NAMESPACE:
+                message = f"namespace {namespace} belongs to the system"
+                yield Finding(rules.RESERVED_NAME, message, place, envs=(env.name,))
+            elif len(queue) > MAX_LABEL:
                 message = (
-                    f"{queue} has {len(queue)} characters, and a namespace or queue may have {MAX_NAMESPACE}"
+                    f"{queue} has {len(queue)} characters, and a namespace or queue may have {MAX_LABEL}"
                 )
-                help = f"shorten the tenant's name to {MAX_NAMESPACE - len(env.name) - 1}"
-                yield Finding(
-                    rules.NAME_TOO_LONG, message, tenant.origin.at("metadata", "name"), help, envs=(env.name,)
-                )
-            elif taken := [claim for claim in claims if owners.setdefault(claim, who) != who]:
-                message = f"{taken[0][0]} {taken[0][2]} would belong to both {owners[taken[0]]} and {who}"
+                help = f"shorten the tenant's name to {MAX_LABEL - len(env.name) - 1}"
+                yield Finding(rules.NAME_TOO_LONG, message, at_name, help, envs=(env.name,))
+            elif clashes := [claim for claim in claims if owners.setdefault(claim, who) != who]:
+                kind, _, name = clashes[0]
+                message = f"{kind} {name} would belong to both {owners[clashes[0]]} and {who}"
                 yield Finding(rules.NAME_COLLISION, message, place, "rename one of them")
     servers_seen: dict[str, str] = {}
     for cluster in platform.clusters.values():
@@ -58,13 +56,15 @@ def check_namespaces(platform: Platform) -> Iterator[Finding]:
             yield Finding(rules.NAME_COLLISION, message, cluster.origin.at("spec", "server"), help)
 
 
-def check_inheritance(platform: Platform, targets: Mapping[str, PublishedState | None]) -> Iterator[Finding]:
-    """A removed tenant's namespace still holds its Secrets and volumes, also where its removal has not
-    been promoted yet."""
-    releases = {env: published.release for env, published in targets.items() if published}
+def check_reused_names(platform: Platform, states: Mapping[str, PublishedState | None]) -> Iterator[Finding]:
+    """Refuses a tenant that would get a removed tenant's namespace, which still has its Secrets and volumes.
+
+    This also applies in environments to which the removal has not been promoted yet.
+    """
+    releases = {env: published.release for env, published in states.items() if published}
     for env, release in releases.items():
         earlier = filter(None, map(releases.get, platform.promotion_chain(env)[1:]))
-        gone = {name for each in earlier for name in each.removed.values() if name not in each.tenants}
+        gone = {name for other in earlier for name in other.removed.values() if name not in other.tenants}
         for tenant in platform.tenants.values() if gone or release.removed else ():
             namespace = tenant.namespace(env)
             used = namespace in release.removed or (
@@ -73,25 +73,21 @@ def check_inheritance(platform: Platform, targets: Mapping[str, PublishedState |
             if used and tenant.quota.get(env) and env not in tenant.adopted_namespaces:
                 message = f"namespace {namespace} still holds the Secrets and volumes of a removed tenant"
                 help = f"choose another name, or adopt it on purpose with namespaces: {{{env}: {namespace}}}"
-                yield Finding(
-                    rules.NAME_REUSED, message, tenant.origin.at("metadata", "name"), help, envs=(env,)
-                )
+                place = tenant.origin.at("metadata", "name")
+                yield Finding(rules.NAME_REUSED, message, place, help, envs=(env,))
 
 
 def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> Iterator[Finding]:
-    """For one tenant in one environment."""
+    """Checks that one tenant's objects and files in one environment have unique names that are short enough."""
     owners: dict[object, Manifest] = {}
-    for manifest in sorted(manifests, key=lambda each: (each.lifecycle is not None, each.published is None)):
+    for manifest in sorted(manifests, key=lambda item: (item.lifecycle is not None, item.published is None)):
         who, excess, own = manifest.component_name if manifest.objects else "", 0, set()
-        keys = [
-            ((manifest.cluster, body["metadata"].get("namespace")), body["kind"], body["metadata"]["name"])
-            for body in manifest.objects
-        ]
-        for key in [*keys, (manifest.cluster, "file", manifest.path)]:
+        keys = [(manifest.cluster, *identity(body)[1:]) for body in manifest.objects]
+        for key in [*keys, (manifest.cluster, "file", "", manifest.path)]:
             first = owners.setdefault(key, manifest)
             if first is not manifest or key in own:
                 other = first.component_name if first.lifecycle else "the platform"
-                message = f"{other} and {who} both render the {key[1]} {key[2]}"
+                message = f"{other} and {who} both render the {key[1]} {key[3]}"
                 yield manifest.finding(rules.NAME_COLLISION, message, manifest.origin, "rename one of them")
                 break
             own.add(key)
@@ -99,13 +95,12 @@ def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> I
             name, prefix = body["metadata"]["name"], labels.of(body, labels.NAME)
             kind = catalogue.kind_of(body)
             excess = max(
-                excess, len(name) - (kind.name_limit if kind else len(name)), len(prefix) - MAX_NAMESPACE
+                excess, len(name) - (kind.name_limit if kind else len(name)), len(prefix) - MAX_LABEL
             )
             if manifest.lifecycle == "run" and prefix not in name:
                 message = f"{who} renders a {body['kind']} named {name}, without the run's own name in it"
-                yield manifest.finding(
-                    rules.TEMPLATE, message, manifest.find(None, "type"), "build names from ctx.name"
-                )
+                help = "build names from ctx.name"
+                yield manifest.finding(rules.TEMPLATE, message, manifest.find(None, "type"), help)
         if excess > 0:
             message = (
                 f"the name {who} has {len(who)} characters, and this type leaves room for {len(who) - excess}"

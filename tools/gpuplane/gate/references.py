@@ -1,6 +1,7 @@
-"""Raw pods that name a claim or a ConfigMap which nothing provides. A tenant's members can create neither."""
+"""Checks that the claims and ConfigMaps named by raw pods exist. A tenant's members can create neither."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import filterfalse
 
 from gpuplane.model import rules
 from gpuplane.model.components import Component
@@ -18,40 +19,30 @@ def check_references(
     manifests: Sequence[Manifest], components: Sequence[Component], failed_to_load: Callable[[str], bool]
 ) -> Iterator[Finding]:
     """Checks one tenant in one environment. A name that a refused component could provide is not reported."""
-    raw = [
-        each for each in manifests if each.published is None and each.component and each.component.raw_objects
-    ]
+    rendered = (manifest for manifest in manifests if manifest.published is None)
+    raw = [manifest for manifest in rendered if manifest.component and manifest.component.raw_objects]
     if not raw:
         return
     provided, refused = _provided(manifests), _names_in_refused(manifests, components)
     for manifest in raw:
         claims, maps = (provided.get((manifest.cluster, kind), set()) for kind in (_CLAIM, _CONFIG_MAP))
-        who = manifest.component_name
+        who, env = manifest.component_name, manifest.env
         for workload in manifest.workloads:
-            for name in sorted(
-                name for name in workload.claims - claims - refused if not failed_to_load(name)
-            ):
-                message = (
-                    f"{who} mounts the claim {name}, which {manifest.tenant} does not have in {manifest.env}"
-                )
-                help = suggestion(
-                    name, claims, "add a volume, with existingClaim if it is there already; it has"
-                )
-                yield manifest.finding(
-                    rules.UNKNOWN_VOLUME, message, manifest.find(name, "type", workload.body), help
-                )
-            # Only a warning: an operator or the administrator may put one there, and no source can say so.
-            for name in sorted(
-                name for name in _config_maps(workload) - maps - refused if not failed_to_load(name)
-            ):
-                message = f"{who} reads the ConfigMap {name}, which nothing renders in {manifest.env}"
+            for name in sorted(filterfalse(failed_to_load, workload.claims - claims - refused)):
+                message = f"{who} mounts the claim {name}, which {manifest.tenant} does not have in {env}"
+                advice = "add a volume, with existingClaim if it is there already; it has"
+                place = manifest.find(name, "type", workload.body)
+                yield manifest.finding(rules.UNKNOWN_VOLUME, message, place, suggestion(name, claims, advice))
+            # This is only a warning: an operator or the administrator may create it, which no source shows.
+            for name in sorted(filterfalse(failed_to_load, _config_maps(workload) - maps - refused)):
+                message = f"{who} reads the ConfigMap {name}, which nothing renders in {env}"
                 help = "add it to objects; until it exists, the pods hold their quota and do not start"
                 place = manifest.find(name, "type", workload.body)
                 yield manifest.finding(rules.UNKNOWN_CONFIG_MAP, message, place, help, "warning")
 
 
 def _provided(manifests: Sequence[Manifest]) -> dict[tuple[str | None, str], set[str]]:
-    """Names, by cluster and kind."""
+    """Returns the names of all rendered objects and existing claims, by cluster and kind."""
     names: dict[tuple[str | None, str], set[str]] = {}
     for manifest in manifests:
         for body in manifest.objects:
@@ -77,7 +68,7 @@ def _names_in_refused(manifests: Sequence[Manifest], components: Sequence[Compon
 
 
 def _config_maps(workload: Workload) -> set[str]:
-    """Those without which its pods do not start."""
+    """Returns the names of the ConfigMaps without which a workload's pods do not start."""
     return {
         value["name"]
         for pods in workload.pod_sets

@@ -1,4 +1,4 @@
-"""Volumes that the tenant's storage could not hold, or that its pods could not all mount."""
+"""Refuses volumes that exceed the tenant's storage, or that its pods could not all mount."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,10 +12,10 @@ from gpuplane.model.values import dig
 
 
 def check_storage(manifests: Sequence[Manifest], tenant: Tenant) -> Iterator[Finding]:
-    """For one tenant in one environment."""
+    """Checks one tenant's volumes in one environment. The largest are refused first."""
     used = 0
     sized = [(size, manifest) for manifest in manifests if (size := _size(manifest))]
-    for size, manifest in sorted(sized, key=lambda each: each[0]):
+    for size, manifest in sorted(sized, key=lambda pair: pair[0]):
         if used + size <= tenant.storage:
             used += size
             continue
@@ -27,11 +27,13 @@ def check_storage(manifests: Sequence[Manifest], tenant: Tenant) -> Iterator[Fin
         help = f"its storage is {cap} in each environment; ask for more in {tenant.origin.file}"
         yield manifest.finding(rules.STORAGE_EXCEEDED, message, manifest.at("size"), help)
 
-    exclusive = {name for manifest in manifests for name in manifest.single_node_claims}
-    for manifest in manifests if exclusive else ():
-        for name in sorted({name for workload in manifest.workloads for name in workload.claims} & exclusive):
+    single_node = {name for manifest in manifests for name in manifest.single_node_claims}
+    for manifest in manifests if single_node else ():
+        for name in sorted(
+            {name for workload in manifest.workloads for name in workload.claims} & single_node
+        ):
             mounting = (workload for workload in manifest.workloads if name in workload.claims)
-            pods = sum(each.max_replicas * pod_set.count for each in mounting for pod_set in each.pod_sets)
+            pods = sum(item.max_replicas * pod_set.count for item in mounting for pod_set in item.pod_sets)
             if pods > 1:
                 message = f"volume {name} attaches to one node at a time, and {manifest.component_name} has {pods} pods"
                 help = "use a storage class whose accessMode is ReadWriteMany"
@@ -39,7 +41,7 @@ def check_storage(manifests: Sequence[Manifest], tenant: Tenant) -> Iterator[Fin
 
 
 def _size(manifest: Manifest) -> int:
-    """What its claims ask for. An existing claim renders none, and counts as its author says."""
+    """Returns the storage that a manifest asks for. An existing claim renders nothing, so its `size` counts."""
     if manifest.lifecycle == "data" and manifest.component and not manifest.objects:
         with suppress(ValueError):
             return parse(str(manifest.component.parameters.get("size", 0)))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from copy import deepcopy
 
-from gpuplane.gate.capacity import promised
+from gpuplane.gate.capacity import guarantees
 from gpuplane.importing import platform
 from gpuplane.importing.differences import compare_borrowing, compare_quotas
 from gpuplane.importing.files import proposed_files
@@ -91,7 +91,7 @@ def _nodes_needed(platform: Platform, name: str) -> dict[str, int]:
     """Returns the fewest nodes of each Hardware that cover all the guarantees in a cluster."""
     cluster, needed = platform.clusters[name], dict[str, int]()
     for hardware in map(platform.hardware.__getitem__, cluster.nodes):
-        by_env = promised(hardware.name, cluster, platform).values()
+        by_env = guarantees(hardware.name, cluster, platform).values()
         wanted = total(amounts for owners in by_env for amounts in owners.values())
         counts = (-(-amount // hardware.node[resource]) for resource, amount in wanted.items() if amount)
         needed[hardware.pool] = max([needed.get(hardware.pool, 0), *counts])

@@ -6,7 +6,7 @@ from datetime import date
 from gpuplane.engines.parallel import WORKER, parallel_map
 from gpuplane.engines.processes import in_forks
 from gpuplane.gate.capacity import check_capacity
-from gpuplane.gate.names import check_inheritance, check_namespaces
+from gpuplane.gate.names import check_namespaces, check_reused_names
 from gpuplane.gate.policy.inspection import Inspection, inspect_policies
 from gpuplane.gate.policy.waivers import check_waivers
 from gpuplane.load.positions import located
@@ -67,7 +67,7 @@ def _check_platform(inputs: BuildInputs) -> Iterator[tuple[Inspection, list[Find
     findings = [
         *check_capacity(platform),
         *check_namespaces(platform),
-        *check_inheritance(platform, inputs.published),
+        *check_reused_names(platform, inputs.published),
     ]
     yield inspect_policies(inputs.policies, with_opa=bool(platform.waivers)), findings
 

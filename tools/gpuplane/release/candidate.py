@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from gpuplane import __version__
-from gpuplane.gate.capacity import promised
+from gpuplane.gate.capacity import guarantees
 from gpuplane.git.repository import Repository
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import Finding, has_errors
@@ -146,7 +146,7 @@ def _clusters(sources: Sources, env: str) -> dict[str, ClusterRelease]:
             {
                 hardware: amounts
                 for hardware in cluster.nodes
-                if (amounts := total(promised(hardware, cluster, sources.platform)[env].values()))
+                if (amounts := total(guarantees(hardware, cluster, sources.platform)[env].values()))
             },
         )
         for cluster in sources.platform.environments[env].clusters

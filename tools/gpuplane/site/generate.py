@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path, PurePosixPath
 
 from gpuplane.explain.topics import policy_rules
-from gpuplane.gate.capacity import promised
+from gpuplane.gate.capacity import guarantees
 from gpuplane.load.catalogue import read_examples
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.positions import located
@@ -59,7 +59,7 @@ def write_site(root: Path, out: Path, today: date) -> list[Finding]:
         settings=platform.settings,
         catalogue=catalogue,
         promises={
-            (name, hardware): promised(hardware, cluster, platform)
+            (name, hardware): guarantees(hardware, cluster, platform)
             for name, cluster in platform.clusters.items()
             for hardware in cluster.nodes
         },

@@ -28,8 +28,8 @@ def judged(policies, *objects, **changes):
 def test_a_verdict_says_which_object_and_what_to_change():
     assert judged(shipped(), job(), job("ghcr.io/acme-evil/x:1")) == [
         Verdict(
-            batch=0,
-            index=1,
+            input_index=0,
+            object_index=1,
             rule="registries",
             severity="error",
             message="sft uses the image ghcr.io/acme-evil/x:1, which is not from an allowed registry",
@@ -42,7 +42,9 @@ def test_a_verdict_says_which_object_and_what_to_change():
 
 def test_each_batch_has_its_own_context():
     verdicts = evaluate(pickle.loads(pickle.dumps(shipped())), mixed_batches()).verdicts
-    assert [(each.batch, each.index, each.severity) for each in verdicts if each.rule == "registries"] == [
+    assert [
+        (each.input_index, each.object_index, each.severity) for each in verdicts if each.rule == "registries"
+    ] == [
         (0, 1, "error"),
         (2, 1, "warning"),
     ]
@@ -144,7 +146,7 @@ def test_conftest_gives_the_same_verdicts(tmp_path, number, more):
     verdicts = evaluate(policies, [batch]).verdicts
     assert len(verdicts) > len(batch.objects)
     assert conftest(tmp_path, policies, batch, "-d", "prod/policy-data.json") == sorted(
-        (batch.files[each.index], each.severity, each.message) for each in verdicts
+        (batch.files[each.object_index], each.severity, each.message) for each in verdicts
     )
 
 

@@ -43,7 +43,7 @@ def test_every_rule_has_a_test_and_every_finding_is_given_in_one():
 
 def test_the_docs_list_the_rules_as_their_metadata_describes_them():
     rows = [
-        f"| `{name}` | {rule.description} | {'yes' if rule.waivable else 'no'} |"
+        f"| `{name}` | {rule.reason} | {'yes' if rule.waivable else 'no'} |"
         for name, rule in inspect_policies(shipped()).rules.items()
     ]
     table = "\n".join(["| Rule | Requires | Waivable |", "|---|---|---|", *rows])

@@ -1,4 +1,4 @@
-"""What policies know beyond the object in hand: `data.gpuplane`."""
+"""Builds `data.gpuplane`, which is all that policies know besides the object that they check."""
 
 from datetime import date
 
@@ -11,7 +11,7 @@ from gpuplane.model.values import Json
 def policy_context(
     env: Environment, platform: Platform, settings: Settings, catalogue: Catalogue, today: date
 ) -> Json:
-    """Without the published runs, which `published` lists by namespace once they are known."""
+    """Returns `data.gpuplane` for one environment. The pipeline fills in `published` later, by namespace."""
     tenants = [tenant for tenant in platform.tenants.values() if tenant.quota.get(env.name)]
     hardware = [platform.hardware[name] for cluster in env.clusters for name in cluster.nodes]
     return {
@@ -23,24 +23,24 @@ def policy_context(
         "kinds": catalogue.kinds_as_data(),
         "types": {
             name: {
-                "lifecycle": each.lifecycle,
-                "priority": each.default_priority(settings),
-                "grant": each.needs_grant,
-                "permits": each.permits,
+                "lifecycle": definition.lifecycle,
+                "priority": definition.default_priority(settings),
+                "grant": definition.needs_grant,
+                "permits": definition.permits,
             }
-            for name, each in catalogue.types.items()
+            for name, definition in catalogue.types.items()
         },
         "traits": {
-            name: {"grant": each.needs_grant, "permits": each.permits}
-            for name, each in catalogue.traits.items()
+            name: {"grant": trait.needs_grant, "permits": trait.permits}
+            for name, trait in catalogue.traits.items()
         },
         "hardware": {
-            each.name: {
-                "resource": each.resource,
-                "tolerations": each.tolerations,
-                "nodeLabels": each.node_labels,
+            kind.name: {
+                "resource": kind.resource,
+                "tolerations": kind.tolerations,
+                "nodeLabels": kind.node_labels,
             }
-            for each in hardware
+            for kind in hardware
         },
         "namespaces": {tenant.namespace(env.name): tenant.name for tenant in tenants},
         "tenants": {

@@ -1,4 +1,4 @@
-"""The shape of the data that policies may read, against which their references are checked."""
+"""Describes the data that policies may read, so that their references to it can be checked."""
 
 from typing import TypeAlias
 

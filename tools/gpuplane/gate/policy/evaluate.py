@@ -1,4 +1,4 @@
-"""The gate's Rego layer: the verdicts of the repository's policies on rendered objects."""
+"""Evaluates the repository's Rego policies on rendered objects, with the OPA program or an OPA server."""
 
 import json
 from collections.abc import Sequence
@@ -13,9 +13,9 @@ from gpuplane.gate.policy.files import (
     FOLDER,
     MAIN,
     Policies,
-    fault,
-    faults_of,
     plain_rule_id,
+    policy_error,
+    rego_errors,
 )
 from gpuplane.gate.policy.inspection import inspect_policies
 from gpuplane.gate.policy.overrun import with_rule_named
@@ -25,19 +25,19 @@ from gpuplane.model.rules import RuleId, Severity
 # Does for a list of objects what conftest does for one. Only objects with a verdict appear in the result.
 _DRIVER = """package gpuplane_driver
 
-results := [[number, index, said] |
-	some number, batch in input
-	found := _judged with input as batch with data.gpuplane as batch.context
-	some [index, said] in found
+results := [[number, index, outputs] |
+	some number, policy_input in input
+	found := _checked with input as policy_input with data.gpuplane as policy_input.context
+	some [index, outputs] in found
 ]
 
-_judged := [[index, said] |
+_checked := [[index, outputs] |
 	some index, item in input.objects
-	said := _said with input as item FILE
-	said != []
+	outputs := _outputs with input as item FILE
+	outputs != []
 ]
 
-_said := [[name, value, _published] |
+_outputs := [[name, value, _published] |
 	some name in NAMES
 	value := data.main[name]
 	value != set()
@@ -51,6 +51,8 @@ _published if data.lib.verdicts.published
 
 @dataclass(frozen=True, slots=True)
 class PolicyInput:
+    """The objects of one environment, with the context in which they are checked."""
+
     context: dict[str, Any]
     """The value of `data.gpuplane`."""
     objects: list[dict[str, Any]]
@@ -60,8 +62,10 @@ class PolicyInput:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    batch: int
-    index: int
+    """One message of one rule about one object."""
+
+    input_index: int
+    object_index: int
     rule: RuleId
     severity: Severity
     message: str
@@ -76,44 +80,43 @@ class Verdict:
 class Evaluation:
     verdicts: list[Verdict]
     findings: list[Finding]
-    """Faults of the policies themselves. With any, the verdicts are incomplete."""
-    erred: bool = False
-    """OPA gave up, which one object can be enough to cause."""
+    """Errors in the policies themselves. If there are any, the verdicts are incomplete."""
+    failed: bool = False
+    """Whether OPA stopped with an error. A single object can cause that."""
 
 
-def evaluate(policies: Policies, batches: Sequence[PolicyInput], opa_url: str | None = None) -> Evaluation:
-    """Judges every object. It takes `inspect_policies` to find the rules that would never be evaluated."""
+def evaluate(policies: Policies, inputs: Sequence[PolicyInput], opa_url: str | None = None) -> Evaluation:
+    """Returns the verdicts on all objects. Only `inspect_policies` finds rules that are never evaluated."""
     main = [module for module in policies.modules if module.package == MAIN]
     # Every word that could be a rule is asked for, so that no layout of a file can hide one.
     names = sorted({word for module in main for word in module.words if CONFTEST_RULE.fullmatch(word)})
     if not names:
         return Evaluation([], inspect_policies(policies).findings)
     try:
-        results = _results(policies, names, batches, opa_url)
+        results = _results(policies, names, inputs, opa_url)
     except opa.RegoError as error:
-        return Evaluation([], faults_of(error.problems, policies), erred=True)
+        return Evaluation([], rego_errors(error.problems, policies), failed=True)
     verdicts, malformed = [], set()
-    for batch, index, said in results:
-        for name, value, published in said:
+    for number, index, outputs in results:
+        for name, value, published in outputs:
             for item in value if isinstance(value, list) else [None]:
                 fields = item if isinstance(item, dict) else {"msg": item}
                 if isinstance(fields.get("msg"), str):
-                    verdicts.append(_verdict(batch, index, name, fields, published))
+                    verdicts.append(_verdict(number, index, name, fields, published))
                 else:
                     malformed.add(_rule_id(name, fields))
     return Evaluation(verdicts, _without_message(sorted(malformed), policies))
 
 
-def _results(
-    policies: Policies, names: list[str], batches: Sequence[PolicyInput], opa_url: str | None
-) -> Any:
+def _results(policies: Policies, names: list[str], inputs: Sequence[PolicyInput], opa_url: str | None) -> Any:
+    """Runs the driver for the rules with these names, and returns its `results`."""
     reads_file = any(module.may_read(("conftest",)) for module in policies.modules)
     file = "with data.conftest.file as input.files[index]" if reads_file else ""
     driver = _DRIVER.replace("NAMES", json.dumps(names)).replace("FILE", file)
     modules = {**policies.files, "driver.rego": driver}
     document = [
-        {"context": batch.context, "objects": batch.objects, "files": _files(batch) if reads_file else []}
-        for batch in batches
+        {"context": item.context, "objects": item.objects, "files": _files(item) if reads_file else []}
+        for item in inputs
     ]
     if opa_url is None:
         try:
@@ -129,29 +132,31 @@ def _results(
     return query_server(opa_url, modules, "gpuplane_driver", "results", document)
 
 
-def _files(batch: PolicyInput) -> list[dict[str, str]]:
-    paths = batch.files or [f"{each.get('kind', 'object')}.yaml".lower() for each in batch.objects]
-    if len(paths) != len(batch.objects):
-        raise ValueError("a batch needs one file for each object")
+def _files(policy_input: PolicyInput) -> list[dict[str, str]]:
+    """Returns `data.conftest.file` for each object."""
+    paths = policy_input.files or [
+        f"{body.get('kind', 'object')}.yaml".lower() for body in policy_input.objects
+    ]
+    if len(paths) != len(policy_input.objects):
+        raise ValueError("a PolicyInput needs one file for each object")
     return [{"dir": folder, "name": name} for folder, _, name in (path.rpartition("/") for path in paths)]
 
 
-def _rule_id(name: str, fields: dict[str, Any]) -> str:
-    return str(fields["rule"]) if name in AGGREGATES and "rule" in fields else plain_rule_id(name)
+def _rule_id(name: str, fields: dict[str, Any]) -> RuleId:
+    return RuleId(str(fields["rule"]) if name in AGGREGATES and "rule" in fields else plain_rule_id(name))
 
 
-def _verdict(batch: int, index: int, name: str, fields: dict[str, Any], published: bool) -> Verdict:
+def _verdict(number: int, index: int, name: str, fields: dict[str, Any], published: bool) -> Verdict:
     severity: Severity = "warning" if published or name.startswith("warn") else "error"
     help, field, value = (str(fields[key]) if fields.get(key) else None for key in ("help", "field", "value"))
-    return Verdict(
-        batch, index, RuleId(_rule_id(name, fields)), severity, fields["msg"], help or "", field, value
-    )
+    return Verdict(number, index, _rule_id(name, fields), severity, fields["msg"], help or "", field, value)
 
 
 def _without_message(rules: Sequence[str], policies: Policies) -> list[Finding]:
+    """Makes a finding for each of these rules, whose results had no message."""
     known = inspect_policies(policies).rules if rules else {}
     help = 'a rule is a set of strings, or of objects with a string "msg"'
     return [
-        fault(known[rule].file if rule in known else FOLDER, f"the rule {rule} gave no message", help)
+        policy_error(known[rule].file if rule in known else FOLDER, f"the rule {rule} gave no message", help)
         for rule in rules
     ]

@@ -1,4 +1,4 @@
-"""The modules under policies/, and the names by which conftest and the gate know their rules."""
+"""Reads the modules under policies/, and finds their rules as conftest and the gate name them."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,11 +15,14 @@ FOLDER = "policies"
 MAIN = ("main",)
 CONFTEST_RULE = re.compile(r"(deny|violation|warn)((?:_[a-zA-Z0-9]+)*)")
 AGGREGATES = frozenset({"deny_gpuplane", "warn_gpuplane"})
-"""The rules of package main that speak for the packages under `rules`."""
+"""The rules of package main that collect the findings of the packages under `rules`."""
+RULE_GROUPS = ("objects", "pods")
 
 
 @dataclass(frozen=True)
 class Policies:
+    """The Rego modules of a repository, and findings for the files that could not be read."""
+
     files: Mapping[str, str]
     """The text of each module by its path. Like conftest, the gate reads no data files from this folder."""
     unreadable: tuple[Finding, ...] = ()
@@ -30,40 +33,52 @@ class Policies:
 
 
 def read_policies(tree: SourceTree) -> Policies:
+    """Reads every module under policies/, except those that have only tests."""
     files, unreadable = {}, []
     for path, kind in walk(tree, FOLDER):
         if kind == "link":
-            unreadable.append(
-                fault(path, "a link among the policies is not followed", "put the file itself here")
-            )
+            message = "a link among the policies is not followed"
+            unreadable.append(policy_error(path, message, "put the file itself here"))
         elif path.endswith(".rego"):
             try:
                 text = tree.read(path).decode("utf-8-sig")
             except UnicodeDecodeError:
-                unreadable.append(fault(path, "this policy is not UTF-8 text", "save it as UTF-8"))
+                unreadable.append(policy_error(path, "this policy is not UTF-8 text", "save it as UTF-8"))
             else:
                 if not _only_tests(path, text):
                     files[path] = text
     return Policies(files, tuple(unreadable))
 
 
+def is_rule(module: Module) -> bool:
+    """Says whether a module's package is a rule by itself: `rules.objects.NAME` or `rules.pods.NAME`."""
+    return len(module.package) == 3 and module.package[0] == "rules" and module.package[1] in RULE_GROUPS
+
+
+def plain_rules(module: Module) -> list[str]:
+    """Lists the names of a module's ordinary conftest rules, such as `deny_large_image` in package main."""
+    names = (head.name for head in module.heads) if module.package == MAIN else ()
+    return [name for name in names if CONFTEST_RULE.fullmatch(name) and name not in AGGREGATES]
+
+
 def plain_rule_id(name: str) -> str:
-    """The id of an ordinary conftest rule: `deny_large_image` is large-image, and a bare `deny` is policy."""
+    """Returns an ordinary conftest rule's id: large-image for `deny_large_image`, and policy for a bare `deny`."""
     return name.partition("_")[2].replace("_", "-") or "policy"
 
 
-def fault(file: str, message: str, help: str = "", span: Span | None = None) -> Finding:
+def policy_error(file: str, message: str, help: str = "", span: Span | None = None) -> Finding:
+    """Makes a finding about a policy itself, rather than about an object."""
     return Finding(rules.INVALID_POLICY, message, Origin(file), help, span=span or Span())
 
 
-def faults_of(problems: Iterable[RegoProblem], policies: Policies) -> list[Finding]:
-    """One finding for each line that OPA complains of."""
+def rego_errors(problems: Iterable[RegoProblem], policies: Policies) -> list[Finding]:
+    """Returns one finding for each line on which OPA reports a problem."""
     findings: dict[tuple[str, int], Finding] = {}
     for problem in problems:
         message = " ".join(problem.message.split())
         ours = problem.file in policies.files
         file, span = (problem.file, Span(problem.line, problem.column)) if ours else (FOLDER, Span())
-        finding = fault(file, f"this policy cannot be evaluated: {message}", _help(message), span)
+        finding = policy_error(file, f"this policy cannot be evaluated: {message}", _help(message), span)
         findings.setdefault((file, span.line), finding)
     return list(findings.values())
 
@@ -77,7 +92,7 @@ def _help(message: str) -> str:
 
 
 def _only_tests(path: str, text: str) -> bool:
-    """conftest enforces a rule in package main whatever its file is called."""
+    """Says whether a module has only tests. conftest enforces a rule in package main even in a test file."""
     if not path.endswith("_test.rego"):
         return False
     if not re.search(r"package\s+main\b", text):

@@ -1,33 +1,32 @@
-"""Finding the rule at which the policies passed a limit."""
+"""Finds the rule at which the policies exceeded a limit on time or memory."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from gpuplane.engines import opa
 from gpuplane.engines.limits import OverrunError
-from gpuplane.gate.policy.files import AGGREGATES, CONFTEST_RULE, FOLDER, MAIN, Policies
-from gpuplane.gate.policy.mistakes import is_rule
+from gpuplane.engines.opa_source import RefPath
+from gpuplane.gate.policy.files import FOLDER, MAIN, Policies, is_rule, plain_rules
 
 _MARK = "gpuplane evaluates "
-# Each rule is announced and then judges all objects, so the last one announced is the one that was stopped.
+# Each rule's file is printed before the rule checks all objects, so the last one printed is the one that was stopped.
 _DRIVER = """package gpuplane_driver
 
-results := [count(said) |
+results := [count(fired) |
 	some [name, path] in RULES
 	print(concat("", [MARK, name]))
-	said := [1 |
-		some batch in input
-		some item in batch.objects
-		_judges(path) with input as item with data.gpuplane as batch.context
+	fired := [1 |
+		some policy_input in input
+		some item in policy_input.objects
+		_fires(path) with input as item with data.gpuplane as policy_input.context
 	]
 ]
 
-_judges(["main", name]) if data.main[name]
+_fires(["main", name]) if data.main[name]
 
-_judges(["rules", "objects", name]) if data.rules.objects[name].findings
+_fires(["rules", "objects", name]) if data.rules.objects[name].findings
 
-_judges(["rules", "pods", name]) if {
+_fires(["rules", "pods", name]) if {
 	data.lib.pods.is_workload
 	data.rules.pods[name].findings
 }
@@ -35,26 +34,19 @@ _judges(["rules", "pods", name]) if {
 
 
 def with_rule_named(overrun: OverrunError, policies: Policies, document: Any) -> OverrunError:
-    files: dict[tuple[str | None, ...], set[str]] = {}
-    for path, file in _rules(policies):
-        files.setdefault(path, set()).add(file)
+    """Runs the rules again one at a time, and returns the error with the file of the rule that was stopped."""
+    files: dict[RefPath, set[str]] = {}
+    for module in policies.modules:
+        for path in [module.package] if is_rule(module) else [(*MAIN, name) for name in plain_rules(module)]:
+            files.setdefault(path, set()).add(module.file)
     rules = [(" or ".join(sorted(names)), path) for path, names in files.items()]
     driver = _DRIVER.replace("MARK", json.dumps(_MARK)).replace("RULES", json.dumps(rules))
     culprit = f"a rule in {FOLDER}/"
     try:
         opa.query({**policies.files, "driver.rego": driver}, "data.gpuplane_driver.results", document)
     except OverrunError as again:
-        _, announced, rest = again.stderr.decode(errors="replace").rpartition(_MARK)
-        culprit = rest.partition("\n")[0] if announced else culprit
+        _, mark, rest = again.stderr.decode(errors="replace").rpartition(_MARK)
+        culprit = rest.partition("\n")[0] if mark else culprit
     except opa.RegoError:
         pass
     return OverrunError(culprit, overrun.excess)
-
-
-def _rules(policies: Policies) -> Iterator[tuple[tuple[str | None, ...], str]]:
-    for module in policies.modules:
-        if is_rule(module):
-            yield module.package[:3], module.file
-        for head in module.heads if module.package == MAIN else ():
-            if CONFTEST_RULE.fullmatch(head.name) and head.name not in AGGREGATES:
-                yield (*MAIN, head.name), module.file

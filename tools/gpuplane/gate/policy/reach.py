@@ -1,4 +1,4 @@
-"""Finds out whether the policies read only the tenant that owns the object in hand.
+"""Finds out whether the policies read only the tenant that owns the object being checked.
 
 If so, one tenant's grants cannot change another's verdicts, and a build may leave other tenants out. This is read
 from OPA's own syntax tree, by following each key back to the input. Whatever is not shown to be the object's own
@@ -18,8 +18,8 @@ _TENANTS = ("gpuplane", "tenants")
 _ASSIGN = {"type": "var", "value": "assign"}
 _PARSE = "[rego.parse_module(file, text) | some file, text in input]"
 
-# The ways from an object to its own tenant, each with the condition under which it holds. `narrowed` follows
-# the same ways.
+# The ways from an object to its own tenant, each with the condition under which it is valid. `narrowed`
+# follows the same ways.
 _OWN_NAMESPACE = {"input.metadata.namespace": None, "input.metadata.name": 'equal(input.kind, "Namespace")'}
 _OWN_TENANT: dict[str, str | None] = {
     'trim_suffix(input.metadata.name, concat("", ["-", data.gpuplane.environment.name]))': (
@@ -31,7 +31,7 @@ _OWN_TENANT: dict[str, str | None] = {
 def narrowed(context: Json, objects: Iterable[Json]) -> Json:
     """Returns the context with only the tenants of these objects.
 
-    Sending all tenants with each batch would cost the square of the fleet's size.
+    Sending all tenants with each batch would take time in proportion to the square of the fleet's size.
     """
     owners, tenants = context["namespaces"], context["tenants"]
     suffix, names = f"-{context['environment']['name']}", set()

@@ -1,4 +1,4 @@
-"""Putting rendered files before the policies, and tracing each verdict back to its author."""
+"""Checks rendered files with the policies, and traces each verdict back to the author's source."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -12,95 +12,97 @@ from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.values import Json
 
-# Each file on which a rule errs costs several runs of OPA to find.
-_MOST_ERRING_FILES = 3
-"""Of one tenant, which is refused by then."""
-_MOST_ERRING_TENANTS = 5
-"""Beyond these, it is the rule that is at fault."""
+# It takes several runs of OPA to find each file on which a rule fails, so the search has limits.
+_MOST_FAILING_FILES = 3
+"""The search leaves a tenant after this many of its files. The tenant is refused by then."""
+_MOST_FAILING_TENANTS = 5
+"""If a rule fails on more tenants than this, the error is reported as the rule's."""
 _MANY_TENANTS = 200
-"""Sending fewer to OPA takes less time than finding out whether the policies need them."""
+"""Sending up to this many tenants to OPA takes less time than finding out whether the policies need them."""
 
 
-class _Judged(NamedTuple):
+class _Outcome(NamedTuple):
     findings: list[Finding]
-    faults: list[Finding]
-    erred: bool = False
+    policy_errors: list[Finding]
+    failed: bool = False
+    """Whether OPA stopped with an error."""
 
 
 def check_policies(
     manifests: Sequence[Manifest], policies: Policies, contexts: Mapping[str, Json], opa_url: str | None
 ) -> tuple[list[Finding], list[Finding]]:
-    """Findings on the objects, and faults of the policies themselves."""
+    """Returns the findings on the objects, and the errors in the policies themselves."""
 
-    def judge(some: Sequence[Manifest]) -> _Judged:
+    def check(some: Sequence[Manifest]) -> _Outcome:
         if opa_url:
-            return _judge(some, policies, contexts, opa_url)
-        pieces = in_pieces(lambda piece: _judge(piece, policies, contexts, None), some)
-        return next((each for each in pieces if each.erred), None) or _Judged(
-            [finding for each in pieces for finding in each.findings],
-            [fault for each in pieces for fault in each.faults],
+            return _check(some, policies, contexts, opa_url)
+        pieces = in_pieces(lambda piece: _check(piece, policies, contexts, None), some)
+        return next((piece for piece in pieces if piece.failed), None) or _Outcome(
+            [finding for piece in pieces for finding in piece.findings],
+            [error for piece in pieces for error in piece.policy_errors],
         )
 
-    findings, faults, erred = judge(manifests)
-    return (erred and _isolate(manifests, judge)) or (findings, faults)
+    findings, errors, failed = check(manifests)
+    return (failed and _isolate(manifests, check)) or (findings, errors)
 
 
 def _isolate(
-    manifests: Sequence[Manifest], judge: Callable[[Sequence[Manifest]], _Judged]
+    manifests: Sequence[Manifest], check: Callable[[Sequence[Manifest]], _Outcome]
 ) -> tuple[list[Finding], list[Finding]] | None:
-    """A rule that errs on one tenant's values refuses that tenant, and no other. None if it errs more widely."""
-    findings, faults, erred = judge([each for each in manifests if not each.lifecycle])
-    if erred:
+    """Bisects the files to find those on which a rule fails, so that only their tenants are refused.
+
+    Returns None if the rule fails on the platform's own objects, or on too many tenants.
+    """
+    findings, errors, failed = check([manifest for manifest in manifests if not manifest.lifecycle])
+    if failed:
         return None
     refusals = Counter[str | None]()
-    pending = [[each for each in manifests if each.lifecycle]]
+    pending = [[manifest for manifest in manifests if manifest.lifecycle]]
     while pending:
-        some = [each for each in pending.pop() if refusals[each.tenant] < _MOST_ERRING_FILES]
-        judged = judge(some)
-        if not judged.erred:
-            findings += judged.findings
-            faults += judged.faults
+        some = [manifest for manifest in pending.pop() if refusals[manifest.tenant] < _MOST_FAILING_FILES]
+        outcome = check(some)
+        if not outcome.failed:
+            findings += outcome.findings
+            errors += outcome.policy_errors
         elif half := len(some) // 2:
             pending += [some[half:], some[:half]]
         else:
-            findings.append(_unjudged(some[0], judged.faults[0]))
+            findings.append(_failed_on(some[0], outcome.policy_errors[0]))
             refusals[some[0].tenant] += findings[-1].severity == "error"
-            if len(refusals) > _MOST_ERRING_TENANTS:
+            if len(refusals) > _MOST_FAILING_TENANTS:
                 return None
-    return findings, faults
+    return findings, errors
 
 
-def _unjudged(manifest: Manifest, fault: Finding) -> Finding:
-    message = f"{fault.origin.file} errs on {manifest.component_name}: {fault.message.partition(': ')[2]}"
+def _failed_on(manifest: Manifest, error: Finding) -> Finding:
+    """Turns a policy's error into a finding on the component that caused it."""
+    message = f"{error.origin.file} errs on {manifest.component_name}: {error.message.partition(': ')[2]}"
     help = "change the value that it trips over, or ask the platform team to mend the policy"
-    return manifest.finding(fault.rule, message, manifest.origin, help)
+    return manifest.finding(error.rule, message, manifest.origin, help)
 
 
-def _judge(
+def _check(
     manifests: Sequence[Manifest], policies: Policies, contexts: Mapping[str, Json], opa_url: str | None
-) -> _Judged:
+) -> _Outcome:
+    """Checks these files in one run of OPA, with one PolicyInput for each environment."""
     subjects: dict[str, list[tuple[Manifest, Json]]] = {}
     for manifest in manifests:
         subjects.setdefault(manifest.env, []).extend((manifest, body) for body in manifest.objects)
     if not subjects:
-        return _Judged([], [])
+        return _Outcome([], [])
     is_large = any(len(contexts[env]["tenants"]) > _MANY_TENANTS for env in subjects)
-    if is_large and not reads_other_tenants(policies.modules):
-        contexts = {
-            env: narrowed(contexts[env], (body for _, body in pairs)) for env, pairs in subjects.items()
-        }
-    batches = [
-        PolicyInput(
-            contexts[env], [body for _, body in pairs], [f"{env}/{manifest.path}" for manifest, _ in pairs]
-        )
-        for env, pairs in subjects.items()
-    ]
-    evaluation, by_batch = evaluate(policies, batches, opa_url), list(subjects.values())
+    narrow = is_large and not reads_other_tenants(policies.modules)
+    inputs = []
+    for env, pairs in subjects.items():
+        objects, files = [body for _, body in pairs], [f"{env}/{manifest.path}" for manifest, _ in pairs]
+        context = narrowed(contexts[env], objects) if narrow else contexts[env]
+        inputs.append(PolicyInput(context, objects, files))
+    evaluation, by_input = evaluate(policies, inputs, opa_url), list(subjects.values())
     findings = []
     for verdict in evaluation.verdicts:
-        manifest, body = by_batch[verdict.batch][verdict.index]
+        manifest, body = by_input[verdict.input_index][verdict.object_index]
         place = manifest.find(verdict.value, verdict.field, body)
         findings.append(
             manifest.finding(verdict.rule, verdict.message, place, verdict.help, verdict.severity)
         )
-    return _Judged(findings, evaluation.findings, evaluation.erred)
+    return _Outcome(findings, evaluation.findings, evaluation.failed)
