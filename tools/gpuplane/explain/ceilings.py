@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 
 from gpuplane.engines.cue_outline import Outline
@@ -57,13 +58,15 @@ class _Search:
     def most(self, component: Component, *, borrowing: bool) -> int | None:
         bounds = self._bounds(borrowing)
         counts = range(1, max(bounds.values(), default=0) + 1)
-        if not (smallest := next(self._admitted(component, _first_tries(component, counts)), None)):
+        tries = self._admitted(component, _first_tries(component, counts), with_policies=False)
+        if not (smallest := next(tries, None)):
             return None
-        larger = self._admitted(component, range(_bound(smallest.placed, bounds), smallest.gpus, -1))
         # What the policies refuse at the smallest size too, such as an image, is no limit on the size.
-        return next(
-            (size for size in larger if size.broken_policies <= smallest.broken_policies), smallest
-        ).gpus
+        regardless = cache(lambda: next(self._admitted(component, [smallest.gpus])).broken_policies)
+        for size in self._admitted(component, range(_bound(smallest.placed, bounds), smallest.gpus, -1)):
+            if not size.broken_policies or size.broken_policies <= regardless():
+                return size.gpus
+        return smallest.gpus
 
     def _bounds(self, borrowing: bool) -> dict[str, int]:
         """Returns, for each hardware of the tenant, the GPUs above which nothing can pass."""
@@ -73,7 +76,9 @@ class _Search:
             bounds[name] = limit.get(self._inputs.platform.hardware[name].resource or "", 0) // UNIT
         return bounds
 
-    def _admitted(self, component: Component, counts: Iterable[int]) -> Iterator[_Size]:
+    def _admitted(
+        self, component: Component, counts: Iterable[int], with_policies: bool = True
+    ) -> Iterator[_Size]:
         """Yields the sizes that only a policy could still refuse. They need not be adjacent."""
         for some in _growing_batches(counts):
             # Each version is a document of its own, which tells its findings from the others'.
@@ -85,7 +90,9 @@ class _Search:
                 )
                 for gpus in some
             ]
-            batch = build_beside(self._inputs, self._base, component.name, versions)
+            batch = build_beside(
+                self._inputs, self._base, component.name, versions, with_policies=with_policies
+            )
             refused, verdicts = (
                 {origin.document for _, origin in _errors(batch.findings)},
                 _errors(batch.verdicts),
@@ -118,7 +125,7 @@ def _bound(placed: Placed, bounds: Mapping[str, int]) -> int:
 
 def _growing_batches(counts: Iterable[int]) -> Iterator[list[int]]:
     """Cuts the sizes into batches. The answer is mostly among the first few, and each batch starts the engines."""
-    rest, size = iter(counts), 16
+    rest, size = iter(counts), 4
     while batch := list(islice(rest, size)):
         yield batch
         size = min(4 * size, _LARGEST_BATCH)

@@ -64,6 +64,11 @@ class Batch:
     """What is wrong with the policies themselves."""
 
     @property
+    def rendered(self) -> list[TenantBuild]:
+        """The builds, less those of a single component that was refused before it had any objects."""
+        return [build for build in self.builds if self.whole_tenants or build.manifests or not build.pending]
+
+    @property
     def checked(self) -> list[Manifest]:
         """The manifests that go before the policies."""
         return [*self.shared, *(manifest for build in self.builds for manifest in build.valid)]

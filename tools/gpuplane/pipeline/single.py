@@ -13,7 +13,12 @@ from gpuplane.pipeline.steps import run_pipeline
 
 
 def build_beside(
-    inputs: BuildInputs, base: TenantBuild, name: str, versions: Sequence[Component | None]
+    inputs: BuildInputs,
+    base: TenantBuild,
+    name: str,
+    versions: Sequence[Component | None],
+    *,
+    with_policies: bool = True,
 ) -> Batch:
     """Builds each version of a component by itself, in the place of the component of that name, if there is one.
 
@@ -41,4 +46,4 @@ def build_beside(
         )
         for pending in ([version] if version else [] for version in versions)
     ]
-    return run_pipeline(Batch(inputs, builds, whole_tenants=False))
+    return run_pipeline(Batch(inputs, builds, whole_tenants=False), with_policies=with_policies)

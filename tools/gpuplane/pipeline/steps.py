@@ -20,7 +20,7 @@ from gpuplane.model.manifests import admin_folder
 from gpuplane.pipeline.batch import Batch
 
 
-def run_pipeline(batch: Batch) -> Batch:
+def run_pipeline(batch: Batch, *, with_policies: bool = True) -> Batch:
     """Runs every step on a batch from `load_batch`, and returns it. `collect` then writes its files."""
     _contract(batch)
     _place(batch)
@@ -30,7 +30,8 @@ def run_pipeline(batch: Batch) -> Batch:
     # The gate. From here on, no object changes.
     _check_schemas(batch)
     _check_tenants(batch)
-    _check_policies(batch)
+    if with_policies:
+        _check_policies(batch)
     return batch
 
 
@@ -84,7 +85,7 @@ def _add_platform_objects(batch: Batch) -> None:
 
 def _choose_rollouts(batch: Batch) -> None:
     """Sets how each service rolls, which depends on all else that its tenant has."""
-    for build in batch.builds:
+    for build in batch.rendered:
         choose_rollouts([*build.beside, *build.manifests], build.tenant, build.environment.env.name)
 
 
@@ -106,12 +107,12 @@ def _check_schemas(batch: Batch) -> None:
 def _check_tenants(batch: Batch) -> None:
     """Runs the checks that look at all of a tenant's objects in one environment together."""
     catalogue = batch.inputs.catalogue
-    for build in batch.builds:
+    for build in batch.rendered:
         manifests = [*build.beside, *build.valid]
         build.findings += check_object_names(manifests, catalogue)
         build.findings += check_admission(manifests, build.tenant, build.environment.cohort, catalogue)
         build.findings += check_storage(manifests, build.tenant)
-        build.findings += check_dead_ends(manifests)
+        build.findings += check_dead_ends(build.valid)
         build.findings += check_routes(manifests)
         build.findings += check_references(manifests, build.components, build.sources.failed_to_load)
         if build.published:
