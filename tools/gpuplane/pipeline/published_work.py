@@ -66,14 +66,14 @@ class PublishedWork:
         staying = {manifest.name for manifest in self.kept if manifest.lifecycle == "data"}
         return [*self.kept, *(manifest for manifest in rendered if manifest.name not in staying)]
 
-    def check(
+    def check_runs(
         self,
         tenant: Tenant,
         sources: TenantSources,
         components: Sequence[Component],
         manifests: Sequence[Manifest],
     ) -> Iterator[Finding]:
-        """Refuses changes that take something from a published run, or that a published object cannot take."""
+        """Refuses changes that take something from a published run."""
         inputs, workloads, release = self.inputs, self.workloads, self.published.release
         env = inputs.environments[release.environment].env
         runs = [
@@ -107,7 +107,6 @@ class PublishedWork:
             yield from run_check.check(
                 run, [body for path in paths for body in workloads.manifest(path).objects]
             )
-        yield from self._check_immutable(manifests)
 
     def _volumes_of(self, run: Manifest) -> list[str]:
         """Lists the published volumes that a run's pods mount, also through a trait or a raw object."""
@@ -117,7 +116,8 @@ class PublishedWork:
             name for name, path in paths.items() if path in files and self.workloads.manifest(path).claims
         ]
 
-    def _check_immutable(self, manifests: Sequence[Manifest]) -> Iterator[Finding]:
+    def check_changes(self, manifests: Sequence[Manifest]) -> Iterator[Finding]:
+        """Refuses changes that a published service or volume cannot take."""
         workloads, catalogue = self.workloads, self.inputs.catalogue
         earlier_paths = {path.rpartition("/")[2]: path for path in workloads.others()}
         rendered = (manifest for manifest in manifests if manifest.published is None and manifest.objects)

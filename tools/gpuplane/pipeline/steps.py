@@ -116,7 +116,10 @@ def _check_tenants(batch: Batch) -> None:
         build.findings += check_routes(manifests)
         build.findings += check_references(manifests, build.components, build.sources.failed_to_load)
         if build.published:
-            build.findings += build.published.check(build.tenant, build.sources, build.components, manifests)
+            build.findings += build.published.check_runs(
+                build.tenant, build.sources, build.components, manifests
+            )
+            build.findings += build.published.check_changes(build.valid)
 
 
 def _check_policies(batch: Batch) -> None:
