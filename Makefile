@@ -15,6 +15,8 @@ unexport PYTHONDONTWRITEBYTECODE
 render: $(VENV)/.runtime
 	$(BIN)/gpuplane render --out $(OUT)
 
+# These tests write and delete many small files, which is quicker in memory. Some of the files are programs.
+quick: export TMPDIR ?= $(shell grep -s ' /dev/shm ' /proc/mounts | grep -qv noexec && echo /dev/shm || echo /tmp)
 quick: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses $(WORKERS) --no-loadscope-reorder -m "not server and not slow" $(ARGS)
 

@@ -3,6 +3,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.release.small import small_platform  # noqa: E402
+from tests.support.engines import reuse_answers  # noqa: E402
 from tests.support.repo import Repo  # noqa: E402
 from tests.testbed import processes  # noqa: E402
 
@@ -26,6 +27,8 @@ def pytest_itemcollected(item):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     processes.servers_allowed = "servers" in item.fixturenames
+    # Those tests break the programs themselves, so every run must be a real one.
+    reuse_answers(not item.nodeid.startswith("tests/faults/"))
 
 
 @pytest.fixture

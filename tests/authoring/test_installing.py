@@ -10,7 +10,7 @@ import pytest
 from tests.support.git import git
 from tests.support.repo import PROJECT
 
-pytestmark = pytest.mark.usefixtures("own_git_settings")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("own_git_settings")]
 
 
 def run(folder, *command):

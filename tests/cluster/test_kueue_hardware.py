@@ -16,6 +16,7 @@ from tests.testbed.ladders import gpu_hardware
 from tests.testbed.queues import (
     admitted_flavors,
     install,
+    installed,
     lacks_quota,
     submitted,
     wait_for_workload,
@@ -52,12 +53,6 @@ def configured(servers, tmp_path_factory):
     assert {"fairSharing", "resources", "waitForPodsReady"} <= settings.keys()
     with control_plane_with_kueue(folder / "servers", settings=settings) as plane:
         yield plane.client
-
-
-def installed(client, fleet, folder):
-    objects = fleet.write(folder).render()["main"]
-    install(client, objects)
-    return objects
 
 
 def test_claimed_gpus_are_charged_to_the_quota(configured, tmp_path):

@@ -6,7 +6,14 @@ from tests.testbed.client import ApiError, condition, holds, ref
 from tests.testbed.fleets import Fleet, service, training_job
 from tests.testbed.inventory import watched_nodes
 from tests.testbed.kueue import API
-from tests.testbed.queues import admitted_flavors, install, lacks_quota, submitted, wait_for_workload
+from tests.testbed.queues import (
+    admitted_flavors,
+    install,
+    installed,
+    lacks_quota,
+    submitted,
+    wait_for_workload,
+)
 from tests.testbed.repository import EXAMPLE
 from tests.testbed.workloads import hardware_of, job_of, of_kind
 
@@ -17,12 +24,6 @@ def gpu_hardware(labels):
         "node": {"gpus": 8, "cpu": 96, "memory": "768Gi"},
         "nodeLabels": labels,
     }
-
-
-def installed(kueue, fleet, folder):
-    objects = fleet.write(folder).render()["main"]
-    install(kueue, objects)
-    return objects
 
 
 def test_kueues_webhooks_are_in_force(kueue):

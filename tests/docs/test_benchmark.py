@@ -84,6 +84,7 @@ def test_a_fleet_uses_the_whole_catalogue_and_repeats_no_workload():
     assert len(set(workloads)) == len(workloads)
 
 
+@pytest.mark.slow
 def test_the_chart_gives_as_many_objects_of_about_the_same_size_and_they_pass(rendered, tmp_path):
     workspace, out = rendered
     measure(peer_jobs(workspace.peer, tmp_path))
@@ -95,6 +96,7 @@ def test_the_chart_gives_as_many_objects_of_about_the_same_size_and_they_pass(re
         require_same_work(ours + Counter(Job=1), tmp_path)
 
 
+@pytest.mark.slow
 def test_the_peer_really_judges(rendered, tmp_path):
     workspace, _ = rendered
     tenant = deepcopy(workspace.fleet.tenants[0])
@@ -105,6 +107,7 @@ def test_the_peer_really_judges(rendered, tmp_path):
         measure(peer_jobs(inputs, tmp_path)[:1])
 
 
+@pytest.mark.slow
 def test_each_run_of_a_row_starts_from_the_same_repository(tmp_path):
     bench = Bench(Workspace(generate(2), tmp_path))
     bench.workspace.create()

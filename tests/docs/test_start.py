@@ -6,10 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.docs.commands import session
 from tests.support.git import git
+
+pytestmark = pytest.mark.slow
 
 GIT_SETTINGS = "[user]\nname = Newcomer\nemail = newcomer@example.com\n"
 

@@ -1,7 +1,5 @@
 """`explain TENANT/COMPONENT`."""
 
-import json
-
 import pytest
 
 from gpuplane.pipeline import steps
@@ -25,10 +23,8 @@ EXPECTED = {
 }
 
 
-def explained(repo, target, *flags):
-    result = repo.run("explain", target, *flags, "--format", "json")
-    assert result.code == 0, result.err
-    return json.loads(result.out)
+def explained(repo, *arguments):
+    return repo.report("explain", *arguments)
 
 
 def rules(found):

@@ -1,7 +1,5 @@
 """`explain` of types, traits and rules."""
 
-import json
-
 import pytest
 
 from gpuplane.cli.main import main
@@ -13,9 +11,7 @@ project = Repo(PROJECT)
 
 
 def explained(*arguments):
-    result = project.run("explain", *arguments, "--format", "json")
-    assert result.code == 0, result.err
-    return json.loads(result.out)
+    return project.report("explain", *arguments)
 
 
 def test_it_lists_types_traits_and_both_sorts_of_rule():

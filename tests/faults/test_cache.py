@@ -62,6 +62,7 @@ def test_a_cache_that_was_restored_with_other_dates_is_used(cached, offline):
     assert locate.__wrapped__(CUE) == cached
 
 
+@pytest.mark.slow
 def test_it_is_installed_again_also_where_the_unpacked_package_shares_the_damage(cached):
     sound = cached.read_bytes()
     [record] = cached.parents[1].glob("conda-meta/cue-*.json")

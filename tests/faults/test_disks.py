@@ -10,7 +10,7 @@ from tests.support.git import GitRepo
 from tests.support.repo import Repo, files_below
 
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
-pytestmark = needs_linux
+pytestmark = [pytest.mark.slow, needs_linux]
 
 
 @pytest.fixture(scope="module", autouse=True)

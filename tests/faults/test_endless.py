@@ -5,7 +5,7 @@ import pytest
 from tests.faults.running import endless, needs_linux, run
 from tests.support.catalogue import add_type
 
-pytestmark = needs_linux
+pytestmark = [pytest.mark.slow, needs_linux]
 
 
 def stopped(lab, **limits):

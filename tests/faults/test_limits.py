@@ -9,7 +9,7 @@ from gpuplane.load.sizes import MAX_COMPONENTS, MAX_ENTRIES
 from tests.faults.running import needs_linux, run
 from tests.support.repo import Repo, document
 
-pytestmark = needs_linux
+pytestmark = [pytest.mark.slow, needs_linux]
 
 JOB = "type: training-job\nenv: prod\nimage: ghcr.io/acme/app:v1\ngpus: 1\n"
 

@@ -12,6 +12,8 @@ from gpuplane.model.values import descend, dig
 from tests.support.catalogue import add_trait
 from tests.support.repo import PROJECT, objects_in
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("MUTATION_ROUNDS", "3"))
 ODD = [
     *(

@@ -87,9 +87,7 @@ class Site:
         return self.repo.run(*self.arguments(command, *more, kubeconfig=kubeconfig))
 
     def report(self, command, *more, code=0, kubeconfig=None):
-        result = self.run(command, *more, "--format", "json", kubeconfig=kubeconfig)
-        assert result.code == code, result.out + result.err
-        return json.loads(result.out)
+        return self.repo.report(*self.arguments(command, *more, kubeconfig=kubeconfig), code=code)
 
     def apply(self, code=0):
         return self.report("apply", "--yes", code=code)["clusters"][0]["actions"]

@@ -15,6 +15,8 @@ from tests.release.small import ENVS
 from tests.release.sources_model import FORBIDDEN, NAMES, Main
 from tests.support.repo import objects_in
 
+pytestmark = pytest.mark.slow
+
 FIRST, LAST = map(int, os.environ.get("GPUPLANE_SEEDS", "1-2").split("-"))
 STEPS = 60
 SOURCE = {"staging": "dev", "prod": "staging"}

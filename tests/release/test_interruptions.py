@@ -15,6 +15,8 @@ from gpuplane.release import publish as publishing
 from tests.release.small import add_run, add_service, add_tenant, publish
 from tests.support.git import git
 
+pytestmark = pytest.mark.slow
+
 GIT = shutil.which("git")
 
 # Counts the steps of a publish, and kills its process at one: before and after each run of git, and of

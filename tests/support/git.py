@@ -1,7 +1,6 @@
 """A platform repository under git with a bare remote, and what its branches hold."""
 
 import io
-import json
 import os
 import shutil
 import subprocess
@@ -36,6 +35,8 @@ class GitRepo(Repo):
         result.git("init", "--quiet", "--template=", "--initial-branch=main")
         result.git("remote", "add", "origin", result.remote)
         result._introduce()
+        # Git writes big files into one pack. That is quicker to write, and to copy, than a file for each.
+        result.git("-c", "core.bigFileThreshold=1", "add", "--all")
         result.merge("Start the platform")
         return result
 
@@ -48,8 +49,8 @@ class GitRepo(Repo):
     def copy(self, folder):
         """The repository and its remote as they are now, so that tests can share their set-up."""
         result = GitRepo(folder / "repo", folder / "remote.git")
-        shutil.copytree(self.root, result.root)
-        shutil.copytree(self.remote, result.remote)
+        shutil.copytree(self.root, result.root, copy_function=shutil.copyfile)
+        shutil.copytree(self.remote, result.remote, copy_function=shutil.copyfile)
         result.git("remote", "set-url", "origin", result.remote)
         return result
 
@@ -73,13 +74,6 @@ class GitRepo(Repo):
         commit = self.commit(message)
         self.git("push", "--quiet", "origin", "main")
         return commit
-
-    def report(self, *arguments, code=0):
-        """What a command prints as JSON. It must end with this exit code; None accepts 0 and 1."""
-        result = self.run(*arguments, "--format", "json")
-        assert result.code in ((0, 1) if code is None else (code,)), result.out + result.err
-        assert result.out, result.err
-        return json.loads(result.out)
 
     def tips(self):
         """The commit of every branch, here and on the remote."""

@@ -83,7 +83,7 @@ class Repo:
         ignored = shutil.ignore_patterns("*_test.rego", "examples")
         for parent, folders in ((PROJECT, CATALOGUE), (sources, SOURCES)):
             for folder in folders:
-                shutil.copytree(parent / folder, root / folder, ignore=ignored)
+                shutil.copytree(parent / folder, root / folder, ignore=ignored, copy_function=shutil.copyfile)
         return cls(root)
 
     @classmethod
@@ -140,6 +140,13 @@ class Repo:
             except SystemExit as misuse:
                 code = misuse.code
         return Result(code, out.getvalue(), err.getvalue())
+
+    def report(self, *arguments, code=0):
+        """What a command prints as JSON. It must end with this exit code; None accepts 0 and 1."""
+        result = self.run(*arguments, "--format", "json")
+        assert result.code in ((0, 1) if code is None else (code,)), result.out + result.err
+        assert result.out, result.err
+        return json.loads(result.out)
 
     def check(self, *arguments):
         return self.run("check", "--format", "json", *arguments)

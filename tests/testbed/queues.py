@@ -9,6 +9,13 @@ from tests.testbed.processes import wait_for
 from tests.testbed.workloads import pods
 
 
+def installed(client, fleet, folder):
+    """Writes a fleet into the folder, installs what it renders, and returns those objects."""
+    objects = fleet.write(folder).render()["main"]
+    install(client, objects)
+    return objects
+
+
 def install(client, objects):
     """Apply all but the Jobs, and wait until the queues are active and every service holds its quota."""
     for obj in objects:

@@ -10,6 +10,8 @@ from tests.support.git import GitRepo
 from tests.workflows.files import runner_program
 from tests.workflows.runner import REPOSITORY, GitHub
 
+pytestmark = pytest.mark.slow
+
 # Its quotes are balanced, or a script that took it in would fail to parse and run nothing.
 HOSTILE = "$(touch injected) \"; touch injected; \" '; touch injected; ' ${{ github.token }}"
 PROPOSAL = "promote/prod/all"

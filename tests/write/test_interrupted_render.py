@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.repo import Repo, files_below
 
+pytestmark = pytest.mark.slow
+
 STOPPED_AT = """
 import os, signal, sys
 from gpuplane.cli.main import run

@@ -58,6 +58,7 @@ def test_help_has_examples_that_parse(command):
         )
 
 
+@pytest.mark.slow
 def test_the_hook_judges_the_first_commit_whole_and_then_only_changes(tmp_path):
     repo = Repo(tmp_path / "repo")
     assert repo.run("init").code == 0
