@@ -112,9 +112,7 @@ def test_an_upgrade_keeps_local_edits_and_shows_what_it_does(started, newer):
 
 def test_an_upgrade_leaves_the_workflows_a_source_that_they_can_reach(started, monkeypatch):
     def installed_after(requirement, *flags):
-        monkeypatch.setattr(
-            "gpuplane.authoring.shipping.installed_from", lambda: shipped.Installed(requirement)
-        )
+        monkeypatch.setattr("gpuplane.authoring.shipping.installed_from", lambda: (requirement, None))
         assert started.run("init", "--upgrade", "--yes", *flags).code == 0
         return started.read(".github/requirements.txt").splitlines()[-1]
 

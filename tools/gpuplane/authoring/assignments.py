@@ -1,4 +1,4 @@
-"""`KEY=VALUE` as it is typed on a command line."""
+"""Parses `KEY=VALUE` as it is typed on a command line."""
 
 import re
 from typing import Any
@@ -13,12 +13,15 @@ _ASSIGNMENT = re.compile(rf"((?:{_KEY})(?:\.(?:{_KEY})|\[[0-9]{{1,6}}\])*)=(.*)"
 
 
 def read_assignment(text: str) -> tuple[KeyPath, Any]:
-    """A value that starts with a bracket, a brace or a quote is YAML. Any other is text as it stands."""
+    """Returns the path and the value of an assignment.
+
+    A value that starts with a bracket, a brace or a quote is read as YAML. Any other is text, as it was typed.
+    """
     if not (match := _ASSIGNMENT.fullmatch(text)):
         raise UsageError(f"{text} is not KEY=VALUE, such as gpus=2, envVars.MODE=fast or args[0]=--quick")
     path = tuple(int(index) if index else key.strip('"') for index, key in _STEP.findall(match[1]))
     try:
-        content = match[2].encode()
+        content = match[2].encode()  # It raises for an argument that is not UTF-8.
         if not match[2].startswith(("[", "{", '"', "'")):
             return path, as_typed(match[2])
         (value,) = parse(content).documents

@@ -1,4 +1,4 @@
-"""Edits to the sources that a command has drafted, which are written only if the gate passes them."""
+"""Checks the edits that a command has drafted, and writes them only if the gate passes them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,22 +17,34 @@ from gpuplane.write.files import write_files
 
 
 @dataclass(frozen=True)
-class Settled:
+class DraftResult:
+    """What became of drafted edits."""
+
     files: dict[str, bytes]
-    """Those that differ."""
+    """The drafted files that differ from those on disk."""
     written: bool
     findings: list[Finding]
-    """What the edit brings, and earlier errors as warnings."""
+    """The findings that the edit introduces. Errors that already existed are listed as warnings."""
 
 
-def environment_to_come(sources: Sources) -> Sources:
-    """Without the finding that there is no Environment, which an import brings."""
+def allow_no_environment(sources: Sources) -> Sources:
+    """Removes the finding that there is no Environment, for a repository in which an import will add one."""
     missing = (rules.MISSING_DOCUMENT, "environments")
     return replace(sources, findings=[f for f in sources.findings if (f.rule, f.origin.file) != missing])
 
 
+def content_of(file: Path) -> bytes | None:
+    """Returns a file's bytes, or None if there is no such file."""
+    return file.read_bytes() if file.is_file() else None
+
+
+def is_current(file: Path, content: bytes) -> bool:
+    """Returns whether a file has this content. Line ends do not count, because git may change them at checkout."""
+    return (content_of(file) or b"").splitlines() == content.splitlines()
+
+
 def with_owners(root: Path, files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The files, and the CODEOWNERS that goes with them. One with rules of its own is not overwritten."""
+    """Returns the files with an updated CODEOWNERS. A CODEOWNERS that has rules of its own is left alone."""
     tree = FolderTree(root)
     if not ((path := existing_file(tree)) and is_generated(tree, path)):
         return dict(files)
@@ -40,16 +52,14 @@ def with_owners(root: Path, files: Mapping[str, bytes]) -> dict[str, bytes]:
     return {**files, **({} if matches(after, path) else codeowners_file(after))}
 
 
-def settle(
+def check_and_write(
     root: Path, files: Mapping[str, bytes], today: date, *, force: bool = False, dry_run: bool = False
-) -> Settled:
-    tree = FolderTree(root)
-    changed = {
-        path: text for path, text in files.items() if not (root / path).is_file() or tree.read(path) != text
-    }
+) -> DraftResult:
+    """Runs the gate on the edits, and writes them if it passes them or `force` is set."""
+    changed = {path: content for path, content in files.items() if content_of(root / path) != content}
     if not changed:
-        return Settled({}, False, [])
+        return DraftResult({}, False, [])
     findings = check_change(Change.drafted(root, changed), (), today).findings
     if written := not dry_run and (force or not has_errors(findings)):
         write_files(root, changed)
-    return Settled(changed, written, findings)
+    return DraftResult(changed, written, findings)

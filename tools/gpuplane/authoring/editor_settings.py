@@ -1,7 +1,8 @@
-"""Pointing VS Code at the schema. Its settings are JSON with comments, so they are edited as text."""
+"""Points VS Code at the schema. Its settings are JSON with comments, so they are edited as text."""
 
 import json
 import re
+from itertools import pairwise
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/|\S', re.DOTALL)
 _SETTING = "yaml.schemas"
@@ -11,17 +12,14 @@ _SOURCES = [
 
 
 def with_schema(settings: str, schema_file: str) -> str:
-    """Only adds. Raises ValueError for settings that cannot be read."""
-    tokens = [each for each in _TOKEN.finditer(settings) if not each[0].startswith(("/", "\ufeff"))]
+    """Returns the settings with the schema added and nothing removed. Raises ValueError if they cannot be read."""
+    tokens = [token for token in _TOKEN.finditer(settings) if not token[0].startswith(("/", "\ufeff"))]
     if not tokens:
         return with_schema(f"{settings}\n{{\n}}\n".lstrip("\n"), schema_file)
-    words = [each[0] for each in tokens]
+    words = [token[0] for token in tokens]
+    # The settings may have trailing commas, which JSON does not allow.
     data = json.loads(
-        "".join(
-            word
-            for word, after in zip(words, [*words[1:], ""], strict=True)
-            if word + after not in (",}", ",]")
-        )
+        "".join(word for word, then in pairwise([*words, ""]) if word + then not in (",}", ",]"))
     )
     if not isinstance(data, dict) or not isinstance(data.get(_SETTING, {}), dict):
         raise ValueError(f"the file, or {_SETTING} in it, is not a map")
@@ -33,13 +31,12 @@ def with_schema(settings: str, schema_file: str) -> str:
     else:
         brace, entry = 0, f'\n  "{_SETTING}": {{{entry}\n  }}'
     at, comma = tokens[brace].end(), "" if words[brace + 1] == "}" else ","
-    return (
-        settings[:at] + (entry + comma).replace("\n", "\r\n" if "\r\n" in settings else "\n") + settings[at:]
-    )
+    line_end = "\r\n" if "\r\n" in settings else "\n"
+    return settings[:at] + (entry + comma).replace("\n", line_end) + settings[at:]
 
 
 def _value_of_setting(words: list[str]) -> int:
-    """Of a repeated key, the last counts."""
+    """Returns the index of the token that starts the value of yaml.schemas. If the key is repeated, the last counts."""
     depth, found = 0, 0
     for index, word in enumerate(words):
         depth += (word in ("{", "[")) - (word in ("}", "]"))

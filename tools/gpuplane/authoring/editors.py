@@ -1,8 +1,9 @@
-"""`schemas editor`: the files by which editors check and complete sources."""
+"""Drafts the files of `schemas editor`, with which editors check and complete sources."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
+from gpuplane.authoring.drafts import content_of, is_current
 from gpuplane.authoring.editor_schema import editor_schema
 from gpuplane.authoring.editor_settings import with_schema
 from gpuplane.engines.cue_outline import Outline
@@ -21,7 +22,10 @@ SETTINGS_FILE = ".vscode/settings.json"
 def editor_files(
     root: Path, drafts: Mapping[str, bytes | None] | None = None, *, with_settings: bool = True
 ) -> tuple[dict[str, bytes], list[str]]:
-    """Those that have to change for the catalogue as these drafts would leave it, and notes for the user."""
+    """Returns the files for editors that must change, and notes for the user.
+
+    They describe the catalogue as it would be after `drafts` is written.
+    """
     catalogue, findings = load_catalogue(OverlayTree(FolderTree(root), drafts or {}))
     if catalogue.broken and findings:
         raise RefusalError(f"{findings[0].origin.file}: {findings[0].message}. Run gpuplane check.")
@@ -36,12 +40,11 @@ def editor_files(
     except ValueError as error:
         reason = getattr(error, "msg", error)
         notes.append(f"{SETTINGS_FILE} is left as it is ({reason}). Add {SCHEMA_FILE} to yaml.schemas there.")
-    changed = {path: text for path, text in files.items() if _lines(text) != _lines(_content(root / path))}
-    return changed, notes
+    return {path: content for path, content in files.items() if not is_current(root / path, content)}, notes
 
 
 def schema_line(root: Path, path: str) -> bytes:
-    """The comment that points any editor's YAML language server from this source to the schema, if there is one."""
+    """Returns the comment that points an editor's YAML language server to the schema, if the repository has one."""
     way = "../" * path.count("/") + SCHEMA_FILE
     return f"# yaml-language-server: $schema={way}\n".encode() if (root / SCHEMA_FILE).is_file() else b""
 
@@ -49,13 +52,4 @@ def schema_line(root: Path, path: str) -> bytes:
 def _settings(file: Path) -> bytes:
     if file.is_symlink():
         raise ValueError("it is a link")
-    return with_schema(_content(file).decode(), SCHEMA_FILE).encode()
-
-
-def _content(file: Path) -> bytes:
-    return file.read_bytes() if file.is_file() else b""
-
-
-def _lines(content: bytes) -> list[bytes]:
-    """Git may have checked a file out with other line ends."""
-    return content.splitlines()
+    return with_schema((content_of(file) or b"").decode(), SCHEMA_FILE).encode()

@@ -1,10 +1,10 @@
-"""`init`: a new repository that passes the gate at once."""
+"""Runs `init`, which writes a new repository that passes the gate at once."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuplane.authoring.drafts import environment_to_come
+from gpuplane.authoring.drafts import allow_no_environment, content_of
 from gpuplane.authoring.editors import editor_files
 from gpuplane.authoring.shipping import RECORD, blob_ids, current_files, record_of, starter_files
 from gpuplane.authoring.source_edit import set_value
@@ -29,7 +29,9 @@ _IF_KEPT = {
 
 
 @dataclass(frozen=True)
-class Started:
+class InitResult:
+    """The paths that `init` wrote, whether it made a git repository, and notes for the user."""
+
     files: list[str]
     new_repository: bool
     notes: list[str]
@@ -43,8 +45,9 @@ def start(
     registries: list[str],
     source: str | None,
     empty: bool,
-) -> Started:
-    nearest = next(each for each in (root.absolute(), *root.absolute().parents) if each.exists())
+) -> InitResult:
+    """Writes the catalogue, policies, workflows and starter sources. Refuses to overwrite a file that differs."""
+    nearest = next(folder for folder in (root.absolute(), *root.absolute().parents) if folder.exists())
     if not nearest.is_dir():
         raise UsageError(f"{nearest} is a file. Name a folder to start in.")
     if (root / "platform").exists():
@@ -62,11 +65,11 @@ def start(
         registries = [*registries, _SAMPLE_REGISTRY]
         notes.append(f"The registry {_SAMPLE_REGISTRY} is allowed too, for the sample in tenants/example/.")
     origin = origin_of(root)
-    stated = {"repository": repository or (origin and origin[0]), "owners": owners, "registries": registries}
-    for field, value in stated.items():
+    given = {"repository": repository or (origin and origin[0]), "owners": owners, "registries": registries}
+    for field, value in given.items():
         for path in (path for path in own if value and re.search(rb"(?m)^  %b:" % field.encode(), own[path])):
             own[path] = set_value(own[path], 0, ("spec", field), value)
-    if unset := [field for field in ("repository", "owners") if not stated[field]]:
+    if unset := [field for field in ("repository", "owners") if not given[field]]:
         notes.append(f"Set {' and '.join(unset)} in {_PLATFORM_FILE}: what is there is an example.")
 
     files = shipped | own | {RECORD: record_of(blob_ids(shipped))}
@@ -77,16 +80,19 @@ def start(
     is_new = start_repository(root)
     if (top := git_top(root.resolve())) not in (None, root.resolve()):
         more.append(f"It is within the git repository {top}, and GitHub reads .github/ only at the top.")
-    return Started(sorted(files), is_new, notes + more)
+    return InitResult(sorted(files), is_new, notes + more)
 
 
 def _sources(root: Path, files: dict[str, bytes]) -> Sources:
-    """As they would be. Refuses wrong flags, and what the folder has that would be taken for a source."""
-    sources = environment_to_come(read_sources(OverlayTree(FolderTree(root), files)))
-    errors = [each for each in sources.findings if each.severity == "error"]
-    if wrong := [each for each in errors if each.origin.file == _PLATFORM_FILE]:
+    """Reads the sources as they would be with these files.
+
+    Refuses wrong flags, and files in the folder that would be mistaken for sources.
+    """
+    sources = allow_no_environment(read_sources(OverlayTree(FolderTree(root), files)))
+    errors = [finding for finding in sources.findings if finding.severity == "error"]
+    if wrong := [finding for finding in errors if finding.origin.file == _PLATFORM_FILE]:
         raise UsageError(located(sources.tree, wrong)[0].message)
-    foreign = {"/".join(each.origin.file.split("/")[:2]) for each in errors}
+    foreign = {"/".join(finding.origin.file.split("/")[:2]) for finding in errors}
     _refuse(root, sorted(foreign), ", which gpuplane would read as its own sources")
     return sources
 
@@ -98,4 +104,4 @@ def _refuse(root: Path, taken: list[str], why: str = "") -> None:
 
 
 def _differs(file: Path, content: bytes) -> bool:
-    return file.exists() and (not file.is_file() or file.read_bytes() != content)
+    return file.exists() and content_of(file) != content

@@ -1,8 +1,7 @@
-"""The files that gpuplane keeps current in a user's repository, and its record of them."""
+"""Lists the files that gpuplane keeps up to date in a user's repository, and writes its record of them."""
 
 import json
 import re
-from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -16,7 +15,7 @@ from gpuplane.model.errors import UsageError
 from gpuplane.model.tree import walk
 
 RECORD = ".gpuplane/shipped.json"
-"""Git's id of each file as it was shipped, by which an upgrade tells local edits from its own changes."""
+"""Records git's id of each file as it was shipped, so that an upgrade can find the local edits."""
 REQUIREMENTS = ".github/requirements.txt"
 
 
@@ -25,23 +24,26 @@ def blob_ids(files: dict[str, bytes]) -> dict[str, str]:
 
 
 def record_of(ids: dict[str, str]) -> bytes:
+    """Returns the content of the record for these blob ids."""
     record = {"gpuplane": __version__, "files": dict(sorted(ids.items()))}
     return json.dumps(record, indent=2).encode() + b"\n"
 
 
 def current_files(source: str | None) -> tuple[dict[str, bytes], list[str]]:
-    """The shipped files, with those by which the workflows install this very gpuplane; and notes for the user."""
-    files, installed = shipped_files(), installed_from()
-    requirement, local = source or installed.requirement, None if source else installed.local
+    """Returns the shipped files and notes for the user.
+
+    The files include those with which the workflows install this same gpuplane, or `source` if it is given.
+    """
+    files = shipped_files()
+    requirement, local = (source, None) if source else installed_from()
     if local and local.is_file():
         # No runner could reach it here, so it goes into the repository.
         requirement = f"./.github/{local.name}"
         files[requirement.removeprefix("./")] = local.read_bytes()
     elif local and (origin := origin_of(local)) and origin[1]:
         url = re.sub(r"^([^/:]+@[^/:]+):", r"ssh://\1/", origin[0])
-        requirement = (
-            f"gpuplane @ git+{url if '://' in url else (local / url).resolve().as_uri()}@{origin[1]}"
-        )
+        url = url if "://" in url else (local / url).resolve().as_uri()
+        requirement = f"gpuplane @ git+{url}@{origin[1]}"
     if not requirement.isprintable():
         raise UsageError("--source must be one line")
     files[REQUIREMENTS] = f"# Where the workflows get gpuplane {__version__}.\n{requirement}\n".encode()
@@ -52,12 +54,12 @@ def current_files(source: str | None) -> tuple[dict[str, bytes], list[str]]:
 
 
 def is_reachable(requirements: bytes) -> bool:
-    """Whether another machine could install from it."""
+    """Returns whether another machine could install these requirements."""
     return b"file://" not in requirements
 
 
 def starter_files() -> dict[str, bytes]:
-    """What is the user's own from the start."""
+    """Returns the files that `init` writes once, and that then belong to the user."""
     tree = FolderTree(Path(__file__).parent)
     # Under its real name, a .gitignore would hide files from the build.
     return {
@@ -66,22 +68,15 @@ def starter_files() -> dict[str, bytes]:
     }
 
 
-@dataclass(frozen=True)
-class Installed:
-    requirement: str
-    """What pip takes to install the same gpuplane again."""
-    local: Path | None = None
-    """The wheel or folder on this machine that it came from."""
-
-
-def installed_from() -> Installed:
+def installed_from() -> tuple[str, Path | None]:
+    """Returns the requirement that installs this same gpuplane, and the local wheel or folder that it came from."""
     try:
         record = json.loads(distribution("gpuplane").read_text("direct_url.json") or "{}")
     except PackageNotFoundError:
-        return Installed(f"gpuplane @ {CHECKOUT.as_uri()}", CHECKOUT)
+        return f"gpuplane @ {CHECKOUT.as_uri()}", CHECKOUT
     if not record:
-        return Installed(f"gpuplane=={__version__}")
+        return f"gpuplane=={__version__}", None
     url, parts = record["url"], urlsplit(record["url"])
     if vcs := record.get("vcs_info"):
-        return Installed(f"gpuplane @ {vcs['vcs']}+{url}@{vcs['commit_id']}")
-    return Installed(f"gpuplane @ {url}", Path(unquote(parts.path)) if parts.scheme == "file" else None)
+        return f"gpuplane @ {vcs['vcs']}+{url}@{vcs['commit_id']}", None
+    return f"gpuplane @ {url}", Path(unquote(parts.path)) if parts.scheme == "file" else None

@@ -1,4 +1,4 @@
-"""Setting one value in a YAML file that people write, and leaving every other byte as it is.
+"""Sets one value in a YAML file that people write, and leaves every other byte as it is.
 
 Loading and dumping would respace, requote and reindent, even in ruamel.yaml's round-trip mode. So its parser only
 says where things are, the new text is spliced in, and the result is read again to prove that nothing else changed.
@@ -17,7 +17,7 @@ _ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs
 
 
 class EditError(RefusalError):
-    """The message does not name the file, which the caller knows."""
+    """Says why a value cannot be set. The message does not name the file, which the caller knows."""
 
 
 def set_value(content: bytes, document: int, path: KeyPath, value: Any) -> bytes:
@@ -37,20 +37,20 @@ def set_value(content: bytes, document: int, path: KeyPath, value: Any) -> bytes
     trail = _follow(roots[document], path)
     found, rest = path[: len(trail) - 1], path[len(trail) - 1 :]
     expected = [root.meaning() for root in roots]
-    holder: Any = expected
+    parent: Any = expected
     *outer, last = (document, *found)
     for step in outer:
-        holder = holder[step]
+        parent = parent[step]
     if rest and not trail[-1].is_null:
-        added = _nested(rest[1:], value, path)
+        added = nested(path, value, len(found) + 1)
         if trail[-1].kind == "list":
-            holder[last].append(meaning_of(added))
+            parent[last].append(meaning_of(added))
         else:
-            holder[last][rest[0]] = meaning_of(added)
+            parent[last][rest[0]] = meaning_of(added)
         splices = additions(text, trail, rest[0], added)
     else:
-        value = _nested(rest, value, path)
-        holder[last] = meaning_of(value)
+        value = nested(path, value, len(found))
+        parent[last] = meaning_of(value)
         splices = replacements(text, trail, found[-1], value)
     for start, end, new in splices:
         ending = LINE_END.findall(text, start)[0] or LINE_END.findall(text)[0] or "\n"
@@ -62,7 +62,7 @@ def set_value(content: bytes, document: int, path: KeyPath, value: Any) -> bytes
 
 
 def set_whole(field: str, step: str | int) -> str:
-    """The advice for a field that has no part of this kind to set."""
+    """Returns the advice for a path that leads into a field which is not the map or list that it needs."""
     kind, example = ("list", "[A, B]") if isinstance(step, int) else ("map", f"{{{step}: VALUE, ...}}")
     return f"{field} is not a {kind}. To make it one, set it whole, to '{example}'."
 
@@ -72,7 +72,7 @@ def _dotted(path: KeyPath) -> str:
 
 
 def _follow(root: Node, path: KeyPath) -> list[Node]:
-    """The nodes along as much of the path as exists."""
+    """Returns the nodes along as much of the path as exists. Refuses a path that aliases or merges also reach."""
     trail = [root]
     for depth, step in enumerate(path):
         node, here = trail[-1], _dotted(path[:depth]) or "the document"
@@ -100,12 +100,13 @@ def _follow(root: Node, path: KeyPath) -> list[Node]:
 
 
 def _inherits(root: Node, node: Node, key: str | int) -> bool:
+    """Returns whether a map gets this key through its merge (`<<`)."""
     waiting, seen = [node.children["<<"]], set()
     while waiting:
         source = waiting.pop()
         if source.kind == "alias" and source.anchor not in seen:
             seen.add(source.anchor)
-            waiting += (each for each in root.walk() if each.anchor == source.anchor)
+            waiting += (other for other in root.walk() if other.anchor == source.anchor)
         elif key in source.keys:
             return True
         else:
@@ -113,8 +114,9 @@ def _inherits(root: Node, node: Node, key: str | int) -> bool:
     return False
 
 
-def _nested(steps: KeyPath, value: Any, path: KeyPath) -> Any:
-    for step in reversed(steps):
+def nested(path: KeyPath, value: Any, start: int = 0) -> Any:
+    """Wraps a value in the maps and lists that lead to it, along the path from its step at `start`."""
+    for step in reversed(path[start:]):
         if isinstance(step, int) and step:
             raise EditError(f"{_dotted(path)} names an item of a list that does not exist")
         value = [value] if isinstance(step, int) else {step: value}

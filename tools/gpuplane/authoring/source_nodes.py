@@ -1,4 +1,4 @@
-"""Where each value of a YAML text begins and ends."""
+"""Finds where each value of a YAML text begins and ends."""
 
 import re
 from collections.abc import Iterator
@@ -11,12 +11,14 @@ _COLON = re.compile(r"[ \t]*:")
 
 @dataclass
 class Node:
+    """One value in a YAML text, with its position."""
+
     kind: Literal["scalar", "map", "list", "alias"]
     start: int
     end: int
-    """Before any comment or blank line that follows."""
+    """The index after the value, before any comment or blank line that follows."""
     anchor: str | None = None
-    """For an alias, the one that it names."""
+    """Its anchor. For an alias, the anchor that it refers to."""
     text: str = ""
     style: str = ""
     """A scalar's quote or block indicator, or "flow"."""
@@ -33,7 +35,7 @@ class Node:
             yield from child.walk()
 
     def meaning(self) -> Any:
-        """Scalars are text, and aliases are not expanded."""
+        """Returns the value as plain data, for comparing. Scalars are text, and aliases are not expanded."""
         if self.kind == "map":
             return {key: child.meaning() for key, child in self.children.items()}
         if self.kind == "list":
@@ -42,7 +44,7 @@ class Node:
 
 
 def read_nodes(text: str) -> list[Node]:
-    """One for each document. Raises ValueError for what is not YAML, or has a repeated key."""
+    """Returns the root node of each document. Raises ValueError for invalid YAML or a repeated key."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 

@@ -1,4 +1,4 @@
-"""`init --upgrade`: bringing a repository's catalogue, policies and workflows up to this gpuplane's."""
+"""Drafts `init --upgrade`, which updates a repository's catalogue, policies and workflows to this gpuplane's."""
 
 import json
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from gpuplane import __version__
+from gpuplane.authoring.drafts import content_of, is_current
 from gpuplane.authoring.editors import SCHEMA_FILE, editor_files
 from gpuplane.authoring.shipping import RECORD, REQUIREMENTS, blob_ids, current_files, is_reachable, record_of
 from gpuplane.git.trees import blob_id
@@ -20,20 +21,22 @@ _NEW = ".new"
 
 @dataclass(frozen=True)
 class Upgrade:
+    """A drafted upgrade: the files to write or remove, the plan of that change, and notes for the user."""
+
     actions: dict[str, str]
-    """By path: add, update, merge, remove, or conflict, which leaves the newer file beside the local one."""
+    """The action for each path: add, update, merge, remove or conflict. A conflict puts the new file beside it."""
     files: dict[str, bytes | None]
     plan: Plan | None
     notes: list[str]
 
 
 def draft_upgrade(root: Path, today: date, source: str | None) -> Upgrade:
-    """Writes nothing."""
+    """Works out what an upgrade changes, keeping local edits. It writes nothing."""
     (shipped, notes), earlier = current_files(source), _recorded(root)
-    settled = {}
-    if source is None and _installs_better(root, shipped):
+    kept = {}
+    if source is None and _keeps_requirements(root, shipped):
         del shipped[REQUIREMENTS]
-        settled = {path: earlier.pop(path) for path in list(earlier) if path.endswith((REQUIREMENTS, ".whl"))}
+        kept = {path: earlier.pop(path) for path in list(earlier) if path.endswith((REQUIREMENTS, ".whl"))}
         notes = [
             f"{REQUIREMENTS} is left as it is, because this gpuplane came from this machine. "
             f"If it installs another version than {__version__}, give --source."
@@ -48,9 +51,9 @@ def draft_upgrade(root: Path, today: date, source: str | None) -> Upgrade:
     files: dict[str, bytes | None] = {}
     for path in sorted({*shipped, *earlier}):
         new, base = shipped.get(path), earlier.get(path)
-        local = (root / path).read_bytes() if (root / path).is_file() else None
+        local = content_of(root / path)
         if local and not path.endswith(".whl"):
-            local = local.replace(b"\r\n", b"\n")  # As git may have checked it out.
+            local = local.replace(b"\r\n", b"\n")  # Git may have changed the line ends at checkout.
         if path.startswith(dropped) or local == new or (new is not None and blob_id(new) == base):
             continue
         if local is None:
@@ -72,20 +75,23 @@ def draft_upgrade(root: Path, today: date, source: str | None) -> Upgrade:
     plan = plan_change(Change.drafted(root, files), (), today) if files else None
     for path, content in _for_editors(root, files, notes).items():
         actions[path], files[path] = "update" if (root / path).exists() else "add", content
-    record = record_of(settled | blob_ids(shipped))
-    if not (root / RECORD).is_file() or (root / RECORD).read_bytes().splitlines() != record.splitlines():
+    record = record_of(kept | blob_ids(shipped))
+    if not is_current(root / RECORD, record):
         files[RECORD] = record
     return Upgrade(actions, files, plan, notes)
 
 
-def _installs_better(root: Path, shipped: dict[str, bytes]) -> bool:
-    """Whether the workflows can reach what they install now, and could not reach this gpuplane."""
+def _keeps_requirements(root: Path, shipped: dict[str, bytes]) -> bool:
+    """Returns whether the workflows can reach the gpuplane that they install now, and could not reach this one."""
     file = root / REQUIREMENTS
     return file.is_file() and is_reachable(file.read_bytes()) and not is_reachable(shipped[REQUIREMENTS])
 
 
 def _for_editors(root: Path, drafts: dict[str, bytes | None], notes: list[str]) -> dict[str, bytes]:
-    """Settings are offered once. Whoever has taken them out since meant it."""
+    """Returns the editors' files that must change, and adds to `notes`.
+
+    The settings are added only with the first schema, so that they do not come back after someone removes them.
+    """
     try:
         files, more = editor_files(root, drafts, with_settings=not (root / SCHEMA_FILE).exists())
     except RefusalError as error:
@@ -95,7 +101,7 @@ def _for_editors(root: Path, drafts: dict[str, bytes | None], notes: list[str]) 
 
 
 def _recorded(root: Path) -> dict[str, str]:
-    """Without a record, every file that differs counts as edited."""
+    """Returns the recorded blob id of each shipped file. Without a record, every file that differs counts as edited."""
     try:
         record = json.loads((root / RECORD).read_bytes())
         version, files = record["gpuplane"], {str(path): str(blob) for path, blob in record["files"].items()}

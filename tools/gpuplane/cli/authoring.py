@@ -107,13 +107,13 @@ def _set(arguments: Namespace) -> int:
 
 
 def _check_and_write(files: dict[str, bytes], arguments: Namespace) -> int:
-    from gpuplane.authoring.drafts import settle
+    from gpuplane.authoring.drafts import check_and_write
     from gpuplane.model.findings import has_errors
     from gpuplane.write.findings_data import records
     from gpuplane.write.findings_text import as_text, tally
     from gpuplane.write.terminal import one_line
 
-    result = settle(repository(arguments), files, today(), force=arguments.force)
+    result = check_and_write(repository(arguments), files, today(), force=arguments.force)
     paths = sorted(result.files)
     refused, names = has_errors(result.findings), one_line(" and ".join(paths))
     if arguments.format == "json":

@@ -1,4 +1,4 @@
-"""JSON Schema validation, with each error put into an author's words."""
+"""Validates values against a JSON Schema, and describes each error in words that an author understands."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,25 +12,27 @@ from gpuplane.model.violations import Violation, invalid_value, missing_field, u
 
 
 class Schema:
-    """One of the `$defs` of a schema document. References must stay within it."""
+    """A validator for one of the `$defs` of a schema document. References must stay within that document."""
 
     def __init__(self, definitions: Json, name: str) -> None:
         self._document = {"$defs": definitions, "$ref": f"#/$defs/{name}"}
         self._validator = jsonschema_rs.Draft202012Validator(self._document, validate_formats=True)
 
     def violations(self, value: Any) -> list[Violation]:
+        """Lists what is wrong with a value, with at most one violation for each key and for each value."""
         if self._validator.is_valid(value):
             return []
         found: dict[object, Violation] = {}
         for error in self._validator.iter_errors(value):
-            for violation in self._word(error):
+            for violation in self._describe(error):
                 found.setdefault((violation.path, violation.on_key), violation)
         return list(found.values())
 
-    def _word(self, error: jsonschema_rs.ValidationError) -> Iterator[Violation]:
+    def _describe(self, error: jsonschema_rs.ValidationError) -> Iterator[Violation]:
         path, value, keyword = tuple(error.instance_path), error.instance, error.kind.name
         details: Json = error.kind.as_dict()
         schema = dig(self._document, error.schema_path[:-1], {})
+        bound = "least" if keyword.startswith("min") else "most"
         if keyword == "additionalProperties":
             for key in details["unexpected"]:
                 yield unknown_field((*path, key), schema.get("properties", ()))
@@ -50,11 +52,8 @@ class Schema:
             help = suggestion(str(value), options, "choose from")
             yield invalid_value(path, f"one of {listing(options)}", value, help)
         elif keyword in ("minimum", "maximum"):
-            yield invalid_value(
-                path, f"at {'least' if keyword == 'minimum' else 'most'} {details['limit']}", value
-            )
+            yield invalid_value(path, f"at {bound} {details['limit']}", value)
         elif keyword in ("minItems", "minProperties", "maxItems", "maxProperties"):
-            bound = "least" if keyword.startswith("min") else "most"
             message = f"{dotted(path)} must hold at {bound} {details['limit']}, and holds {len(value)}"  # type: ignore[arg-type]
             yield Violation(rules.INVALID_VALUE, path, message)
         elif keyword == "uniqueItems":

@@ -1,4 +1,4 @@
-"""`explain`: what a type, trait or rule is, and what becomes of a component.
+"""Holds the command `explain`, which describes a type, trait or rule, or shows how a component is built.
 
 Start at `topics.py` for the first, and at `components.py` for the second.
 """

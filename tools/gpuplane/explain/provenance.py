@@ -1,4 +1,4 @@
-"""A component's final values, and where each came from."""
+"""Lists a component's final values, and where each came from."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,36 +15,37 @@ from gpuplane.model.values import dig, dotted, map_scalars
 def values_of(
     tree: SourceTree, component: Component, contracted: Contracted | None, placed: Placed | None
 ) -> list[Value]:
-    """Of one that its contract refuses, only what was written is known."""
+    """Lists the values that are written, then those that placement chose, then the defaults.
+
+    If the contract refuses the component, only what is written is known.
+    """
     final = contracted.parameters if contracted else component.parameters
     traits = {trait.name: values for trait, values in contracted.traits} if contracted else component.traits
-    rows: list[tuple[KeyPath, Any, Origin | str]] = []
-    for path, value in _leaves(final):
-        is_written = dig(component.parameters, path) is not None
-        rows.append((path, value, component.at(*path) if is_written else f"the default of {component.type}"))
-    for name, values in traits.items():
-        for path, value in list(_leaves(values)) or [((), {})]:
-            is_written = dig(component.traits[name], path) is not None
-            origin = component.at_trait(name, *path) if is_written else f"the default of {name}"
-            rows.append((("traits", name, *path), value, origin))
-    lines = lines_at(tree, [origin for _, _, origin in rows if isinstance(origin, Origin)])
-    written, defaults = [], []
-    for path, value, origin in rows:
-        name, plain = dotted(path), map_scalars(value, str)
-        if isinstance(origin, str):
-            defaults.append(Value(name, plain, "default", origin))
-        elif origin.path[1:2] == ("perEnv",):
-            written.append(
-                Value(name, plain, "perEnv", f"perEnv.{component.env}", origin.file, lines[origin])
-            )
-        else:
-            written.append(Value(name, plain, "file", "", origin.file, lines[origin]))
-    chosen = [each for each in _chosen(placed) if each.name not in final] if placed else []
-    return [*sorted(written, key=lambda each: each.line or 0), *chosen, *defaults]
+    written: list[tuple[KeyPath, Any, Origin]] = []
+    defaults: list[Value] = []
+    for trait, values in [("", final), *traits.items()]:
+        given, prefix = (component.traits[trait], ("traits", trait)) if trait else (component.parameters, ())
+        # A trait is listed even if it has no parameters.
+        leaves: list[tuple[KeyPath, Any]] = list(_leaves(map_scalars(values, str)))
+        for path, value in leaves or ([((), {})] if trait else []):
+            if dig(given, path) is None:
+                reason = f"the default of {trait or component.type}"
+                defaults.append(Value(dotted((*prefix, *path)), value, "default", reason))
+            else:
+                origin = component.at_trait(trait, *path) if trait else component.at(*path)
+                written.append(((*prefix, *path), value, origin))
+    lines, result = lines_at(tree, [origin for _, _, origin in written]), []
+    for path, value, origin in sorted(written, key=lambda row: lines[row[2]]):
+        reason = f"perEnv.{component.env}" if origin.path[1:2] == ("perEnv",) else ""
+        result.append(
+            Value(dotted(path), value, "perEnv" if reason else "file", reason, origin.file, lines[origin])
+        )
+    chosen = [value for value in _chosen(placed) if value.name not in final] if placed else []
+    return [*result, *chosen, *defaults]
 
 
 def _leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
-    """A list of scalars is one value."""
+    """Yields the innermost values with their paths. A list of scalars counts as one value."""
     if isinstance(value, dict) and (value or not path):
         for key, item in value.items():
             yield from _leaves(item, (*path, key))
@@ -56,7 +57,7 @@ def _leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
 
 
 def _chosen(placed: Placed) -> Iterator[Value]:
-    """What placement decides where the author has not."""
+    """Yields the values that placement would choose if the author gave none."""
     if not (placement := placed.placement):
         return
     item, hardware, tenant = placed.contracted, placement.hardware, placed.tenant
@@ -78,8 +79,8 @@ def _chosen(placed: Placed) -> Iterator[Value]:
             yield Value(name, readable(name, placement.budget[name]), "placement", reason)
     if placement.priority == item.type.priority:
         reason = f"the default of {item.type.name}"
+    elif item.type.outranks_runs:
+        reason = "the platform's highest, for a service"
     else:
-        reason = (
-            "the platform's highest, for a service" if item.type.outranks_runs else "the platform's default"
-        )
+        reason = "the platform's default"
     yield Value("priority", placement.priority, "placement", reason)

@@ -1,4 +1,4 @@
-"""What `explain` found, for people and for programs."""
+"""Formats what `explain` found, as text for people and as JSON for programs."""
 
 import json
 import textwrap
@@ -18,19 +18,14 @@ from gpuplane.write.spelling import camel_case
 from gpuplane.write.terminal import counted, one_line, styled
 
 Explanation = Index | DefinitionHelp | Rule | ComponentHelp
+_MORE = "More on each: gpuplane explain NAME. On a component: gpuplane explain TENANT/COMPONENT"
 _WIDTH = 100
 _WIDEST_COLUMN = 44
 
 
 def explanation_data(found: Explanation) -> Json:
-    data = {camel_case(key): value for key, value in asdict(found).items()}
-    if isinstance(found, ComponentHelp):
-        ceilings = [
-            {"gpus": each.gpus, "trait": each.trait, "needsGrant": each.needs_grant}
-            for each in found.ceilings
-        ]
-        data |= {"findings": records(found.findings), "ceilings": ceilings}
-    return data
+    data = asdict(found, dict_factory=lambda fields: {camel_case(name): value for name, value in fields})
+    return data | ({"findings": records(found.findings)} if isinstance(found, ComponentHelp) else {})
 
 
 def explanation_text(found: Explanation, colour: bool) -> str:
@@ -47,6 +42,8 @@ def explanation_text(found: Explanation, colour: bool) -> str:
 
 
 class _Page:
+    """Collects the lines of one explanation."""
+
     def __init__(self, colour: bool) -> None:
         self.colour = colour
         self.lines: list[str] = []
@@ -55,11 +52,13 @@ class _Page:
         self.lines += ["", styled(one_line(text), "strong", self.colour)]
 
     def prose(self, text: str, first: str = "  ") -> None:
+        """Adds wrapped text. `first` starts its first line, and the other lines are indented as far."""
         words, indent = one_line(" ".join(text.split())), " " * len(first)
         wrapper = textwrap.TextWrapper(_WIDTH, first, indent, break_long_words=False, break_on_hyphens=False)
         self.lines += wrapper.wrap(words) or [first.rstrip()]
 
     def terms(self, rows: Sequence[tuple[str, str]]) -> None:
+        """Adds two columns: terms, and the text of each."""
         width = max((len(term) for term, _ in rows), default=0)
         for term, text in rows:
             self.prose(text, f"  {one_line(term):{width}}  ")
@@ -75,19 +74,13 @@ def _index(page: _Page, index: Index) -> None:
     page.heading("Rules")
     groups = groupby(index.rules, lambda rule: rule.group)
     page.terms([(group, ", ".join(rule.name for rule in rules)) for group, rules in groups])
-    page.lines += [
-        "",
-        "More on each: gpuplane explain NAME. On a component: gpuplane explain TENANT/COMPONENT",
-    ]
+    page.lines += ["", _MORE]
 
 
 def _rule(page: _Page, rule: Rule) -> None:
     page.heading(f"{rule.name}: {rule.title}" if rule.title else rule.name)
-    waiver = (
-        "The platform team can lift it for a time, with a Waiver."
-        if rule.waivable
-        else "It cannot be waived."
-    )
+    how_to_waive = "The platform team can lift it for a time, with a Waiver."
+    waiver = how_to_waive if rule.waivable else "It cannot be waived."
     rows = [
         ("Why", rule.reason),
         ("Fix", rule.fix or "Follow the help of the finding."),
@@ -102,28 +95,27 @@ def _definition(page: _Page, found: DefinitionHelp) -> None:
     page.prose(found.description)
     if not found.only:
         page.lines.append("")
-        page.terms(
-            [
-                (label, each if isinstance(each, str) else ", ".join(each))
-                for label, each in found.facts.items()
-            ]
-        )
+        facts = found.facts.items()
+        page.terms([(label, fact if isinstance(fact, str) else ", ".join(fact)) for label, fact in facts])
     page.heading("Parameters" if found.parameters else "It has no parameters.")
-    # A type has many fields within fields, which would bury its own.
+    # For a whole type, nested fields are left out: there are so many that they would hide the top-level ones.
     brief = found.kind == "type" and not found.only
-    for each in sorted(found.parameters, key=lambda each: brief and not each.required):
-        if not (brief and "." in each.name):
-            below = f"the fields of {found.name}.{each.name}" if brief else "the fields below"
-            page.prose(_takes(each).replace("the fields below", below), f"  {one_line(each.name)}: ")
-            deprecation = each.deprecated and f"Deprecated: {each.deprecated}"
-            for text in filter(None, (each.description, deprecation)):
+    for parameter in sorted(found.parameters, key=lambda parameter: brief and not parameter.required):
+        if not (brief and "." in parameter.name):
+            below = f"the fields of {found.name}.{parameter.name}" if brief else "the fields below"
+            page.prose(
+                _value_description(parameter).replace("the fields below", below),
+                f"  {one_line(parameter.name)}: ",
+            )
+            deprecation = parameter.deprecated and f"Deprecated: {parameter.deprecated}"
+            for text in filter(None, (parameter.description, deprecation)):
                 page.prose(text, " " * 6)
     if found.example:
         page.heading("Example")
         page.verbatim(found.example)
 
 
-def _takes(parameter: ParameterHelp) -> str:
+def _value_description(parameter: ParameterHelp) -> str:
     schema = parameter.schema
     default = f"; default {_shown(schema['default'])}" if "default" in schema else ""
     return value_words(schema) + ("; required" if parameter.required else default)
@@ -131,16 +123,16 @@ def _takes(parameter: ParameterHelp) -> str:
 
 def _component(page: _Page, found: ComponentHelp) -> None:
     page.heading(f"{found.tenant}/{found.name} in {found.env}" + (f" ({found.type})" if found.type else ""))
-    for sentence in _standing(found):
+    for sentence in _summary(found):
         page.prose(sentence)
     if found.findings:
         page.lines += ["", as_text(found.findings, page.colour).rstrip("\n")]
     if found.values:
         page.heading("Values")
-        cells = [one_line(f"{each.name}: {_shown(each.value)}") for each in found.values]
+        cells = [one_line(f"{value.name}: {_shown(value.value)}") for value in found.values]
         width = max((len(cell) for cell in cells if len(cell) <= _WIDEST_COLUMN), default=0)
-        for cell, each in zip(cells, found.values, strict=True):
-            page.lines.append(f"  {cell:{width}}  {styled(one_line(_source(each)), 'frame', page.colour)}")
+        for cell, value in zip(cells, found.values, strict=True):
+            page.lines.append(f"  {cell:{width}}  {styled(one_line(_source(value)), 'frame', page.colour)}")
     if place := found.placement:
         page.heading("Placement")
         rows = [("Cluster", place.cluster), ("Namespace", place.namespace)]
@@ -149,11 +141,8 @@ def _component(page: _Page, found: ComponentHelp) -> None:
             replicas = counted(most, "replica") if fewest == most else f"{fewest} to {most} replicas"
             pods = (f"{replicas} of " if place.replicas != (1, 1) else "") + counted(place.pods, "pod")
             requests = ", ".join(f"{name} {amount}" for name, amount in place.requests.items())
-            rows += [
-                ("Hardware", place.hardware),
-                ("Pods", pods),
-                ("At least" if fewest < most else "In all", requests),
-            ]
+            label = "At least" if fewest < most else "In all"
+            rows += [("Hardware", place.hardware), ("Pods", pods), (label, requests)]
         page.terms(rows)
     if found.ceilings:
         page.heading("The most that it could ask for, with all else as it is")
@@ -163,7 +152,8 @@ def _component(page: _Page, found: ComponentHelp) -> None:
         page.verbatim(text)
 
 
-def _standing(found: ComponentHelp) -> Iterator[str]:
+def _summary(found: ComponentHelp) -> Iterator[str]:
+    """Yields sentences on whether the gate passes the component, and on which run is published."""
     others = f" It is also in {', '.join(found.other_envs)}: add --env." if found.other_envs else ""
     yield f"Declared in {found.file}.{others}"
     if found.stopped:

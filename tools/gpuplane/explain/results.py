@@ -1,4 +1,4 @@
-"""What `explain` has to say of a type, a trait or a component."""
+"""The result types of `explain`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,14 +11,18 @@ from gpuplane.model.values import Json
 
 @dataclass(frozen=True)
 class Index:
+    """The list of all types, traits and rules."""
+
     types: Mapping[str, str]
-    """Each with its description, as are the traits."""
+    """The description of each type, by name. `traits` has the same for traits."""
     traits: Mapping[str, str]
     rules: Sequence[Rule]
 
 
 @dataclass(frozen=True)
 class ParameterHelp:
+    """One parameter of a type or trait."""
+
     name: str
     required: bool
     description: str
@@ -28,6 +32,8 @@ class ParameterHelp:
 
 @dataclass(frozen=True)
 class DefinitionHelp:
+    """The explanation of a type or a trait."""
+
     name: str
     kind: Literal["type", "trait"]
     description: str
@@ -40,6 +46,8 @@ class DefinitionHelp:
 
 @dataclass(frozen=True)
 class Value:
+    """One final value of a component, and where it came from."""
+
     name: str
     value: Any
     source: Literal["file", "perEnv", "default", "placement"]
@@ -53,28 +61,32 @@ class Ceiling:
     """The largest `gpus` with which a component would pass the gate, all else staying as it is."""
 
     gpus: int | None
-    """None if no number would."""
+    """None if no number of GPUs would pass."""
     trait: str | None = None
-    """The one by which it would borrow."""
+    """The trait that would let it borrow."""
     needs_grant: bool = False
     """Whether the tenant has yet to be granted that trait."""
 
 
 @dataclass(frozen=True)
 class Whereabouts:
+    """Where a component runs, and how large it is there."""
+
     cluster: str
     namespace: str
     hardware: str | None
     pods: int
-    """In one replica."""
+    """The number of pods in one replica."""
     replicas: tuple[int, int]
-    """The fewest and the most."""
+    """The minimum and the maximum number of replicas."""
     requests: Mapping[str, str]
-    """Of all its pods together, at the fewest replicas."""
+    """What all its pods request together, at the minimum number of replicas."""
 
 
 @dataclass(frozen=True)
 class ComponentHelp:
+    """The explanation of one component in one environment."""
+
     tenant: str
     name: str
     env: str
@@ -86,7 +98,7 @@ class ComponentHelp:
     run: str | None = None
     """For a run, the name that its objects have."""
     published_run: str | None = None
-    """That of the run which the environment has published for this component."""
+    """The name of the run that the environment has published for this component."""
     values: Sequence[Value] = ()
     placement: Whereabouts | None = None
     ceilings: Sequence[Ceiling] = ()

@@ -1,4 +1,4 @@
-"""`explain` for what is not a component: the catalogue and the rules."""
+"""Explains types, traits and rules. `components.py` explains components."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,15 +21,16 @@ from gpuplane.workspace.lookup import as_component
 
 
 def explain(root: Path | None, topic: str | None) -> Index | DefinitionHelp | Rule:
-    """Outside a repository, it explains what comes with gpuplane."""
+    """Explains a type, trait, parameter or rule. Without a topic, it lists them.
+
+    Outside a repository, it explains the catalogue and the policies that come with gpuplane.
+    """
     tree = FolderTree(root) if root else shipped_tree()
     catalogue, findings = load_catalogue(tree)
     definitions: dict[str, ComponentType | Trait] = {**catalogue.traits, **catalogue.types}
     if topic is None:
-        types, traits = (
-            {name: each.description for name, each in sorted(part.items())}
-            for part in (catalogue.types, catalogue.traits)
-        )
+        types = {name: kind.description for name, kind in sorted(catalogue.types.items())}
+        traits = {name: trait.description for name, trait in sorted(catalogue.traits.items())}
         return Index(types, traits, [*OWN_RULES.values(), *policy_rules(tree).values()])
     name, _, parameter = topic.partition(".")
     if name in definitions:
@@ -53,36 +54,32 @@ def explain(root: Path | None, topic: str | None) -> Index | DefinitionHelp | Ru
 
 
 def _as_parameter(catalogue: Catalogue, name: str) -> str | None:
+    """Returns a hint if the name is a parameter of some types or traits."""
     definitions = (*catalogue.types.values(), *catalogue.traits.values())
-    having = [each.name for each in definitions if name in Outline(catalogue.files, each.folder).names_at(())]
-    choices = listing((f"{each}.{name}" for each in having), 4)
+    having = [entry for entry in definitions if name in Outline(catalogue.files, entry.folder).names_at(())]
+    choices = listing((f"{entry.name}.{name}" for entry in having), 4)
     return f"name the parameter with its type or trait: {choices}" if having else None
 
 
 def policy_rules(tree: SourceTree) -> dict[str, Rule]:
+    """Returns the rules that are written in Rego, by name. Raises RefusalError if a policy has a finding."""
     inspection = inspect_policies(read_policies(tree))
     if inspection.findings:
-        fault = inspection.findings[0]
-        raise RefusalError(f"{fault.origin.file}: {fault.message}. Run gpuplane check.")
+        finding = inspection.findings[0]
+        raise RefusalError(f"{finding.origin.file}: {finding.message}. Run gpuplane check.")
     return inspection.rules
 
 
 def facts_of(definition: ComponentType | Trait, catalogue: Catalogue) -> dict[str, str | Sequence[str]]:
-    """What it needs and goes with. Lists are of names."""
+    """Returns what a type or trait needs and works with, by label. Each value is text or a list of names."""
     facts: dict[str, str | Sequence[str] | None]
     if isinstance(definition, ComponentType):
-        facts = {
-            "Lifecycle": definition.lifecycle,
-            "Default priority": definition.priority,
-            "Takes the traits": sorted(
-                name for name, each in catalogue.traits.items() if each.applies(definition)
-            ),
-        }
+        facts = {"Lifecycle": definition.lifecycle, "Default priority": definition.priority}
+        traits = [name for name, trait in catalogue.traits.items() if trait.applies(definition)]
+        facts["Takes the traits"] = sorted(traits)
     else:
-        facts = {
-            "Applies to": [name for name, each in catalogue.types.items() if definition.applies(each)],
-            "Conflicts with": definition.conflicts_with,
-        }
+        types = [name for name, kind in catalogue.types.items() if definition.applies(kind)]
+        facts = {"Applies to": types, "Conflicts with": definition.conflicts_with}
     facts |= {
         "Needs a grant": "yes" if definition.needs_grant else "no",
         "Needs add-ons": definition.addons,
@@ -94,22 +91,16 @@ def facts_of(definition: ComponentType | Trait, catalogue: Catalogue) -> dict[st
 def _definition(
     tree: SourceTree, catalogue: Catalogue, definition: ComponentType | Trait, only: str | None
 ) -> DefinitionHelp:
-    outline = Outline(catalogue.files, definition.folder)
-    every = dict(outline.walk())
+    every = dict(Outline(catalogue.files, definition.folder).walk())
     plain = {name: name.replace(".*", "") for name in every}
     wanted = only and only.replace(".*", "")
     if wanted and wanted not in plain.values():
         help = suggestion(wanted, plain.values(), "it has")
         raise UsageError(f"{definition.name} has no parameter {only}; {help}")
+    deprecated = definition.deprecated_parameters
     parameters = [
-        ParameterHelp(
-            name,
-            each.required,
-            each.description,
-            schema_of(each),
-            definition.deprecated_parameters.get(name),
-        )
-        for name, each in every.items()
+        ParameterHelp(name, field.required, field.description, schema_of(field), deprecated.get(name))
+        for name, field in every.items()
         if not wanted or f"{plain[name]}.".startswith(f"{wanted}.")
     ]
     kind: Literal["type", "trait"] = "type" if isinstance(definition, ComponentType) else "trait"
@@ -119,6 +110,6 @@ def _definition(
 
 
 def _example(tree: SourceTree, folder: str, field: str | None) -> str | None:
-    """The shortest that passes the gate, and that sets this field."""
+    """Returns the shortest example that passes the gate and sets this field."""
     texts = read_examples(tree, folder).values()
     return min((text for text in texts if not field or f"{field}:" in text), key=len, default=None)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from gpuplane.authoring.drafts import environment_to_come, settle, with_owners
+from gpuplane.authoring.drafts import allow_no_environment, check_and_write, with_owners
 from gpuplane.importing.convert import convert, refuse_errors
 from gpuplane.importing.exports import read_export
 from gpuplane.importing.files import proposed_files
@@ -69,8 +69,8 @@ def run(root: Path, request: ImportRequest, today: date, *, dry_run: bool) -> Im
     result = propose(read_sources(FolderTree(root)), request)
     if not result.files:
         return result
-    settled = settle(root, with_owners(root, result.files), today, dry_run=dry_run)
-    return replace(result, files=settled.files, findings=settled.findings, written=settled.written)
+    draft = check_and_write(root, with_owners(root, result.files), today, dry_run=dry_run)
+    return replace(result, files=draft.files, findings=draft.findings, written=draft.written)
 
 
 def propose(sources: Sources, request: ImportRequest) -> ImportResult:
@@ -87,7 +87,7 @@ def propose(sources: Sources, request: ImportRequest) -> ImportResult:
 def _destination(sources: Sources, request: ImportRequest, items: Sequence[Item]) -> Destination:
     """Chooses the environment and the cluster to import into."""
     platform = sources.platform
-    refuse_errors(environment_to_come(sources).findings, "the sources have errors. Mend them first")
+    refuse_errors(allow_no_environment(sources).findings, "the sources have errors. Mend them first")
     assert platform.settings
     rendered = {item.rendered_for for item in items if item.kind == "ClusterQueue"}
     named = [name for name in platform.environments if name == _USUAL_ENV]

@@ -1,4 +1,4 @@
-"""`site`: the portal of a working folder, with what its environments have published."""
+"""Writes the portal for a working folder, with what its environments have published."""
 
 import logging
 from collections.abc import Mapping
@@ -6,8 +6,6 @@ from datetime import date
 from pathlib import Path, PurePosixPath
 
 from gpuplane.explain.topics import policy_rules
-from gpuplane.gate.capacity import guarantees
-from gpuplane.load.catalogue import read_examples
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.positions import located
 from gpuplane.load.published import PublishedWorkloads
@@ -18,14 +16,11 @@ from gpuplane.model.release import PublishedState
 from gpuplane.model.rules import OWN_RULES
 from gpuplane.pipeline.build import build
 from gpuplane.pipeline.sources import Sources, read_sources
-from gpuplane.site.backstage import entities
 from gpuplane.site.facts import BranchSummary, Facts
-from gpuplane.site.pages import BACKSTAGE_FILE, pages
-from gpuplane.site.tenants import tenant_views
+from gpuplane.site.pages import site_files
 from gpuplane.workspace.check import refuse_inside_sources
 from gpuplane.workspace.checkout import environments_of
 from gpuplane.write.folder import write_environments
-from gpuplane.write.yaml_text import documents
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +29,9 @@ _MANY_TENANTS = 100
 
 
 def write_site(root: Path, out: Path, today: date) -> list[Finding]:
-    """Returns the findings that kept it from being written: those with which its figures would be wrong.
+    """Writes the portal. If findings would make its figures wrong, it returns them and writes nothing.
 
-    Other findings are shown in the portal, so that one team's mistake does not hold back everyone's pages.
+    Other findings are shown in the portal, so that one team's mistake does not block everyone's pages.
     """
     refuse_inside_sources(root, out)
     folder = out.resolve()
@@ -45,7 +40,7 @@ def write_site(root: Path, out: Path, today: date) -> list[Finding]:
             f"{out} holds the repository or the current folder. Give the site a folder of its own."
         )
     sources = read_sources(FolderTree(root))
-    platform, catalogue = sources.platform, sources.catalogue
+    platform = sources.platform
     if has_errors(sources.findings) or platform.settings is None:
         return located(sources.tree, sources.findings)
     if len(platform.tenants) >= _MANY_TENANTS:
@@ -57,25 +52,15 @@ def write_site(root: Path, out: Path, today: date) -> list[Finding]:
     facts = Facts(
         platform=platform,
         settings=platform.settings,
-        catalogue=catalogue,
-        promises={
-            (name, hardware): guarantees(hardware, cluster, platform)
-            for name, cluster in platform.clusters.items()
-            for hardware in cluster.nodes
-        },
+        catalogue=sources.catalogue,
         footprints=result.footprints,
         findings=result.findings,
         releases=releases,
         rules={**policy_rules(sources.tree), **OWN_RULES},
-        examples={
-            each.folder: read_examples(sources.tree, each.folder)
-            for each in (*catalogue.types.values(), *catalogue.traits.values())
-        },
+        tree=sources.tree,
         today=today,
     )
-    tenants = tenant_views(facts)
-    files = pages(facts, tenants) | {BACKSTAGE_FILE: documents(entities(facts, tenants))}
-    write_environments(folder.parent, {folder.name: files}, remove_others=False)
+    write_environments(folder.parent, {folder.name: site_files(facts)}, remove_others=False)
     if not result.passed:
         log.warning(
             "warning: the gate refuses some of the sources, and the site says so. Run gpuplane check."
@@ -84,26 +69,23 @@ def write_site(root: Path, out: Path, today: date) -> list[Finding]:
 
 
 def _releases(root: Path, sources: Sources) -> tuple[Mapping[str, PublishedState | None], BranchSummary]:
+    """Reads what each environment has published: once as input to the build, and once as the pages show it."""
     nothing: dict[str, PublishedState | None] = dict.fromkeys(sources.environments())
     if (environments := environments_of(root)) is None:
-        return nothing, BranchSummary(
-            {}, {}, "These sources are not committed to git, so nothing is published."
-        )
+        return nothing, BranchSummary("These sources are not committed to git, so nothing is published.")
     # Imported here because a plain folder needs no git, which is slow to import.
     from gpuplane.release.history import history
 
     try:
-        histories = {each.env: each for each in history(root, None, _RELEASES_SHOWN)}
+        histories = {found.env: found for found in history(root, None, _RELEASES_SHOWN)}
     except (OutsideError, RefusalError) as error:
         # The error stays out of the pages: it can name a remote or a path.
         log.warning("warning: what is published is not known. %s", error)
-        return nothing, BranchSummary(
-            {}, {}, "What is published is not known: its branches could not be read."
-        )
+        return nothing, BranchSummary("What is published is not known: its branches could not be read.")
     published, components = environments.published(nothing), {}
-    for each in filter(None, published.values()):
-        for tenant in each.release.tenants:
-            own = PublishedWorkloads(each, tenant, sources.catalogue)
+    for state in filter(None, published.values()):
+        for tenant in state.release.tenants:
+            own = PublishedWorkloads(state, tenant, sources.catalogue)
             others = (PurePosixPath(path).stem for path in own.others() if not is_network(path))
-            components[each.release.environment, tenant] = sorted({*own.run_paths, *others})
-    return published, BranchSummary(histories, components)
+            components[state.release.environment, tenant] = sorted({*own.run_paths, *others})
+    return published, BranchSummary(None, histories, components)

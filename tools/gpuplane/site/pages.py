@@ -1,4 +1,4 @@
-"""The portal's pages. Every link is relative and names a file, so that they work wherever they are put."""
+"""Renders the portal's files. Every link is relative and names a file, so the pages work wherever they are put."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -10,29 +10,36 @@ from markupsafe import Markup, escape
 
 from gpuplane import __version__
 from gpuplane.engines.cue_outline import Outline
+from gpuplane.load.catalogue import read_examples
 from gpuplane.model.platform import Hardware
 from gpuplane.model.quantities import readable
+from gpuplane.site.backstage import entities
 from gpuplane.site.capacity import cost, pools, units, whole_gpus
 from gpuplane.site.facts import Facts
 from gpuplane.site.search import search_index
-from gpuplane.site.tenants import TenantView
+from gpuplane.site.tenants import TenantView, tenant_views
+from gpuplane.write.yaml_text import documents
 
-BACKSTAGE_FILE = "catalog-info.yaml"
+_BACKSTAGE_FILE = "catalog-info.yaml"
 _COLOURS = 6
 _EXPIRING_DAYS = 30
 
 
-def pages(facts: Facts, tenants: Mapping[str, TenantView]) -> dict[str, bytes]:
+def site_files(facts: Facts) -> dict[str, bytes]:
+    """Returns the pages, their assets and the file for Backstage, by path."""
+    tenants = tenant_views(facts)
     templates = _templates(facts, tenants)
-    result = {f"assets/{each.name}": each.read_bytes() for each in (files(__package__) / "assets").iterdir()}
+    result = {f"assets/{file.name}": file.read_bytes() for file in (files(__package__) / "assets").iterdir()}
     result["assets/index.js"] = search_index(facts, tenants)
-    for path, template, values in _outline(facts, tenants):
+    result[_BACKSTAGE_FILE] = documents(entities(facts, tenants))
+    for path, template, values in _pages(facts, tenants):
         text = templates.get_template(f"{template}.html").render(values, root="../" * path.count("/"))
         result[f"{path}.html"] = text.encode("utf-8", "replace")
     return result
 
 
-def _outline(facts: Facts, tenants: Mapping[str, TenantView]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+def _pages(facts: Facts, tenants: Mapping[str, TenantView]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Yields each page's path without `.html`, its template's name, and the template's variables."""
     for name in ("index", "tenants", "environments", "catalogue", "rules", "waivers"):
         yield name, name, {}
     for env in facts.environments:
@@ -41,8 +48,9 @@ def _outline(facts: Facts, tenants: Mapping[str, TenantView]) -> Iterator[tuple[
         yield f"tenants/{name}", "tenant", {"view": view, "tenant": view.tenant}
     for kind, definitions in (("type", facts.catalogue.types), ("trait", facts.catalogue.traits)):
         for name, entry in definitions.items():
-            outline = Outline(facts.catalogue.files, entry.folder)
-            yield f"{kind}s/{name}", "entry", {"kind": kind, "entry": entry, "outline": outline}
+            parameters = Outline(facts.catalogue.files, entry.folder).walk()
+            values = {"parameters": parameters, "examples": read_examples(facts.tree, entry.folder)}
+            yield f"{kind}s/{name}", "entry", {"kind": kind, "entry": entry, **values}
 
 
 def _templates(facts: Facts, tenants: Mapping[str, TenantView]) -> Environment:
@@ -54,15 +62,14 @@ def _templates(facts: Facts, tenants: Mapping[str, TenantView]) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environments = facts.environments
     templates.filters.update(number=_number, money=_money, prose=_prose)
     templates.globals.update(
         facts=facts,
         platform=facts.platform,
         catalogue=facts.catalogue,
         releases=facts.releases,
-        environments=environments,
-        colours={env.name: f"c{index % _COLOURS}" for index, env in enumerate(environments)},
+        environments=facts.environments,
+        colours={env.name: f"c{index % _COLOURS}" for index, env in enumerate(facts.environments)},
         tenants=tenants,
         pools=sorted(
             pools(facts), key=lambda pool: (not pool.hardware.resource, bool(pool.hardware.cut), -pool.size)
@@ -73,7 +80,7 @@ def _templates(facts: Facts, tenants: Mapping[str, TenantView]) -> Environment:
         cost=cost,
         readable=readable,
         expiring_days=_EXPIRING_DAYS,
-        backstage_file=BACKSTAGE_FILE,
+        backstage_file=_BACKSTAGE_FILE,
         version=__version__,
     )
     return templates
@@ -92,5 +99,5 @@ def _unit(hardware: Hardware, amount: float = 0) -> str:
 
 
 def _prose(text: str) -> Markup:
-    """Text in which backticks mark code."""
+    """Escapes text for HTML, and marks what is between backticks as code."""
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))

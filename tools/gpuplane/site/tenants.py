@@ -1,6 +1,5 @@
-"""What the portal says of each tenant."""
+"""Collects what the portal shows about each tenant."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -15,11 +14,13 @@ from gpuplane.site.facts import Facts
 
 @dataclass(frozen=True)
 class QuotaRow:
+    """A tenant's quota on one Hardware in one environment."""
+
     env: str
     hardware: Hardware
     quota: Quota
     most: float
-    """With all that it may borrow while everyone else is idle."""
+    """The guarantee plus all that the tenant may borrow while everyone else is idle."""
 
     @property
     def guaranteed(self) -> float:
@@ -32,14 +33,16 @@ class QuotaRow:
 
 @dataclass
 class TenantView:
+    """Everything that the portal shows about one tenant."""
+
     tenant: Tenant
     quotas: list[QuotaRow] = field(default_factory=list)
     components: dict[str, list[Footprint]] = field(default_factory=dict)
-    """By name, with one entry for each environment."""
+    """Its components by name, each with one entry for each environment."""
     findings: list[Finding] = field(default_factory=list)
     waivers: list[Waiver] = field(default_factory=list)
     releases: dict[str, PartState] = field(default_factory=dict)
-    """By environment."""
+    """The state of its release in each environment."""
 
     @property
     def gpus(self) -> float:
@@ -51,43 +54,47 @@ class TenantView:
 
     @property
     def cost(self) -> float | None:
-        """Of its guarantees in full use, as far as their hardware has a price."""
+        """The hourly price of its guarantees in full use. Hardware without a price is left out."""
         prices = [row.cost for row in self.quotas if row.cost is not None]
         return sum(prices) if prices else None
 
     @property
     def unpriced(self) -> list[str]:
+        """The names of the GPU hardware on which it has a guarantee, but which has no price."""
         rows = (row for row in self.quotas if row.hardware.resource and row.guaranteed)
         return sorted({row.hardware.name for row in rows if row.cost is None})
 
     @property
     def errors(self) -> list[Finding]:
-        return [each for each in self.findings if each.severity == "error"]
+        return [finding for finding in self.findings if finding.severity == "error"]
 
     def is_refused(self, component: Footprint) -> bool:
+        """Returns whether the gate has an error for this component in its environment."""
         return any(
-            (each.origin.file, each.origin.document) == (component.origin.file, component.origin.document)
-            and (not each.envs or component.env in each.envs)
-            for each in self.errors
+            (error.origin.file, error.origin.document) == (component.origin.file, component.origin.document)
+            and (not error.envs or component.env in error.envs)
+            for error in self.errors
         )
 
 
 def tenant_views(facts: Facts) -> dict[str, TenantView]:
+    """Returns each tenant's view, sorted by name."""
     cohorts = [Cohort(facts.platform, env) for env in facts.environments]
     order = [cohort.env.name for cohort in cohorts]
     views: dict[str, TenantView] = {
         name: TenantView(tenant, list(_quotas(tenant, cohorts)))
         for name, tenant in sorted(facts.platform.tenants.items())
     }
-    for each in sorted(facts.footprints, key=lambda each: (each.name, order.index(each.env))):
-        views[each.tenant].components.setdefault(each.name, []).append(each)
+    for footprint in sorted(
+        facts.footprints, key=lambda footprint: (footprint.name, order.index(footprint.env))
+    ):
+        views[footprint.tenant].components.setdefault(footprint.name, []).append(footprint)
     for waiver in facts.platform.waivers:
         views[waiver.tenant].waivers.append(waiver)
-    by_folder = defaultdict(list)
     for finding in facts.findings:
-        by_folder["/".join(finding.origin.file.split("/")[:2])].append(finding)
-    for name, view in views.items():
-        view.findings = by_folder[f"tenants/{name}"]
+        top, _, below = finding.origin.file.partition("/")
+        if top == "tenants" and (view := views.get(below.partition("/")[0])):
+            view.findings.append(finding)
     for env, history in facts.releases.histories.items():
         for part in (part for part in history.parts if part.name in views):
             if views[part.name].tenant.quota.get(env) or facts.releases.components.get((env, part.name)):

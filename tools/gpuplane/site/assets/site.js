@@ -9,7 +9,7 @@ function element(tag, text, properties) {
   return Object.assign(document.createElement(tag), { textContent: text }, properties);
 }
 
-// Entries that hold every word. Those whose name is a word come first, then those whose name holds one.
+// Returns the entries that contain every word. Those whose name is a word come first, then those whose name contains one.
 function matches(entries, words) {
   const closeness = (name, word) => (name === word ? 4 : name.startsWith(word) ? 2 : Number(name.includes(word)));
   return entries
@@ -24,7 +24,7 @@ function setUpSearch(input, panel) {
   let entries, script;
   let chosen = 0;
 
-  // The index grows with the platform, so only someone who searches pays for it.
+  // The index grows with the platform, so it is loaded only when someone searches.
   function load() {
     script ??= document.head.appendChild(element("script", "", { src: `${root}assets/index.js` }));
     script.onload = () => {
