@@ -20,7 +20,7 @@ SURVEY = """() => ({
 })"""
 WRITE = """
 import datetime, pathlib, sys
-from gpuplane.operations.site import write_site
+from gpuplane.site.generate import write_site
 write_site(*map(pathlib.Path, sys.argv[1:3]), datetime.date.fromisoformat(sys.argv[3]))
 """
 CELLS = (
