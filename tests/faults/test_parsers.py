@@ -66,8 +66,8 @@ def mistyped(generator, text, pieces):
 def accepted(shape, texts):
     """Those that one of the catalogue's shared shapes lets through."""
     schema = f'package schema\nimport "{cue.MODULE}/lib"\n#Parameters: text: lib.{shape}\n'
-    with cue.contracts(LIBRARY | {"components/t/schema.cue": schema.encode()}) as contracts:
-        results = contracts.complete([("components/t", {"text": text}) for text in texts])
+    contracts = cue.Contracts(LIBRARY | {"components/t/schema.cue": schema.encode()})
+    results = contracts.complete([("components/t", {"text": text}) for text in texts])
     return [text for text, result in zip(texts, results, strict=True) if result]
 
 
