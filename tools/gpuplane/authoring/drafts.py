@@ -10,8 +10,7 @@ from gpuplane.load.overlay import OverlayTree
 from gpuplane.model import rules
 from gpuplane.model.findings import Finding, has_errors
 from gpuplane.pipeline.sources import Sources, read_sources
-from gpuplane.workspace.change import Change
-from gpuplane.workspace.check import check_change
+from gpuplane.workspace.change import Change, check_change
 from gpuplane.workspace.codeowners import codeowners_file, existing_file, is_generated, matches
 from gpuplane.write.files import write_files
 

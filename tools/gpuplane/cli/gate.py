@@ -27,7 +27,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _check(arguments: Namespace) -> int:
-    from gpuplane.workspace.check import check, check_change
+    from gpuplane.workspace.check import check
     from gpuplane.workspace.checkout import before_first_commit
 
     root = repository(arguments)
@@ -35,7 +35,7 @@ def _check(arguments: Namespace) -> int:
         result = check(root, arguments.env, today(), opa_url=arguments.opa_url)
     else:
         # Imported here because a plain folder needs no git, which is slow to import.
-        from gpuplane.workspace.change import Change
+        from gpuplane.workspace.change import Change, check_change
 
         change = Change.since(root, arguments.base)
         result = check_change(change, arguments.env, today(), opa_url=arguments.opa_url)

@@ -104,8 +104,8 @@ def _publish(arguments: Namespace) -> int:
 def _promote(arguments: Namespace) -> int:
     from gpuplane.release.requests import PLATFORM
 
-    part = PLATFORM if arguments.platform else arguments.tenant
-    return _report(_publisher(arguments).promote(arguments.environment, part), arguments)
+    only = PLATFORM if arguments.platform else arguments.tenant
+    return _report(_publisher(arguments).promote(arguments.environment, only), arguments)
 
 
 def _rollback(arguments: Namespace) -> int:
@@ -119,15 +119,15 @@ def _publisher(arguments: Namespace) -> "Publisher":
 
 
 def _report(result: "ReleaseResult", arguments: Namespace) -> int:
-    from gpuplane.release.report import outcome_data, outcome_markdown, outcome_text
+    from gpuplane.release.report import release_data, release_markdown, release_text
 
-    print_result(result, arguments.format, json=outcome_data, text=outcome_text, markdown=outcome_markdown)
+    print_result(result, arguments.format, json=release_data, text=release_text, markdown=release_markdown)
     return int(result.has_refusal)
 
 
 def _history(arguments: Namespace) -> int:
-    from gpuplane.release.history import history
-    from gpuplane.release.report import history_data, history_text
+    from gpuplane.release.history.read import history
+    from gpuplane.release.history.report import history_data, history_text
 
     root = repository(arguments)
     histories = history(root, arguments.environment, arguments.limit, with_branches=not arguments.names)

@@ -18,7 +18,7 @@ from gpuplane.model.platform import Platform
 from gpuplane.model.tree import walk
 from gpuplane.pipeline.build import build
 from gpuplane.pipeline.sources import Sources, read_sources
-from gpuplane.workspace.checkout import environments_of
+from gpuplane.workspace.checkout import open_branches
 
 log = logging.getLogger(__name__)
 
@@ -65,20 +65,20 @@ def desired_state(root: Path, env: str, today: date, fetch: Fetch) -> Desired:
 
 
 def _published(root: Path, env: str, working: Platform, fetch: Fetch) -> Desired | None:
-    if (environments := environments_of(root)) is None:
+    if (branches := open_branches(root)) is None:
         return None
-    environments.branches.complete()
-    if fetch != "never" and environments.branches.remote:
+    branches.complete()
+    if fetch != "never" and branches.remote:
         try:
-            environments.branches.fetch()
+            branches.fetch()
         except OutsideError as error:
             if fetch == "must":
                 message = f"an old release would end newer runs, and the newest cannot be fetched. {error}"
                 raise OutsideError(f"{message}\nTo apply what this clone has, give --no-fetch.") from error
             log.warning("warning: this clone's release may not be the newest. %s", error)
-    if (released := environments.current(env)) is None:
+    if (published := branches.current(env)) is None:
         return None
-    sources, tree = environments.sources_of(released.release), released.files
+    sources, tree = branches.sources_of(published.release), published.tree
     if KINDS_FILE in sources.catalogue.broken:
         raise RefusalError(
             f"this gpuplane cannot read the {KINDS_FILE} of env/{env}. Release to {env} again."
@@ -87,7 +87,7 @@ def _published(root: Path, env: str, working: Platform, fetch: Fetch) -> Desired
     def files(folder: str) -> Iterable[tuple[str, bytes]]:
         return ((path, tree.read(path)) for path, kind in walk(tree, folder) if kind == "file")
 
-    return Desired(env, released.commit, _with_contexts(sources.platform, working), sources.catalogue, files)
+    return Desired(env, published.commit, _with_contexts(sources.platform, working), sources.catalogue, files)
 
 
 def _with_contexts(published: Platform, working: Platform) -> Platform:

@@ -1,11 +1,13 @@
-"""What an environment has published: the content of `release.yaml`, and the files beside it."""
+"""What an environment has published.
 
-import hashlib
+A release is one commit on the environment's branch, with the rendered files and `release.yaml`. `Release` is the
+record in that file. `PublishedState` is the record together with its commit and files, and is what a build is given.
+`workspace/release_file.py` reads and writes the record. Where a field has another key there, its docstring says so.
+"""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-
-import orjson
 
 from gpuplane.model.manifests import workloads_folder
 from gpuplane.model.quantities import Resources
@@ -13,76 +15,103 @@ from gpuplane.model.tree import SourceTree
 from gpuplane.model.values import Json
 
 RELEASE_FILE = "release.yaml"
-FORMAT = 1
 
 
 @dataclass(frozen=True)
 class PublishedRun:
+    """A run that is on the environment's branch. It is stored as CLUSTER/NAME."""
+
     name: str
     cluster: str
 
     def path(self, tenant: str) -> str:
+        """Returns the path of the run's file on the branch."""
         return f"{workloads_folder(self.cluster, tenant)}/{self.name}.yaml"
 
 
 @dataclass(frozen=True)
 class TenantRelease:
+    """One tenant's entry in `release.yaml`."""
+
     commit: str | None = None
-    """Where its Components come from. None until some have been published."""
+    """The commit of the main branch that its Components come from. None until some have been published."""
     runs: Mapping[str, PublishedRun] = field(default_factory=dict)
-    """By component."""
+    """Its published runs, by component."""
     runs_pinned_until: str | None = None
-    """Set by a rollback: its runs and volumes stay as they are until its sources reach this commit again."""
+    """The commit that it was rolled back from. Stored as `newest`.
+
+    Its runs and volumes stay as they are until `commit` reaches this one again, so that older sources start, stop
+    and shrink nothing.
+    """
     refused: str | None = None
-    """A commit that the gate refused, so that its workloads are still those that were published before."""
+    """A commit that was requested and that the gate refused. Its workloads are still those of `commit`."""
     paused: bool = False
+    """Whether `publish` leaves this tenant out, from `rollback --tenant` until `--resume`. Stored as `held`.
+
+    This has nothing to do with a Tenant's `state: held`.
+    """
     namespaces: Sequence[str] = ()
-    """All that it has had. They outlive it."""
+    """All the namespaces that it has had. They stay in the cluster after it is removed."""
     left_behind: Sequence[Json] = ()
-    """Its data objects that are no longer rendered, and so are still in the cluster as they were."""
+    """Its data objects that are no longer rendered, but are still in the cluster. Stored as `leftBehind`."""
 
 
 @dataclass(frozen=True)
 class ClusterRelease:
+    """One cluster's entry in `release.yaml`."""
+
     server: str
     promised: Mapping[str, Resources]
-    """Guarantees and spare capacity by hardware, for the environments that share the cluster."""
+    """Guarantees and spare capacity, by hardware. Other environments on the cluster are checked against them."""
 
 
 @dataclass(frozen=True)
 class Release:
+    """The record in `release.yaml`. It has all that is needed to render the release again."""
+
     environment: str
     version: str
-    """Of gpuplane."""
+    """The version of gpuplane that made it. Stored as `gpuplane`."""
     date: date
-    """The day for which waivers were judged."""
-    previous: str | None
-    """The commit of the environment's branch that it was built on."""
+    """The day for which waivers were checked."""
     platform: str
+    """The commit of the main branch that the platform team's sources come from, with every tenant.yaml."""
     argocd_namespace: str
-    clusters: Mapping[str, ClusterRelease]
-    tenants: Mapping[str, TenantRelease]
+    """Stored as `argocdNamespace`."""
+    previous: str | None = None
+    """The commit of the environment's branch that it was built on."""
+    clusters: Mapping[str, ClusterRelease] = field(default_factory=dict)
+    tenants: Mapping[str, TenantRelease] = field(default_factory=dict)
     paused: bool = False
-    """Set by a rollback, against automatic publishing."""
+    """Whether `publish` is refused, from a rollback of the whole environment until `--resume`. Stored as `held`."""
     removed: Mapping[str, str] = field(default_factory=dict)
-    """The namespaces that removed tenants left, each with its tenant."""
+    """The namespaces that removed tenants left, each with its tenant. A new tenant gets one only by adopting it."""
     withdrawn: Mapping[str, TenantRelease] = field(default_factory=dict)
-    """Tenants that only a rollback took out. They count as removed if they are still gone at `newest`."""
+    """The tenants that are gone only because the platform was rolled back to before they were added.
+
+    They are expected back, so their namespaces are not in `removed`. Here `runs_pinned_until` is the last platform
+    commit that had the tenant. One that is still gone when the platform is past that commit counts as removed.
+    """
 
     def tenant(self, name: str) -> TenantRelease:
+        """Returns a tenant's entry, or an empty one if the release does not have the tenant."""
         return self.tenants.get(name) or TenantRelease()
 
 
 @dataclass(frozen=True)
 class PublishedState:
+    """A release as it is on the environment's branch: its record, its commit and its files."""
+
     release: Release
+    commit: str | None
+    """The commit that gpuplane made. What later commits change, merges included, is an edit by hand.
+
+    It is None only in the empty state that a first release is built on.
+    """
     tree: SourceTree
-    """The environment's files as they were released, without later edits by hand."""
+    """The files of that commit, and so without later edits by hand."""
     pinned: frozenset[str] = frozenset()
-    """Tenants whose sources are older than their published runs and volumes, which therefore stay."""
+    """The tenants that are about to be built from sources older than their `runs_pinned_until`.
 
-
-def checksum(document: Json) -> str:
-    """Besides showing damage, it makes any two proposals conflict, so that git cannot merge them into a
-    release that nobody gated."""
-    return hashlib.sha256(orjson.dumps(document, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
+    That build keeps their runs and volumes as they are. This is not stored: each new release works it out.
+    """

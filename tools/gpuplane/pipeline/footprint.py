@@ -1,4 +1,4 @@
-"""What a component takes in one environment. It holds no parameter but the image, and so nothing secret."""
+"""Summarises components for the site: what each is, and which resources it asks for."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from gpuplane.model.quantities import Resources, total
 
 @dataclass(frozen=True)
 class Footprint:
+    """One component in one environment. Its only parameter is the image, so it has nothing secret."""
+
     tenant: str
     env: str
     name: str
@@ -19,18 +21,22 @@ class Footprint:
     traits: Sequence[str]
     image: str | None
     demand: Mapping[str, tuple[Resources, Resources]]
-    """By hardware, at its fewest and its most replicas. Empty if it has no pods, or could not be rendered."""
+    """What it asks for at its fewest and its most replicas, by hardware. Empty if no pods were rendered."""
 
 
 def footprints(components: Sequence[Component], manifests: Sequence[Manifest]) -> Iterator[Footprint]:
-    """For one tenant in one environment."""
-    workloads = {each.component_name: each.workloads for each in manifests if each.workloads}
-    for each in components:
-        demand = {}
-        for hardware in sorted({workload.hardware for workload in workloads.get(each.name, ())}):
-            own = [workload for workload in workloads[each.name] if workload.hardware == hardware]
-            demand[hardware] = total(one.least for one in own), total(one.most for one in own)
-        image = str(each.parameters["image"]) if demand and "image" in each.parameters else None
-        yield Footprint(
-            each.tenant, each.env, each.name, each.document, each.type, list(each.traits), image, demand
-        )
+    """Yields the footprint of each of one tenant's components in one environment."""
+    by_component = {
+        manifest.component_name: manifest.workloads for manifest in manifests if manifest.workloads
+    }
+    for component in components:
+        workloads, demand = by_component.get(component.name, ()), {}
+        for hardware in sorted({workload.hardware for workload in workloads}):
+            own = [workload for workload in workloads if workload.hardware == hardware]
+            demand[hardware] = (
+                total(workload.least for workload in own),
+                total(workload.most for workload in own),
+            )
+        image = str(component.parameters["image"]) if demand and "image" in component.parameters else None
+        identity = component.tenant, component.env, component.name, component.document
+        yield Footprint(*identity, component.type, list(component.traits), image, demand)

@@ -14,7 +14,7 @@ from gpuplane.model.tree import SourceTree
 
 @dataclass(frozen=True)
 class Sources:
-    """A source tree with the platform team's part of it read."""
+    """A source tree, with its catalogue and platform loaded. Components are loaded later, in batches."""
 
     tree: SourceTree
     catalogue: Catalogue
@@ -22,15 +22,20 @@ class Sources:
     findings: list[Finding]
 
     def environments(self, wanted: Sequence[str] = ()) -> list[str]:
-        """Those asked for, or all."""
-        known = self.platform.environment_names
+        """Returns the names of the wanted environments, or of all. Raises UsageError for an unknown one."""
         for name in wanted:
-            if known and name not in known:
-                raise UsageError(f"there is no environment {name}; {suggestion(name, known, 'there are')}")
-        return sorted(set(wanted or known or self.platform.environments))
+            require_environment(self.platform, name)
+        return sorted(set(wanted or self.platform.environment_names or self.platform.environments))
+
+
+def require_environment(platform: Platform, name: str, subject: str = "there is") -> None:
+    """Raises UsageError for an unknown environment, unless errors in the platform hide which ones exist."""
+    if (known := platform.environment_names) and name not in known:
+        raise UsageError(f"{subject} no environment {name}; {suggestion(name, known, 'there are')}")
 
 
 def read_sources(tree: SourceTree, seen: ValidTenantFiles | None = None) -> Sources:
+    """Loads the catalogue and the platform. Calls with the same `seen` parse an unchanged tenant.yaml once."""
     catalogue, findings = load_catalogue(tree)
     platform, more = load_platform(tree, catalogue, seen)
     return Sources(tree, catalogue, platform, findings + more)

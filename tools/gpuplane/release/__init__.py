@@ -1,4 +1,5 @@
-"""Releases: `publish`, `promote`, `rollback`, `verify` and `history`.
+"""Releases: `publish`, `promote`, `rollback`, `verify`, `history` and `plan`.
 
-Start at `publish.py`. `requests.py` and `rollback.py` choose the commits, and `candidate.py` builds them.
+Start at `publish.py`. `requests.py` and `rollback.py` choose the commits, `candidate.py` builds them, and
+`branch_files.py` finds what that changes on the branch. `model/release.py` describes the states of a release.
 """

@@ -1,19 +1,19 @@
-"""The files of an environment's branch: which are gpuplane's, and what a release changes among them."""
+"""Finds which files on an environment's branch are generated, and which of them a release changes."""
 
 from collections.abc import Collection, Iterator
 
 from gpuplane.git.trees import GitTree, blob_id
 from gpuplane.model.manifests import HEADER, PLACEHOLDER, SYNCED_FOLDERS
 from gpuplane.release.candidate import ReleaseCandidate
-from gpuplane.workspace.branches import ReleaseCommit
 
 
-def is_ours(tree: GitTree, path: str) -> bool:
+def is_generated(tree: GitTree, path: str) -> bool:
+    """Returns whether a file is one that gpuplane writes."""
     return path.endswith(f"/{PLACEHOLDER}") or tree.starts_with(path, HEADER.encode())
 
 
 def synced_files(tree: GitTree, tenants: Collection[str] | None) -> Iterator[tuple[str, str]]:
-    """What is in the folders that Argo CD reads, for some tenants or all."""
+    """Yields the path and id of each file in the folders that Argo CD reads, for some tenants or for all."""
     if tenants is None:
         for folder in SYNCED_FOLDERS:
             yield from tree.blobs(folder)
@@ -24,21 +24,23 @@ def synced_files(tree: GitTree, tenants: Collection[str] | None) -> Iterator[tup
             yield path, blob
 
 
-def changes_for(
-    tip: GitTree, previous: ReleaseCommit | None, candidate: ReleaseCandidate
+def tip_changes(
+    tip: GitTree, released: GitTree, candidate: ReleaseCandidate
 ) -> dict[str, bytes | str | None]:
-    """Edits by hand to gpuplane's files are undone. Other files stay."""
+    """Returns the changes that turn the branch's tip into the candidate, in the form that `write_commit` takes.
+
+    `released` has the files of the last release. Later edits by hand to generated files are undone; other files stay.
+    """
     changes: dict[str, bytes | str | None] = {}
-    released = previous.files if previous else GitTree(None)
     for folder in SYNCED_FOLDERS:
         for path in released.differences(tip, folder):
-            if (blob := released.id_of(path)) and is_ours(released, path):
+            if (blob := released.id_of(path)) and is_generated(released, path):
                 changes[path] = blob
             elif tip.starts_with(path, HEADER.encode()):
-                # A copy of a generated file, which would otherwise pass for published.
+                # Someone copied a generated file. If it stayed, the next build would take it as published.
                 changes[path] = None
     for path, _ in synced_files(released, candidate.scope):
-        if path not in candidate.files and is_ours(released, path):
+        if path not in candidate.files and is_generated(released, path):
             changes[path] = None
     for path, content in candidate.files.items():
         changes.pop(path, None)

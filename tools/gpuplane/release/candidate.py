@@ -1,4 +1,4 @@
-"""Turning a request into a release: rendering it, gating it, and settling what refused tenants keep."""
+"""Turns a request into a release: renders it, gates it, and fills in its `release.yaml`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,45 +12,50 @@ from gpuplane.model.findings import Finding, has_errors
 from gpuplane.model.quantities import total
 from gpuplane.model.release import ClusterRelease, PublishedState, Release, TenantRelease
 from gpuplane.pipeline.build import build
-from gpuplane.pipeline.sources import Sources, read_sources
+from gpuplane.pipeline.sources import Sources
 from gpuplane.release.refused import publishable
-from gpuplane.release.requests import ReleaseRequest, unchanged
-from gpuplane.workspace.branches import ReleaseCommit
+from gpuplane.release.requests import ReleaseRequest, as_requested
+from gpuplane.workspace.branches import EnvironmentBranches
 
 
 @dataclass(frozen=True)
 class ReleaseCandidate:
+    """A release that is built, but not committed."""
+
     sources: Sources
     findings: list[Finding]
     release: Release | None = None
     """None if the gate refuses the platform itself."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     scope: frozenset[str] | None = None
-    """The tenants whose files these are. None for all files."""
+    """The only tenants that were built, and that `files` covers. None if everything was built."""
     refused: frozenset[str] = frozenset()
 
 
 def make_release(
-    repository: Repository,
+    branches: EnvironmentBranches,
     env: str,
     request: ReleaseRequest,
-    previous: ReleaseCommit | None,
+    previous: PublishedState | None,
     tip: str | None,
     today: date,
     *,
     everything: bool = False,
 ) -> ReleaseCandidate:
-    """The same inputs give the same release, which is what lets `verify` replay it."""
-    before = previous.release if previous else None
-    commits = {name: entry.commit for name, entry in request.tenants.items()}
-    sources = read_sources(repository.composed(request.platform, commits))
+    """Builds a request on top of the `previous` release, for a branch that is at `tip`.
+
+    Only the tenants that can differ are built, unless `everything` is set. The same inputs give the same release,
+    which lets `verify` replay it.
+    """
+    repository, before = branches.repository, previous.release if previous else None
+    sources = branches.sources_at(request.platform, request.tenants)
     if (names := sources.platform.environment_names) and env not in names:
         raise RefusalError(
             f"the platform of commit {request.platform[:12]} has no environment {env}. "
             "Release a later one, starting with the environment that follows the main branch."
         )
     scope = None if everything or before is None else _scope(request, before, sources, today)
-    published = _built_against(repository, env, request, previous, today)
+    published = _published_state(repository, env, request, previous, today)
     result = build(sources, {env: published}, today, tenants=scope)
     if not result.complete or has_errors(finding for finding in result.findings if finding.tenant is None):
         return ReleaseCandidate(sources, result.findings)
@@ -68,7 +73,7 @@ def make_release(
         tenants[name] = replace(entry, paused=wanted.paused)
 
     assert sources.platform.settings
-    removed, withdrawn = _departed(repository, before, request, tenants) if before else ({}, {})
+    removed, withdrawn = _removed_and_withdrawn(repository, before, request, tenants) if before else ({}, {})
     release = Release(
         environment=env,
         version=__version__,
@@ -85,9 +90,10 @@ def make_release(
     return ReleaseCandidate(sources, result.findings, release, output.files, scope, output.refused)
 
 
-def _built_against(
-    repository: Repository, env: str, request: ReleaseRequest, previous: ReleaseCommit | None, today: date
+def _published_state(
+    repository: Repository, env: str, request: ReleaseRequest, previous: PublishedState | None, today: date
 ) -> PublishedState:
+    """Returns the state to build against, with the tenants whose runs and volumes stay pinned."""
     pinned = frozenset(
         name
         for name, entry in request.tenants.items()
@@ -95,33 +101,33 @@ def _built_against(
         and not (entry.commit and repository.contains(entry.commit, entry.runs_pinned_until))
     )
     if previous is None:
-        nothing = Release(env, __version__, today, None, request.platform, "", {}, {})
-        return PublishedState(nothing, repository.files(None), pinned)
+        nothing = Release(env, __version__, today, request.platform, argocd_namespace="")
+        return PublishedState(nothing, None, repository.files(None), pinned)
     release = previous.release
-    # A rollback may bring back the very tenant that left a namespace behind.
+    # A rollback may restore a removed tenant, which then needs its old namespace.
     if release.platform != request.platform and repository.contains(release.platform, request.platform):
         release = replace(release, removed={})
-    return PublishedState(release, previous.files, pinned)
+    return replace(previous, release=release, pinned=pinned)
 
 
 def _scope(request: ReleaseRequest, before: Release, sources: Sources, today: date) -> frozenset[str] | None:
-    """The tenants whose files or verdicts can differ from the last release's."""
+    """Returns the tenants whose files or findings can differ from the last release's, or None if any can."""
     if request.platform != before.platform or before.version != __version__:
         return None
     moved = (
         name
         for name, wanted in request.tenants.items()
-        if replace(wanted, paused=False) != replace(unchanged(before.tenant(name)), paused=False)
-        or (request.whole and before.tenant(name).refused)
+        if replace(wanted, paused=False) != replace(as_requested(before.tenant(name)), paused=False)
+        or (before.tenant(name).refused and not request.for_one_tenant)
     )
     expired = (waiver.tenant for waiver in sources.platform.waivers if before.date <= waiver.expires < today)
     return frozenset((*moved, *expired))
 
 
-def _departed(
+def _removed_and_withdrawn(
     repository: Repository, before: Release, request: ReleaseRequest, tenants: Mapping[str, TenantRelease]
 ) -> tuple[dict[str, str], dict[str, TenantRelease]]:
-    """The namespaces of removed tenants, and the tenants that a rollback has withdrawn."""
+    """Returns the new values of `Release.removed` and `Release.withdrawn`."""
     left = {
         name: TenantRelease(runs_pinned_until=before.platform, namespaces=entry.namespaces)
         for name, entry in before.tenants.items()
@@ -140,14 +146,12 @@ def _departed(
 
 
 def _clusters(sources: Sources, env: str) -> dict[str, ClusterRelease]:
-    return {
-        cluster.name: ClusterRelease(
-            cluster.server,
-            {
-                hardware: amounts
-                for hardware in cluster.nodes
-                if (amounts := total(guarantees(hardware, cluster, sources.platform)[env].values()))
-            },
-        )
-        for cluster in sources.platform.environments[env].clusters
-    }
+    """Returns each of the environment's clusters, with what the environment has promised there."""
+    clusters = {}
+    for cluster in sources.platform.environments[env].clusters:
+        totals = {
+            name: total(guarantees(name, cluster, sources.platform)[env].values()) for name in cluster.nodes
+        }
+        nonzero = {hardware: amounts for hardware, amounts in totals.items() if amounts}
+        clusters[cluster.name] = ClusterRelease(cluster.server, nonzero)
+    return clusters

@@ -1,4 +1,4 @@
-"""Decides what a tenant keeps when the gate refuses its components. Plans and releases both ask here."""
+"""Decides what a tenant keeps when the gate refuses its components. Plans and releases both use this."""
 
 from dataclasses import dataclass, replace
 
@@ -21,11 +21,9 @@ class Publishable:
 def publishable(
     result: Build, env: str, published: PublishedState | None, catalogue: Catalogue
 ) -> Publishable:
-    """Gives each refused tenant its published components back, wherever it still has a namespace."""
-    errors = (
-        found for found in result.findings if found.severity == "error" and env in (found.envs or (env,))
-    )
-    refused = frozenset(error.tenant for error in errors if error.tenant)
+    """Returns a build's output, in which a refused tenant keeps its published components where it has a namespace."""
+    errors = (finding for finding in result.findings if finding.severity == "error")
+    refused = frozenset(error.tenant for error in errors if error.tenant and env in (error.envs or (env,)))
     files, entries = {}, dict(result.entries.get(env, {}))
     for path, content in result.files.get(env, {}).items():
         _, tenant, is_component = place_of(path)

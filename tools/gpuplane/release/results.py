@@ -1,8 +1,7 @@
-"""What the commands on plans and branches have to report."""
+"""The result of `publish`, `promote` and `rollback`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
 from gpuplane.model.findings import Finding, has_errors
@@ -11,15 +10,17 @@ from gpuplane.release.plan.results import Plan
 
 @dataclass(frozen=True)
 class ReleaseResult:
+    """What one of these commands did, and which tenants it left as they were."""
+
     env: str
     title: str
     findings: Sequence[Finding]
     refused: Sequence[str]
-    """Tenants whose components the gate refused."""
+    """The tenants whose components the gate refused."""
     paused: Sequence[str]
-    """Tenants that a rollback keeps from being published."""
-    older: Sequence[str]
-    """Parts that would have moved backwards. The platform has the empty name."""
+    """The tenants that were left out, because a rollback paused them. The JSON key is `held`."""
+    not_promoted: Sequence[str]
+    """The tenants, or "" for the platform, that would have moved to an older commit. The JSON key is `older`."""
     status: Literal["refused", "unchanged", "planned", "proposed", "published"] = "refused"
     branch: str | None = None
     commit: str | None = None
@@ -28,36 +29,5 @@ class ReleaseResult:
 
     @property
     def has_refusal(self) -> bool:
-        return self.status == "refused" or has_errors(self.findings) or bool(self.older)
-
-
-@dataclass(frozen=True)
-class PartState:
-    name: str
-    """A tenant's, or empty for the platform."""
-    commit: str | None
-    subject: str
-    waiting: str | None
-    """The commit that publishing or promoting would bring."""
-    waiting_subject: str
-    refused: str | None = None
-    paused: bool = False
-    runs: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class PastRelease:
-    commit: str
-    time: datetime
-    author: str
-    title: str
-
-
-@dataclass(frozen=True)
-class History:
-    env: str
-    promotes_from: str | None
-    paused: bool
-    parts: Sequence[PartState]
-    releases: Sequence[PastRelease]
-    proposals: Sequence[str]
+        """Returns whether anything was refused, even if the rest was released."""
+        return self.status == "refused" or has_errors(self.findings) or bool(self.not_promoted)

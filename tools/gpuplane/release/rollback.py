@@ -1,28 +1,29 @@
-"""Which commits an environment is to run next, from its own past."""
+"""Chooses the commits of a rollback, from an environment's own earlier releases."""
 
 from gpuplane.git.repository import Repository
-from gpuplane.model.errors import RefusalError, UsageError
-from gpuplane.model.findings import suggestion
+from gpuplane.model.errors import RefusalError
 from gpuplane.model.release import Release, TenantRelease
-from gpuplane.release.requests import ReleaseRequest, unchanged
+from gpuplane.release.requests import ReleaseRequest, as_requested, require_released_tenant
 from gpuplane.workspace.branches import EnvironmentBranches
 
 
-def rollback_target(environments: EnvironmentBranches, env: str, tenant: str | None) -> Release:
-    """The latest release that ran older commits. So a second rollback goes further, not back again."""
-    lineage = (each.release for each in environments.lineage(env))
-    if (current := next(lineage, None)) is None:
+def rollback_target(branches: EnvironmentBranches, env: str, tenant: str | None) -> Release:
+    """Returns the latest release that ran older commits. So a second rollback goes further back."""
+    if (published := branches.current(env)) is None:
         raise RefusalError(f"{env} has not been published, so there is nothing to roll back.")
-    if tenant and tenant not in current.tenants:
-        raise UsageError(f"{env} has no tenant {tenant}; {suggestion(tenant, current.tenants, 'it has')}")
-    for release in lineage:
-        if _is_earlier(environments.repository, release, current, tenant):
-            return release
+    current = published.release
+    require_released_tenant(current, tenant)
+    while published := branches.at(env, published.release.previous):
+        if _is_earlier(branches.repository, published.release, current, tenant):
+            return published.release
     raise RefusalError(f"{env} has no earlier release{f' of {tenant}' if tenant else ''} to go back to.")
 
 
 def _is_earlier(repository: Repository, release: Release, current: Release, tenant: str | None) -> bool:
-    """Some part is older and none is newer. Having no components yet is older, but no target by itself."""
+    """Returns whether some of a release's commits are older than the current ones, and none is newer.
+
+    A tenant that had no components yet counts as older, except in a rollback of that tenant alone.
+    """
     pairs = {
         (current.tenants[name].commit, entry.commit)
         for name, entry in release.tenants.items()
@@ -36,7 +37,11 @@ def _is_earlier(repository: Repository, release: Release, current: Release, tena
     )
 
 
-def rolling_back(current: Release, target: Release, tenant: str | None) -> ReleaseRequest:
+def rollback_request(current: Release, target: Release, tenant: str | None) -> ReleaseRequest:
+    """Returns the request that takes one tenant, or everything, back to `target`.
+
+    It pins their runs and volumes, and pauses publishing.
+    """
     base = current if tenant else target
     for name, entry in current.tenants.items():
         if name not in base.tenants and entry.runs:
@@ -48,13 +53,11 @@ def rolling_back(current: Release, target: Release, tenant: str | None) -> Relea
     for name in base.tenants:
         own = current.tenants.get(name)
         if own is None:
-            # A tenant that comes back has no runs, until sources newer than its removal say so.
+            # A tenant that comes back has no runs until its sources are newer than its removal.
             tenants[name] = TenantRelease(target.tenants[name].commit, runs_pinned_until=current.platform)
         elif tenant in (None, name):
-            runs_pinned_until, paused = own.runs_pinned_until or own.commit, own.paused or bool(tenant)
-            tenants[name] = TenantRelease(
-                target.tenants[name].commit, runs_pinned_until=runs_pinned_until, paused=paused
-            )
+            pin, paused = own.runs_pinned_until or own.commit, own.paused or bool(tenant)
+            tenants[name] = TenantRelease(target.tenants[name].commit, runs_pinned_until=pin, paused=paused)
         else:
-            tenants[name] = unchanged(own)
-    return ReleaseRequest(base.platform, tenants, paused=current.paused or not tenant, whole=not tenant)
+            tenants[name] = as_requested(own)
+    return ReleaseRequest(base.platform, tenants, current.paused or not tenant, for_one_tenant=bool(tenant))

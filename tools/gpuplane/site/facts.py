@@ -10,7 +10,7 @@ from gpuplane.model.platform import Environment, Platform, Settings
 from gpuplane.model.rules import Rule
 from gpuplane.model.tree import SourceTree
 from gpuplane.pipeline.footprint import Footprint
-from gpuplane.release.results import History
+from gpuplane.release.history.results import History
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from gpuplane.pipeline.sources import Sources, read_sources
 from gpuplane.site.facts import BranchSummary, Facts
 from gpuplane.site.pages import site_files
 from gpuplane.workspace.check import refuse_inside_sources
-from gpuplane.workspace.checkout import environments_of
+from gpuplane.workspace.checkout import open_branches
 from gpuplane.write.folder import write_environments
 
 log = logging.getLogger(__name__)
@@ -71,10 +71,10 @@ def write_site(root: Path, out: Path, today: date) -> list[Finding]:
 def _releases(root: Path, sources: Sources) -> tuple[Mapping[str, PublishedState | None], BranchSummary]:
     """Reads what each environment has published: once as input to the build, and once as the pages show it."""
     nothing: dict[str, PublishedState | None] = dict.fromkeys(sources.environments())
-    if (environments := environments_of(root)) is None:
+    if (branches := open_branches(root)) is None:
         return nothing, BranchSummary("These sources are not committed to git, so nothing is published.")
     # Imported here because a plain folder needs no git, which is slow to import.
-    from gpuplane.release.history import history
+    from gpuplane.release.history.read import history
 
     try:
         histories = {found.env: found for found in history(root, None, _RELEASES_SHOWN)}
@@ -82,7 +82,7 @@ def _releases(root: Path, sources: Sources) -> tuple[Mapping[str, PublishedState
         # The error stays out of the pages: it can name a remote or a path.
         log.warning("warning: what is published is not known. %s", error)
         return nothing, BranchSummary("What is published is not known: its branches could not be read.")
-    published, components = environments.published(nothing), {}
+    published, components = branches.published(nothing), {}
     for state in filter(None, published.values()):
         for tenant in state.release.tenants:
             own = PublishedWorkloads(state, tenant, sources.catalogue)

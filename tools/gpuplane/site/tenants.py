@@ -7,7 +7,7 @@ from gpuplane.model.capacity import Cohort
 from gpuplane.model.findings import Finding
 from gpuplane.model.platform import Hardware, Quota, Tenant, Waiver
 from gpuplane.pipeline.footprint import Footprint
-from gpuplane.release.results import PartState
+from gpuplane.release.history.results import SourceStatus
 from gpuplane.site.capacity import cost, units
 from gpuplane.site.facts import Facts
 
@@ -41,7 +41,7 @@ class TenantView:
     """Its components by name, each with one entry for each environment."""
     findings: list[Finding] = field(default_factory=list)
     waivers: list[Waiver] = field(default_factory=list)
-    releases: dict[str, PartState] = field(default_factory=dict)
+    releases: dict[str, SourceStatus] = field(default_factory=dict)
     """The state of its release in each environment."""
 
     @property
@@ -96,9 +96,9 @@ def tenant_views(facts: Facts) -> dict[str, TenantView]:
         if top == "tenants" and (view := views.get(below.partition("/")[0])):
             view.findings.append(finding)
     for env, history in facts.releases.histories.items():
-        for part in (part for part in history.parts if part.name in views):
-            if views[part.name].tenant.quota.get(env) or facts.releases.components.get((env, part.name)):
-                views[part.name].releases[env] = part
+        for source in (source for source in history.sources if source.name in views):
+            if views[source.name].tenant.quota.get(env) or facts.releases.components.get((env, source.name)):
+                views[source.name].releases[env] = source
     return views
 
 

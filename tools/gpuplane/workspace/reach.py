@@ -1,4 +1,4 @@
-"""Which tenants a change to some tenant.yaml files can affect, beyond those tenants themselves."""
+"""Finds the tenants that a change to some tenant.yaml files can affect, so that only those are built."""
 
 from collections.abc import Collection, Iterator
 
@@ -12,25 +12,24 @@ from gpuplane.pipeline.sources import Sources
 
 
 def affected_tenants(before: Sources, after: Sources, edited: Collection[str]) -> frozenset[str] | None:
-    """Every tenant whose files can differ or that can gain a finding. None if that may be any of them.
+    """Returns every tenant whose files can differ or that can gain a finding, or None if any tenant can.
 
-    Nothing but the tenant.yaml of `edited` may differ among the platform team's sources.
+    Among the platform team's sources, only the tenant.yaml files of `edited` may differ.
     """
     old, new = before.platform, after.platform
-    if has_errors([*before.findings, *after.findings]) or reads_other_tenants(
-        read_policies(after.tree).modules
+    if has_errors(before.findings + after.findings) or reads_other_tenants(read_policies(after.tree).modules):
+        return None
+    if any(
+        _seen_by_others(old, name) != _seen_by_others(new, name) for name in edited if name in old.tenants
     ):
         return None
-    for name in edited:
-        if name in old.tenants and (
-            name not in new.tenants or _seen(old.tenants[name], old) != _seen(new.tenants[name], new)
-        ):
-            return None
     return frozenset((*edited, *_borrowing_less(old, after, edited)))
 
 
-def _seen(tenant: Tenant, platform: Platform) -> object:
-    """What another tenant's components can know of it, by letting it call them."""
+def _seen_by_others(platform: Platform, name: str) -> object:
+    """Returns the facts about a tenant that reach the files of other tenants, when they allow calls from it."""
+    if (tenant := platform.tenants.get(name)) is None:
+        return None
     places = [
         (tenant.namespace(env.name), cluster.name)
         for env in platform.environments.values()
@@ -40,7 +39,7 @@ def _seen(tenant: Tenant, platform: Platform) -> object:
 
 
 def _lending_less(was: Tenant, now: Tenant) -> Iterator[tuple[str, str]]:
-    """The environments and hardware of which others may now get less from it."""
+    """Yields each environment and hardware of which others may now borrow less from this tenant."""
     for env, quotas in was.quota.items():
         for hardware, old in quotas.items():
             new = now.quota.get(env, {}).get(hardware)
@@ -50,11 +49,11 @@ def _lending_less(was: Tenant, now: Tenant) -> Iterator[tuple[str, str]]:
 
 
 def _borrowing_less(old: Platform, after: Sources, edited: Collection[str]) -> Iterator[str]:
-    """Those whose runs may be larger than their guarantee, and that can now borrow less."""
+    """Yields the tenants that may have runs larger than their guarantee, and that can now borrow less."""
     new = after.platform
-    traits = [each for each in after.catalogue.traits.values() if each.borrows]
-    before = [old.tenants[name] for name in edited if name in old.tenants]
-    for env, hardware in {place for each in before for place in _lending_less(each, new.tenants[each.name])}:
+    traits = [trait for trait in after.catalogue.traits.values() if trait.borrows]
+    lenders = [(old.tenants[name], new.tenants[name]) for name in edited if name in old.tenants]
+    for env, hardware in {pool for versions in lenders for pool in _lending_less(*versions)}:
         was, now = (Cohort(platform, platform.environments[env]) for platform in (old, new))
         for name, quota in now.quotas(hardware).items():
             tenant = new.tenants[name]

@@ -9,6 +9,8 @@ from gpuplane.model.values import Json
 
 @dataclass(frozen=True)
 class Consequence:
+    """One thing that a change does. `docs/releases.md` lists the kinds."""
+
     kind: str
     tenant: str | None
     component: str | None
@@ -16,10 +18,13 @@ class Consequence:
     risky: bool = False
     """Whether it can end work, interrupt a service or open something up."""
     details: Json = field(default_factory=dict)
+    """Further keys for the JSON output."""
 
 
 @dataclass(frozen=True)
 class FileChange:
+    """A rendered file that differs. Its content is None where it does not exist."""
+
     path: str
     before: bytes | None
     after: bytes | None
@@ -37,4 +42,4 @@ class Plan:
     environments: Sequence[EnvironmentPlan]
     findings: Sequence[Finding] = ()
     reviews: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """Owners, by the part of the repository for which they are needed."""
+    """The owners who must review, by the area of the repository that they own."""
