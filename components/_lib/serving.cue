@@ -6,14 +6,14 @@ package lib
 #Serving: {
 	#Pod
 
-	// A number, or {min, max} for an autoscaler. The tenant's guarantee must hold the minimum.
+	// A number, or {min, max} for an autoscaler. The minimum must fit in the tenant's guarantee.
 	replicas: *1 | int & >=0 & <=10000 | {
 		// The fewest.
 		min!: int & >=1 & <=10000
 		// The most. Those beyond the guarantee run on borrowed GPUs.
 		max!: int & >=1 & <=10000
 	}
-	// What the autoscaler holds steady, unless the trait autoscale takes its place.
+	// The autoscaler's metric and target. The trait autoscale replaces this.
 	scaleOn: {
 		// `cpu`, or the name of a metric of each pod in the custom metrics API.
 		metric: *"cpu" | =~"^[A-Za-z_][\\w:.-]*$"
@@ -22,7 +22,7 @@ package lib
 	}
 	// An HTTP path that answers once the model is loaded. Default: the port being open.
 	healthPath?: #UrlPath
-	// Checks of its own, each in place of the one on healthPath.
+	// Custom probes. Each replaces the default probe on healthPath.
 	probes?: {
 		// Passes once it has started. It is tried for at least startupTimeout.
 		startup?: #Probe

@@ -1,4 +1,4 @@
-description: Raw Kubernetes objects, for what no other type can say. They are stamped, admitted and gated like all others.
+description: Raw Kubernetes objects, for what no other type can describe. The gate checks them like all others.
 lifecycle: service
 otherLifecycles: [run]
 # A raw Job must not outrank other runs, so neither lifecycle gets the priority of services without a grant.

@@ -5,7 +5,7 @@ package schema
 	reason!: =~"\\S" & =~"^(?s).{1,1000}$" | error("must be a few words on why no other type will do, in up to 1,000 characters")
 	// The objects, of kinds in components/kinds.yaml. In any text, $(nameOf:NAME) is the rendered name of the one called NAME.
 	objects!: [...#Object]
-	// `run` for what runs once, such as a Job: each object's name then gains the run's, and references to it follow.
+	// `run` for what runs once, such as a Job. The run's name is then added to each object's name, and to references to it.
 	lifecycle: *"service" | "run"
 	// The most GPUs that any one pod asks for. Needed if there are pods; 0 runs them on hardware without GPUs.
 	gpus?: int & >=0 & <=100000

@@ -1,4 +1,4 @@
-description: Lets other tenants' pods in the same cluster call this service. It opens their way out as well as the way in.
+description: Lets other tenants' pods in the same cluster call this service. It opens both their egress and its ingress.
 appliesTo: [service]
 grant: true
 permits:

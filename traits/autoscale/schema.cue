@@ -27,7 +27,7 @@ import "gpuplane.dev/catalogue/lib"
 	latency?: {
 		// The target.
 		milliseconds!: int & >=1 & <=3600000
-		// The percentile that is held to it.
+		// The percentile that is compared with the target.
 		percentile: *95 | int & >=50 & <=99
 		// A histogram in seconds, without _bucket. Default for llm-service: the time to the first token.
 		metric?: #Metric

@@ -10,7 +10,7 @@ import "gpuplane.dev/catalogue/lib"
 		// A field within its value.
 		property?: =~"^[-.\\w]+$"
 	}
-	// A folder in which they appear as files, instead of as variables. Files follow the store, and variables do not.
+	// A folder in which they appear as files, instead of as variables. Only files are updated when the store changes.
 	path?: lib.#Path
 	// How often the store is read.
 	refresh: *"1h" | lib.#Duration

@@ -58,8 +58,8 @@ $defs:
     additionalProperties: false
     required: [label]
     properties:
-      label: {$ref: "#/$defs/labelKey", description: "The node label that names it. Kueue uses no node that lacks it."}
-      nodes: {type: integer, minimum: 1, description: "How many of these nodes the largest one has."}
+      label: {$ref: "#/$defs/labelKey", description: "The node label that names it. Kueue ignores nodes without this label."}
+      nodes: {type: integer, minimum: 1, description: "How many nodes the largest rack or block has."}
   nodeCounts: {type: object, additionalProperties: {$ref: "#/$defs/count"}}
   path:
     type: string
@@ -75,7 +75,7 @@ $defs:
       repository: {$ref: "#/$defs/url", description: "The git URL from which Argo CD reads this repository."}
       owners: {$ref: "#/$defs/owners", description: "Who reviews everything but the tenants' components."}
       registries:
-        description: Where images may come from. Whole path segments match.
+        description: Where images may come from. They are compared by whole path segments.
         type: array
         items:
           type: string
@@ -87,7 +87,7 @@ $defs:
         minProperties: 1
         propertyNames: {$ref: "#/$defs/shortName"}
         additionalProperties: {type: integer, minimum: -2147483648, maximum: 2147483647}
-      defaultPriority: {type: string, description: "The priority of runs that name none. Higher ones need a grant."}
+      defaultPriority: {type: string, description: "The priority of runs that do not set one. Higher priorities need a grant."}
       egress:
         description: Named places that tenants can be granted access to.
         type: object
@@ -99,7 +99,7 @@ $defs:
             cidrs: {$ref: "#/$defs/cidrs", description: "Address ranges. Give these or `namespace`."}
             except: {$ref: "#/$defs/cidrs", description: "Parts of `cidrs` that stay closed."}
             namespace: {$ref: "#/$defs/namespace", description: "A namespace of the same cluster."}
-            ports: {$ref: "#/$defs/ports", description: "TCP ports. Absent, all ports and protocols."}
+            ports: {$ref: "#/$defs/ports", description: "TCP ports. Default: all ports and protocols."}
       argocd:
         description: Where Argo CD runs.
         type: object
@@ -108,7 +108,7 @@ $defs:
           namespace: {$ref: "#/$defs/namespace", description: "Its namespace. Default: `argocd`."}
           settingsFrom:
             type: string
-            description: "The environment that carries its health checks. Default: the last to be promoted."
+            description: "The environment whose branch has its health checks. Default: the last in promotion order."
 
   Hardware:
     type: object
@@ -116,14 +116,14 @@ $defs:
     required: [node, nodeLabels]
     properties:
       resource:
-        description: The resource under which its nodes offer GPUs. Absent, it has none.
+        description: The resource under which its nodes offer GPUs. Leave it out for nodes without GPUs.
         type: string
         pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?/[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
         expected: an extended resource's name, such as nvidia.com/gpu
       gpuMemory: {$ref: "#/$defs/bytes", description: "The memory of one GPU."}
       model: {type: string, description: "The GPU's model, such as `a100-80gb`. MIG needs it."}
       slices:
-        description: What every GPU of its nodes is cut into. Each name is a Hardware to quotas and components.
+        description: What every GPU of its nodes is cut into. Quotas and components use each name like a Hardware's.
         type: object
         minProperties: 1
         propertyNames: {$ref: "#/$defs/shortName"}
@@ -135,19 +135,19 @@ $defs:
             perGpu: {type: integer, minimum: 1, maximum: 7, description: "Instances of that profile on each GPU."}
             timeSlicing: {$ref: "#/$defs/replicas", description: "Pods that take turns on each GPU or instance."}
             mps: {$ref: "#/$defs/replicas", description: "Pods that divide each GPU through MPS."}
-            pricePerHour: {type: number, minimum: 0, description: "Of one slice. Default: its part of the GPU's."}
+            pricePerHour: {type: number, minimum: 0, description: "For one slice. Default: its part of the GPU's price."}
       deviceClass:
         $ref: "#/$defs/objectName"
         description: Pods claim its GPUs from this DeviceClass, and the queues count them as `resource`.
       topology:
-        description: For a fixed pool. Kueue then admits work only where nodes can hold it. `{}` has nodes alone.
+        description: For a fixed pool. Kueue then admits work only if it fits on nodes. `{}` means no racks or blocks.
         type: object
         additionalProperties: false
         properties:
           block: {$ref: "#/$defs/level", description: "A group of racks."}
           rack: {$ref: "#/$defs/level", description: "A group of nodes."}
       autoscale:
-        description: For an autoscaled pool. Work starts once a ProvisioningRequest has brought all of its nodes.
+        description: For an autoscaled pool. Work starts once a ProvisioningRequest has provided all of its nodes.
         type: object
         additionalProperties: false
         properties:
@@ -155,21 +155,21 @@ $defs:
             $ref: "#/$defs/objectName"
             description: "Default: `best-effort-atomic-scale-up.autoscaling.x-k8s.io`."
           parameters:
-            description: For that class.
+            description: Parameters for the provisioning class.
             type: object
             maxProperties: 100
             additionalProperties: {type: string, maxLength: 255}
       node:
-        description: What pods can have of one node, after the system and DaemonSets have had theirs.
+        description: What one node has left for pods, after the system and DaemonSets.
         type: object
         additionalProperties: false
         required: [cpu, memory]
         properties:
-          gpus: {type: integer, minimum: 1, maximum: 10000, description: "Needed with `resource`."}
+          gpus: {type: integer, minimum: 1, maximum: 10000, description: "GPUs. Required if `resource` is set."}
           cpu: {$ref: "#/$defs/cpu", description: "Cores."}
           memory: {$ref: "#/$defs/bytes", description: "Memory."}
           resources:
-            description: Others, such as `ephemeral-storage` or RDMA devices. They come with each GPU in proportion.
+            description: Other resources, such as `ephemeral-storage` or RDMA devices. Each GPU comes with its share.
             type: object
             propertyNames:
               type: string
@@ -199,7 +199,7 @@ $defs:
             value: {$ref: "#/$defs/labelValue"}
             effect: {enum: [NoSchedule, PreferNoSchedule, NoExecute]}
       requiresTraits: {$ref: "#/$defs/names", description: "Traits that a component must list to run here."}
-      settings: {type: object, description: "Facts for types and traits to read, such as those of its RDMA network."}
+      settings: {type: object, description: "Settings for types and traits to read, such as those of its RDMA network."}
       pricePerHour: {type: number, minimum: 0, description: "The price of one GPU for an hour."}
 
   Cluster:
@@ -219,7 +219,7 @@ $defs:
         pattern: ^v?1\.(29|[3-9][0-9])(\.[0-9]+)?$
         expected: a version from 1.29 on, such as "1.34"
       nodes: {$ref: "#/$defs/nodeCounts", description: "How many nodes it has of each Hardware."}
-      unavailable: {$ref: "#/$defs/nodeCounts", description: "Nodes under repair. A shortfall only warns."}
+      unavailable: {$ref: "#/$defs/nodeCounts", description: "Nodes under repair. If too few are left, the gate only warns."}
       addons:
         description: "Operators that it has beyond Kueue: each a name, or `name: {settings}` for types and traits to read."
         type: array
@@ -237,12 +237,12 @@ $defs:
                 namespace: {$ref: "#/$defs/namespace", description: Where it runs.}
                 url: {$ref: "#/$defs/url", description: Where it answers queries.}
                 labels:
-                  description: Those by which it selects rules and PodMonitors.
+                  description: The labels by which it selects rules and PodMonitors.
                   type: object
                   propertyNames: {$ref: "#/$defs/labelKey"}
                   additionalProperties: {$ref: "#/$defs/labelValue"}
                 externalLabels:
-                  description: Those that this cluster's series have in a store that holds several clusters.
+                  description: The labels that mark this cluster's series, in a store for several clusters.
                   type: object
                   propertyNames: {type: string, pattern: '^[A-Za-z_][A-Za-z0-9_]*$', expected: a Prometheus label's name}
                   additionalProperties: {$ref: "#/$defs/text"}
@@ -283,7 +283,7 @@ $defs:
             expected: a duration such as 45m or 2h
       settingsFrom:
         type: string
-        description: "The environment that carries its operators' settings. Default: the last of those that use it."
+        description: "The environment whose branch has its operators' settings. Default: the last that uses the cluster."
 
   Department:
     type: object
@@ -300,17 +300,17 @@ $defs:
             type: object
             additionalProperties: false
             properties:
-              spare: {$ref: "#/$defs/count", description: "GPUs of its own, beside its members' guarantees."}
+              spare: {$ref: "#/$defs/count", description: "GPUs of its own, in addition to its members' guarantees."}
               borrow: {$ref: "#/$defs/count", description: "The most that its members together borrow from outside."}
-              lend: {$ref: "#/$defs/count", description: "The most that those outside may borrow of it."}
+              lend: {$ref: "#/$defs/count", description: "The most that tenants outside it may borrow from it."}
 
   Environment:
     type: object
     additionalProperties: false
     required: [clusters]
     properties:
-      clusters: {$ref: "#/$defs/names", minItems: 1, description: "Each Hardware may be in only one of them."}
-      promotesFrom: {type: string, description: "The environment before it. Absent, it follows the main branch."}
+      clusters: {$ref: "#/$defs/names", minItems: 1, description: "Its clusters. Each Hardware may be in only one of them."}
+      promotesFrom: {type: string, description: "The previous environment. Without it, this one follows the main branch."}
       approval:
         description: With `pull-request`, releases go to a proposal branch for a person to merge.
         enum: [none, pull-request]
@@ -339,7 +339,7 @@ $defs:
         type: array
         uniqueItems: true
         items: {type: string, pattern: '^\S([^\x00-\x1f]*\S)?$', expected: "a group's name, on one line"}
-      costCenter: {$ref: "#/$defs/labelValue", description: "Stamped on its objects as `cost/center`."}
+      costCenter: {$ref: "#/$defs/labelValue", description: "Set on its objects as the label `cost/center`."}
       quota:
         description: "By environment, then Hardware: a number of GPUs, or the fields below."
         type: object
@@ -351,10 +351,10 @@ $defs:
             maximum: 1000000
             additionalProperties: false
             properties:
-              gpus: {$ref: "#/$defs/count", description: "Guaranteed GPUs. What is lent is reclaimed."}
-              borrow: {$ref: "#/$defs/count", description: "The most that it may borrow. Absent, unlimited."}
-              lend: {$ref: "#/$defs/count", description: "The most that others may borrow of it. Absent, all."}
-              default: {type: boolean, description: "Used by components that name no hardware."}
+              gpus: {$ref: "#/$defs/count", description: "Guaranteed GPUs. Lent ones are taken back when needed."}
+              borrow: {$ref: "#/$defs/count", description: "The most that it may borrow. Default: no limit."}
+              lend: {$ref: "#/$defs/count", description: "The most that others may borrow from it. Default: all."}
+              default: {type: boolean, description: "Whether components that name no hardware use this one."}
               cpu: {$ref: "#/$defs/cpu", description: "Guaranteed cores, on hardware without GPUs."}
               memory: {$ref: "#/$defs/bytes", description: "Guaranteed memory, on hardware without GPUs."}
       department: {type: string, description: "The Department within whose limits it borrows and lends."}
@@ -366,7 +366,7 @@ $defs:
       types: {$ref: "#/$defs/names", description: "The types that it is granted, of those that need a grant."}
       priorities: {$ref: "#/$defs/names", description: "The priorities above the default that it is granted."}
       egress: {$ref: "#/$defs/names", description: "The Platform's egress targets that its pods may reach."}
-      storage: {$ref: "#/$defs/bytes", description: "The cap on its volumes in each environment. Absent, none."}
+      storage: {$ref: "#/$defs/bytes", description: "The cap on its volumes in each environment. Default: no storage."}
       namespaces:
         description: "Existing namespaces to adopt, by environment. Default: `TENANT-ENV`."
         type: object
@@ -375,7 +375,7 @@ $defs:
         description: "Its namespaces' Pod Security level. Default: `restricted`."
         enum: [restricted, baseline, privileged]
       openNetwork:
-        description: By environment, the directions in which all traffic is allowed while default-deny is eased in.
+        description: By environment, the directions in which all traffic is allowed, for a gradual move to default-deny.
         type: object
         additionalProperties: {type: array, uniqueItems: true, items: {enum: [ingress, egress]}}
       imagePullSecrets:
@@ -397,12 +397,12 @@ $defs:
     additionalProperties: false
     required: [rule, tenant, reason, expires]
     properties:
-      rule: {type: string, description: "The policy rule to lift. It must declare itself waivable."}
-      tenant: {type: string, description: "For whom."}
-      component: {$ref: "#/$defs/name", description: "Narrows it to one component."}
+      rule: {type: string, description: "The policy rule to waive. It must declare itself waivable."}
+      tenant: {type: string, description: "The tenant that gets the exception."}
+      component: {$ref: "#/$defs/name", description: "Limits the waiver to one component."}
       reason: {$ref: "#/$defs/text", description: "Why, for reviewers."}
       expires:
-        description: The last day on which it holds, in UTC.
+        description: The last day on which it applies, in UTC.
         type: string
         format: date
         pattern: ^[1-9]
