@@ -18,7 +18,7 @@ render: $(VENV)/.runtime
 # These tests write and delete many small files, which is quicker in memory. Some of the files are programs.
 quick: export TMPDIR ?= $(shell grep -s ' /dev/shm ' /proc/mounts | grep -qv noexec && echo /dev/shm || echo /tmp)
 quick: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses $(WORKERS) --no-loadscope-reorder -m "not server and not slow" $(ARGS)
+	$(BIN)/pytest --numprocesses auto --no-loadscope-reorder -m "not server and not slow" $(ARGS)
 
 # Some tests mostly wait for servers, so even two cores keep three workers busy. tests/conftest.py deals them out.
 test: lint

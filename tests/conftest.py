@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
@@ -83,6 +85,11 @@ def pytest_collection_modifyitems(items):
         return (_group(item.nodeid) in _SHARING[2:]) - item.nodeid.startswith(_FIRST)
 
     items.sort(key=rank)
+
+
+def pytest_collection_finish():
+    """Keeps the collector, here and in every fork, from visiting all that has been imported."""
+    gc.freeze()
 
 
 @pytest.hookimpl(optionalhook=True)

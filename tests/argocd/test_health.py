@@ -11,6 +11,8 @@ from tests.testbed.client import ref
 from tests.testbed.kueue import API
 from tests.testbed.programs import program
 
+pytestmark = pytest.mark.slow
+
 API_VERSIONS = {kind["kind"]: kind["apiVersion"] for kind in KINDS}
 
 

@@ -160,6 +160,7 @@ def test_every_command_is_covered():
 
 
 @pytest.mark.parametrize("command", USES)
+@pytest.mark.slow
 def test_a_command_works_and_keeps_what_is_published(command, old, before):
     added = USES[command](old)
     assert_kept(before, old, added or ())

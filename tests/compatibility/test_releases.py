@@ -3,12 +3,15 @@
 import json
 import re
 
+import pytest
 import yaml
 
 from gpuplane.load.shipped import shipped_files
 from tests.compatibility.stored import PROPOSAL, WAITING, assert_kept, release_everywhere, upgrade
 from tests.release.small import ENVS, change_templates
 from tests.support.repo import PROJECT
+
+pytestmark = pytest.mark.slow
 
 
 def fields_of(release):

@@ -80,6 +80,7 @@ def released(_released, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", SCRIPTED)
+@pytest.mark.slow
 def test_a_pages_code_blocks_run_in_their_order(page, released, monkeypatch):
     kueue_objects = blocks("docs/import.md", "yaml")[0]
     released.write("kueue/queues.yaml", kueue_objects)
@@ -96,6 +97,7 @@ def test_a_pages_code_blocks_run_in_their_order(page, released, monkeypatch):
 
 
 @pytest.mark.parametrize("mention", MENTIONS)
+@pytest.mark.slow
 def test_a_command_in_running_text_exists_and_runs(mention, request, tmp_path, monkeypatch):
     words = mention.split()
     named = [leaf for name, leaf in COMMANDS.items() if f"{mention} ".startswith(f"{name} ")]

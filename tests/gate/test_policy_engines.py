@@ -63,6 +63,7 @@ def mixed(tmp_path_factory):
     return repo, repo.check()
 
 
+@pytest.mark.slow
 def test_conftest_passes_what_the_gate_passes_but_not_without_the_data(repo):
     assert repo.render().code == 0
     for env in ("dev", "staging", "prod"):
@@ -73,6 +74,7 @@ def test_conftest_passes_what_the_gate_passes_but_not_without_the_data(repo):
     assert len(refused) == len(list(repo.out.glob("staging/**/*.yaml")))
 
 
+@pytest.mark.slow
 def test_conftest_refuses_what_the_gate_refuses(mixed):
     repo, gate = mixed
     built = check(repo.root, ["prod"], date.today(), with_files=True)

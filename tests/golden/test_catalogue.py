@@ -94,6 +94,7 @@ def test_a_refused_example_is_refused_as_its_comment_says(refused, example):
     assert_as_marked(*refused, f"tenants/{name_of(example)}/")
 
 
+@pytest.mark.slow
 def test_the_reference_jsonnet_renders_the_same(accepted, repo, monkeypatch, tmp_path):
     used = tmp_path / "used"
 

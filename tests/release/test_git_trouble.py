@@ -7,6 +7,8 @@ import pytest
 from tests.release.small import add_run, add_service, change_templates, publish, runs
 from tests.support.git import git
 
+pytestmark = pytest.mark.slow
+
 COMMANDS = ["publish dev", "promote staging", "rollback dev", "history", "verify dev"]
 WITH_BASE = ["plan --base main", "check --base main"]
 

@@ -9,16 +9,19 @@ import sys
 import textwrap
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import yaml
 
-from gpuplane.cli.main import main
+from gpuplane.cli import main as cli
 
 PROJECT = Path(__file__).parents[2]
 CATALOGUE = ("components", "traits", "policies")
 SOURCES = ("platform", "environments", "tenants")
+
+# Parsing does not change the parser, so the commands that run in this process can share one.
+cli.parser = cache(cli.parser)
 
 
 def document(kind, name, spec):
@@ -136,7 +139,7 @@ class Repo:
     def run(self, *arguments):
         with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
             try:
-                code = main(["--repo", str(self.root), *map(str, arguments)])
+                code = cli.main(["--repo", str(self.root), *map(str, arguments)])
             except SystemExit as misuse:
                 code = misuse.code
         return Result(code, out.getvalue(), err.getvalue())

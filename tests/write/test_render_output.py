@@ -17,6 +17,7 @@ def example(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("seed", "locale"), [("1", "C"), ("2", "C.UTF-8"), ("3", "tr_TR.ISO-8859-9")])
+@pytest.mark.slow
 def test_hash_seeds_and_locales_change_no_byte(repo, example, seed, locale):
     repo.edit("tenants/nlp/chat.yaml", "spec:", "spec:  # İstanbul 東京")
     variables = {"PYTHONHASHSEED": seed, "LC_ALL": locale, "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

@@ -28,6 +28,7 @@ def test_opa_is_content(arguments):
     run(engine("opa"), *arguments.split())
 
 
+@pytest.mark.slow
 def test_regal_is_content():
     run(program("regal"), "lint")
 
