@@ -15,11 +15,16 @@ def working_files(repo):
     return {path: text for path, text in files_below(repo.root).items() if not path.startswith(".git/")}
 
 
-@pytest.fixture
-def started(tmp_path):
-    repo = Repo(tmp_path / "my platform")
+@pytest.fixture(scope="module")
+def _started(tmp_path_factory):
+    repo = Repo(tmp_path_factory.mktemp("started") / "my platform")
     assert repo.run("init").code == 0
     return GitRepo.of(repo)
+
+
+@pytest.fixture
+def started(_started, tmp_path):
+    return _started.copy(tmp_path, _started.root.name)
 
 
 @pytest.fixture

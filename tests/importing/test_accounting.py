@@ -72,6 +72,7 @@ def outcome(blank, objects):
     return result.files, result.proposal.notes
 
 
+@pytest.mark.slow
 def test_changing_any_value_changes_the_sources_or_the_report(blank):
     before = outcome(blank, EVERYTHING)
     assert not isinstance(before, str)
@@ -115,6 +116,7 @@ def test_what_the_server_adds_changes_nothing(blank):
     assert outcome(blank, served) == outcome(blank, EVERYTHING)
 
 
+@pytest.mark.slow
 def test_damaged_input_is_imported_or_refused_with_its_file(blank):
     rng, objects, refusals = random.Random(6), [*EVERYTHING, NODE], 0
     paths = [path for path, _ in descend(objects)]

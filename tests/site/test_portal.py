@@ -180,6 +180,7 @@ def test_no_value_or_address_is_shown(portal):
         assert text.encode() not in everything
 
 
+@pytest.mark.slow
 def test_another_process_writes_the_same_bytes(portal, tmp_path):
     out = tmp_path / portal.out.name
     command = [sys.executable, "-c", WRITE, portal.repo.root, out, str(portal.day)]

@@ -46,9 +46,9 @@ class GitRepo(Repo):
         result._introduce()
         return result
 
-    def copy(self, folder):
+    def copy(self, folder, name="repo"):
         """The repository and its remote as they are now, so that tests can share their set-up."""
-        result = GitRepo(folder / "repo", folder / "remote.git")
+        result = GitRepo(folder / name, folder / "remote.git")
         shutil.copytree(self.root, result.root, copy_function=shutil.copyfile)
         shutil.copytree(self.remote, result.remote, copy_function=shutil.copyfile)
         result.git("remote", "set-url", "origin", result.remote)

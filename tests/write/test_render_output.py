@@ -43,6 +43,7 @@ def test_the_order_names_and_encodings_of_files_change_no_byte(repo, example, mo
     assert repo.render().files == example
 
 
+@pytest.mark.slow
 def test_forked_workers_change_no_byte_and_no_finding(repo, example, monkeypatch):
     monkeypatch.setattr("gpuplane.pipeline.dividing._SMALLEST_BATCH", 1)
     for module in ("pipeline.dividing", "engines.parallel"):

@@ -287,6 +287,7 @@ def sample(generator, value):
     return [sample(generator, content)] if kind == "list" else {"key": sample(generator, content)}
 
 
+@pytest.mark.slow
 def test_layout_changes_nothing_and_the_schema_accepts_what_cue_accepts():
     generator, cases = random.Random(1), []
     for _ in range(40):
