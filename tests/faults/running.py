@@ -5,7 +5,6 @@ import resource
 import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ import pytest
 
 from tests.support.catalogue import add_trait, add_type
 from tests.support.repo import Result
+from tests.testbed.processes import wait_for
 
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="processes are found through /proc")
 
@@ -89,24 +89,16 @@ class Running:
                     and os.getpgid(each.pid) not in (self.process.pid, each.pid)
                 ]
 
-        return until(matching)[0]
+        return wait_for(f"a busy process with {word}", matching, timeout=PATIENCE_SECONDS)[0]
 
     def finish(self):
         """Waits for the end, and demands that nothing is left."""
         out, err = self.process.communicate(timeout=PATIENCE_SECONDS)
-        until(lambda: not self.processes())
+        wait_for("its processes to end", lambda: not self.processes(), seen=self.processes)
         assert list(self.scratch.iterdir()) == []
         assert "Traceback" not in err
         assert "fault in gpuplane" not in err
         return Result(self.process.returncode, out, err)
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
 
 
 def _cap():

@@ -17,10 +17,11 @@ from gpuplane.engines import parallel
 from gpuplane.engines.processes import in_forks
 from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.write.folder import write_environments
-from tests.faults.running import endless, needs_linux, started, until
+from tests.faults.running import endless, needs_linux, started
 from tests.support.repo import document, files_below
+from tests.testbed.processes import wait_for
 
-pytestmark = needs_linux
+pytestmark = [pytest.mark.slow, needs_linux]
 
 AT_WORK = {"contract": "batch.cue", "template": sys.executable, "policy": "gpuplane_driver"}
 """What the arguments of the process that evaluates each hold."""
@@ -156,7 +157,10 @@ def test_a_render_waits_for_one_that_is_writing(lab):
     writer = os.open(lab.out, os.O_RDONLY)
     fcntl.flock(writer, fcntl.LOCK_EX)
     with rendering(lab) as running:
-        until(lambda: re.search(rf"-> FLOCK .* {running.process.pid} ", Path("/proc/locks").read_text()))
+        wait_for(
+            "the lock",
+            lambda: re.search(rf"-> FLOCK .* {running.process.pid} ", Path("/proc/locks").read_text()),
+        )
         assert files_below(lab.out) == {}
         os.close(writer)
         assert running.finish().code == 0

@@ -21,6 +21,8 @@ from tests.release.small import (
 )
 from tests.support.git import GitRepo
 
+pytestmark = pytest.mark.slow
+
 NLP = "tenants/nlp/tenant.yaml"
 TENANTS = ("nlp", "vision", "speech", "ads")
 NOSY = """package main

@@ -2,7 +2,7 @@
 # title: KServe adds nothing unseen
 # description: >-
 #   An InferenceService runs as a plain Deployment, which Kueue queues, with no route of its own, and with nothing
-#   that has KServe add containers or resources after the gate has judged its pods.
+#   that has KServe add containers or resources after the gate has checked its pods.
 # custom:
 #   fix: >-
 #     Remove the annotation or field that the finding names.

@@ -2,8 +2,8 @@
 # title: The network is closed by default
 # description: >-
 #   The NetworkPolicy default-deny closes every pod in both directions. Others open only the namespace itself,
-#   DNS and the egress that the tenant has been granted. A component's own may also open stated ports of its pods
-#   to the add-ons and tenants that its type or traits permit, and those tenants' way out to them.
+#   DNS and the egress that the tenant has been granted. A component's own may also open listed ports of its pods
+#   to the add-ons and tenants that its type or traits permit, and those tenants' egress to those ports.
 #   A tenant's openNetwork lifts this for the directions that it lists.
 # custom:
 #   fix: >-
