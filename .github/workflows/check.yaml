@@ -54,7 +54,7 @@ jobs:
     permissions:
       pull-requests: write # to comment
     steps:
-      - name: Keep one comment up to date
+      - name: Post or update the plan comment
         env:
           GH_TOKEN: ${{ github.token }}
           MARKER: <!-- gpuplane plan -->

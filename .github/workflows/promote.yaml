@@ -9,11 +9,11 @@ on:
         type: string
         required: true
       tenant:
-        description: Only this tenant's components
+        description: Promote only this tenant's components
         type: string
         default: ""
       platform:
-        description: Only what the platform team reviews
+        description: Promote only the platform, and no components
         type: boolean
         default: false
       dry-run:

@@ -10,7 +10,7 @@ on:
         type: string
         required: true
       resume:
-        description: End the hold that a rollback began
+        description: Resume publishing after a rollback paused it
         type: boolean
         default: false
       dry-run:
@@ -41,7 +41,7 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - uses: ./.github/actions/install
-      - name: Find those that follow main
+      - name: Find the environments that follow main
         id: find
         run: |
           gpuplane history --names --format json |

@@ -15,7 +15,7 @@ on:
         type: string
         default: ""
       flag:
-        description: One more flag of the command
+        description: An extra flag to pass to the command
         type: string
         default: ""
       dry-run:

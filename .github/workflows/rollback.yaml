@@ -9,7 +9,7 @@ on:
         type: string
         required: true
       tenant:
-        description: Only this tenant's components
+        description: Roll back only this tenant's components
         type: string
         default: ""
       dry-run:

@@ -31,7 +31,7 @@ jobs:
       publish: ${{ steps.pages.outputs.publish }}
     steps:
       # A private repository's Pages site is open to everyone, unless the plan has access control and it is on.
-      - name: Hold the settings of Pages against GPUPLANE_PAGES
+      - name: Compare the Pages settings with GPUPLANE_PAGES
         id: pages
         env:
           GH_TOKEN: ${{ github.token }}

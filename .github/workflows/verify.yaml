@@ -62,7 +62,7 @@ jobs:
     permissions:
       statuses: write # to report on the proposal
     steps:
-      # A status belongs to a commit, whatever its pull request's base, so its name holds the environment.
+      # A status belongs to a commit, whatever its pull request's base, so its name includes the environment.
       - name: Set the commit's status
         env:
           GH_TOKEN: ${{ github.token }}

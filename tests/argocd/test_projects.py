@@ -37,7 +37,7 @@ def test_an_add_on_that_a_published_run_uses_must_stay(repo, tmp_path):
     assert (finding["rule"], finding["file"]) == ("in-use", PLATFORM)
     assert (
         finding["message"]
-        == "this takes away the add-on jobset, which the published run vision/gang uses in dev"
+        == "this change removes the add-on jobset, which the published run vision/gang uses in dev"
     )
 
 

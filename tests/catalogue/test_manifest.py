@@ -174,7 +174,7 @@ def test_a_fault_is_reported_at_its_own_line(lab):
     podless = "traits: [topology: {within: rack}] # error[invalid-value]: runs no pods"
     add(lab, "podless", manifest(raw("v1", "ConfigMap", ""), head=podless))
     muddled = manifest(job(container="env: {A: b}"))
-    add(lab, "muddled", muddled.replace("objects:", "objects: # error[schema]: where another belongs"))
+    add(lab, "muddled", muddled.replace("objects:", "objects: # error[schema]: has the wrong type"))
     selector = "selector: {matchLabels: {a: b}} # error[schema]: does not match"
     astray = raw(
         "apps/v1", "Deployment", f"spec:\n  template: {POD.replace('Never', 'Always')}\n  {selector}"
@@ -226,7 +226,7 @@ PODS = [
     (8, ray(ENDS)),
 ]
 HIDING = [
-    [f"{TRAINJOB} {UNJUDGED}: no TrainingRuntime of the same component"],
+    [f"{TRAINJOB} {UNJUDGED}: not a TrainingRuntime of the same component"],
     [RUNTIME, f"{TRAINJOB}\n  trainer: {{numNodes: 99}} {UNJUDGED}"],
     [f"{RUNTIME}\n  mlPolicy: {{numNodes: 99}} {UNJUDGED}"],
     [f"{PYTORCH}\n  elasticPolicy: {{maxReplicas: 99}} {UNJUDGED}"],

@@ -82,7 +82,7 @@ def test_junit_is_xml_in_which_markup_is_text(hostile):
     [
         (["check", "--env", "prd"], "did you mean prod?"),
         (["check", "--format", "xml"], "invalid choice"),
-        (["check", "--repo", "nowhere"], "holds no platform/"),
+        (["check", "--repo", "nowhere"], "has no platform/"),
         (["render"], "--out"),
         (["render", "--out", "tenants/out"], "inside tenants/"),
     ],

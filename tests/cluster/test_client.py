@@ -164,9 +164,7 @@ def test_an_address_without_a_scheme_is_https(equipped, client_at):
 
 @pytest.mark.parametrize("token", ["hunter\n2", "hunter…2"])
 def test_a_damaged_token_is_never_quoted(client_at, token):
-    with pytest.raises(
-        OutsideError, match=r"^the token of context onprem has a character that no token can have$"
-    ):
+    with pytest.raises(OutsideError, match=r"^the token of context onprem has an invalid character$"):
         client_at(unused_url(), {"token": token}).api_versions()
 
 
@@ -264,7 +262,7 @@ def test_the_current_context_serves_one_cluster_and_says_so(platform, config, ca
     with caplog.at_level(logging.INFO, "gpuplane"):
         assert contexts(platform, path, "dev") == {"onprem": "mine"}
     assert "current context, mine, for cluster onprem" in caplog.text
-    with pytest.raises(UsageError, match="known to be cluster cloud's"):
+    with pytest.raises(UsageError, match="matches cluster cloud"):
         contexts(platform, path)
     with pytest.raises(UsageError, match="--context needs --cluster"):
         contexts(platform, path, context="mine")
@@ -274,7 +272,7 @@ def test_one_server_never_stands_for_two_clusters(platform, config):
     path = config(dict.fromkeys(("onprem", "cloud"), unused_url()))
     with pytest.raises(UsageError, match="lead to the same server"):
         contexts(platform, path)
-    with pytest.raises(UsageError, match="the current one is cluster cloud's"):
+    with pytest.raises(UsageError, match="the current one belongs to cluster cloud"):
         contexts(platform, config({"cloud": unused_url()}, current="cloud"), "dev")
 
 

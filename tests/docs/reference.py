@@ -62,8 +62,8 @@ def command_blocks(table):
     yield table(("Command, linked to its guide", "Does"), summaries)
     yield (
         "`gpuplane --version` prints the version. Every command has `--help`, with examples, and `--repo DIR`, whose\n"
-        "default is the nearest folder, upwards, that holds `platform/`. All but `completion` have `--format`,\n"
-        "which is `text` or `json` unless more are listed."
+        "default is the nearest folder, from here upwards, that contains `platform/`. All but `completion` have\n"
+        "`--format`, which is `text` or `json` unless more are listed."
     )
     for name, leaf in commands.items():
         if rows := list(argument_rows(leaf)):

@@ -97,7 +97,7 @@ class Running:
         wait_for("its processes to end", lambda: not self.processes(), seen=self.processes)
         assert list(self.scratch.iterdir()) == []
         assert "Traceback" not in err
-        assert "fault in gpuplane" not in err
+        assert "bug in gpuplane" not in err
         return Result(self.process.returncode, out, err)
 
 

@@ -85,4 +85,4 @@ def test_a_program_that_answers_nothing_is_no_pass(lab, tmp_path, name):
     result = lab.spawn("check", PATH=str(folder))
     assert (result.code, result.out) == (3, "")
     assert name in result.err
-    assert "fault in gpuplane" not in result.err
+    assert "bug in gpuplane" not in result.err

@@ -85,7 +85,7 @@ def test_a_folder_with_other_files_than_objects(empty, tmp_path):
     (folder / "kustomization.yaml").write_text("resources: [queues.json]\n")
     result = empty.run("import", folder)
     assert result.code == 0, result.err
-    assert "kustomization.yaml (document 1)\n    it is no Kubernetes object" in result.out
+    assert "kustomization.yaml (document 1)\n    it is not a Kubernetes object" in result.out
 
 
 def test_misuse(repo):

@@ -16,7 +16,7 @@ WITH_BASE = ["plan --base main", "check --base main"]
 def assert_fails(result, code, words):
     assert (result.code, result.out) == (code, ""), result.err
     assert words in result.err
-    assert "fault in gpuplane" not in result.err
+    assert "bug in gpuplane" not in result.err
 
 
 def assert_stuck(repo, command, code, words):
@@ -127,8 +127,8 @@ def test_an_empty_value_or_a_second_tenant_is_misuse(live):
     for arguments, words in (
         (("verify", "dev", "--ref", ""), "--ref: it is empty"),
         (("render", "--out", ""), "--out: it is empty"),
-        (("promote", "staging", "--tenant", "nlp", "--tenant", "vision"), "--tenant: give one"),
-        (("rollback", "dev", "--tenant", "nlp", "--tenant", "vision"), "--tenant: give one"),
+        (("promote", "staging", "--tenant", "nlp", "--tenant", "vision"), "--tenant: give only one"),
+        (("rollback", "dev", "--tenant", "nlp", "--tenant", "vision"), "--tenant: give only one"),
     ):
         assert_fails(live.run(*arguments), 2, words)
 
@@ -201,7 +201,7 @@ def test_a_release_file_that_cannot_be_used(ahead, words):
 def test_reverting_the_damage_is_enough(ahead):
     text = ahead.files_at("env/dev")["release.yaml"]
     ahead.edit_branch("env/dev", {"release.yaml": ahead.files_at("env/staging")["release.yaml"]})
-    assert_stuck(ahead, "publish dev", 3, "it is that of staging")
+    assert_stuck(ahead, "publish dev", 3, "it belongs to staging")
     ahead.edit_branch("env/dev", {"release.yaml": text})
     assert ahead.report("verify", "dev")["findings"] == []
     assert ahead.report("publish", "dev")["status"] == "published"

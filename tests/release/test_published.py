@@ -164,7 +164,7 @@ def test_taking_away_what_a_run_uses_moves_nothing(live, what):
     before = live.tips()["remote"]["env/dev"]
     outcome = publish(live, code=1)
     [finding] = (each for each in outcome["findings"] if "nlp/train uses" in each["message"])
-    assert finding["message"] == f"this takes away {what}, which the published run nlp/train uses in dev"
+    assert finding["message"] == f"this change removes {what}, which the published run nlp/train uses in dev"
     assert (finding["rule"], finding["file"], finding["help"]) == (
         "in-use",
         file,
@@ -189,7 +189,7 @@ def test_an_operator_that_a_published_run_lets_in_cannot_move(live):
     assert (finding["rule"], finding["file"], finding["message"]) == (
         "in-use",
         PLATFORM,
-        "this takes away the add-on kuberay in namespace ray, which the published run vision/tune uses in dev",
+        "this change removes the add-on kuberay in namespace ray, which the published run vision/tune uses in dev",
     )
 
 
@@ -198,7 +198,7 @@ def test_advice_on_a_published_run_says_that_following_it_ends_the_run(live):
     [finding] = live.check("--env", "dev").findings
     assert (finding["rule"], finding["severity"]) == ("quota-exceeded", "warning")
     assert finding["help"].startswith(
-        "this run stays as published, and editing it would end it and start another; for the next: nlp has 2"
+        "this run stays as published, and editing it would end it and start another; for the next run: nlp has 2"
     )
 
 

@@ -100,7 +100,7 @@ def test_gpus_that_another_environment_has_not_given_up_yet_warn(live):
     live.merge()
     [warning] = live.report("publish", "dev")["findings"]
     assert (warning["rule"], warning["severity"]) == ("over-published", "warning")
-    assert "52 h100 GPUs are promised in main, which has 48" in warning["message"]
+    assert "52 h100 GPUs are guaranteed in main, which has 48" in warning["message"]
     assert warning["help"].endswith("dev 36, staging 16")
     assert live.report("promote", "staging")["findings"] == []
 
@@ -230,7 +230,7 @@ def test_sources_below_the_top_of_the_repository(fresh, tmp_path):
         ("rollback dev", 1, "no earlier release"),
         ("rollback prod", 1, "has not been published"),
         ("promote prod --tenant nlp", 1, "Promote with --platform first"),
-        ("verify prod", 1, "holds no release"),
+        ("verify prod", 1, "has no release"),
     ],
 )
 def test_what_cannot_be_done_says_what_can(live, arguments, code, words):

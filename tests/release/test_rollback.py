@@ -26,13 +26,13 @@ def test_runs_and_volumes_stay_and_publishing_is_held_until_resumed(live):
     assert live.workloads("dev", "nlp") == second | {"chat": first}
     assert live.workloads("dev", "vision") == {}
     assert live.report("verify", "dev")["findings"] == []
-    assert "held by a rollback" in live.run("history", "dev").out
+    assert "paused by a rollback" in live.run("history", "dev").out
 
     before = live.tips()
     result = live.run("publish", "dev", "--push")
     assert (result.code, "--resume" in result.err, live.tips()) == (1, True, before)
     refusal = live.report("publish", "dev", code=1)
-    assert (refusal["status"], "held by a rollback" in refusal["error"]) == ("refused", True)
+    assert (refusal["status"], "paused by a rollback" in refusal["error"]) == ("refused", True)
     live.report("publish", "dev", "--resume")
     assert live.workloads("dev", "nlp") == second
     assert not {"held", "newest"} & {*live.release("dev"), *live.release("dev")["tenants"]["nlp"]}

@@ -122,7 +122,7 @@ def test_a_change_goes_from_pull_request_to_prod_and_is_rolled_back(platform, gi
     platform.merge()
     held = github.trigger("publish.yaml", "push")
     assert (held.failed, served(platform, "dev")) == (["publish dev"], "v1")
-    assert "held by a rollback" in held.log
+    assert "paused by a rollback" in held.log
     passed(github.dispatch("publish.yaml", environment="dev", resume=True))
     assert served(platform, "dev") == "v3"
     assert platform.git("--git-dir", platform.remote, "log", "-1", "--format=%an", "env/dev") == "ada"

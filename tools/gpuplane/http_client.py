@@ -124,7 +124,7 @@ class Server:
             case exceptions.SSLError():
                 return f"TLS failed ({error})", self._hints.tls
             case exceptions.LocationValueError():
-                return "that is no valid address", ""
+                return "that is not a valid address", ""
             case exceptions.ProxyError():
                 return "the proxy failed", ""
         return "the connection broke", ""
@@ -148,7 +148,7 @@ def bearer(variable: str) -> Headers:
     """Returns the header for the token in an environment variable, if it is set. Errors never quote the token."""
     token = os.environ.get(variable, "").strip()
     if token and not _VISIBLE.fullmatch(token):
-        raise UsageError(f"{variable} must hold the token alone, without spaces")
+        raise UsageError(f"{variable} must contain only the token, without spaces")
     return [("Authorization", f"Bearer {token}")] if token else []
 
 

@@ -99,7 +99,7 @@ def test_no_answer_ends_it(platform):
         ("--by team", "'team' is not one of tenant, cost-center"),
         ("--env prd", "did you mean prod?"),
         ("--cluster mian", "did you mean main?"),
-        ("--env dev --cluster edge", "no cluster with GPUs"),
+        ("--env dev --cluster edge", "no cluster that has GPUs"),
         ("", "the address of edge's Prometheus is not known"),
     ],
 )

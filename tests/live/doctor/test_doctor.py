@@ -279,9 +279,7 @@ def test_declarations_that_the_cluster_does_not_bear_out(clinic):
             ("kueue-settings", CLUSTER, "kueue:", "other.example.com as example.com/claimed-gpu"),
             ("operator-settings", "platform/cut.yaml", "slices:", "spec.mig.strategy: mixed"),
         )
-    assert (
-        "not checked[kinds]: no kind is known by which to tell whether home-made" in clinic.run("doctor").out
-    )
+    assert "not checked[kinds]: home-made has no known kind" in clinic.run("doctor").out
 
 
 def test_nodes_under_repair_are_no_finding(clinic):

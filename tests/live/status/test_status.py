@@ -38,7 +38,7 @@ STATES = {
     ),
     "vision/third": ("queued", "quota-in-use", "in use by hog"),
     "owner/mine": ("queued", "lent-out", "the quota is lent out;"),
-    "frozen/held": ("queued", "queue-inactive", "on hold"),
+    "frozen/held": ("queued", "queue-inactive", "is held"),
     "owner/returning": ("queued", "lent-out", "being taken back"),
     "stuck/drained": ("queued", "queue-inactive", "is inactive"),
     "bare/early": ("queued", "queue-inactive", "does not exist yet"),

@@ -61,7 +61,7 @@ def test_every_kind_of_consequence_in_all_three_formats(live):
         "! nlp/eval: the run eval-HASH stops and is replaced by eval-HASH on 4 h100 GPUs",
         "! nlp/sweep: the run sweep-HASH on 1 h100 GPU stops, if it has not finished",
         f"! nlp/train: the run {TRAIN} may be preempted: "
-        "the smaller guarantee of h100 no longer holds all of the tenant's work",
+        "the smaller h100 guarantee no longer covers all of the tenant's work",
         "- vision: what its components ask for goes from 5 to 7 h100 GPUs (+2, +5.00 an hour)",
         "! vision/api: the service rolls with downtime: its old pod must go before the new one can start",
         "! vision/old: the volume of 50Gi is left behind in vision-dev with its data, "
@@ -103,7 +103,7 @@ CASES = {
     "renamed component": (
         rename_run,
         [
-            "! nlp/learn: it is train renamed, and runs again from the start as learn-1c4cb387 on 2 h100 GPUs",
+            "! nlp/learn: train is renamed, so it runs again from the start as learn-1c4cb387 on 2 h100 GPUs",
             f"! nlp/train: the run {TRAIN} on 2 h100 GPUs stops, if it has not finished",
         ],
     ),
@@ -121,12 +121,12 @@ CASES = {
             "- vision: what its components ask for goes from 1 to 9 h100 GPUs (+8, +20.00 an hour)",
             "- vision/urgent: the run urgent-HASH on 8 h100 GPUs starts",
             "! vision/detect: the run detect-HASH may be preempted: "
-            "urgent has a higher priority, and the guarantee of h100 does not hold both",
+            "urgent has a higher priority, and the h100 guarantee does not cover both",
         ],
     ),
     "larger volume": (
         lambda repo: add_volume(repo, "nlp", "data", "20Gi"),
-        ["- nlp/data: the volume of 10Gi becomes one of 20Gi"],
+        ["- nlp/data: the volume of 10Gi becomes a volume of 20Gi"],
     ),
     "price": (
         lambda repo: repo.set(HARDWARE, "h100", pricePerHour=3),
@@ -183,7 +183,7 @@ def test_new_values_of_priorities_name_the_runs_that_are_overtaken(live):
     live.set("tenants/vision/tenant.yaml", "vision", priorities=["high", "low"])
     assert lines(each for each in consequences(live) if each["kind"] == "run-exposed") == [
         "! vision/detect: the run detect-HASH may be preempted: "
-        "filler has a higher priority, and the guarantee of h100 does not hold both"
+        "filler has a higher priority, and the h100 guarantee does not cover both"
     ]
 
 
@@ -234,7 +234,7 @@ def test_schedules_canaries_and_a_change_of_kind_are_not_taken_for_rolls(live):
         "- vision/edited: the schedule changes: a run in progress goes on, and its next run is on 1 h100 GPU",
         "! vision/removed: the schedule is removed, and a run in progress stops",
         "! vision/edited: a run of edited may be preempted: "
-        "the smaller guarantee of h100 no longer holds all of the tenant's work",
+        "the smaller h100 guarantee no longer covers all of the tenant's work",
     ]
 
 

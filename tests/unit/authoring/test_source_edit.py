@@ -85,7 +85,7 @@ def test_other_documents_and_the_encoding_stay(mark, encoding):
         ("a: &x {k: 1}\nb: *x\n", ("a", "new"), "anchor &x"),
         ("a: {k: &x 1}\nb: *x\n", ("a",), "anchor &x"),
         ("a: &x {k: {m: 1}}\nb: {<<: [*x]}\n", ("b", "k", "n"), "from a merge"),
-        ("a: 1\n", ("a", "b"), "a is not a map. To make it one, set it whole, to '{b: VALUE, ...}'"),
+        ("a: 1\n", ("a", "b"), "a is not a map. To make it one, set the whole field to '{b: VALUE, ...}'"),
         ("a: [1]\n", ("a", 2), "no item 2"),
         ("a: [\n", ("a",), "not valid YAML"),
         ("a: 1\na: 2\n", ("a",), "repeated"),

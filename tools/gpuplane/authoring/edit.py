@@ -143,7 +143,7 @@ def _find(tree: SourceTree, tenant: str, name: str, env: str | None) -> Document
     named = documents_named(tree, tenant, name)
     if not all(document.valid for document in named):
         file = named[0].origin.file
-        raise RefusalError(f"{file} has errors that keep it from being edited. Run gpuplane check.")
+        raise RefusalError(f"{file} has errors, so it cannot be edited. Run gpuplane check.")
     found = [document for document in named if env in (None, *envs_of(document))]
     if len(found) != 1:
         where = listing(declared for document in named for declared in envs_of(document))

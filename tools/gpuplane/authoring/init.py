@@ -24,7 +24,7 @@ _SAMPLE_REGISTRY = "nvcr.io/nvidia"
 _IF_KEPT = {
     "README.md": "",
     ".gitignore": "Add /rendered/ and /site/ to it, if you write those here.",
-    ".pre-commit-config.yaml": "For the gate at each commit, add a hook that runs: gpuplane check --base HEAD",
+    ".pre-commit-config.yaml": "To run the gate at each commit, add a hook that runs: gpuplane check --base HEAD",
 }
 
 
@@ -51,9 +51,7 @@ def start(
     if not nearest.is_dir():
         raise UsageError(f"{nearest} is a file. Name a folder to start in.")
     if (root / "platform").exists():
-        raise RefusalError(
-            f"{root} already has a platform. To bring its catalogue up to date, add --upgrade."
-        )
+        raise RefusalError(f"{root} already has a platform. To upgrade its catalogue, add --upgrade.")
     shipped, notes = current_files(source)
     own = starter_files()
     if empty:
@@ -70,7 +68,7 @@ def start(
         for path in (path for path in own if value and re.search(rb"(?m)^  %b:" % field.encode(), own[path])):
             own[path] = set_value(own[path], 0, ("spec", field), value)
     if unset := [field for field in ("repository", "owners") if not given[field]]:
-        notes.append(f"Set {' and '.join(unset)} in {_PLATFORM_FILE}: what is there is an example.")
+        notes.append(f"Set {' and '.join(unset)} in {_PLATFORM_FILE}: the values there are only examples.")
 
     files = shipped | own | {RECORD: record_of(blob_ids(shipped))}
     files |= codeowners_file(_sources(root, files))

@@ -48,7 +48,7 @@ def current_files(source: str | None) -> tuple[dict[str, bytes], list[str]]:
         raise UsageError("--source must be one line")
     files[REQUIREMENTS] = f"# Where the workflows get gpuplane {__version__}.\n{requirement}\n".encode()
     unreachable = (
-        f"gpuplane came from this machine. Before GitHub runs the workflows, put its URL into {REQUIREMENTS}."
+        f"gpuplane is installed from a local path. For GitHub's workflows, put its URL in {REQUIREMENTS}."
     )
     return files, [] if is_reachable(files[REQUIREMENTS]) else [unreachable]
 

@@ -64,7 +64,7 @@ def set_value(content: bytes, document: int, path: KeyPath, value: Any) -> bytes
 def set_whole(field: str, step: str | int) -> str:
     """Returns the advice for a path that leads into a field which is not the map or list that it needs."""
     kind, example = ("list", "[A, B]") if isinstance(step, int) else ("map", f"{{{step}: VALUE, ...}}")
-    return f"{field} is not a {kind}. To make it one, set it whole, to '{example}'."
+    return f"{field} is not a {kind}. To make it one, set the whole field to '{example}'."
 
 
 def _dotted(path: KeyPath) -> str:

@@ -38,7 +38,7 @@ def draft_upgrade(root: Path, today: date, source: str | None) -> Upgrade:
         del shipped[REQUIREMENTS]
         kept = {path: earlier.pop(path) for path in list(earlier) if path.endswith((REQUIREMENTS, ".whl"))}
         notes = [
-            f"{REQUIREMENTS} is left as it is, because this gpuplane came from this machine. "
+            f"{REQUIREMENTS} is left as it is, because this gpuplane was installed from a local path. "
             f"If it installs another version than {__version__}, give --source."
         ]
     # A type or trait that the platform team deleted stays deleted, whatever files it has gained.

@@ -16,43 +16,43 @@ from gpuplane.model.errors import UsageError
 
 
 def add_commands(commands: Commands) -> None:
-    new = commands.group("new", "write a tenant or a component, if the gate passes it")
+    new = commands.group("new", "create the source file of a tenant or a component, if it passes the checks")
     examples: tuple[str, ...] = (
         "vision",
         "nlp --owner @acme/nlp --quota dev/h100=4 --quota prod/h100=8 storage=1Ti",
     )
-    tenant = new.add("tenant", _new_tenant, "write a Tenant", examples)
-    tenant.add_argument("name", metavar="NAME", type=name)
+    tenant = new.add("tenant", _new_tenant, "create a tenant: a team with its own quota", examples)
+    tenant.add_argument("name", metavar="NAME", type=name, help="the new tenant's name")
     add_repeated_option(tenant, "--owner", "who reviews its components; default: the platform's owners")
     add_repeated_option(tenant, "--group", "a group of cluster users who are its members; default: its name")
-    tenant.add_argument("--cost-center", help="default: its name")
-    help = "guaranteed GPUs; may be repeated; default: one, in the first environment"
+    tenant.add_argument("--cost-center", help="the cost center that pays for its GPUs; default: its name")
+    help = "the GPUs that it is guaranteed; may be repeated; default: one GPU, in the first environment"
     tenant.add_argument(
         "--quota", metavar="ENV/HARDWARE=GPUS", type=_quota, action="append", default=[], help=help
     )
 
     examples = ("nlp/sft --image ghcr.io/acme/sft:v3 --gpus 4", "nlp/data --type volume size=200Gi")
-    component = new.add("component", _new_component, "write a Component", examples)
-    component.add_argument("target", metavar="TENANT/NAME", type=component_name)
-    component.add_argument("--type", default="training-job", help="default: %(default)s")
-    add_repeated_option(component, "--env", "where it runs; default: the tenant's first environment")
-    component.add_argument("--image", help="from one of the platform's registries, with a tag or a digest")
-    component.add_argument("--gpus", type=int, help="default: 1")
+    component = new.add("component", _new_component, "create a job, service or other component", examples)
+    component.add_argument("target", metavar="TENANT/NAME", type=component_name, help="its tenant and name")
+    component.add_argument("--type", default="training-job", help="its catalogue type; default: %(default)s")
+    add_repeated_option(component, "--env", "the environment to run in; default: the tenant's first")
+    component.add_argument("--image", help="its image, from an allowed registry, with a tag or a digest")
+    component.add_argument("--gpus", type=int, help="how many GPUs it asks for; default: 1")
 
     examples = (
         "nlp/chat --env staging --tag 1.9.0",
         "nlp/sft gpus=8 envVars.MODE=full",
         "nlp quota.dev.h100=16",
     )
-    summary = "change values of a component or tenant, keeping comments and layout"
+    summary = "change values in a component's or tenant's file, keeping its comments and layout"
     change = commands.add("set", _set, summary, examples)
-    change.add_argument("target", metavar="TENANT[/COMPONENT]", type=tenant_or_component)
-    change.add_argument("--env", type=name, help="change it in this environment alone")
+    change.add_argument("target", metavar="TENANT[/COMPONENT]", type=tenant_or_component, help="what to edit")
+    change.add_argument("--env", type=name, help="change the values only in this environment")
     change.add_argument("--tag", type=_tag, help="give its image this tag, or this sha256: digest")
 
     for parser in (tenant, component, change):
-        parser.add_argument("assignments", metavar="KEY=VALUE", nargs="*", help="fields of its spec")
-        parser.add_argument("--force", action="store_true", help="write it even if the gate refuses it")
+        parser.add_argument("assignments", metavar="KEY=VALUE", nargs="*", help="fields to set in its spec")
+        parser.add_argument("--force", action="store_true", help="write the file even if it fails the checks")
 
 
 def _tag(text: str) -> str:
@@ -121,11 +121,11 @@ def _check_and_write(files: dict[str, bytes], arguments: Namespace) -> int:
         return int(refused)
     print(as_text(result.findings, use_colour()), end="")
     if not result.files:
-        print("It already says so, and nothing was written.")
+        print("The file already has these values, so nothing was written.")
     elif not result.written:
         print(
             f"Refused, and nothing written: {tally(result.findings)}. "
-            "Mend it with KEY=VALUE, or write it anyway with --force."
+            "Fix it with KEY=VALUE, or write it anyway with --force."
         )
     elif refused:
         print(f"Wrote {names}, which the gate refuses: {tally(result.findings)}.")

@@ -12,6 +12,7 @@ Handler = Callable[[Namespace], int]
 """Runs a command, and returns its exit status."""
 
 FINDING_FORMATS = ("text", "json", "github", "sarif", "junit")
+_FORMAT_HELP = "the output format; default: %(default)s"
 _NAME = "[a-z0-9][-a-z0-9]*"
 
 
@@ -35,7 +36,7 @@ class Commands:
         parser.epilog = "\n".join(["examples:", *lines])
         parser.set_defaults(handler=handler)
         if formats:
-            parser.add_argument("--format", choices=formats, default=formats[0], help="default: %(default)s")
+            parser.add_argument("--format", choices=formats, default=formats[0], help=_FORMAT_HELP)
         return parser
 
     def group(self, name: str, summary: str) -> "Commands":
@@ -52,7 +53,7 @@ class Commands:
 
 
 def add_repo_option(parser: ArgumentParser, default: str | None) -> None:
-    help = "default: the nearest folder, upwards, that holds platform/"
+    help = "the folder of the sources; default: the nearest one, from here upwards, that contains platform/"
     parser.add_argument("--repo", metavar="DIR", default=default, help=help)
 
 
@@ -62,10 +63,11 @@ def add_repeated_option(parser: ArgumentParser, flag: str, help: str) -> None:
 
 def add_cluster_options(parser: ArgumentParser) -> None:
     """Adds the flags that choose live clusters. `selection` reads them."""
-    parser.add_argument("--env", required=True, help="the environment whose clusters to reach")
-    parser.add_argument("--cluster", help="only this one of them")
-    parser.add_argument("--kubeconfig", metavar="FILE", help="default: KUBECONFIG, or ~/.kube/config")
-    help = "default: the Cluster's context, or else the one with its name or its server"
+    parser.add_argument("--env", required=True, help="the environment whose clusters to connect to")
+    parser.add_argument("--cluster", help="connect only to this cluster of the environment")
+    help = "the kubeconfig file to use; default: KUBECONFIG, or ~/.kube/config"
+    parser.add_argument("--kubeconfig", metavar="FILE", help=help)
+    help = "the context to use; default: the Cluster's context, or else the one with its name or server"
     parser.add_argument("--context", metavar="NAME", help=help)
 
 
@@ -77,13 +79,13 @@ def selection(arguments: Namespace) -> "Selection":
 
 
 def add_fetch_option(parser: ArgumentParser) -> None:
-    help = "take the release that this clone has, without asking the remote"
+    help = "use the release that this clone has, without fetching from the remote"
     parser.add_argument("--no-fetch", dest="fetch", action="store_false", help=help)
 
 
 def name(text: str) -> str:
     if not re.fullmatch(_NAME, text):
-        raise ArgumentTypeError(f"{text!r} is not a name, which has lower-case letters, digits and hyphens")
+        raise ArgumentTypeError(f"{text!r} is not a valid name: use lower-case letters, digits, hyphens")
     return text
 
 

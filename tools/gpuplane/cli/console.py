@@ -25,7 +25,7 @@ def repository(arguments: Namespace) -> "Path":
     if root := find_repository(arguments):
         return root
     raise UsageError(
-        "no folder from here upwards holds platform/. Run this in a repository, or give --repo.\n"
+        "there is no platform/ in this folder or any above it. Run this in a repository, or give --repo.\n"
         "To start one: gpuplane init DIR"
     )
 
@@ -36,7 +36,7 @@ def find_repository(arguments: Namespace) -> "Path | None":
 
     if arguments.repo is not None:
         if not (Path(arguments.repo) / "platform").is_dir():
-            raise UsageError(f"{arguments.repo} holds no platform/ folder")
+            raise UsageError(f"{arguments.repo} has no platform/ folder")
         return Path(arguments.repo).resolve()
     # A tenant may be called platform. That does not make tenants/ a repository.
     for folder in (Path.cwd(), *Path.cwd().parents):
@@ -60,7 +60,7 @@ def is_terminal(stream: TextIO) -> bool:
 def confirm(question: str) -> None:
     """Asks a question, and raises RefusalError unless someone at a terminal says yes."""
     if not (sys.stdin and sys.stdin.isatty()):
-        raise RefusalError(f"nothing was changed, as there is no terminal to ask at:\n{question} Add --yes.")
+        raise RefusalError(f"nothing was changed, as confirming needs a terminal:\n{question} Add --yes.")
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise RefusalError("nothing was changed")

@@ -18,19 +18,19 @@ def add_commands(commands: Commands) -> None:
     month = "--from 2026-03-01 --to 2026-04-01"
     examples = (month, f"{month} --by cost-center --format csv")
     parser = commands.add("cost", _cost, summary, examples, ("text", "json", "csv"))
-    help = "the start, included: a date or a time, in UTC unless it has an offset"
+    help = "the start of the period: a date or a time, in UTC unless it has an offset"
     parser.add_argument("--from", dest="start", metavar="TIME", type=_time, required=True, help=help)
-    help = "the end, not included: for all of March, give April 1"
+    help = "the end of the period, which is not included: for all of March, give April 1"
     parser.add_argument("--to", dest="end", metavar="TIME", type=_time, required=True, help=help)
-    help = f"any of {', '.join(DIMENSIONS)}, with commas; default: tenant,hardware"
+    help = f"group the hours by any of {', '.join(DIMENSIONS)}, separated by commas; default: tenant,hardware"
     parser.add_argument("--by", metavar="NAMES", type=_dimensions, action="extend", default=[], help=help)
-    add_repeated_option(parser, "--env", "only this environment")
-    add_repeated_option(parser, "--cluster", "only this cluster")
-    help = "may be repeated; default: the url of the Cluster's add-on prometheus-operator"
+    add_repeated_option(parser, "--env", "report only on this environment")
+    add_repeated_option(parser, "--cluster", "report only on this cluster")
+    help = "the address of Prometheus; may be repeated; default: the url of the add-on prometheus-operator"
     parser.add_argument(
         "--prometheus", metavar="[CLUSTER=]URL", type=_url, action="append", default=[], help=help
     )
-    help = "for each request; default: %(default)s"
+    help = "how long to wait for each answer from Prometheus; default: %(default)s"
     parser.add_argument("--timeout", metavar="SECONDS", type=_seconds, default=60, help=help)
 
 

@@ -12,15 +12,15 @@ def add_commands(commands: Commands) -> None:
     summary = "show how the clusters differ from what is published, field by field"
     drift = commands.add("drift", _drift, summary, ("--env prod", "--env dev --format json"))
 
-    summary = "undo the drift, in clusters without Argo CD"
+    summary = "make the clusters match what is published, where Argo CD is not used"
     apply = commands.add("apply", _apply, summary, ("--env dev", "--env prod --cluster onprem --yes"))
 
     for parser in (drift, apply):
         add_cluster_options(parser)
         add_fetch_option(parser)
-    apply.add_argument("--yes", action="store_true", help="do not ask first")
+    apply.add_argument("--yes", action="store_true", help="do not ask for confirmation")
 
-    summary = "hold the declared nodes, add-ons and settings against the clusters"
+    summary = "compare the declared nodes, add-ons and settings with the real clusters"
     add_cluster_options(commands.add("doctor", _doctor, summary, ("--env prod",)))
 
 

@@ -11,18 +11,18 @@ if TYPE_CHECKING:
 
 
 def add_commands(commands: Commands) -> None:
-    examples = ("", "--env prod --format json")
-    check = commands.add("check", _check, "run the whole gate", examples, FINDING_FORMATS)
+    summary = "run the gate: check the sources against contracts, schemas, quota and policies"
+    check = commands.add("check", _check, summary, ("", "--env prod --format json"), FINDING_FORMATS)
 
-    summary = "run the gate, then write each environment's manifests"
+    summary = "check the sources, then write each environment's Kubernetes manifests"
     render = commands.add("render", _render, summary, ("--out rendered",), FINDING_FORMATS)
-    help = "writes DIR/ENV/; on a refusal, nothing"
+    help = "write the manifests to DIR/ENV/; nothing is written if there are errors"
     render.add_argument("--out", metavar="DIR", type=non_empty, required=True, help=help)
 
     for parser in (check, render):
-        add_repeated_option(parser, "--env", "only this environment")
-        parser.add_argument("--opa-url", metavar="URL", help="ask this OPA server instead of running opa")
-    help = "fail only on what the change since this commit brings"
+        add_repeated_option(parser, "--env", "build only this environment")
+        parser.add_argument("--opa-url", metavar="URL", help="evaluate the policies on this OPA server")
+    help = "fail only on errors that were introduced since this commit or branch"
     check.add_argument("--base", metavar="REF", type=non_empty, help=help)
 
 

@@ -7,12 +7,12 @@ from gpuplane.cli.console import print_findings, print_json, repository
 
 
 def add_commands(commands: Commands) -> None:
-    schemas = commands.group("schemas", "store schemas, for the gate or for editors")
+    schemas = commands.group("schemas", "write schemas into the repository, for checks or for editors")
 
-    summary = "store the schemas of the clusters' custom kinds, so that the gate checks them offline"
+    summary = "download the schemas of the clusters' custom kinds, so that checks can use them offline"
     add_cluster_options(schemas.add("pull", _schemas_pull, summary, ("--env prod",)))
 
-    summary = "write the schema by which editors check and complete sources"
+    summary = "write the JSON Schema that editors use to check and complete source files"
     schemas.add("editor", _schemas_editor, summary, ("",))
 
     commands.add("codeowners", _codeowners, "write CODEOWNERS from the owners in the sources", ("",))

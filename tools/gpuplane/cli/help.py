@@ -8,16 +8,17 @@ from gpuplane.model.errors import UsageError
 
 
 def add_commands(commands: Commands) -> None:
-    summary = "say what a type, trait or rule is, or what becomes of a component"
+    summary = "describe a type, trait or rule, or show what a component renders and why"
     examples = ("", "training-job", "checkpoint.path", "quota-exceeded", "nlp/chat --env prod")
     explain = commands.add("explain", _explain, summary, examples)
-    help = "TYPE or TRAIT, perhaps with .PARAMETER; RULE; or TENANT/COMPONENT; default: list them"
+    help = "TYPE[.PARAMETER], TRAIT[.PARAMETER], RULE or TENANT/COMPONENT; default: list the topics"
     explain.add_argument("topic", metavar="TOPIC", nargs="?", help=help)
-    explain.add_argument("--env", type=name, help="for a component; default: the last that it is promoted to")
+    help = "show the component in this environment; default: the last one that it is promoted to"
+    explain.add_argument("--env", type=name, help=help)
 
-    summary = "print the script that completes commands and names in a shell"
+    summary = "print a shell script for tab completion of commands and names"
     completion = commands.add("completion", _completion, summary, ("bash", "fish"), formats=())
-    completion.add_argument("shell", choices=("bash", "zsh", "fish"))
+    completion.add_argument("shell", choices=("bash", "zsh", "fish"), help="the shell that you use")
 
 
 def _explain(arguments: Namespace) -> int:

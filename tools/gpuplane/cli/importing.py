@@ -12,18 +12,18 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def add_commands(commands: Commands) -> None:
-    summary = "turn existing Kueue objects into sources, and list all that differs"
+    summary = "turn existing Kueue objects into sources, and list what would work differently"
     examples = ("kueue/*.yaml --dry-run", "--kubeconfig ~/.kube/config --env prod --cluster onprem")
     parser = commands.add("import", _import, summary, examples)
-    help = "YAML or JSON, a folder of them, or - for standard input"
+    help = "a YAML or JSON file of Kueue objects, a folder of such files, or - for standard input"
     parser.add_argument("files", metavar="FILE", nargs="*", help=help)
-    parser.add_argument("--kubeconfig", metavar="FILE", help="read the cluster of its current context")
-    parser.add_argument("--context", metavar="NAME", help="read the cluster of this context")
-    help = "the environment to make or extend; default: prod, or the only one"
+    parser.add_argument("--kubeconfig", metavar="FILE", help="import from this file's current context")
+    parser.add_argument("--context", metavar="NAME", help="import from this kubeconfig context")
+    help = "the environment to create or add to; default: prod, or the only one"
     parser.add_argument("--env", type=name, help=help)
-    help = "the cluster to make or extend; default: the only one, or main"
+    help = "the cluster to create or add to; default: the only one, or main"
     parser.add_argument("--cluster", type=name, help=help)
-    parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
+    parser.add_argument("--dry-run", action="store_true", help="print the report, but write no file")
 
 
 def _import(arguments: Namespace) -> int:
@@ -53,7 +53,7 @@ def _read(argument: str) -> Iterator[tuple[str, bytes]]:
     elif given.is_dir():
         paths = sorted(path for path in given.rglob("*") if path.suffix in _SUFFIXES and path.is_file())
         if not paths:
-            raise UsageError(f"{argument} holds no YAML or JSON file")
+            raise UsageError(f"{argument} contains no YAML or JSON file")
         yield from ((str(path), path.read_bytes()) for path in paths)
     elif given.exists():
         yield argument, given.read_bytes()

@@ -12,18 +12,18 @@ if TYPE_CHECKING:
 
 
 def add_commands(commands: Commands) -> None:
-    summary = "start a repository, or bring its catalogue up to date"
+    summary = "create a new platform repository, or upgrade the catalogue of an existing one"
     init = commands.add("init", _init, summary, ("gpu-platform --owner @acme/platform", "--upgrade"))
-    init.add_argument("folder", metavar="DIR", nargs="?")
-    init.add_argument("--repository", metavar="URL", help="where Argo CD will read it; default: its remote")
+    init.add_argument("folder", metavar="DIR", nargs="?", help="the repository's folder")
+    init.add_argument("--repository", metavar="URL", help="its git URL, for Argo CD; default: its remote")
     add_repeated_option(init, "--owner", "who reviews the platform, such as @acme/platform")
     add_repeated_option(init, "--registry", "where images may come from, such as ghcr.io/acme")
-    init.add_argument("--empty", action="store_true", help="no sample cluster or tenant, as before an import")
-    help = "what the workflows install; default: this gpuplane"
+    init.add_argument("--empty", action="store_true", help="leave out the sample cluster and tenant")
+    help = "the pip requirement from which the workflows install gpuplane; default: this gpuplane"
     init.add_argument("--source", metavar="REQUIREMENT", help=help)
-    init.add_argument("--upgrade", action="store_true", help="bring the newer catalogue, keeping local edits")
-    init.add_argument("--dry-run", action="store_true", help="with --upgrade: only show what it does")
-    init.add_argument("--yes", action="store_true", help="with --upgrade: do not ask")
+    init.add_argument("--upgrade", action="store_true", help="upgrade the catalogue, keeping local edits")
+    init.add_argument("--dry-run", action="store_true", help="with --upgrade: only show what would change")
+    init.add_argument("--yes", action="store_true", help="with --upgrade: do not ask for confirmation")
 
 
 def _init(arguments: Namespace) -> int:
@@ -61,7 +61,7 @@ def _upgrade(arguments: Namespace) -> int:
     from gpuplane.write.files import write_files
 
     if arguments.repository or arguments.owner or arguments.registry or arguments.empty:
-        raise UsageError("an upgrade leaves platform/ alone, and takes none of the flags that fill it in")
+        raise UsageError("--upgrade does not change platform/, so it takes none of the flags that fill it in")
     arguments.repo = arguments.folder or arguments.repo
     root = repository(arguments)
     upgrade, as_json = draft_upgrade(root, today(), arguments.source), arguments.format == "json"

@@ -34,7 +34,7 @@ def parser() -> ArgumentParser:
     root = ArgumentParser(
         prog="gpuplane",
         description="Run a shared GPU cluster from git.",
-        epilog="Exit status: 0 success, 1 refusal, 2 misuse, 3 failure of something outside.",
+        epilog="Exit status: 0 success, 1 refused, 2 wrong usage, 3 outside failure, such as git or a cluster.",
     )
     root.add_argument("--version", action="version", version=f"gpuplane {__version__}")
     add_repo_option(root, None)
@@ -99,7 +99,7 @@ def main(argv: Sequence[str]) -> int:
     except Exception as error:
         if os.environ.get("GPUPLANE_DEBUG"):
             raise
-        message = f"this is a fault in gpuplane: {error!r}\nSet GPUPLANE_DEBUG=1 for the details to report."
+        message = f"this is a bug in gpuplane: {error!r}\nSet GPUPLANE_DEBUG=1 for the details to report."
         return _fail(message, OutsideError.exit_code)
     return code
 

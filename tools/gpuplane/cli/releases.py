@@ -17,50 +17,51 @@ _PLAN_FORMATS = ("text", "json", "markdown")
 
 
 def add_commands(commands: Commands) -> None:
-    summary = "say what a change does, in consequences and then as a diff"
+    summary = "show what a change would start, stop and change, and then the diff of the manifests"
     plan = commands.add("plan", _plan, summary, ("--base origin/main",), _PLAN_FORMATS)
-    help = "the branch that the change is for"
+    help = "the branch that the change will be merged into"
     plan.add_argument("--base", metavar="REF", type=non_empty, required=True, help=help)
-    add_repeated_option(plan, "--env", "only this environment")
-    plan.add_argument("--no-diff", dest="diff", action="store_false", help="only the consequences")
+    add_repeated_option(plan, "--env", "plan only this environment")
+    plan.add_argument("--no-diff", dest="diff", action="store_false", help="leave out the diff")
 
     def add_release_command(verb: str, run: Handler, summary: str, examples: Sequence[str]) -> ArgumentParser:
         parser = commands.add(verb, run, summary, examples, _PLAN_FORMATS)
-        parser.add_argument("environment", metavar="ENV", type=name)
-        help = "build on the remote's branch, and push to it"
+        parser.add_argument("environment", metavar="ENV", type=name, help="the environment to release to")
+        help = "fetch the environment's branch first, and push the new release to the remote"
         parser.add_argument("--push", action="store_true", help=help)
-        parser.add_argument("--dry-run", action="store_true", help="print the plan, and move no branch")
+        parser.add_argument("--dry-run", action="store_true", help="print the plan, but release nothing")
         return parser
 
     summary = "release the main branch to an environment that follows it"
     publish = add_release_command("publish", _publish, summary, ("dev --dry-run", "dev --push"))
-    help = "the commit of the main branch; default: HEAD"
+    help = "the commit of the main branch to release; default: HEAD"
     publish.add_argument("--ref", type=non_empty, default="HEAD", help=help)
-    publish.add_argument("--resume", action="store_true", help="end the hold that a rollback began")
+    publish.add_argument("--resume", action="store_true", help="resume publishing after a rollback paused it")
     help = "accept a main branch whose history was rewritten"
     publish.add_argument("--rewritten", action="store_true", help=help)
 
-    summary = "release what the environment before it runs"
+    summary = "release the previous environment's commits to this one"
     examples = ("staging --push", "prod --tenant nlp --dry-run")
     part = add_release_command("promote", _promote, summary, examples).add_mutually_exclusive_group()
-    part.add_argument("--tenant", type=name, action=_Once, help="only this tenant's components")
-    part.add_argument("--platform", action="store_true", help="only what the platform team reviews")
+    part.add_argument("--tenant", type=name, action=_Once, help="promote only this tenant's components")
+    part.add_argument("--platform", action="store_true", help="promote only the platform, and no components")
 
-    summary = "go back to the release before, leaving runs and volumes as they are"
+    summary = "go back to the previous release, leaving runs and volumes as they are"
     rollback = add_release_command("rollback", _rollback, summary, ("dev --push", "prod --tenant nlp"))
-    rollback.add_argument("--tenant", type=name, action=_Once, help="only this tenant's components")
+    rollback.add_argument("--tenant", type=name, action=_Once, help="roll back only this tenant's components")
 
-    history = commands.add("history", _history, "show what environments run, and what waits", ("", "prod"))
-    history.add_argument("environment", metavar="ENV", nargs="?", type=name, help="default: all")
+    summary = "show each environment's releases, and the commits that wait to be released"
+    history = commands.add("history", _history, summary, ("", "prod"))
+    history.add_argument("environment", metavar="ENV", nargs="?", type=name, help="only this environment")
     help = "how many releases to list; default: %(default)s"
     history.add_argument("--limit", type=_count, default=10, help=help)
-    history.add_argument("--names", action="store_true", help="only list the environments, opening no branch")
+    history.add_argument("--names", action="store_true", help="list the environments, without their releases")
 
-    summary = "render a release again, and find any edit by hand"
+    summary = "render a release again from its sources, and report any file that was edited by hand"
     examples = ("prod", "prod --ref promote/prod/all")
     verify = commands.add("verify", _verify, summary, examples, FINDING_FORMATS)
-    verify.add_argument("environment", metavar="ENV", type=name)
-    help = "a proposal or an earlier commit; default: the tip of env/ENV"
+    verify.add_argument("environment", metavar="ENV", type=name, help="the environment to verify")
+    help = "the proposal or earlier commit to verify; default: the tip of env/ENV"
     verify.add_argument("--ref", type=non_empty, help=help)
 
 
@@ -69,7 +70,7 @@ class _Once(Action):
 
     def __call__(self, parser: ArgumentParser, parsed: Namespace, value: object, flag: object = None) -> None:
         if getattr(parsed, self.dest) is not None:
-            raise ArgumentError(self, "give one, and run the command again for the next")
+            raise ArgumentError(self, "give only one, and run the command again for the next")
         setattr(parsed, self.dest, value)
 
 
@@ -142,5 +143,5 @@ def _verify(arguments: Namespace) -> int:
     from gpuplane.release.verify import verify
 
     commit, findings = verify(repository(arguments), arguments.environment, arguments.ref)
-    success = f"Verified: {commit[:12]} is what its sources render"
+    success = f"Verified: {commit[:12]} matches what its sources render"
     return print_findings(findings, arguments.format, success, "Not verified")

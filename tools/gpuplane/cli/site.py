@@ -7,9 +7,9 @@ from gpuplane.cli.console import print_findings, repository, today
 
 
 def add_commands(commands: Commands) -> None:
-    summary = "write a static portal of capacity, tenants, releases, the catalogue and the rules"
+    summary = "write a static website that shows capacity, tenants, releases, the catalogue and the rules"
     site = commands.add("site", _site, summary, ("--out /tmp/portal",))
-    help = "files that gpuplane did not write there stay"
+    help = "the folder to write the site to; files that gpuplane did not write there are kept"
     site.add_argument("--out", metavar="DIR", required=True, help=help)
 
 

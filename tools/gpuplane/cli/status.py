@@ -26,20 +26,20 @@ _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 
 
 def add_commands(commands: Commands) -> None:
-    summary = "say what is running, and what waits and why"
+    summary = "show what is running in the clusters, and what is waiting and why"
     status = commands.add("status", _status, summary, ("--env prod", "nlp/sft-run --env prod --watch"))
     status.add_argument("--watch", action="store_true", help="keep showing changes, until Ctrl-C")
 
     rerun = commands.add("rerun", _rerun, "start a run or a notebook again", ("nlp/sandbox --env dev",))
-    rerun.add_argument("target", metavar="TENANT/COMPONENT", type=component_name)
-    rerun.add_argument("--yes", action="store_true", help="do not ask before ending a run that is under way")
+    rerun.add_argument("target", metavar="TENANT/COMPONENT", type=component_name, help="what to start again")
+    rerun.add_argument("--yes", action="store_true", help="do not ask before ending an unfinished run")
 
     summary = "mark finished runs as stopped in their source files"
     retire = commands.add("retire", _retire, summary, ("nlp --env prod", "--env prod --dry-run"))
-    retire.add_argument("--dry-run", action="store_true", help="say what would be marked, and change no file")
+    retire.add_argument("--dry-run", action="store_true", help="show what would be marked, but edit no file")
 
     for parser in (status, retire):
-        help = "default: every tenant that you may see"
+        help = "only this tenant or component; default: every tenant that you may see"
         parser.add_argument(
             "target", metavar="TENANT[/COMPONENT]", nargs="?", type=tenant_or_component, help=help
         )
@@ -126,7 +126,7 @@ def _rerun(arguments: Namespace) -> int:
     if result.by_argocd:
         print("Argo CD creates it again by itself, and it joins the queue.")
     else:
-        print(f"No Argo CD syncs it, so it comes back when the platform team runs: gpuplane apply {env}")
+        print(f"Argo CD does not sync it, so it comes back when the platform team runs: gpuplane apply {env}")
     print(f"To follow it: gpuplane status {tenant}/{component} {env} --watch")
     return 0
 

@@ -39,7 +39,7 @@ def selected_clusters(platform: Platform, selection: Selection) -> Sequence[Clus
     if env is None:
         if platform.environment_names is None or selection.env in platform.environment_names:
             raise RefusalError(
-                f"errors in the sources hide the clusters of {selection.env}. Run gpuplane check."
+                f"the sources have errors, so {selection.env}'s clusters are not known. Run gpuplane check."
             )
         help = suggestion(selection.env, platform.environment_names, "there are")
         raise UsageError(f"there is no environment {selection.env}; {help}")
@@ -98,7 +98,7 @@ def _own_context(cluster: Cluster, kubeconfig: Kubeconfig) -> str | None:
 
 def _current_context(cluster: Cluster, platform: Platform, kubeconfig: Kubeconfig, alone: bool) -> str:
     """Returns the current context, if only one cluster is selected and the context is no other cluster's."""
-    problem = f"no context of {kubeconfig.source} is known to be cluster {cluster.name}'s"
+    problem = f"no context of {kubeconfig.source} matches cluster {cluster.name}"
     help = f"Set `context` in {cluster.origin.file}, or give --cluster {cluster.name} --context NAME."
     current = kubeconfig.current
     if not alone or current is None:
@@ -106,6 +106,6 @@ def _current_context(cluster: Cluster, platform: Platform, kubeconfig: Kubeconfi
     for other in platform.clusters.values():
         is_its_server = kubeconfig.servers.get(current) == other.server.rstrip("/")
         if is_its_server or current in (other.context, other.name):
-            raise UsageError(f"{problem}, and the current one is cluster {other.name}'s. {help}")
-    log.info("Taking the current context, %s, for cluster %s.", current, cluster.name)
+            raise UsageError(f"{problem}, and the current one belongs to cluster {other.name}. {help}")
+    log.info("Using the current context, %s, for cluster %s.", current, cluster.name)
     return current

@@ -115,7 +115,7 @@ class Credentials:
         tokens = [setting["value"].strip() for setting in settings.values()]
         # The HTTP library's own error would quote the token.
         if not all(re.fullmatch("[ -~]*", token) for token in tokens):
-            raise OutsideError(f"the token of context {self.context} has a character that no token can have")
+            raise OutsideError(f"the token of context {self.context} has an invalid character")
         return [*(("Authorization", token) for token in tokens), *self._identity]
 
     def new_pool(self) -> Any:

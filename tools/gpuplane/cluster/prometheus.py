@@ -10,7 +10,7 @@ from gpuplane.http_client import Hints, Server, bearer, is_address
 from gpuplane.model.errors import OutsideError, UsageError
 
 TOKEN_VARIABLE = "GPUPLANE_PROMETHEUS_TOKEN"
-_HINTS = Hints(name="From outside the cluster, give --prometheus URL.", timeout="--timeout allows more.")
+_HINTS = Hints(name="From outside the cluster, give --prometheus URL.", timeout="Try a longer --timeout.")
 
 
 class Prometheus:
@@ -75,4 +75,4 @@ class Prometheus:
             raise self._not_prometheus() from error
 
     def _not_prometheus(self) -> OutsideError:
-        return OutsideError(f"what answers at {self.url} is not Prometheus's API")
+        return OutsideError(f"the server at {self.url} is not Prometheus's API")

@@ -65,6 +65,6 @@ class Transport:
             detail = dig(response.json, ("message",)) or f"{response.status} {response.reason}"
             raise api_error(self.where, what, response.status, detail)
         if not isinstance(response.json, dict):
-            problem = f"what answers at {self._server.url} is not a Kubernetes API server"
+            problem = f"the server at {self._server.url} is not a Kubernetes API server"
             raise UnreachableError(f"{self.where}: {problem}")
         return response.json

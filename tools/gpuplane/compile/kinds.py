@@ -17,7 +17,7 @@ def check_kinds(placed: Placed, objects: Json, catalogue: Catalogue) -> Iterator
     for body in objects.values():
         if (kind := catalogue.kind_of(body)) is None:
             message = (
-                f"{component.name} renders a {body['apiVersion']} {body['kind']}, which the gate cannot judge"
+                f"{component.name} renders a {body['apiVersion']} {body['kind']}, which the gate cannot check"
             )
             help = "the platform team describes each kind in components/kinds.yaml"
             place = component.find(body["kind"], "type", body)
@@ -26,7 +26,7 @@ def check_kinds(placed: Placed, objects: Json, catalogue: Catalogue) -> Iterator
             place = _where_chosen(placed, kind.addon, objects, catalogue)
             yield missing_addon(component, kind.addon, placed.cluster, place)
         elif kind.is_queued and placed.placement is None:
-            message = f"{component.type} renders a {kind.kind}, but its contract has no gpus to place it by"
+            message = f"{component.type} renders a {kind.kind}, but its contract lacks the parameter gpus"
             help = f"tell the platform team: see {placed.contracted.type.folder}"
             yield component.finding(rules.TEMPLATE, message, component.at("type"), help)
         elif kind.is_run and placed.contracted.type.lifecycle != "run":
@@ -59,9 +59,9 @@ def _check_pods_are_visible(placed: Placed, body: Json, kind: Kind, objects: Jso
         source, path = kind.pods_from
         own = {(other["kind"], dig(other, ("metadata", "name"), name)) for other in objects.values()}
         if dig(body, (*path, "kind")) != source or (source, dig(body, (*path, "name"))) not in own:
-            problems.append((f"whose {dotted(path)} is no {source} of the same component", path[-1]))
+            problems.append((f"whose {dotted(path)} is not a {source} of the same component", path[-1]))
     for problem, text in problems:
-        message = f"the gate cannot judge a {kind.kind} {problem}"
+        message = f"the gate cannot check a {kind.kind} {problem}"
         help = "see components/kinds.yaml"
         yield component.finding(rules.UNJUDGED_FIELD, message, component.find(text, "type", body), help)
 

@@ -57,7 +57,7 @@ def _check_caller(placed: Placed, name: str, tenants: Mapping[str, Tenant], plac
         return finding(rules.UNKNOWN_TENANT, f"there is no tenant {name}", place, help)
     if placed.cluster not in tenants[name].clusters(placed.env):
         message = f"{name} has no namespace in cluster {placed.cluster.name} in {placed.env.name}"
-        help = "policies hold within one cluster and environment; see perEnv"
+        help = "network policies apply only within one cluster and environment; see perEnv"
         return finding(rules.WRONG_CLUSTER, message, place, help)
     return None
 

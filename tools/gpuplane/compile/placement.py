@@ -67,7 +67,7 @@ def _check_field_types(item: Contracted) -> Iterator[Finding]:
         value = item.parameters.get(field, wanted())
         if type(value) is not wanted or (type(value) is int and value < 0):
             message = f"{field} must be {words}, not {describe(value)}"
-            help = f"gpuplane itself reads this field, and {item.type.folder}/schema.cue must hold it to that"
+            help = f"gpuplane itself reads this field, and {item.type.folder}/schema.cue must require that"
             yield item.component.finding(rules.INVALID_VALUE, message, item.component.at(field), help)
 
 
@@ -112,7 +112,7 @@ def _hardware_by_memory(
     gpus, quotas = item.parameters["gpus"], tenant.quota[env.name]
     wanted = _quantity(item, "gpuMemory")
     if not gpus:
-        message = "gpuMemory means nothing with gpus: 0"
+        message = "gpuMemory cannot be used with gpus: 0"
         raise PlacementError(item, "gpuMemory", rules.INVALID_VALUE, message, "remove it")
     own = [known[name] for name in quotas if known[name].gpus]
     offered = [_hardware(item, tenant, env, known)] if "hardware" in item.parameters else own
@@ -129,7 +129,7 @@ def _hardware_by_memory(
         )
     where = item.parameters.get("hardware") or f"{tenant.name}'s hardware in {env.name}"
     choices = listing(
-        f"{gpu.name} ({readable('memory', gpu.gpu_memory) if gpu.gpu_memory else 'none promised'})"
+        f"{gpu.name} ({readable('memory', gpu.gpu_memory) if gpu.gpu_memory else 'not declared'})"
         for gpu in own
     )
     message = f"no GPU of {where} has {readable('memory', wanted)} of memory"

@@ -125,7 +125,7 @@ def _malformed(placed: Placed, error: Exception) -> Finding:
         return component.finding(rules.TEMPLATE, message, component.at("type"), _catalogue_help(placed))
     # A ValueError starts with the value or the field that is wrong.
     explained = isinstance(error, ValueError | KeyError)
-    detail = detail if explained else "a map, a list or a value stands where another belongs"
+    detail = detail if explained else "a field has the wrong type, such as a list in place of a map"
     culprit = detail.partition(" ")[0] if isinstance(error, ValueError) else None
     culprit = culprit.rpartition(".")[2] if culprit and " must be " in detail else culprit
     place = component.find(culprit, str(next(iter(raw))[0]))

@@ -54,7 +54,7 @@ class Schema:
         elif keyword in ("minimum", "maximum"):
             yield invalid_value(path, f"at {bound} {details['limit']}", value)
         elif keyword in ("minItems", "minProperties", "maxItems", "maxProperties"):
-            message = f"{dotted(path)} must hold at {bound} {details['limit']}, and holds {len(value)}"  # type: ignore[arg-type]
+            message = f"{dotted(path)} must have at {bound} {details['limit']}, but has {len(value)}"  # type: ignore[arg-type]
             yield Violation(rules.INVALID_VALUE, path, message)
         elif keyword == "uniqueItems":
             yield Violation(rules.INVALID_VALUE, path, f"{dotted(path)} lists the same thing twice")

@@ -22,7 +22,7 @@ class OverrunError(OutsideError):
     def __str__(self) -> str:
         return (
             f"{self.args[0]} was stopped after {self.excess}\n"
-            "Look for a recursion or a range without end. "
+            "Look for an endless recursion or range. "
             "GPUPLANE_TIME_LIMIT and GPUPLANE_MEMORY_LIMIT raise the limits."
         )
 

@@ -55,7 +55,7 @@ class _Opa:
         if not is_address(url) or urlsplit(url).path.strip("/"):
             raise UsageError("--opa-url must be http://HOST[:PORT] or https://HOST[:PORT]")
         self._token = bearer(TOKEN_VARIABLE)
-        hints = Hints(timeout="GPUPLANE_TIME_LIMIT allows more.")
+        hints = Hints(timeout="To wait longer, raise GPUPLANE_TIME_LIMIT.")
         self._server = Server(f"the OPA server at {url}", url.rstrip("/"), time_limit(), hints)
         self._uploaded: list[str] = []
 

@@ -81,7 +81,7 @@ class _Search:
     ) -> Iterator[_Size]:
         """Yields the sizes that only a policy could still refuse. They need not be adjacent."""
         for some in _growing_batches(counts):
-            # Each version is a document of its own, which tells its findings from the others'.
+            # Each version is a document of its own, so that its findings are not mixed with the others'.
             versions = [
                 replace(
                     component,

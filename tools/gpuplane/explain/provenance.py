@@ -71,7 +71,7 @@ def _chosen(placed: Placed) -> Iterator[Value]:
     if item.component.raw_objects:  # Their author gives each pod's size.
         return
     if item.type.spans_nodes:
-        yield Value("nodes", placement.pods, "placement", "the fewest that hold its GPUs")
+        yield Value("nodes", placement.pods, "placement", "the fewest that have enough GPUs")
     share = f"its {'GPUs' if hardware.gpus else 'cores'}' share of one {hardware.name} node"
     for name in ("cpu", "memory"):
         reason = "the default without GPUs" if name == "cpu" and not hardware.gpus else share

@@ -79,7 +79,7 @@ def _index(page: _Page, index: Index) -> None:
 
 def _rule(page: _Page, rule: Rule) -> None:
     page.heading(f"{rule.name}: {rule.title}" if rule.title else rule.name)
-    how_to_waive = "The platform team can lift it for a time, with a Waiver."
+    how_to_waive = "The platform team can allow an exception until a date, with a Waiver."
     waiver = how_to_waive if rule.waivable else "It cannot be waived."
     rows = [
         ("Why", rule.reason),
@@ -169,7 +169,7 @@ def _summary(found: ComponentHelp) -> Iterator[str]:
         )
     elif found.run:
         replaced = f", and will end the published run {found.published_run}" if found.published_run else ""
-        yield f"It is not published as it stands. It will be the run {found.run}{replaced}."
+        yield f"This version of it is not published. It will be the run {found.run}{replaced}."
     elif found.published_run:
         yield f"The run {found.published_run} is still published."
 

@@ -78,7 +78,7 @@ class _Queue:
                 message = (
                     f"{manifest.component_name} needs {count} pods of "
                     f"{hardware.amount(resource, pods.requests[resource])} "
-                    f"at once, and the {nodes} {hardware.name} nodes of {cluster.name} hold {fits * nodes}"
+                    f"at once, and the {nodes} {hardware.name} nodes of {cluster.name} have room for {fits * nodes}"
                 )
                 help = "ask for fewer, or for pods that divide a node evenly"
                 yield manifest.finding(rules.GANG_TOO_LARGE, message, self._place(manifest, resource), help)

@@ -29,7 +29,7 @@ def check_capacity(platform: Platform) -> Iterator[Finding]:
             resources = {resource for quota in quotas.values() for resource in quota.guarantee}
             if len(quotas) > MAX_FLAVORS or len(quotas) * len(resources) > MAX_FLAVOR_RESOURCES:
                 message = (
-                    f"a queue holds at most {MAX_FLAVORS} kinds of hardware, "
+                    f"a queue can have at most {MAX_FLAVORS} kinds of hardware, "
                     f"and {MAX_FLAVOR_RESOURCES} quotas of their resources"
                 )
                 place = owner.origin.at("spec", "quota", env)
@@ -58,7 +58,7 @@ def _check_distinct(hardware: Hardware, present: list[Hardware], cluster: Cluste
     ):
         message = (
             f"Kueue could charge {hardware.name} pods to {other.name}: "
-            f"their nodeLabels do not tell them apart in {cluster.name}"
+            f"their nodeLabels can match the same nodes in {cluster.name}"
         )
         help = "give both a label with the same key and different values"
         place = other.origin.at("spec", "nodeLabels", on_key=True)
@@ -86,7 +86,7 @@ def _check_guarantees(hardware: Hardware, cluster: Cluster, platform: Platform) 
                 if amounts.get(resource)
             )
             owners = (f"{who}: {readable(resource, -amount)}" for amount, who in largest)
-            help = f"held by {listing(owners, 8)}"
+            help = f"reserved for {listing(owners, 8)}"
             place = cluster.origin.at("spec", field, hardware.pool)
             rule = rules.OVER_CAPACITY if fatal else rules.NODES_UNAVAILABLE
             yield Finding(rule, message, place, help, "error" if fatal else "warning")

@@ -38,7 +38,7 @@ def check_cluster(cluster: Cluster, present: Sequence[Hardware], platform: Platf
                     f"Kueue counts {device_class} as one resource, and {first.name} has {first.resource}"
                 )
                 place = hardware.origin.at("spec", "resource")
-                yield Finding(rules.INVALID_VALUE, message, place, "use that")
+                yield Finding(rules.INVALID_VALUE, message, place, "give both the same resource")
     users = platform.users_of(cluster)
     if cluster.settings_from in platform.environments and cluster.settings_from not in users:
         message = f"{cluster.settings_from} does not use cluster {cluster.name}"
@@ -104,9 +104,9 @@ def check_topology_size(manifest: Manifest, workload: Workload, hardware: Hardwa
             message = (
                 f"the {count} pods of {manifest.component_name} must share a {name}, and "
                 + (f"one {hardware.name} node" if name == "node" else f"the largest, of {nodes},")
-                + " cannot hold them"
+                + " has no room for them"
             )
-            help = "ask for fewer GPUs or a wider level, or only prefer it"
+            help = "ask for fewer GPUs or a wider level, or set required: false in the trait topology"
             yield manifest.finding(rules.TOPOLOGY_TOO_SMALL, message, manifest.at("gpus"), help)
 
 

@@ -38,7 +38,7 @@ class PublishedRunCheck:
         if removal := next(self._removals(run, network), None):
             what, place = removal
             name, env = f"{self.tenant.name}/{run.component_name}", self.env.name
-            message = f"this takes away {what}, which the published run {name} uses in {env}"
+            message = f"this change removes {what}, which the published run {name} uses in {env}"
             yield Finding(rules.IN_USE, message, place, self._how_to_stop(run), envs=(env,))
 
     def _how_to_stop(self, run: Manifest) -> str:

@@ -52,7 +52,7 @@ def check_namespaces(platform: Platform) -> Iterator[Finding]:
     for cluster in platform.clusters.values():
         if (first := servers_seen.setdefault(cluster.server, cluster.name)) != cluster.name:
             message = f"{first} and {cluster.name} have the same server"
-            help = "environments can share one Cluster"
+            help = "declare one Cluster, and use it in several environments"
             yield Finding(rules.NAME_COLLISION, message, cluster.origin.at("spec", "server"), help)
 
 

@@ -26,7 +26,7 @@ def check_neighbours(release: Release, others: Sequence[Release], platform: Plat
             if resource := shortfall({key: wanted.get(key, 0) for key in capacity}, capacity):
                 message = (
                     f"with what other environments have published, {hardware.amount(resource, wanted[resource])} "
-                    f"are promised in {name}, which has {readable(resource, capacity[resource])}"
+                    f"are guaranteed in {name}, which has {readable(resource, capacity[resource])}"
                 )
                 amounts = listing(
                     f"{env} {readable(resource, quota[resource])}"

@@ -36,7 +36,7 @@ def check_references(
             # This is only a warning: an operator or the administrator may create it, which no source shows.
             for name in sorted(filterfalse(failed_to_load, _config_maps(workload) - maps - refused)):
                 message = f"{who} reads the ConfigMap {name}, which nothing renders in {env}"
-                help = "add it to objects; until it exists, the pods hold their quota and do not start"
+                help = "add it to objects; until it exists, the pods reserve their quota but do not start"
                 place = manifest.find(name, "type", workload.body)
                 yield manifest.finding(rules.UNKNOWN_CONFIG_MAP, message, place, help, "warning")
 

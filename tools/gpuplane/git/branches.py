@@ -154,7 +154,7 @@ class Branches:
             self._update(updates)
         except OutsideError as error:
             if moved := [tips.branch for tips in commits if self.local(tips.branch) != tips.local]:
-                raise BranchMovedError(f"{moved[0]} keeps moving. Try again.") from None
+                raise BranchMovedError(f"{moved[0]} keeps changing. Try again.") from None
             raise OutsideError(f"no branch moved. {error}") from error
 
     def _update(self, commands: Iterable[str]) -> None:
@@ -173,8 +173,8 @@ class Branches:
             if all(tip and self.repository.contains(tip, commits[tips]) for tips, tip in now.items()):
                 return  # The push worked, and only the remote's answer was lost.
             if moved := [tips.branch for tips, tip in now.items() if tip != tips.fetched]:
-                raise BranchMovedError(f"{moved[0]} keeps moving on {self.remote}. Try again.") from None
-            message = f"{self.remote} did not take the release, and no branch moved. {error}"
+                raise BranchMovedError(f"{moved[0]} keeps changing on {self.remote}. Try again.") from None
+            message = f"{self.remote} did not accept the release, and no branch moved. {error}"
             raise OutsideError(message) from error
 
     def _refuse_checked_out(self, branches: Iterable[str]) -> None:
@@ -182,5 +182,5 @@ class Branches:
             branch = self.repository.git.branches.local.get(name)
             if branch is not None and branch.is_checked_out():
                 raise UsageError(
-                    f"{name} is checked out, and its working tree would be left behind. Switch that to main."
+                    f"{name} is checked out, and its working tree would be left behind. Check out main there."
                 )

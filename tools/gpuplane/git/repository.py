@@ -54,7 +54,7 @@ class Repository:
         with suppress(ValueError):
             if isinstance(found := self.git.get(commit), Commit):
                 return found
-        raise OutsideError(f"commit {commit[:12]} is not in this clone. Fetch the branch that holds it.")
+        raise OutsideError(f"commit {commit[:12]} is not in this clone. Fetch the branch that contains it.")
 
     def find(self, ref: str) -> str | None:
         """Returns the commit that a ref names, or None."""

@@ -49,7 +49,7 @@ def convert(items: Sequence[Item], to: Destination, input_name: str) -> Proposal
     # The draft is really loaded, so that the numbers which are compared are the compiler's own.
     tree = OverlayTree(to.sources.tree, proposed_files(draft, to.sources.tree))
     after, findings = load_platform(tree, to.sources.catalogue)
-    refuse_errors(findings, f"{input_name} cannot be written as sources, and nothing was")
+    refuse_errors(findings, f"{input_name} cannot be turned into sources, so nothing was written")
     platform.propose_cluster(pools, nodes, _nodes_needed(after, to.cluster), to, out)
 
     for owner in (*queues, *cohorts):

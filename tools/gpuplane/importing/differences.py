@@ -34,7 +34,7 @@ def compare_quotas(owner: QuotaOwner, groups: Field, offers: Sequence[Offer], af
                 changes.setdefault(topic, []).append(text)
         for topic, texts in changes.items():
             main = "GPUs" if mine[0].resource else "cores"
-            groups.note(topic, f"on {flavor}, the rest now follows the {main}: {', '.join(texts)}")
+            groups.note(topic, f"on {flavor}, other quotas now follow from the {main}: {', '.join(texts)}")
         _report_lost(flavor, {name: own[name] for name in own if name not in on_nodes}, groups)
         if mine and "pods" in own:
             groups.note("widened", f"on {flavor}, the number of pods is no longer limited")
@@ -44,7 +44,7 @@ def _compare_derived(
     resource: str, limits: Limits | None, derived: Sequence[Resources | None]
 ) -> Iterator[tuple[Topic, str]]:
     """Yields the changes to a resource whose amount now follows from the number of GPUs or cores."""
-    amounts = [None if share is None else share.get(resource, 0) for share in derived]
+    amounts = [None if quota is None else quota.get(resource, 0) for quota in derived]
     if limits is None:
         if amounts[0]:
             yield "widened", f"{resource} from none to {_shown(resource, amounts[0])}"

@@ -22,7 +22,7 @@ def proposed_files(proposal: Proposal, tree: SourceTree) -> dict[str, bytes]:
             clashes.append(f"{source.file} exists, and does not declare the {source.kind} {source.name}")
     if clashes:
         advice = "Nothing was written. Change those sources, or import into another --env or --cluster."
-        raise RefusalError("\n".join(["the sources already say something else:", *clashes, advice]))
+        raise RefusalError("\n".join(["the input conflicts with the existing sources:", *clashes, advice]))
     file = ""
     try:
         for source in proposal.sources:

@@ -31,7 +31,7 @@ def propose_hardware(pool: Pool, topologies: Mapping[str, Item], out: Proposal) 
     else:
         size = nodes.assumed_size(first.quotas, first.main, others)
     if old := pool.existing:
-        out.note("assumed", subject, f"it exists, and is taken to be the nodes of flavor {first.flavor}")
+        out.note("assumed", subject, f"it exists, and is assumed to be the nodes of flavor {first.flavor}")
         keys = {taint["key"] for taint in old.taints}
         if lacking := [taint["key"] for taint in taints if taint["key"] not in keys]:
             out.note("lost", subject, f"it is left as it is, without the taint {listing(lacking)}", "taints")
@@ -58,18 +58,14 @@ def propose_hardware(pool: Pool, topologies: Mapping[str, Item], out: Proposal) 
             )
     else:
         comments["node"] = "Assumed, since no Node was seen. Write what pods can have of one node."
-        message = f"no Node of it was seen, so one is taken to have {shown}"
+        message = f"no Node of it was seen, so each is assumed to have {shown}"
     out.note("assumed", subject, message, "node")
     spec["nodeLabels"] = pool.labels
     if added := {key: value for key, value in pool.labels.items() if key not in first.labels}:
         label = listing(map("=".join, added.items()))
-        todo = (
-            "Put it on them, or write a label that they have" if POOL_LABEL in added else "Its Nodes have it"
-        )
-        comments["nodeLabels"] = (
-            f"The flavor did not tell its nodes from others, so {label} is added. {todo}."
-        )
-        out.note("assumed", subject, f"its nodes are told from others by {label}. {todo}", "nodeLabels")
+        todo = "Label the nodes, or use a label they have" if POOL_LABEL in added else "Its Nodes have it"
+        comments["nodeLabels"] = f"The flavor's labels also match other nodes, so {label} is added. {todo}."
+        out.note("assumed", subject, f"its nodes are identified by {label}. {todo}", "nodeLabels")
     spec |= {"taints": taints} if taints else {}
     spec |= next(({"topology": level} for level in levels if level is not None), {})
     out.sources.append(Source(f"platform/hardware-{pool.name}.yaml", "Hardware", pool.name, spec, comments))
@@ -87,7 +83,7 @@ def _taints(pool: Pool, flavors: list[Item], out: Proposal) -> list[Json]:
             taint = {"key": entry["key"].keep().text(), "value": entry["value"].text()}
             taint["effect"] = entry["effect"].keep().choice(*_EFFECTS)
             if not entry["effect"].text():
-                entry["effect"].note("assumed", f"of the effects of {key}, NoSchedule is the one to tolerate")
+                entry["effect"].note("assumed", f"{key} has no effect given, so NoSchedule is tolerated")
             if key == SLICE_TAINT or found.setdefault((key, taint["effect"]), taint) == taint:
                 entry["value"].keep()
     for taint in pool.nodes[0].taints if pool.nodes else ():

@@ -90,7 +90,7 @@ class Hierarchy:
             amounts, above = self._amounts(queue), self._above(queue)
             if shared := len(own.namespaces) > 1:
                 message = (
-                    f"{listing(own.namespaces)} shared it. Each is a tenant that is guaranteed nothing and "
+                    f"{listing(own.namespaces)} shared it. Each becomes a tenant that has no guarantee and "
                     "borrows its quota. A service needs a guarantee, so divide it among them"
                 )
                 item.root.note("changed", message)
@@ -105,7 +105,7 @@ class Hierarchy:
                 team = self.teams.setdefault(namespace or item.subject, NewTenant(namespace, above))
                 stopped = [is_stopped(local) for local in locals_]
                 if any(stopped) and not all(stopped):
-                    locals_[stopped.index(True)].root.note("changed", "its hold now covers the whole tenant")
+                    locals_[stopped.index(True)].root.note("changed", "it now stops the whole tenant")
                 team.held |= queue.stopped or not own.admitted or any(stopped)
                 _join(team, queue, item, amounts if team.department is above else _isolated(amounts), shared)
                 team.items += locals_
@@ -197,7 +197,7 @@ def _join(team: NewTenant, queue: QuotaOwner, item: Item, amounts: Amounts, shar
     if team.queues:
         message = (
             f"{team.namespace} also has {team.queues[0].name}, and a tenant has one queue. Their quotas are added, "
-            "and a hold of either holds both. From another cohort, nothing is borrowed or lent"
+            "and if either is stopped, the tenant is held. Quota from another cohort gets borrow: 0 and lend: 0"
         )
         item.root.note("changed", message)
     else:

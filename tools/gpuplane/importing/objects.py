@@ -168,7 +168,7 @@ def _items(file: str, body: Any, where: str, implied: Json) -> Iterator[Item]:
     if not item.body.keys() & {"apiVersion", "kind", "spec"}:
         # Such as a kustomization.yaml or a chart's values, beside the objects.
         item.subject = f"File {file} ({where})"
-        root.drop("it is no Kubernetes object")
+        root.drop("it is not a Kubernetes object")
         yield item
         return
     for key, example in (("apiVersion", KUEUE), ("kind", "ClusterQueue")):

@@ -152,7 +152,7 @@ def _assign_nodes(pools: Sequence[Pool], nodes: Sequence[Node]) -> None:
     ordered = sorted(pools, key=lambda pool: -len(pool.offers[0].labels))
     for node in nodes:
         if not (node.allocatable.get("cpu") and node.allocatable.get("memory")):
-            node.item.root.drop("it states no allocatable cpu and memory")
+            node.item.root.drop("it lists no allocatable cpu and memory")
             continue
         for pool in ordered:
             has_labels = pool.offers[0].labels.items() <= node.labels.items()

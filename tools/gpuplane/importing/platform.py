@@ -36,13 +36,13 @@ def propose_cluster(
         if old and name in declared:
             known, unavailable = old.nodes[declared[name]], old.unavailable.get(declared[name], 0)
             if pool.nodes and pool.count != known:
-                message = f"it declares {known} {name} nodes, where the input has {pool.count}"
+                message = f"it declares {known} {name} nodes, but the input has {pool.count}"
                 out.note("lost", subject, message, "nodes")
             if need <= known:
                 continue
         elif not pool.nodes:
             known = max(need, 1)
-            message = f"{name} is counted as {known}, the fewest that hold the quotas"
+            message = f"{name} is counted as {known}, the fewest that cover the quotas"
             out.note("assumed", subject, message, "nodes")
         if need > known:
             message = (
@@ -66,10 +66,10 @@ def propose_cluster(
         return
     comments = {
         "": "Imported with its queues.",
-        "unavailable": "Cordoned, or promised in quotas and not seen.",
+        "unavailable": "Cordoned, or needed for the quotas but not seen.",
     }
     if not all(pool.nodes for pool in pools):
-        comments["nodes"] = "Assumed where no Node was seen: the fewest that hold the quotas."
+        comments["nodes"] = "Assumed where no Node was seen: the fewest that cover the quotas."
     head = _server_and_version(nodes, to, comments, out)
     spec = head | {key: value for key, value in spec.items() if value or key == "nodes"}
     spec |= {"addons": [_SLICE_ADDON]} if sliced else {}
@@ -155,6 +155,6 @@ def propose_priorities(classes: Sequence[Item], to: Destination, out: Proposal) 
         if name not in known:
             out.add(to.settings.origin, ("priorities", name), value)
         elif known[name] != value:
-            written.note("lost", f"the Platform's {name} stays {known[name]}, where this is {value}")
+            written.note("lost", f"the Platform's {name} stays {known[name]}, but this is {value}")
         if known.get(name, value) > known[to.settings.default_priority] and not item.rendered_for:
             item.root.note("changed", "anyone could use it. It is above the default, so it now needs a grant")

@@ -80,13 +80,13 @@ def queue_users(queue: Item, local_queues: Sequence[Item], namespaces: Namespace
     if not by_namespace and wanted:
         users = {name: [] for name in sorted(set(named) or namespaces.candidates(wanted)) if lets_in(name)}
     if not by_namespace:
-        result = f"it is taken to be for {listing(users)}" if users else "its tenant gets a new namespace"
+        result = f"it is assumed to be for {listing(users)}" if users else "its tenant gets a new namespace"
         queue.root.note("assumed", f"no LocalQueue in the input points at it, so {result}")
     if not by_name and (unseen := [name for name in users if name not in namespaces.labels]):
         selector.note("assumed", f"it lets in {listing(unseen)}, whose labels are not in the input")
     if not named or not by_name or set(named) != users.keys():
         before = f"namespaces with {' and '.join(map(str, wanted))}" if wanted else "all namespaces"
-        selector.note("changed", f"it was open to {before}. A tenant's queue is open to its own alone")
+        selector.note("changed", f"it was open to {before}. Now only the tenant's namespace can use it")
     return QueueUsers(users or {"": []}, True)
 
 

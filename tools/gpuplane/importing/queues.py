@@ -13,7 +13,7 @@ _PREEMPTION = (
     (
         ("withinClusterQueue",),
         "LowerPriority",
-        "waiting work ends the team's own of a lower priority, and no other",
+        "waiting work preempts only its team's lower priorities",
     ),
     (("borrowWithinCohort", "policy"), "Never", "a borrower ends no other team's work"),
 )

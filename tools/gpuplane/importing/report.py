@@ -76,7 +76,7 @@ def _last_line(result: ImportResult, colour: bool) -> str:
     if not result.files:
         text = f"Nothing to write: the sources have all that can be imported for {where}."
     elif result.written:
-        text = f"Wrote {counted(len(result.files), 'file')} for {where}. Mend what was assumed before you publish."
+        text = f"Wrote {counted(len(result.files), 'file')} for {where}. Check what was assumed before you publish."
     else:
         text = f"Would write {counted(len(result.files), 'file')} for {where}."
     return styled(text, "good", colour) + "\n"

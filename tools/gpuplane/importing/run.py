@@ -87,7 +87,7 @@ def propose(sources: Sources, request: ImportRequest) -> ImportResult:
 def _destination(sources: Sources, request: ImportRequest, items: Sequence[Item]) -> Destination:
     """Chooses the environment and the cluster to import into."""
     platform = sources.platform
-    refuse_errors(allow_no_environment(sources).findings, "the sources have errors. Mend them first")
+    refuse_errors(allow_no_environment(sources).findings, "the sources have errors. Fix them first")
     assert platform.settings
     rendered = {item.rendered_for for item in items if item.kind == "ClusterQueue"}
     named = [name for name in platform.environments if name == _USUAL_ENV]

@@ -53,7 +53,7 @@ def _propose(team: NewTenant, namespace: Item | None, to: Destination, out: Prop
         namespace.spec["finalizers"].keep()
         namespace.labels[labels.NAMESPACE_NAME].keep()
     if team.namespace and not team.items[0].rendered_for:
-        message = "its namespace is closed to all traffic but its own and DNS. openNetwork eases that in"
+        message = "its namespace allows only its own traffic and DNS. To phase that in, use openNetwork"
         out.note("changed", subject, message, "openNetwork")
     old = to.platform.tenants.get(team.name)
     if team.namespace and not (namespace and namespace.labels[_ENFORCE].text()):
@@ -94,7 +94,7 @@ def _propose(team: NewTenant, namespace: Item | None, to: Destination, out: Prop
         "state": team.held and "held",
     }
     spec |= {key: value for key, value in optional.items() if value}
-    comments["state"] = "Its queue admitted nothing. Remove this to let it."
+    comments["state"] = "Its queue admitted nothing. Remove this to let it admit work."
     out.sources.append(Source(f"tenants/{team.name}/{TENANT_FILE}", "Tenant", team.name, spec, comments))
 
 
@@ -102,10 +102,10 @@ def _note_name_changes(item: Item, team: NewTenant, queue: str) -> None:
     if item.kind == "LocalQueue" and item.name != f"{team.name}-queue":
         item.root.note("changed", "work is sent to its tenant's queue instead, TENANT-queue")
     elif item.kind == "LocalQueue" and item.spec["clusterQueue"].text() != queue:
-        message = "the new one has its name, and its clusterQueue cannot change. Delete it first"
+        message = "the new LocalQueue has this name too, and clusterQueue cannot change. Delete it first"
         item.root.note("changed", message)
     elif item.kind == "ClusterQueue" and item.name == queue and not item.rendered_for:
-        item.root.note("changed", "the new one has its name, and would replace it. Drain it first")
+        item.root.note("changed", "a new queue of the same name would replace it. Drain it first")
     if item.rendered_for:
         for key in (labels.PROJECT, labels.COST_CENTER):
             if item.labels[key].text() == team.items[0].labels[key].text():
@@ -144,7 +144,7 @@ def _extend(old: Tenant, team: NewTenant, level: str, to: Destination, out: Prop
             compare_quota(f"{old.origin.file}: its", name, listed[name], team.amounts[name], to, out)
     if not listed:
         message = (
-            f"it exists, and is taken to be the team of {team.queues[0].name}: its members and grants apply"
+            f"it exists, and is assumed to be the team of {team.queues[0].name}: its members and grants apply"
         )
         out.note("widened", subject, message)
     _compare_settings(old, team, level, to, out)
@@ -156,9 +156,7 @@ def _compare_settings(old: Tenant, team: NewTenant, level: str, to: Destination,
 
     def compare(field: str, ours: object, theirs: object, *, widens: bool = False) -> None:
         if ours != theirs:
-            message = (
-                f"it stays {ours or 'absent'} in all environments, where the input has {theirs or 'none'}"
-            )
+            message = f"it stays {ours or 'absent'} in all environments, but the input has {theirs or 'none'}"
             out.note("widened" if widens else "lost", subject, message, field)
 
     states, weight, laxness = ("active", "held"), old.weight or UNIT, POD_SECURITY_LEVELS.index

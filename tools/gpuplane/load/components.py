@@ -60,7 +60,7 @@ def _component_files(reader: Reader, folder: str) -> Iterator[str]:
     lookalikes = [path for path in paths if path.lower() in tenant_files]
     for path in lookalikes:
         help = "a component needs another file name" if has_tenant else f"rename it to {TENANT_FILE}"
-        message = f"a Tenant is read only from {TENANT_FILE}, spelt so"
+        message = f"a Tenant is read only from {TENANT_FILE}, spelt exactly like that"
         reader.report(rules.WRONG_PLACE, message, Origin(path), help)
     if paths and not has_tenant and not lookalikes:
         help = "the platform team adds it, with the tenant's quota"

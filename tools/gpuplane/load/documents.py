@@ -165,7 +165,7 @@ class Reader:
             help = f"begin it with apiVersion: {API_VERSION} and kind: {listing(kinds)}"
             self.report(rules.WRONG_KIND, "this document has no kind", origin, help)
         else:
-            help = suggestion(str(kind), kinds, "this place holds only")
+            help = suggestion(str(kind), kinds, "the kinds allowed here are")
             message = f"{describe(kind)} is not a kind of source"
             self.report(rules.WRONG_KIND, message, origin.at("kind"), help)
         return False

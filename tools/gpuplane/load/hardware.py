@@ -87,10 +87,10 @@ def _levels(known: Declarations, written: Json, origin: Origin) -> dict[str, Lev
         level = Level(written[name]["label"], written[name].get("nodes"))
         for inner, below in levels.items():
             if below.label == level.label:
-                message = f"{level.label} already tells one {inner} from another"
+                message = f"{level.label} is already the label of the level {inner}"
                 known.report(rules.INVALID_VALUE, message, origin.at(name, "label"))
             elif level.nodes and below.nodes and level.nodes < below.nodes:
-                message = f"a {name} of {level.nodes} nodes cannot hold a {inner} of {below.nodes}"
+                message = f"a {name} of {level.nodes} nodes cannot contain a {inner} of {below.nodes}"
                 known.report(rules.INVALID_VALUE, message, origin.at(name, "nodes"))
         levels = {name: level} | levels
     return levels

@@ -88,7 +88,7 @@ def _without_namespace_collisions(tenants: dict[str, Tenant], reader: Reader) ->
             colliding.add(name)
             message = f"namespace {namespace} already belongs to {first} in {env}"
             place = tenants[name].origin.at("spec", "namespaces", env)
-            reader.report(rules.NAME_COLLISION, message, place, "adopt another")
+            reader.report(rules.NAME_COLLISION, message, place, "choose another namespace")
     return {name: tenant for name, tenant in tenants.items() if name not in colliding}
 
 
@@ -113,7 +113,7 @@ def _tenant_documents(reader: Reader, seen: ValidTenantFiles | None) -> Iterator
                 yield document
             else:
                 reader.incomplete = True
-                message, help = f"Tenant {document.name} is in the folder {name}", "name the two alike"
+                message, help = f"Tenant {document.name} is in the folder {name}", "give both the same name"
                 reader.report(rules.WRONG_PLACE, message, document.origin.at("metadata", "name"), help)
 
 

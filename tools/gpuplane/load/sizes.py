@@ -18,7 +18,7 @@ _NOTHING = Size(0, 0)
 def document_excess(document: Any, size: Size) -> tuple[KeyPath, str] | None:
     """Returns the path and the message for a document that is too large, or else None."""
     if excess := _excess_over(size, MAX_DOCUMENT):
-        return (), f"this document holds {excess}, with any aliases written out"
+        return (), f"this document has {excess}, with any aliases written out"
     for path, value in descend({"": document}) if size.values > MAX_ENTRIES else ():
         if isinstance(value, dict | list) and len(value) > MAX_ENTRIES:
             name = dotted(path[1:]).removeprefix("spec.") or "this document"

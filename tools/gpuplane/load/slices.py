@@ -74,7 +74,7 @@ def _invalid_fields(whole: Hardware, written: Json, origin: Origin) -> Iterator[
         yield "only nvidia.com/gpu can be cut into slices", origin.at("slices", on_key=True), help
     if len(written) > 1 and len(whole.taints) >= MAX_TAINTS:
         message = f"nodes with several kinds of slice can have at most {MAX_TAINTS - 1} taints"
-        yield message, origin.at("taints", on_key=True), "each flavor needs one more, to tell it apart"
+        yield message, origin.at("taints", on_key=True), "gpuplane adds one taint to each flavor"
     for name, fields in written.items():
         place = origin.at("slices", name, on_key=True)
         if "mps" in fields and ("mig" in fields or "timeSlicing" in fields):
@@ -107,5 +107,5 @@ def _impossible_layout(model: str, cuts: dict[str, Slice], origin: Origin) -> It
     if layout and not mig.fits(model, layout):
         wanted = listing(f"{count} x {profile}" for profile, count in layout.items())
         alone = listing(f"{len(mig.MODELS[model][profile].starts)} x {profile}" for profile in layout)
-        help = f"lower perGpu. With no other profile beside it, one GPU holds {alone}"
-        yield f"one {model} cannot hold {wanted}", origin.at("slices", on_key=True), help
+        help = f"lower perGpu. With no other profile beside it, one GPU has room for {alone}"
+        yield f"one {model} has no room for {wanted}", origin.at("slices", on_key=True), help

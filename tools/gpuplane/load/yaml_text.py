@@ -85,7 +85,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: bytes) -> YamlError:
     line = "".join(lines[span.line - 1 : span.line])
     # After `key:` and a no-break space, the parser reads on, and fails only at the next key.
     pasted = [number for number, text in enumerate(lines[: span.line], 1) if ":\xa0" in text]
-    help = "check the indentation, and quote text that holds a colon or starts with a symbol"
+    help = "check the indentation, and quote text that has a colon or starts with a symbol"
     if "\t" in line:
         help = "this line has a tab: YAML is indented with spaces"
     elif "\xa0" in line or pasted:
@@ -141,7 +141,7 @@ class _Builder:
         values_before, size_before = self.values, self.size
         self.values += 1
         if values_before >= MAX_FILE_VALUES:
-            raise YamlError(f"the file holds more than {MAX_FILE_VALUES:,} values", _span(event), "split it")
+            raise YamlError(f"the file has more than {MAX_FILE_VALUES:,} values", _span(event), "split it")
         result: Any
         if type(event) is ScalarEvent:
             result, height = self.scalar(event), 0
@@ -162,7 +162,7 @@ class _Builder:
 
     def alias(self, event: Any, path: KeyPath) -> Any:
         if event.anchor not in self.anchors:
-            help = "an anchor holds within its own document; quote text that starts with *"
+            help = "an anchor applies only within its own document; quote text that starts with *"
             raise YamlError(f"no anchor &{event.anchor} comes before this alias", _span(event), help)
         result, values, size, height = self.anchors[event.anchor]
         self.check_depth(len(path) + height, event)
@@ -203,8 +203,8 @@ class _Builder:
             self.scalar(event)
             key = event.value
             if not (key.isascii() or event.style) and (unseen := _INVISIBLE.search(key)):
-                message = f"this key holds the invisible character U+{ord(unseen[0]):04X}"
-                raise YamlError(message, _span(event), "retype it: pasting, or joining files, brings these")
+                message = f"this key contains the invisible character U+{ord(unseen[0]):04X}"
+                raise YamlError(message, _span(event), "retype it: these come from pasting or joining files")
             if key in result:
                 help = "keep one; if a new document starts above, put a line of --- before it"
                 if (*path, key) == ("spec", "env"):

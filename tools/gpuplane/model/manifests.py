@@ -128,6 +128,6 @@ class Manifest:
         """Makes a finding for this file. In a file that stays as published it is a warning, as nobody can fix it."""
         severity = severity if self.published is None else "warning"
         if self.published is not None and self.lifecycle == "run":
-            help = "; ".join(filter(None, (_STAYS, help and f"for the next: {help}")))
+            help = "; ".join(filter(None, (_STAYS, help and f"for the next run: {help}")))
         owner = self.tenant if self.lifecycle else None
         return Finding(rule, message, origin, help, severity, (self.env,), owner)

@@ -164,7 +164,7 @@ class Publisher:
         if env.needs_approval and self._branches.at(env.name, tip):
             raise RefusalError(
                 f"{own.branch} has commits here that {self._branches.remote} lacks, "
-                "and it takes only pull requests."
+                "and it accepts only pull requests."
             )
         return tip, {own: tip}
 
@@ -178,7 +178,7 @@ class Publisher:
                 )
 
     def _check_neighbours(self, candidate: ReleaseCandidate, release: Release) -> list[Finding]:
-        """Warns if this release and those of other environments together promise more than a cluster has."""
+        """Warns if this release and those of other environments together guarantee more than a cluster has."""
         if candidate.scope is not None:
             return []
         platform = candidate.sources.platform

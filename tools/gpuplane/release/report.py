@@ -47,8 +47,8 @@ def _left_out_notes(result: ReleaseResult) -> list[str]:
     not_promoted = [name or "the platform" for name in result.not_promoted]
     notes = (
         (result.refused, "Refused, and kept as published"),
-        (not_promoted, "Not promoted, because going back takes a rollback"),
-        (result.paused, "Held by a rollback"),
+        (not_promoted, "Not promoted, because going back to older commits needs a rollback"),
+        (result.paused, "Paused by a rollback"),
     )
     return [f"{note}: {listing(names)}." for names, note in notes if names]
 

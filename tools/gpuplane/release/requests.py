@@ -65,14 +65,14 @@ def publish_request(
         return ReleaseRequest(head, dict.fromkeys(names, TenantRelease(head)))
     if current.paused and not resume:
         raise RefusalError(
-            f"{current.environment} is held by a rollback. Once the main branch is mended, publish with --resume."
+            f"{current.environment} is paused by a rollback. Once the main branch is fixed, publish with --resume."
         )
     known = commits_of(current)
     if ahead := repository.not_reached(head, known):
         if not rewritten or not repository.not_reached(branches.main(), ahead):
             raise _not_forward(repository, head, ahead, current.environment)
         if not resume and (paused := [name for name in names if current.tenant(name).paused]):
-            raise RefusalError(f"a rollback holds {listing(paused)} at the old history. Add --resume.")
+            raise RefusalError(f"a rollback paused {listing(paused)} on the old history. Add --resume.")
         return ReleaseRequest(head, dict.fromkeys(names, TenantRelease(head)))
     touched = _last_touched(repository, head, known)
 

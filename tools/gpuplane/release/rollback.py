@@ -46,7 +46,7 @@ def rollback_request(current: Release, target: Release, tenant: str | None) -> R
     for name, entry in current.tenants.items():
         if name not in base.tenants and entry.runs:
             raise RefusalError(
-                f"the release before has no tenant {name}, and a rollback stops no run: {name} has "
+                f"the previous release has no tenant {name}, and a rollback stops no run: {name} has "
                 f"{', '.join(entry.runs)}.\nRoll back single tenants with --tenant, or revert on the main branch."
             )
     tenants = {}

@@ -30,7 +30,7 @@ def verify(root: Path, env: str, ref: str | None) -> tuple[str, list[Finding]]:
     commit = branches.resolve(ref) if ref else tip
     if commit is None or (published := branches.at(env, commit, ref)) is None:
         branches.environment(env, branches.main())  # An unknown environment has its own error.
-        raise RefusalError(f"{ref or environment_branch(env)} holds no release to verify.")
+        raise RefusalError(f"{ref or environment_branch(env)} has no release to verify.")
     release = published.release
     previous = branches.at(env, release.previous)
     tenants = {name: as_requested(entry) for name, entry in release.tenants.items()}
@@ -44,7 +44,7 @@ def verify(root: Path, env: str, ref: str | None) -> tuple[str, list[Finding]]:
         return commit, findings + candidate.findings
     findings += _check_files(repository.files(commit), candidate, env)
     if replace(candidate.release, version=release.version) != release:
-        findings.append(_finding(rules.EDITED, env, "this is not what its commits give", _UNDO))
+        findings.append(_finding(rules.EDITED, env, "this file does not match its commits", _UNDO))
         findings += [finding for finding in candidate.findings if finding.severity == "error"]
     if findings and release.version != __version__:
         message = (

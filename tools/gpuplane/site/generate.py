@@ -37,7 +37,7 @@ def write_site(root: Path, out: Path, today: date) -> list[Finding]:
     folder = out.resolve()
     if root.is_relative_to(folder) or Path.cwd().is_relative_to(folder):
         raise UsageError(
-            f"{out} holds the repository or the current folder. Give the site a folder of its own."
+            f"{out} contains the repository or the current folder. Give the site a folder of its own."
         )
     sources = read_sources(FolderTree(root))
     platform = sources.platform

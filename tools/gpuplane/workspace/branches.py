@@ -51,7 +51,7 @@ class EnvironmentBranches(Branches):
             raise damaged(where, "it is not a file")
         release = read_release(files(tip).read(RELEASE_FILE), where)
         if release.environment != env:
-            raise damaged(where, f"it is that of {release.environment}, and environments are never merged")
+            raise damaged(where, f"it belongs to {release.environment}; never merge environment branches")
         # The first commit with this release.yaml is the one that gpuplane made.
         blob, since = files(tip).id_of(RELEASE_FILE), self.repository.between(release.previous, tip)
         made = next((commit for commit in since if files(commit).id_of(RELEASE_FILE) == blob), tip)

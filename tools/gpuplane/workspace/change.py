@@ -181,7 +181,7 @@ def _existing_errors(findings: Sequence[Finding], base: Sequence[Finding]) -> se
 
 
 def _as_warning(finding: Finding) -> Finding:
-    help = "; ".join(filter(None, ("this change did not bring it", finding.help)))
+    help = "; ".join(filter(None, ("this error already exists on the base branch", finding.help)))
     return replace(finding, severity="warning", help=help)
 
 

@@ -40,7 +40,7 @@ def published_in(root: Path, envs: Sequence[str]) -> dict[str, PublishedState | 
     try:
         branches.complete(history=False)
     except OutsideError as error:
-        log.warning("warning: what is published is not known, so runs are judged as if new. %s", error)
+        log.warning("warning: what is published is not known, so runs are checked as if new. %s", error)
         if branches.is_filtered:
             return dict.fromkeys(envs)
     return branches.published(envs)

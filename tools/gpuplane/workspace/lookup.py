@@ -32,7 +32,7 @@ def documents_named(tree: SourceTree, tenant: str, name: str) -> list[Document]:
         return named
     if reader.incomplete:
         unread = next(finding for finding in reader.findings if finding.severity == "error")
-        problem = f"{unread.origin.file} cannot be read, and may hold {name}: {unread.message}"
+        problem = f"{unread.origin.file} cannot be read, and may declare {name}: {unread.message}"
         raise RefusalError(f"{problem}. Run gpuplane check.")
     help = suggestion(name, (document.name for document in documents), "it has")
     raise UsageError(f"{tenant} has no component {name}; {help}")

@@ -53,7 +53,7 @@ def test_a_server_that_wants_a_token(servers, tmp_path, monkeypatch):
             evaluate(policies, batches, url)
         monkeypatch.setenv("GPUPLANE_OPA_TOKEN", "ses\name")
         with pytest.raises(
-            UsageError, match=r"^GPUPLANE_OPA_TOKEN must hold the token alone, without spaces$"
+            UsageError, match=r"^GPUPLANE_OPA_TOKEN must contain only the token, without spaces$"
         ):
             evaluate(policies, batches, url)
         monkeypatch.setenv("GPUPLANE_OPA_TOKEN", "sesame")

@@ -37,7 +37,7 @@ def _misnamed(modules: Sequence[Module]) -> Iterator[Finding]:
     for module in (module for module in modules if module.package == MAIN):
         for head in module.heads:
             if head.name == "exception":
-                message = "an exception silences a rule with no owner and no end"
+                message = "an exception turns a rule off, with no owner and no end date"
                 help = "make the rule waivable, and write a Waiver"
                 yield policy_error(module.file, message, help, head.span)
             elif CONFTEST_RULE.fullmatch(head.name):

@@ -76,8 +76,8 @@ def _isolate(
 
 def _failed_on(manifest: Manifest, error: Finding) -> Finding:
     """Turns a policy's error into a finding on the component that caused it."""
-    message = f"{error.origin.file} errs on {manifest.component_name}: {error.message.partition(': ')[2]}"
-    help = "change the value that it trips over, or ask the platform team to mend the policy"
+    message = f"{error.origin.file} failed on {manifest.component_name}: {error.message.partition(': ')[2]}"
+    help = "change the value that makes it fail, or ask the platform team to fix the policy"
     return manifest.finding(error.rule, message, manifest.origin, help)
 
 

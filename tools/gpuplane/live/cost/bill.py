@@ -63,7 +63,7 @@ def _meters(sources: Sources, query: CostQuery) -> list[Meter]:
             raise UsageError(
                 f"{first.cluster.name} and {second.cluster.name} have the same Prometheus, whose hours would "
                 "be counted twice. Choose one with --cluster, give each its own with --prometheus CLUSTER=URL, "
-                f"or tell them apart with externalLabels for the add-on {metrics.ADDON}."
+                f"or separate them with externalLabels for the add-on {metrics.ADDON}."
             )
     return meters
 
@@ -85,5 +85,5 @@ def _clusters(sources: Sources, query: CostQuery) -> list[Cluster]:
         and any(platform.hardware[hardware].resource for hardware in cluster.nodes)
     ]
     if not chosen:
-        raise UsageError("no cluster with GPUs is among those of --env and --cluster")
+        raise UsageError("--env and --cluster select no cluster that has GPUs")
     return chosen

@@ -28,24 +28,24 @@ def allocatable(subject: Subject) -> Results:
     """Checks that each node's allocatable resources match its Hardware."""
     for pool in subject.pools:
         nodes = list(filter(is_in_service, subject.nodes_of(pool)))
-        for resource, amount, place in _promised(pool):
-            promised = readable(resource, amount)
+        for resource, amount, place in _declared(pool):
+            declared = readable(resource, amount)
             amounts = {name_of(node): _allocatable(node).get(resource, 0) for node in nodes}
             if short := [node for node in nodes if amounts[name_of(node)] < amount]:
                 least = readable(resource, min(amounts.values()))
                 message = (
-                    f"{pool.name} promises {promised} of {resource} on each node, "
+                    f"{pool.name} declares {declared} of {resource} on each node, "
                     f"and as little as {least} is allocatable on {names(short)}"
                 )
                 yield Finding(rules.NODE_RESOURCES, message, place, _shortage_help(pool, resource, least))
             elif resource == pool.resource and (larger := [n for n in nodes if amounts[name_of(n)] > amount]):
-                message = f"more than {promised} of {resource} is allocatable on {names(larger)}"
+                message = f"more than {declared} of {resource} is allocatable on {names(larger)}"
                 help = "raise gpus, or declare slices if the device plugin shares them"
                 yield Finding(rules.NODE_RESOURCES, message, place, help, "warning")
 
 
 def daemons(subject: Subject) -> Results:
-    """Checks that DaemonSets leave what a Hardware promises, so that a pod which asks for a whole node still fits."""
+    """Checks that DaemonSets leave what a Hardware declares, so that a pod which asks for a whole node still fits."""
     taken: dict[str, Resources] = {}
     for pod in subject.pods:
         if _controller_of(pod).get("kind") in ("DaemonSet", "Node"):
@@ -53,7 +53,7 @@ def daemons(subject: Subject) -> Results:
             taken[node] = total((taken.get(node, {}), pod_requests(pod["spec"])))
     for pool in subject.pools:
         nodes = subject.nodes_of(pool)
-        for resource, amount, place in _promised(pool):
+        for resource, amount, place in _declared(pool):
             left = {
                 name_of(node): whole - taken.get(name_of(node), {}).get(resource, 0)
                 for node in nodes
@@ -62,7 +62,7 @@ def daemons(subject: Subject) -> Results:
             if short := [name for name, free in left.items() if free < amount]:
                 least = readable(resource, min(left.values()))
                 message = (
-                    f"{pool.name} promises {readable(resource, amount)} of {resource} on each node, "
+                    f"{pool.name} declares {readable(resource, amount)} of {resource} on each node, "
                     f"and DaemonSets leave as little as {least} on {listing(short, 5)}"
                 )
                 yield Finding(rules.NODE_RESOURCES, message, place, f"declare at most {least}")
@@ -75,7 +75,7 @@ def devices(subject: Subject) -> Results:
         if found is None:
             message = f"{subject.cluster.name} has no DeviceClass {pool.device_class}"
             place = pool.origin.at("spec", "deviceClass")
-            yield Finding(rules.DEVICE_CLASS, message, place, "install the DRA driver, which brings it")
+            yield Finding(rules.DEVICE_CLASS, message, place, "install the DRA driver, which creates it")
             continue
         selectors = dig(found, ("spec", "selectors"), ())
         expressions = " ".join(dig(selector, ("cel", "expression"), "") for selector in selectors)
@@ -128,13 +128,13 @@ def unqueued(subject: Subject) -> Results:
     for pod in (pod for pod in unmarked if _controller_of(pod).get("uid") not in queued):
         by_namespace.setdefault(pod["metadata"]["namespace"], []).append(pod)
     for namespace, pods in by_namespace.items():
-        message = f"pods in {namespace} hold GPUs outside any queue: {names(pods)}"
-        help = "Kueue promises those GPUs to others. Make the work a Component, or declare fewer nodes"
+        message = f"pods in {namespace} use GPUs outside any queue: {names(pods)}"
+        help = "Kueue counts those GPUs as free. Make the work a Component, or declare fewer nodes"
         yield Finding(rules.UNQUEUED_POD, message, subject.at("nodes", on_key=True), help)
 
 
-def _promised(pool: Hardware) -> Iterator[tuple[str, int, Origin]]:
-    """Yields each resource that a Hardware promises on a node, with its amount and the place that declares it."""
+def _declared(pool: Hardware) -> Iterator[tuple[str, int, Origin]]:
+    """Yields each resource that a Hardware declares for a node, with its amount and its place in the source."""
     spec = pool.origin.at("spec")
     for part in pool.slices:
         yield part.resource or "", part.gpus * UNIT, spec.at("slices", part.name, on_key=True)

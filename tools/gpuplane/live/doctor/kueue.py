@@ -112,7 +112,7 @@ def _pods_ready_problem(declared: Json, live: Json, pod: Json) -> str | None:
         or dig(waiting, ("enable",)) is False
         or (waiting is None and is_old)
     ):
-        return "Kueue does not wait for pods to be ready, so a run that half starts holds its GPUs for ever"
+        return "Kueue does not wait for pods to be ready, so a partly started run keeps its GPUs for ever"
     timeout = str(dig(waiting, ("timeout",), _DEFAULT_TIMEOUT))
     if _seconds(timeout) != _seconds(wanted := declared.get("podsReadyTimeout", _DEFAULT_TIMEOUT)):
         return f"Kueue waits {timeout} for pods to be ready, not {wanted}"

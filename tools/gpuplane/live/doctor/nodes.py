@@ -21,7 +21,7 @@ def counts(subject: Subject) -> Results:
         down = [node for node in nodes if not is_in_service(node)]
         message = f"{cluster.name} has {len(nodes)} {pool.name} nodes, and declares {declared}"
         if len(nodes) > declared:
-            help = f"declare {len(nodes)}, to promise them all"
+            help = f"declare {len(nodes)}, so that quotas can use them all"
             yield Finding(rules.NODE_COUNT, message, place, help, "warning")
         if pool.provisioning is not None:
             continue  # An autoscaled pool's count is its upper limit.

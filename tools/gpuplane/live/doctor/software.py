@@ -51,7 +51,7 @@ def kinds(subject: Subject) -> Results:
         needed = [key for key, kind in subject.catalogue.kinds.items() if kind.addon == addon]
         needed += _PLATFORM_ADDONS.get(addon, [])
         if not needed:
-            yield f"no kind is known by which to tell whether {addon} is installed"
+            yield f"{addon} has no known kind, so gpuplane cannot check that it is installed"
         help = f"install or upgrade {addon}, or remove it from addons"
         yield from _missing_kinds(subject, needed, subject.at("addons", index), help)
     help = "switch on ProvisioningRequests in the cluster autoscaler, or remove autoscale"

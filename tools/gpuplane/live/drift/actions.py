@@ -72,7 +72,7 @@ class Reconciler:
             yield Action("create", wanted)
         elif not (ownership.is_ours(live, self._env) or self._is_adopted(wanted)):
             other = labels.of(live, labels.MANAGED_BY) == OURS and labels.of(live, labels.ENVIRONMENT)
-            note = f"it belongs to {other}" if other else "it exists, and gpuplane did not make it"
+            note = f"it belongs to {other}" if other else "it exists, and gpuplane did not create it"
             yield Action("conflict", wanted, note=note)
         elif is_being_deleted(live):
             yield Action("manual", wanted, note="it is being deleted: apply again once it is gone")

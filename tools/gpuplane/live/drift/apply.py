@@ -38,7 +38,7 @@ def carry_out(survey: Survey, env: str) -> list[ActionResult]:
         # A queue that could not be changed still needs the flavor that it had.
         is_shared_deletion = action.verb == "delete" and not tenant
         if cause := next(iter(failed.values()), None) if is_shared_deletion else failed.get(tenant):
-            return ActionResult(action, "skipped", f"it comes after {cause}")
+            return ActionResult(action, "skipped", f"an earlier action, on {cause}, failed")
         try:
             _carry_out_one(survey, env, action)
         except UnauthorizedError:

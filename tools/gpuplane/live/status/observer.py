@@ -61,7 +61,7 @@ class Observer:
         if self.connections and not any(self._tenants.values()):
             raise OutsideError(
                 f"you may not list all of {selection.env}, and are in none of its tenants' groups. "
-                "If you have access all the same, name the tenant."
+                "If you do have access to a tenant, name it."
             )
         self._expected = {
             (cluster, visible.name): expectation.components(cluster, visible.name)
@@ -120,7 +120,7 @@ class Observer:
         try:
             live = reading.namespaces(client, env.name, tenants, sorted(kinds), self._lists_all[cluster.name])
         except ForbiddenError as error:
-            help = "Members may, once their tenant is synced and they are in one of its groups."
+            help = "You get access once the tenant is synced and you are in one of its groups."
             raise OutsideError(f"{error}\n{help}") from error
         reading.add_waiting_order(client, live, {name: tenants[name].local_queue for name in tenants})
         file = self.query.selection.kubeconfig

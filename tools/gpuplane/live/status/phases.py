@@ -14,7 +14,7 @@ from gpuplane.model.platform import Hardware
 from gpuplane.model.values import Json, dig
 
 _SUCCESS = ("Complete", "Completed", "Succeeded")
-_UNSEEN = State("queued", "unseen", "Kueue has not taken it up yet")
+_UNSEEN = State("queued", "unseen", "Kueue has not seen it yet")
 
 
 @dataclass(frozen=True)

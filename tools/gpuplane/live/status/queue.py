@@ -91,7 +91,7 @@ class Queue:
         detail = condition(workload, "QuotaReserved").get("message", "")
         active = condition(self.body or {}, "Active")
         if not self.body or active.get("status") == "False" or re.search("is inactive|doesn't exist", detail):
-            why = "is on hold" if self._tenant.held else "is inactive" if self.body else "does not exist yet"
+            why = "is held" if self._tenant.held else "is inactive" if self.body else "does not exist yet"
             message = f"the queue of {self._tenant.name} {why}: ask the platform team"
             return State("queued", "queue-inactive", message, detail or active.get("message"))
         if true_condition(workload, "QuotaReserved"):

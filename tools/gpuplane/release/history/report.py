@@ -13,7 +13,7 @@ def history_text(histories: Sequence[History], colour: bool = False) -> str:
 
 def _environment_text(history: History, colour: bool) -> str:
     origin = f"promotes from {history.promotes_from}" if history.promotes_from else "follows the main branch"
-    state = ", held by a rollback" if history.paused else "" if history.releases else ", never published"
+    state = ", paused by a rollback" if history.paused else "" if history.releases else ", never published"
     width = max((len(_name(source)) for source in history.sources), default=0)
     running, waiting = [], []
     for source in history.sources:
@@ -38,7 +38,7 @@ def _name(source: SourceStatus) -> str:
 
 
 def _notes(source: SourceStatus) -> str:
-    notes = ["held"] if source.paused else []
+    notes = ["paused"] if source.paused else []
     notes += [f"{source.refused[:12]} was refused"] if source.refused else []
     return f" [{'; '.join(notes)}]" if notes else ""
 

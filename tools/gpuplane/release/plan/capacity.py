@@ -72,9 +72,9 @@ def exposed_runs(
             if not (run.lifecycle == "run" or run.is_schedule) or run.path not in before.files:
                 continue
             if hardware in shrunk:
-                reason = f"the smaller guarantee of {hardware} no longer holds all of the tenant's work"
+                reason = f"the smaller {hardware} guarantee no longer covers all of the tenant's work"
             elif higher := top if top and top_rank > rank else overtaken.get(_priority_of(run)):
-                reason = f"{higher} has a higher priority, and the guarantee of {hardware} does not hold both"
+                reason = f"{higher} has a higher priority, and the {hardware} guarantee does not cover both"
             else:
                 continue
             subject = "the run" if run.lifecycle == "run" else "a run of"

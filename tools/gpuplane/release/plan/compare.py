@@ -19,7 +19,7 @@ from gpuplane.release.refused import publishable
 from gpuplane.workspace.branches import EnvironmentBranches
 from gpuplane.workspace.change import Change
 
-_STILL_REFUSED = "its components were refused before this change, and stay as published until that is mended"
+_STILL_REFUSED = "its components were refused before this change, and stay as published until that is fixed"
 
 
 def plan_change(change: Change, envs: Sequence[str], today: date) -> Plan:

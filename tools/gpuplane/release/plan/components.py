@@ -67,7 +67,7 @@ def _run(
     if any(run.name == now.name for run in published.runs.values()):
         return "run-continues", f"the run {starts} is already published, and goes on", False
     if was is None and (renamed := stopped.get(_hash(now))):
-        return "run-starts", f"it is {renamed} renamed, and runs again from the start as {starts}", True
+        return "run-starts", f"{renamed} is renamed, so it runs again from the start as {starts}", True
     if was is None:
         return "run-starts", f"the run {starts} starts", False
     if was.name == now.name:
@@ -88,14 +88,14 @@ def _volume(was: Manifest | None, now: Manifest | None) -> _Effect:
 
     if was is None:
         assert now
-        return "volume-added", f"a volume{size(now)} is made", False
+        return "volume-added", f"a volume{size(now)} is created", False
     if now is None or _location(was) != _location(now):
         summary = (
             f"the volume{size(was)} is left behind in {_location(was)[1]} with its data, "
             "and counts against the tenant's storage until it is deleted by hand"
         )
         return "volume-left-behind", summary, True
-    change = "changes" if size(was) == size(now) else f"becomes one{size(now)}"
+    change = "changes" if size(was) == size(now) else f"becomes a volume{size(now)}"
     return "volume-changes", f"the volume{size(was)} {change}", False
 
 
