@@ -295,3 +295,23 @@ def test_a_raw_pod_names_only_what_will_be_there(lab):
     for index, case in enumerate(cases):
         add(lab, f"case-{index}", manifest(case))
     assert_as_marked(lab, lab.check())
+
+
+def test_a_malformed_object_is_refused_and_changes_no_other_rollout(lab):
+    pod = POD.replace("Never", "Always")
+    mounting = pod.replace(
+        "containers:", "volumes: [{name: a, persistentVolumeClaim: {claimName: [a]}}], containers:"
+    )
+    broken = {
+        "text": raw("apps/v1", "Deployment", "spec: oops", "text"),
+        "list": raw("apps/v1", "Deployment", f"spec: {{strategy: [], template: {pod}}}", "list"),
+        "claim": raw("apps/v1", "Deployment", f"spec: {{template: {mounting}}}", "claim"),
+        "modes": raw("v1", "PersistentVolumeClaim", "spec: {accessModes: 5, storageClassName: rbd}", "modes"),
+    }
+    for name, body in broken.items():
+        add(lab, name, manifest(body, head="" if name == "modes" else "gpus: 8"))
+    lab.component("team", "web", "type: inference-service\ngpus: 1")
+    assert {(rule, file) for rule, file, _ in lab.check().places} == {
+        ("schema", f"tenants/team/{name}.yaml") for name in broken
+    }
+    assert "maxSurge: 1" in lab.run("explain", "team/web").out

@@ -62,6 +62,13 @@ def test_a_cache_that_was_restored_with_other_dates_is_used(cached, offline):
     assert locate.__wrapped__(CUE) == cached
 
 
+def test_the_installer_never_runs_in_a_process_that_forks_later(cached, monkeypatch, tmp_path):
+    monkeypatch.setattr(programs, "_install", lambda *_: (tmp_path / "pid").write_text(str(os.getpid())))
+    DAMAGE["no-marker"](cached)
+    assert locate.__wrapped__(CUE) == cached
+    assert int((tmp_path / "pid").read_text()) != os.getpid()
+
+
 @pytest.mark.slow
 def test_it_is_installed_again_also_where_the_unpacked_package_shares_the_damage(cached):
     sound = cached.read_bytes()

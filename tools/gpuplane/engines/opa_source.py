@@ -76,6 +76,9 @@ class Module:
 
     def may_read(self, path: RefPath) -> bool:
         """Says whether any use of `data`, an import included, leads to this path or to a parent of it."""
+        # The code inside a template string is not fully read here, so it may do anything.
+        if "$" in self.text and any(literal[0] == "$" for literal in _COMMENT_OR_STRING.findall(self.text)):
+            return True
         return any(overlap(self._keys(match.end())[0], path) for match in _DATA.finditer(self._code))
 
     def mentions(self, name: str) -> int:

@@ -1,6 +1,6 @@
 """Starts child processes, and makes sure that none of them outlives the command.
 
-All parallel work, and all work that must be stoppable, runs in child processes. There are no threads: the process
+A build's parallel work, and all that must be stoppable, runs in child processes and never in threads. The process
 that starts a child also waits for it, and so Ctrl-C is an ordinary exception.
 """
 
@@ -100,6 +100,13 @@ def in_forks(
             assert process.pid
             forks[receiver] = process, Limits(name, process.pid, is_fork=True) if limited else None
         yield _receive(name, forks)
+
+
+@contextmanager
+def in_background(name: str, work: Callable[[], T]) -> Iterator[Callable[[], T]]:
+    """Starts one function in a fork, and gives a function that waits for its result."""
+    with in_forks(name, [lambda: [work()]]) as results:
+        yield results.__next__
 
 
 def _receive(name: str, forks: dict[Connection, tuple[BaseProcess, Limits | None]]) -> Iterator[Any]:

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from gpuplane.engines.processes import in_background
 from gpuplane.model.errors import OutsideError
 
 log = logging.getLogger(__name__)
@@ -54,27 +55,34 @@ def locate(program: Program) -> Path:
         return Path(on_path)
     cache_dir = Path(os.environ.get("GPUPLANE_CACHE") or user_cache_path("gpuplane")).absolute()
     prefix = cache_dir / f"{program.package}-{program.version}"
-    path = prefix / "bin" / program.name
     if not _is_intact(program, prefix):
-        try:
-            cache_dir.mkdir(parents=True, exist_ok=True)
-            with (cache_dir / ".lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if not _is_intact(program, prefix):
-                    _install(program, prefix)
-                    (prefix / _COMPLETE).touch()
-        except Exception as error:  # rattler's exceptions share no base class
-            wanted = f"{program.minimum} or newer on PATH" if program.minimum else program.version
-            reason = str(error).strip().partition("\n")[0]
-            with suppress(OSError):
-                if (free := shutil.disk_usage(cache_dir).free >> 20) < _LITTLE_ROOM_MIB:
-                    reason += f" (its disk has {free} MiB left)"
-            raise OutsideError(
-                f"{program.name} is needed, and could not be installed into {cache_dir}: {reason}\n"
-                f"Install {program.name} {wanted} (conda-forge's package is {program.package}), "
-                "or run this again with network access and a GPUPLANE_CACHE that has room."
-            ) from error
-    return path
+        # The installer starts threads, and would hang in any fork of a process that has used it.
+        with in_background("the installer", lambda: _install_once(program, prefix)) as installed:
+            installed()
+    return prefix / "bin" / program.name
+
+
+def _install_once(program: Program, prefix: Path) -> None:
+    """Installs a program, unless another process does so first."""
+    cache_dir = prefix.parent
+    try:
+        cache_dir.mkdir(parents=True, exist_ok=True)
+        with (cache_dir / ".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not _is_intact(program, prefix):
+                _install(program, prefix)
+                (prefix / _COMPLETE).touch()
+    except Exception as error:  # rattler's exceptions share no base class
+        wanted = f"{program.minimum} or newer on PATH" if program.minimum else program.version
+        reason = str(error).strip().partition("\n")[0]
+        with suppress(OSError):
+            if (free := shutil.disk_usage(cache_dir).free >> 20) < _LITTLE_ROOM_MIB:
+                reason += f" (its disk has {free} MiB left)"
+        raise OutsideError(
+            f"{program.name} is needed, and could not be installed into {cache_dir}: {reason}\n"
+            f"Install {program.name} {wanted} (conda-forge's package is {program.package}), "
+            "or run this again with network access and a GPUPLANE_CACHE that has room."
+        ) from error
 
 
 def _is_intact(program: Program, prefix: Path) -> bool:

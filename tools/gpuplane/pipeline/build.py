@@ -1,10 +1,10 @@
 """Builds a source tree: runs the pipeline on its tenants in parallel batches, and checks the platform as a whole."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 
 from gpuplane.engines.parallel import WORKER, parallel_map
-from gpuplane.engines.processes import in_forks
+from gpuplane.engines.processes import in_background
 from gpuplane.gate.capacity import check_capacity
 from gpuplane.gate.names import check_namespaces, check_reused_names
 from gpuplane.gate.policy.inspection import Inspection, inspect_policies
@@ -47,29 +47,29 @@ def build(
         return collect(run_pipeline(load_batch(inputs, own, with_shared=with_shared and own is batches[0])))
 
     with (
-        in_forks(WORKER, [lambda: _check_platform(inputs)]) as platform_check,
+        in_background(WORKER, lambda: _check_platform(inputs)) as platform_check,
         progress("Building", len(names), "tenants") as advance,
     ):
         parts = parallel_map(build_batch, batches, done=lambda own: advance(len(own)))
-        return _combine(inputs, names, parts, *next(platform_check))
+        return _combine(inputs, names, parts, *platform_check())
 
 
 def build_tenant(inputs: BuildInputs, tenant: str) -> tuple[Build, Batch]:
     """Builds one tenant in this process. Returns the result, and the batch with what each step made."""
-    with in_forks(WORKER, [lambda: _check_platform(inputs)]) as platform_check:
+    with in_background(WORKER, lambda: _check_platform(inputs)) as platform_check:
         batch = run_pipeline(load_batch(inputs, [tenant]))
-        return _combine(inputs, [tenant], [collect(batch)], *next(platform_check)), batch
+        return _combine(inputs, [tenant], [collect(batch)], *platform_check()), batch
 
 
-def _check_platform(inputs: BuildInputs) -> Iterator[tuple[Inspection, list[Finding]]]:
-    """Runs the checks that need no components, and yields their one result."""
+def _check_platform(inputs: BuildInputs) -> tuple[Inspection, list[Finding]]:
+    """Runs the checks that need no components."""
     platform = inputs.platform
     findings = [
         *check_capacity(platform),
         *check_namespaces(platform),
         *check_reused_names(platform, inputs.published),
     ]
-    yield inspect_policies(inputs.policies, with_opa=bool(platform.waivers)), findings
+    return inspect_policies(inputs.policies, with_opa=bool(platform.waivers)), findings
 
 
 def _combine(

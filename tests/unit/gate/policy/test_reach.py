@@ -10,6 +10,7 @@ from tests.support.repo import PROJECT
 
 SHIPPED = read_policies(FolderTree(PROJECT)).files
 SUBJECT = "policies/lib/subject.rego"
+OWN = "data.gpuplane.namespaces[input.metadata.namespace]"
 
 
 def reads(changes):
@@ -41,6 +42,11 @@ def reads(changes):
         ("x := input.spec[data.gpuplane.tenants.nlp.queue]", True),
         ('x := $"{data.gpuplane.tenants.nlp.queue}"', True),
         ("import data.gpuplane as g\nx := g.tenants", True),
+        ('x := $"{data.gpuplane.tenants["nlp"].queue}"', True),
+        ('x := $"{count(object.keys(data.gpuplane.tenants) - {1})}"', True),
+        ('x := $"{input.kind} in {data.gpuplane.environment["name"]}"', False),
+        (f"x := all if {{\nall := [name | data.gpuplane.tenants[name]]\nname := {OWN}\nname\n}}", True),
+        (f"name := {OWN}\nx(name) := 0 if false\nelse := data.gpuplane.tenants[name]", True),
         ("import data.gpuplane.tenants\nx := count(tenants)", True),
         ("import data as d\nx := d.gpuplane.tenants", True),
         ('x := t if t := data.lib.subject.tenant with input.metadata.namespace as "nlp-prod"', True),
@@ -81,6 +87,21 @@ def test_another_file_of_the_same_package_counts():
     more = 'package lib.subject\n\ntenant_name := "nlp" if input.kind == "ResourceFlavor"\n'
     assert not reads({})
     assert reads({"policies/lib/more.rego": more})
+
+
+def test_a_package_above_can_add_to_the_lookup():
+    assert reads(
+        {"policies/x.rego": 'package lib\n\nsubject.tenant_name := "nlp" if input.kind == "Cohort"\n'}
+    )
+
+
+def test_an_import_wins_over_a_rule_of_the_same_name():
+    files = {
+        "policies/a.rego": f"package main\nname := {OWN}\n",
+        "policies/b.rego": "package main\nimport data.lib.other.name\nx := data.gpuplane.tenants[name]\n",
+        "policies/c.rego": 'package lib.other\nname := "nlp"\n',
+    }
+    assert reads(files)
 
 
 def test_what_does_not_parse_is_taken_to_read_everything():

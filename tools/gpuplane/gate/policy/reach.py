@@ -46,6 +46,12 @@ def reads_other_tenants(modules: tuple[Module, ...]) -> bool:
     """Says whether a policy may read more of `data.gpuplane.tenants` than the object's own tenant."""
     # Parsing takes time, and a package with no way to that data and no `with` needs none.
     wanted = {module.package for module in modules if module.may_read(_TENANTS) or "with" in module.words}
+    for module in modules:  # With a dotted name, a package can add to the rules of one below it.
+        depth = len(module.package)
+        if any(
+            other[:depth] == module.package and module.words & {*other[depth : depth + 1]} for other in wanted
+        ):
+            return True
     texts = {module.file: module.text for module in modules if module.package in wanted}
     packages: dict[str, dict[str, list[_Branch]]] = {}
     try:
@@ -75,9 +81,9 @@ class _Branch:
         self._calls = [terms for terms in lines if isinstance(terms, list)]
         assignments = (terms[1:] for terms in self._calls if terms[0]["value"] == [_ASSIGN])
         self._locals = {name["value"]: value for name, value in assignments if name["type"] == "var"}
-        # Arguments, `some`, `every` and any other `:=` make variables whose values are not followed.
+        # Arguments, `some`, `every`, comprehensions and any other `:=` make variables whose values are not followed.
         nodes = [node for _, node in descend(self.code) if isinstance(node, dict)]
-        has_others = any(node.keys() & {"args", "symbols", "domain"} for node in nodes)
+        has_others = any(node.keys() & {"args", "symbols", "body"} for node in nodes)
         self._is_followed = not has_others and nodes.count(_ASSIGN) == len(self._locals)
 
     def reads_others(self, node: Any) -> bool:
@@ -107,7 +113,7 @@ class _Branch:
             )
         if term["type"] == "var" and term["value"] in self._locals:
             return self._is_own(self._locals[term["value"]], ways)
-        if term["type"] == "var" and term["value"] in self._package:
+        if term["type"] == "var" and term["value"] in self._package.keys() - self._imports.keys():
             return all(branch._is_own(branch._value, ways) for branch in self._package[term["value"]])
         *table, key = _path(term)
         is_lookup = table and self._text({"type": "ref", "value": table}) == "data.gpuplane.namespaces"
