@@ -14,7 +14,7 @@ deny_gpuplane contains verdict if {
 
 deny_gpuplane contains {
 	"rule": "policy-data",
-	"msg": "data.gpuplane is missing, so nothing can be judged: add -d DIR/ENV/policy-data.json",
+	"msg": "data.gpuplane is missing, so nothing can be checked: add -d DIR/ENV/policy-data.json",
 } if {
 	not data.gpuplane.environment.name
 }

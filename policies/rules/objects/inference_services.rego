@@ -24,7 +24,7 @@ _problems contains ["would get a public route from KServe", help, _visibility] i
 	help := sprintf("label it %s: cluster-local", [_visibility])
 }
 
-_problems contains [sprintf("has the annotation %s, which the gate cannot judge", [key]), "remove it", key] if {
+_problems contains [sprintf("has the annotation %s, which the gate cannot check", [key]), "remove it", key] if {
 	some annotations in [input.metadata.annotations, object.get(input, ["spec", "predictor", "annotations"], {})]
 	some key, _ in annotations
 	contains(key, "kserve.io/")

@@ -28,7 +28,7 @@ _cluster_wide := {
 	"ClusterQueue", "ClusterRole", "ClusterRoleBinding",
 }
 
-_message := sprintf("%s uses the namespace %v, which is no tenant's", [subject.name, subject.namespace]) if {
+_message := sprintf("%s uses the namespace %v, which belongs to no tenant", [subject.name, subject.namespace]) if {
 	subject.namespace
 } else := sprintf("%s has no namespace", [subject.name])
 

@@ -8,7 +8,7 @@ test_shared_object if _found(fixtures.cluster_wide("ResourceFlavor", "h100", {})
 
 test_foreign_namespace if {
 	found := _found(object.union(fixtures.job, {"metadata": {"namespace": "kube-system"}}))
-	found == {_finding("sft uses the namespace kube-system, which is no tenant's")}
+	found == {_finding("sft uses the namespace kube-system, which belongs to no tenant")}
 }
 
 test_no_namespace if _found(fixtures.without("metadata/namespace")) == {_finding("sft has no namespace")}
@@ -21,12 +21,12 @@ test_argocd_objects if {
 
 test_other_argocd_settings if {
 	found := _found({"kind": "ConfigMap", "metadata": {"name": "rbac", "namespace": "argocd"}})
-	found == {_finding("ConfigMap rbac uses the namespace argocd, which is no tenant's")}
+	found == {_finding("ConfigMap rbac uses the namespace argocd, which belongs to no tenant")}
 }
 
 test_tenant_posing_as_argocd if {
 	found := _found(fixtures.tenancy("Application", "a", {"metadata": {"namespace": "argocd"}}))
-	found == {_finding("Application a uses the namespace argocd, which is no tenant's")}
+	found == {_finding("Application a uses the namespace argocd, which belongs to no tenant")}
 }
 
 test_operator_settings if {
@@ -41,12 +41,12 @@ test_monitoring if {
 
 test_other_prometheus_rules if {
 	found := _found({"kind": "PrometheusRule", "metadata": {"name": "mine", "namespace": "monitoring"}})
-	found == {_finding("PrometheusRule mine uses the namespace monitoring, which is no tenant's")}
+	found == {_finding("PrometheusRule mine uses the namespace monitoring, which belongs to no tenant")}
 }
 
 test_tenant_posing_as_an_operator if {
 	found := _found(fixtures.tenancy("ConfigMap", "gpuplane-mig", {"metadata": {"namespace": "gpu-operator"}}))
-	found == {_finding("ConfigMap gpuplane-mig uses the namespace gpu-operator, which is no tenant's")}
+	found == {_finding("ConfigMap gpuplane-mig uses the namespace gpu-operator, which belongs to no tenant")}
 }
 
 _finding(msg) := {

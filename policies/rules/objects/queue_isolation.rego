@@ -11,7 +11,7 @@ package rules.objects.queue_isolation
 import data.lib.subject
 
 findings contains {
-	"msg": sprintf("%s is no tenant's", [subject.name]),
+	"msg": sprintf("%s belongs to no tenant", [subject.name]),
 	"help": "a ClusterQueue is called TENANT-ENVIRONMENT",
 } if {
 	input.kind == "ClusterQueue"

@@ -14,7 +14,7 @@ test_open_to_others if {
 }
 
 test_queue_of_no_tenant if _found(_queue("nlp", _selecting("nlp-prod"))) == {{
-	"msg": "ClusterQueue nlp is no tenant's",
+	"msg": "ClusterQueue nlp belongs to no tenant",
 	"help": "a ClusterQueue is called TENANT-ENVIRONMENT",
 }}
 
