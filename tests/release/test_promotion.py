@@ -1,10 +1,6 @@
 """Promoting parts, proposing them, and what `history` says waits."""
 
-import pytest
-
 from tests.release.small import add_run, add_service, add_tenant, change_templates, errors, publish
-
-pytestmark = pytest.mark.slow
 
 
 def waiting(repo, env):

@@ -1,10 +1,6 @@
 """A rollback takes services and the platform back, and leaves runs and volumes alone."""
 
-import pytest
-
 from tests.release.small import add_run, add_service, add_tenant, add_volume, change_templates, publish, runs
-
-pytestmark = pytest.mark.slow
 
 
 def chat(repo, env="dev"):

@@ -5,12 +5,14 @@ default beside a bound.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from gpuplane.engines.cue_syntax import Node, Scope, read_package, terms
 from gpuplane.model.findings import KeyPath
 
+_LIBRARY = "components/_lib"
 MAX_DEPTH, MAX_SIZE = 32, 5000
 """Bound the work on one contract. A few shapes that each use the next one twice have billions of fields."""
 
@@ -59,7 +61,7 @@ class Outline:
     """The parameters of the type or trait in one folder."""
 
     def __init__(self, files: Mapping[str, bytes], folder: str) -> None:
-        library = read_package(files, "components/_lib", Scope())
+        library = _library(tuple(item for item in files.items() if item[0].startswith(f"{_LIBRARY}/")))
         self.parameters = Parameter(read_package(files, folder, library.new_child()).get("#Parameters", []))
 
     def walk(self) -> list[tuple[str, Parameter]]:
@@ -80,6 +82,12 @@ class Outline:
             children = parameter.children()
             parameter = children.get(str(step)) or children.get("*") or Parameter()
         return parameter
+
+
+@lru_cache(maxsize=1)
+def _library(files: tuple[tuple[str, bytes], ...]) -> Scope:
+    """Parses the shared library, once for all the contracts of a catalogue."""
+    return read_package(dict(files), _LIBRARY, Scope())
 
 
 def _walk(parent: Parameter, prefix: str, above: list[list[Node]]) -> Iterator[tuple[str, Parameter]]:
