@@ -93,7 +93,10 @@ def test_ctrl_c_reaches_every_piece_of_a_large_tenant(lab):
         assert_failed(lab, running.finish(), 130, "interrupted")
 
 
-def test_ctrl_c_while_a_worker_starts_leaves_none(monkeypatch):
+def test_ctrl_c_while_a_worker_starts_leaves_none(monkeypatch, request):
+    # A shell's background jobs start with this signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     started, start = [], ForkProcess.start
 
     def interrupted(process):
@@ -104,7 +107,7 @@ def test_ctrl_c_while_a_worker_starts_leaves_none(monkeypatch):
     monkeypatch.setattr(parallel, "cores", lambda: 2)
     monkeypatch.setattr(ForkProcess, "start", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        parallel.parallel_map(time.sleep, [600, 600])
+        parallel.parallel_map(time.sleep, [60, 60])
     assert len(started) == 1
     assert not Path(f"/proc/{started[0]}").exists()
 
