@@ -4,6 +4,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import TypeVar
 
@@ -25,14 +26,14 @@ def parallel_map(
     work: Callable[[Item], Result], items: Sequence[Item], done: Callable[[Item], None] = lambda item: None
 ) -> list[Result]:
     """Returns the result for each item, in order. Only results are pickled, so `work` may refer to anything."""
-    count = min(cores(), len(items))
+    count = max(1, min(cores(), len(items)))
 
     def job(first: int) -> Iterator[tuple[int, Result]]:
-        return ((index, work(items[index])) for index in range(first, len(items), count or 1))
+        return ((index, work(items[index])) for index in range(first, len(items), count))
 
-    results = {}
-    with in_forks(WORKER, [partial(job, first) for first in range(count)] if count > 1 else []) as forked:
-        for index, result in forked if count > 1 else job(0):
+    results, jobs = {}, [partial(job, first) for first in range(count)]
+    with in_forks(WORKER, jobs) if count > 1 else nullcontext(job(0)) as finished:
+        for index, result in finished:
             results[index] = result
             done(items[index])
     return [results[index] for index in range(len(items))]

@@ -9,7 +9,6 @@ from gpuplane.compile.operators import operator_manifests
 from gpuplane.compile.queues import queues_path, shared_manifest
 from gpuplane.compile.tenancy import member_rules, tenancy_manifest
 from gpuplane.gate.policy.context import policy_context
-from gpuplane.gate.policy.files import read_policies
 from gpuplane.gate.schemas.pulled import PulledSchemas
 from gpuplane.load.published import read_manifest
 from gpuplane.model.capacity import Cohort
@@ -38,7 +37,7 @@ class BuildInputs:
         self.sources, self.published, self.today, self.opa_url = sources, published, today, opa_url
         self.tree, self.catalogue, self.platform = sources.tree, sources.catalogue, sources.platform
         self.with_files, self.with_footprints = with_files, with_footprints
-        self.policies = read_policies(self.tree)
+        self.policies = sources.policies
         self.schemas = PulledSchemas(self.tree, self.platform)
         self.environments = {
             env.name: EnvironmentBuild(self, env, settings)

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from gpuplane.gate.policy.files import Policies, read_policies
 from gpuplane.load.catalogue import load_catalogue
 from gpuplane.load.platform import ValidTenantFiles, load_platform
 from gpuplane.model.catalogue import Catalogue
@@ -20,6 +22,11 @@ class Sources:
     catalogue: Catalogue
     platform: Platform
     findings: list[Finding]
+
+    @cached_property
+    def policies(self) -> Policies:
+        """Reads the policies once, so that what is found out about them is reused."""
+        return read_policies(self.tree)
 
     def environments(self, wanted: Sequence[str] = ()) -> list[str]:
         """Returns the names of the wanted environments, or of all. Raises UsageError for an unknown one."""

@@ -58,8 +58,8 @@ def _place(batch: Batch) -> None:
         build.volumes |= {
             item.contracted.name: item for item in placed if item.contracted.type.lifecycle == "data"
         }
-        build.refused |= {component.name for component in build.pending}
-        build.refused -= {item.contracted.component.name for item in placed}
+        accepted = {item.contracted.component.name for item in placed}
+        build.refused |= {component.name for component in build.pending} - accepted
         build.placed, findings = with_volumes(placed, build.volumes, build.is_refused)
         build.findings += findings
 

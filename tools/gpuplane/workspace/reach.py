@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 
-from gpuplane.gate.policy.files import read_policies
 from gpuplane.gate.policy.reach import reads_other_tenants
 from gpuplane.model.capacity import Cohort, lendable
 from gpuplane.model.findings import has_errors
@@ -17,7 +16,7 @@ def affected_tenants(before: Sources, after: Sources, edited: Collection[str]) -
     Among the platform team's sources, only the tenant.yaml files of `edited` may differ.
     """
     old, new = before.platform, after.platform
-    if has_errors(before.findings + after.findings) or reads_other_tenants(read_policies(after.tree).modules):
+    if has_errors(before.findings + after.findings) or reads_other_tenants(after.policies.modules):
         return None
     if any(
         _seen_by_others(old, name) != _seen_by_others(new, name) for name in edited if name in old.tenants
