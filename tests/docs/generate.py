@@ -105,7 +105,7 @@ def reference():
         "<!-- This section is written by `make docs` from tools/gpuplane/cli/. -->",
         *command_blocks(table),
         text[text.index("## Exit status\n") : text.index("\n## Rules\n")] + "\n## Rules",
-        "<!-- From here on, written by `make docs` from tools/gpuplane/model/rules.py. -->",
+        "<!-- From here on, written by `make docs` from tools/gpuplane/model/rules/. -->",
         "These are gpuplane's own, and cannot be waived. [Policies](policies.md) has those written in Rego.\n"
         "`gpuplane explain RULE` gives the reason and the fix of either.",
     ]
