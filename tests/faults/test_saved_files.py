@@ -33,7 +33,7 @@ SAME = {
     "inner-tabs": {"job.yaml": CLEAN.replace(": ", ":\t").replace("1\n", "1\t# one\n")},
     "anchors": {"job.yaml": CLEAN.replace("café, café", "&a café, *a")},
     "merge-keys": {"job.yaml": CLEAN.replace("gpus: 1", "<<: [{gpus: 1}, {gpus: 2, env: dev}]")},
-    "empty-documents": {"job.yaml": f"%YAML 1.1\n---\n# none\n---\n{CLEAN}...\n---\n", "empty.yaml": ""},
+    "empty-documents": {"job.yaml": f"%YAML 1.1\n---\n# none\n---\n{CLEAN}...\n---\n"},
     "json": {"job.yaml": AS_JSON},
     "capitals": {"JOB.YAML": CLEAN},
     "spaces": {"my runs/été 1 (copy).yml": CLEAN},

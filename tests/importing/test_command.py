@@ -35,7 +35,7 @@ def test_a_clash_writes_nothing(empty):
 
 
 def test_a_file_is_never_overwritten(empty):
-    empty.write("platform/hardware-l4.yaml", "# Notes\n")
+    empty.add("platform/hardware-l4.yaml", "Department", "research", "{}")
     assert "platform/hardware-l4.yaml exists" in run_import(empty, ADS).err
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from gpuplane.load.conflicts import merge_conflict
 from gpuplane.load.shapes import API_VERSION, validate_shape
 from gpuplane.load.sizes import TenantTotal, document_excess
 from gpuplane.load.source_kinds import SOURCE_KINDS
@@ -23,6 +24,10 @@ _LOOKS_LIKE_A_SOURCE = re.compile(
     rf"(^|[{{,\r\xbf\xfe\xff])[ \t\"']*apiVersion[\"']?:\s*[\"']?{re.escape(API_VERSION)}", re.I | re.M
 )
 """Matches bytes that are decoded as Latin-1. The three high bytes are those that end a byte order mark."""
+_EMPTY_FILE_HELP = {
+    "Component": "restore its content. To end a component, remove the file, or set stopped: true",
+    "Tenant": "restore its content. To remove the tenant, remove its whole folder",
+}
 
 
 @dataclass(frozen=True)
@@ -94,8 +99,14 @@ class Reader:
         return self._parsed(path).documents
 
     def _parsed(self, path: str) -> Parsed:
+        content = self.tree.read(path)
+        # Markers are looked for first, because inside a list in brackets or a long text they are valid YAML.
+        if conflict := merge_conflict(path, content, self.tenant):
+            self.incomplete = True
+            self.findings.append(conflict)
+            return Parsed()
         try:
-            return parse(self.tree.read(path))
+            return parse(content)
         except YamlError as error:
             self.incomplete = True
             finding = Finding(rules.YAML, str(error), Origin(path), error.help, tenant=self.tenant)
@@ -134,7 +145,15 @@ class Reader:
 
     def documents(self, path: str, kinds: Sequence[str]) -> Iterator[Document]:
         """Yields a file's documents of the given kinds, and reports any others."""
-        for value, origin in self._documents_within_limits(path):
+        before = len(self.findings)
+        found = self._documents_within_limits(path)
+        if (
+            all(value is None for value, _ in found)
+            and len(self.findings) == before
+            and not self.total.excess
+        ):
+            self._report_empty(path, kinds)
+        for value, origin in found:
             if value is None or not self._belongs(value, kinds, origin):
                 continue
             if isinstance(value.get("spec"), dict):
@@ -147,6 +166,12 @@ class Reader:
                 yield Document(value["kind"], name, origin, typed.get("spec"), typed["metadata"], valid)
             else:
                 self.incomplete = True
+
+    def _report_empty(self, path: str, kinds: Sequence[str]) -> None:
+        """Reports a file without documents. What it declared before counts as unreadable, not as removed."""
+        self.incomplete = True
+        help = _EMPTY_FILE_HELP.get(kinds[0], "restore its content, or remove the file")
+        self.report(rules.EMPTY_FILE, "this file is empty, or has only comments", Origin(path), help)
 
     def _belongs(self, value: Any, kinds: Sequence[str], origin: Origin) -> bool:
         kind = value.get("kind") if isinstance(value, dict) else None

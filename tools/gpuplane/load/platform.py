@@ -103,12 +103,7 @@ def _tenant_documents(reader: Reader, seen: ValidTenantFiles | None) -> Iterator
         path, found = f"{folder}/{TENANT_FILE}", reader.tree.entries(folder).get(TENANT_FILE)
         if found is None or found == "folder" or not reader.is_source(path, found):
             continue
-        before = len(reader.findings)
-        documents = _documents_of(reader, path, seen)
-        if not documents and len(reader.findings) == before:
-            reader.incomplete = True
-            reader.report(rules.MISSING_DOCUMENT, "this file declares no Tenant", Origin(path))
-        for document in documents:
+        for document in _documents_of(reader, path, seen):
             if document.name == name:
                 yield document
             else:
