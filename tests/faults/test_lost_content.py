@@ -75,3 +75,22 @@ def test_text_that_only_looks_like_a_conflict_passes(lab):
     lab.component("team", "train", "args:\n- |\n" + "".join(f"  {line}\n" for line in prompt.splitlines()))
     [component] = loaded(lab).components
     assert component.parameters["args"] == [prompt]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "components/training-job/schema.cue",
+        "components/_lib/lib.libsonnet",
+        "components/sweep/trial.sh",
+        "policies/main.rego",
+    ],
+)
+def test_conflict_markers_are_named_in_the_catalogue_and_the_policies(lab, path):
+    lab.component("team", "train")
+    above = lab.read(path)
+    lab.write(path, above + BOTH_SIDES.format("a", "b"))
+    findings = lab.check().findings
+    assert {finding["file"] for finding in findings} == {path}
+    named = [finding["line"] for finding in findings if "merge conflict" in finding["message"]]
+    assert named == [above.count("\n") + 1]

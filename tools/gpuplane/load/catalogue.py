@@ -1,9 +1,11 @@
 """Reads the folders of component types and traits, and `components/kinds.yaml`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from gpuplane.load.conflicts import merge_conflict
 from gpuplane.load.documents import Reader
 from gpuplane.model import rules
 from gpuplane.model.catalogue import (
@@ -21,6 +23,8 @@ from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.tree import SourceTree, walk
 from gpuplane.model.values import Json
 
+_CODE_ENDINGS = (".cue", ".jsonnet", ".libsonnet", ".sh")
+
 
 def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:
     """Returns the catalogue and its findings. A type or trait with findings is left out, and listed as broken."""
@@ -32,6 +36,13 @@ def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:
         if kind == "file" and "/examples/" not in path
     }
     broken: set[str] = set()
+    # The Reader checks the YAML files. In a script or a long text of any other file, markers can be valid.
+    for path, content in files.items():
+        if path.endswith(_CODE_ENDINGS) and (conflict := merge_conflict(path, content)):
+            reader.findings.append(replace(conflict, rule=rules.CATALOGUE))
+            # Any type or trait may import a file of a shared folder.
+            users = files if path.split("/")[1].startswith("_") else [path]
+            broken.update("/".join(user.split("/")[:2]) for user in users if user.count("/") > 1)
 
     def require(path: str, owner: str) -> bool:
         if path not in files:

@@ -1,11 +1,12 @@
 """Reads the platform team's part of a source tree: the catalogue and the platform."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gpuplane.gate.policy.files import Policies, read_policies
 from gpuplane.load.catalogue import load_catalogue
+from gpuplane.load.conflicts import merge_conflict
 from gpuplane.load.platform import ValidTenantFiles, load_platform
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.errors import UsageError
@@ -26,7 +27,11 @@ class Sources:
     @cached_property
     def policies(self) -> Policies:
         """Reads the policies once, so that what is found out about them is reused."""
-        return read_policies(self.tree)
+        policies = read_policies(self.tree)
+        conflicts = filter(
+            None, (merge_conflict(path, text.encode()) for path, text in policies.files.items())
+        )
+        return replace(policies, unreadable=(*policies.unreadable, *conflicts))
 
     def environments(self, wanted: Sequence[str] = ()) -> list[str]:
         """Returns the names of the wanted environments, or of all. Raises UsageError for an unknown one."""
