@@ -2,6 +2,8 @@
 
 import re
 from argparse import ArgumentTypeError, Namespace
+from collections.abc import Callable
+from functools import partial
 
 from gpuplane.cli.commands import (
     Commands,
@@ -79,8 +81,8 @@ def _new_tenant(arguments: Namespace) -> int:
         "costCenter": arguments.cost_center,
         "quota": quota,
     }
-    files = new_tenant(repository(arguments), arguments.name, given, arguments.assignments)
-    return _check_and_write(files, arguments)
+    draft = partial(new_tenant, repository(arguments), arguments.name, given, arguments.assignments)
+    return _check_and_write(draft, arguments)
 
 
 def _new_component(arguments: Namespace) -> int:
@@ -88,8 +90,8 @@ def _new_component(arguments: Namespace) -> int:
 
     given = {field: getattr(arguments, field) for field in ("type", "env", "image", "gpus")}
     tenant, name = arguments.target
-    files = new_component(repository(arguments), tenant, name, given, arguments.assignments)
-    return _check_and_write(files, arguments)
+    draft = partial(new_component, repository(arguments), tenant, name, given, arguments.assignments)
+    return _check_and_write(draft, arguments)
 
 
 def _set(arguments: Namespace) -> int:
@@ -101,19 +103,19 @@ def _set(arguments: Namespace) -> int:
     if name is None and (arguments.env or arguments.tag):
         raise UsageError(f"--env and --tag are for a component, named as {tenant}/NAME")
     if name is None:
-        return _check_and_write(set_in_tenant(root, tenant, assignments), arguments)
-    files = set_in_component(root, tenant, name, assignments, env=arguments.env, tag=arguments.tag)
-    return _check_and_write(files, arguments)
+        return _check_and_write(partial(set_in_tenant, root, tenant, assignments), arguments)
+    draft = partial(set_in_component, root, tenant, name, assignments, env=arguments.env, tag=arguments.tag)
+    return _check_and_write(draft, arguments)
 
 
-def _check_and_write(files: dict[str, bytes], arguments: Namespace) -> int:
-    from gpuplane.authoring.drafts import check_and_write
+def _check_and_write(draft: Callable[[], dict[str, bytes]], arguments: Namespace) -> int:
+    from gpuplane.authoring.drafts import edit_sources
     from gpuplane.model.findings import has_errors
     from gpuplane.write.findings_data import records
     from gpuplane.write.findings_text import as_text, tally
     from gpuplane.write.terminal import one_line
 
-    result = check_and_write(repository(arguments), files, today(), force=arguments.force)
+    result = edit_sources(repository(arguments), draft, today(), force=arguments.force)
     paths = sorted(result.files)
     refused, names = has_errors(result.findings), one_line(" and ".join(paths))
     if arguments.format == "json":

@@ -1,18 +1,48 @@
 """Writes several files of a working copy, all or none."""
 
+import fcntl
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gpuplane.engines.signals import uninterrupted
+from gpuplane.model.errors import RefusalError
+
+Contents = Mapping[str, bytes | None]
+"""The content of files by path. None means that there is no such file."""
 
 
-def write_files(root: Path, files: Mapping[str, bytes | None]) -> None:
+class FileChangedError(RefusalError):
+    """Someone else changed a file after a command had read it."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} was changed while this command ran, so nothing was written. Run it again.")
+
+
+def content_of(file: Path) -> bytes | None:
+    """Returns a file's bytes, or None if there is no such file."""
+    return file.read_bytes() if file.is_file() else None
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Waits until no other command has locked a folder, and locks it. A disk without such locks is not locked."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def write_files(root: Path, files: Contents, expected: Contents | None = None) -> None:
     """Writes files, and removes those whose content is None.
 
-    All go to temporary names first, so a full disk or an interrupt changes none.
+    All go to temporary names first, so a full disk or an interrupt changes none. If a file no longer has its
+    `expected` content, none is written, and FileChangedError is raised.
     """
     staged: dict[Path, Path] = {}
     try:
@@ -25,6 +55,9 @@ def write_files(root: Path, files: Mapping[str, bytes | None]) -> None:
                 staged[target].write_bytes(content)
                 with suppress(FileNotFoundError):
                     shutil.copymode(target, staged[target])
+        for path, content in (expected or {}).items():
+            if content_of(root / path) != content:
+                raise FileChangedError(path)
         with uninterrupted():
             for target, aside in staged.items():
                 aside.replace(target)

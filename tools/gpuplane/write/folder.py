@@ -1,14 +1,14 @@
 """Replaces rendered folders as a whole, and keeps the files in them that gpuplane did not write."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from gpuplane.engines.signals import uninterrupted
 from gpuplane.model.errors import OutsideError, RefusalError
+from gpuplane.write.files import locked
 from gpuplane.write.manifests import POLICY_DATA
 
 INDEX = ".gpuplane-files"
@@ -31,7 +31,7 @@ def write_environments(out: Path, files: Mapping[str, Mapping[str, bytes]], *, r
 
 def _replace(out: Path, files: Mapping[str, Mapping[str, bytes]], remove_others: bool) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    with _locked(out):
+    with locked(out):
         work = out / _WORK
         _recover(out, work)
         # Only an environment has policy data. Other folders that gpuplane wrote, such as a site, stay.
@@ -108,13 +108,3 @@ def _recover(out: Path, work: Path) -> None:
         if (work / "new" / old.name).exists() and not (out / old.name).exists():
             old.rename(out / old.name)
     shutil.rmtree(work, ignore_errors=True)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -37,6 +37,7 @@ def retire(query: Query, now: datetime, *, dry_run: bool) -> list[Retirement]:
     if query.component and not finished:
         raise RefusalError(f"{query.tenant}/{query.component} {_unfinished(found[0])}")
     tree, edited = FolderTree(root), dict[str, bytes]()
+    read = cache(tree.read)
     sources_of = cache(lambda tenant: load_components(tree, tenant, None))
 
     def mark(run: ComponentStatus) -> Retirement:
@@ -50,16 +51,14 @@ def retire(query: Query, now: datetime, *, dry_run: bool) -> list[Retirement]:
         if source.run_name != run.name:
             return Retirement(run, file, why_not="its source has changed since that run")
         try:
-            edited[file] = set_value(
-                edited.get(file) or tree.read(file), source.document.document, path, True
-            )
+            edited[file] = set_value(edited.get(file) or read(file), source.document.document, path, True)
         except EditError as error:
             return Retirement(run, file, why_not=str(error), refused=True)
         return Retirement(run, file, ".".join(map(str, path)))
 
     results = list(map(mark, finished))
     if not dry_run:
-        write_files(root, edited)
+        write_files(root, edited, expected={file: read(file) for file in edited})
     return results
 
 
