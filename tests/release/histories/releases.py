@@ -1,0 +1,222 @@
+"""One release command with what it did, and what the oracle remembers of an environment."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tests.release.histories.branch import Branch
+from tests.release.histories.documents import PREVIOUS, RUN, SERVICE, VOLUME
+from tests.release.histories.repository import Outcome
+
+
+class Fault(AssertionError):
+    """A broken promise. `kind` is the same for all faults of one sort."""
+
+    def __init__(self, kind, details):
+        super().__init__(f"{kind}: {details}")
+        self.kind = kind
+
+
+def require(condition, kind, details=""):
+    if not condition:
+        raise Fault(kind, details)
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: str
+    env: str
+    tenant: str | None = None
+    component: str | None = None
+    only_platform: bool = False
+    resume: bool = False
+    index: int | None = None
+    """For `publish`, the place of its commit in the history."""
+
+    def covers(self, tenant, component=None):
+        """Whether it asks for a tenant's components, or for this one."""
+        return (
+            not self.only_platform and self.tenant in (None, tenant) and self.component in (None, component)
+        )
+
+    @property
+    def kind(self):
+        if self.component or self.tenant:
+            return f"{self.verb} {'T/C' if self.component else '--tenant'}"
+        return self.verb + " --platform" * self.only_platform + " --resume" * self.resume
+
+    def arguments(self, history):
+        if self.verb == "publish":
+            return [self.verb, self.env, "--ref", history[self.index].commit, *["--resume"] * self.resume]
+        if self.component:
+            return [self.verb, self.env, f"{self.tenant}/{self.component}"]
+        part = ["--tenant", self.tenant] if self.tenant else ["--platform"] * self.only_platform
+        return [self.verb, self.env, *part]
+
+
+@dataclass
+class Memory:
+    """What has happened in one environment. Commits are given by their place in the history."""
+
+    branches: list = field(default_factory=list)
+    """Its releases so far."""
+    reach: int = -1
+    """The newest commit that was offered to it."""
+    current_at: int | None = None
+    """The commit that it runs with nothing left out, if there is one."""
+    since: dict = field(default_factory=dict)
+    """By the key of each published item, the commit that brought it."""
+    newest: dict = field(default_factory=dict)
+    """By tenant, the newest commit that it has had."""
+    runs_at: dict = field(default_factory=dict)
+    """By tenant, the newest commit that has changed its runs."""
+    paused: set = field(default_factory=set)
+    """The tenants whose publishing a rollback paused, and None for all."""
+    pinned_until: dict = field(default_factory=dict)
+    """By tenant, the commit before which a rollback, here or earlier on the way, may keep its runs and volumes."""
+    rolled_back: dict = field(default_factory=dict)
+    """By tenant, service and Work, the commit of each version that was rolled back."""
+    singled_out: set = field(default_factory=set)
+    """The components, with their tenants, that may come from another commit than their teammates'."""
+    last_verb: str = ""
+    """The command that made its last release."""
+
+
+@dataclass(frozen=True)
+class Release:
+    """What one command did to its environment."""
+
+    command: Command
+    outcome: Outcome
+    before: Branch
+    after: Branch
+    origin: Branch | None
+    """For a promotion, the previous environment's branch."""
+    history: list
+    """The Sources of each commit of the main branch."""
+    places: dict
+    """Each commit's place in the history."""
+    memories: dict
+
+    @property
+    def env(self):
+        return self.command.env
+
+    @property
+    def memory(self):
+        return self.memories[self.env]
+
+    @property
+    def origin_memory(self):
+        return self.memories[PREVIOUS[self.env]]
+
+    def index(self, commit):
+        """A commit's place in the history, or -1 for none."""
+        return self.places[commit] if commit else -1
+
+    def platform_index(self, branch):
+        return self.index(branch.release.get("platform"))
+
+    @cached_property
+    def platform(self):
+        """The Sources whose platform the command asks for, or None if it asks for none that is newer."""
+        command = self.command
+        if command.verb == "publish":
+            return self.history[command.index]
+        if command.verb == "promote" and not command.tenant:
+            offered = self.platform_index(self.origin)
+            return self.history[offered] if offered > self.platform_index(self.before) else None
+        return None
+
+    def offered(self, tenant, component):
+        """The Sources from which the command may take a component."""
+        if self.command.verb == "publish":
+            return [self.platform]
+        if self.command.verb == "promote" and self.command.covers(tenant, component):
+            return [self.history[self.index(commit)] for commit in self.origin.commits_of(tenant)]
+        return []
+
+    def owner(self, item):
+        """The tenant that has an item's namespace after the command, if all goes as asked."""
+        return self.platform.heir(item.tenant, item.namespace, self.env) if self.platform else item.tenant
+
+    @cached_property
+    def losses(self):
+        """The runs that went, moved or changed by a byte, and the services and volumes that went or moved."""
+        pairs = ((item, self.after.items.get(key)) for key, item in self.before.items.items())
+        return [old for old, new in pairs if not new or (old.lifecycle == RUN and new.blob != old.blob)]
+
+    @cached_property
+    def arrivals(self):
+        """The items that are new in their place, or ask for something else than before."""
+        pairs = ((self.before.items.get(key), item) for key, item in self.after.items.items())
+        return [new for old, new in pairs if not old or old.work != new.work]
+
+    def remember(self):
+        """Adds this release to its environment's memory."""
+        command, memory, before, after = self.command, self.memory, self.before, self.after
+        has_moved = after is not before
+        if command.verb == "publish":
+            self._remember_publish()
+        elif command.verb == "promote":
+            self._remember_promotion()
+        elif has_moved:
+            self._remember_rollback()
+        if not has_moved:
+            return
+        if command.component:
+            memory.singled_out.add((command.tenant, command.component))
+        for item in self.arrivals:
+            offers = self.offered(item.tenant, item.component)
+            matches = (s.index for s in offers if item.work in s.asks(item.tenant, item.component, self.env))
+            memory.since[item.key] = min(matches, default=-1)
+            memory.rolled_back.pop((item.tenant, item.component, item.work), None)
+        for tenant in after.tenants:
+            index = self.index(after.commit_of(tenant))
+            memory.newest[tenant] = max(memory.newest.get(tenant, -1), index)
+            if after.work(tenant, RUN) != before.work(tenant, RUN) and not command.component:
+                memory.runs_at[tenant] = index
+        memory.paused &= {None, *after.tenants}
+        memory.branches.append(after)
+        memory.last_verb = command.verb
+
+    def _remember_publish(self):
+        command, memory = self.command, self.memory
+        memory.reach = max(memory.reach, command.index)
+        if self.outcome.report.get("status") not in ("published", "unchanged"):
+            return
+        if command.resume:
+            memory.paused.clear()
+        sources = self.platform
+        is_all = all(self.after.work(name) == sources.declared(name, self.env) for name in sources.folders)
+        is_current = is_all and self.outcome.code == 0 and not memory.paused
+        memory.current_at = command.index if is_current else None
+
+    def _remember_promotion(self):
+        memory, origin = self.memory, self.origin_memory
+        memory.reach = max(memory.reach, origin.reach)
+        memory.singled_out |= origin.singled_out
+        for tenant, index in origin.pinned_until.items():
+            memory.pinned_until[tenant] = max(memory.pinned_until.get(tenant, -1), index)
+
+    def _remember_rollback(self):
+        command, memory, before, after = self.command, self.memory, self.before, self.after
+        memory.current_at = None
+        if self.env == "dev" and not command.component:
+            memory.paused.add(command.tenant)
+        for tenant in {*before.tenants, *after.tenants}:
+            if command.tenant not in (None, tenant):
+                continue
+            was = (
+                self.index(before.commit_of(tenant))
+                if tenant in before.tenants
+                else self.platform_index(before)
+            )
+            if not command.component:
+                # A tenant that goes or comes back is pinned until the platform that did not expect that.
+                until = was if tenant in after.tenants else self.platform_index(before)
+                memory.pinned_until[tenant] = max(memory.pinned_until.get(tenant, -1), until)
+            for name, item in before.of(tenant).items():
+                if item.lifecycle == SERVICE and after.work(tenant).get(name) != item.work:
+                    memory.rolled_back[tenant, name, item.work] = max(memory.since[item.key], 0)
+            old, new = before.work(tenant, SERVICE, VOLUME), after.work(tenant, SERVICE, VOLUME)
+            memory.singled_out |= {(tenant, name) for name, _ in old.items() ^ new.items()}

@@ -1,0 +1,89 @@
+"""Random histories of edits, mistakes, releases and rollbacks, held to the promises after every step.
+
+`documents` and `edits` are what people write and do, `sources` is what they mean by it, and `chance` chooses
+their moves. `player` makes the moves, and puts each release before the oracle: `causes`, `plans` and `progress`.
+The oracle reads branches with git and a YAML parser, and imports nothing from gpuplane.
+
+`GPUPLANE_SEEDS=10-50` plays other histories. For many, run `python -m tests.release.histories`.
+"""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+
+from tests.release.histories.repository import Repository
+from tests.release.histories.shortcuts import Shortcuts
+from tests.release.histories.table import Table, seeds
+
+pytestmark = pytest.mark.slow
+
+ONCE_BROKEN = [
+    "busy; move tenants/nlp/tenant.yaml tenants/nlp/tenant.yml; write vision chat 2; publish",
+    "busy; move tenants/nlp tenants/vision/nlp; publish",
+    "busy; move tenants/nlp/train.yaml tenants/nlp/train.yaml.bak; publish",
+    "busy; damage tenants/nlp/chat.yaml commented-out; publish",
+    "busy; damage tenants/vision/tenant.yaml in-conflict; write nlp chat 2; publish",
+    "busy; delete tenants/vision; publish; revert 0; publish",
+    "busy; write nlp train 2 4; merge 1 quota nlp 3; rename-cluster east; publish",
+    "busy; remove-low-priority; namespaces nlp other; merge 2 low-priority nlp train; publish",
+    "busy; rename-with-namespaces vision speech; publish",
+    "serving; rename-with-namespaces nlp speech; publish",
+    "serving; server two; publish",
+    "serving; move-hardware; publish",
+    "busy; write nlp chat 2; publish; promote staging; rollback staging nlp; write nlp tune 1 1; publish; "
+    "promote staging nlp",
+]
+
+
+@pytest.fixture(scope="module")
+def table(servers, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("histories")
+    with ExitStack() as stack:
+        table = Table(folder, Shortcuts(folder, stack))
+        yield table
+    print(table.totals())
+
+
+@pytest.mark.parametrize("seed", seeds())
+def test_the_promises_hold_throughout(table, seed):
+    if failure := table.play(seed):
+        pytest.fail(str(table.shortened(failure)), pytrace=False)
+
+
+def test_they_hold_with_the_whole_catalogue_and_a_remote(table):
+    if failure := table.play(seeds()[0], is_whole=True):
+        pytest.fail(str(failure), pytrace=False)
+
+
+@pytest.mark.parametrize("history", ONCE_BROKEN)
+def test_they_hold_where_they_once_broke(table, history):
+    if failure := table.replay(history):
+        pytest.fail(str(failure), pytrace=False)
+
+
+def test_the_oracle_sees_a_run_go_that_its_author_did_not_remove(table, monkeypatch):
+    table.replay("busy")
+    commit, path = Repository.commit, "tenants/vision/train.yaml"
+
+    def commit_without_the_run(repository, old, new, parents):
+        return commit(repository, old, {other: file for other, file in new.items() if other != path}, parents)
+
+    monkeypatch.setattr(Repository, "commit", commit_without_the_run)
+    failure = table.replay("busy; notes 1; publish")
+    assert failure.fault.kind == "a run went without a cause"
+
+
+def test_the_oracle_sees_a_plan_that_names_nothing_and_shortens_its_history(table, monkeypatch):
+    run = Repository.run
+
+    def run_with_an_empty_plan(repository, *arguments):
+        outcome = run(repository, *arguments)
+        if arguments[0] != "plan":
+            return outcome
+        return replace(outcome, report={"environments": [{"name": "dev", "consequences": []}]})
+
+    monkeypatch.setattr(Repository, "run", run_with_an_empty_plan)
+    failure = table.shortened(table.replay("busy; notes 1; stop nlp chat; write vision chat 2; publish"))
+    assert failure.fault.kind == "plan --base does not name a service that it ends"
+    assert failure.moves == ["stop nlp chat", "publish"]
