@@ -76,14 +76,17 @@ class Repository:
         git.config["core.compression"] = 0
         if is_whole:
             pygit2.init_repository(folder / "remote.git", bare=True, initial_head="main")
-            git.remotes.create("origin", "../remote.git")
+            git.remotes.create("origin", str(folder / "remote.git"))
         repository = cls(folder)
         repository.advance(repository._commit(None, catalogue(is_whole), []))
         return repository
 
     def copy(self, folder):
         shutil.copytree(self.folder, folder, copy_function=shutil.copyfile)
-        return Repository(folder)
+        other = Repository(folder)
+        if other.remote:
+            other.git.remotes.set_url("origin", str(folder / "remote.git"))
+        return other
 
     @property
     def head(self):
