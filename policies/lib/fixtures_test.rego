@@ -49,7 +49,9 @@ context := {
 		"cpu": {"resource": null, "tolerations": [], "nodeLabels": {}},
 	},
 	"namespaces": {"nlp-prod": "nlp"},
+	"clusterQueues": {"nlp-prod": "nlp"},
 	"tenants": {"nlp": {
+		"clusterQueue": "nlp-prod",
 		"namespace": "nlp-prod", "queue": "nlp-queue", "costCenter": "cc-1", "groups": ["nlp-team"], "types": [],
 		"traits": [], "priorities": [], "egress": ["mlflow"], "hardware": ["h100", "cpu"], "podSecurity": "restricted",
 	}},

@@ -13,9 +13,7 @@ namespace := input.metadata.name if {
 # Ownership follows from where an object is, never from its labels, which could be forged.
 tenant_name := owner if {
 	input.kind == "ClusterQueue"
-	owner := trim_suffix(input.metadata.name, concat("", ["-", data.gpuplane.environment.name]))
-	owner != input.metadata.name
-	data.gpuplane.tenants[owner]
+	owner := data.gpuplane.clusterQueues[input.metadata.name]
 } else := data.gpuplane.namespaces[namespace]
 
 tenant := data.gpuplane.tenants[tenant_name]

@@ -12,7 +12,7 @@ import data.lib.subject
 
 findings contains {
 	"msg": sprintf("%s belongs to no tenant", [subject.name]),
-	"help": "a ClusterQueue is called TENANT-ENVIRONMENT",
+	"help": "a ClusterQueue is called TENANT-ENVIRONMENT, or what `queues` in its tenant.yaml says",
 } if {
 	input.kind == "ClusterQueue"
 	not subject.tenant_name
@@ -32,6 +32,6 @@ findings contains {
 	"help": sprintf("set clusterQueue to %s", [own]),
 } if {
 	input.kind == "LocalQueue"
-	own := concat("-", [subject.tenant_name, data.gpuplane.environment.name])
+	own := subject.tenant.clusterQueue
 	object.get(input, ["spec", "clusterQueue"], null) != own
 }

@@ -15,7 +15,7 @@ test_open_to_others if {
 
 test_queue_of_no_tenant if _found(_queue("nlp", _selecting("nlp-prod"))) == {{
 	"msg": "ClusterQueue nlp belongs to no tenant",
-	"help": "a ClusterQueue is called TENANT-ENVIRONMENT",
+	"help": "a ClusterQueue is called TENANT-ENVIRONMENT, or what `queues` in its tenant.yaml says",
 }}
 
 test_own_local_queue if _found(fixtures.tenancy("LocalQueue", "q", {"spec": {"clusterQueue": "nlp-prod"}})) == set()

@@ -22,7 +22,8 @@ def hardware_profiles(
     tenant: Tenant, env: Environment, cluster: Cluster, queue: Sequence[Hardware], settings: Settings
 ) -> Iterator[Json]:
     """Yields a profile for each hardware in the tenant's queue that the dashboard's pods can use."""
-    names = {"localQueueName": tenant.local_queue, "priorityClass": env.scoped(settings.default_priority)}
+    priority = env.scoped(settings.default_priority)
+    names = {"localQueueName": tenant.local_queue(env.name), "priorityClass": priority}
     for hardware in queue:
         if _is_offered(hardware, cluster) and topology.can_place({}, hardware, queue):
             spec = {

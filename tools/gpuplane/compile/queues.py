@@ -60,9 +60,10 @@ def tenant_queues(
         **({"admissionChecksStrategy": {"admissionChecks": checks}} if checks else {}),
         **_quotas(tenant.quota[env.name], env, cluster),
     }
+    local = tenant.local_queue(env.name)
     return [
         new_object(KUEUE, "ClusterQueue", name, labels=labels.for_tenant(tenant, env.name), spec=spec),
-        tenant_object(tenant, env.name, KUEUE, "LocalQueue", tenant.local_queue, spec={"clusterQueue": name}),
+        tenant_object(tenant, env.name, KUEUE, "LocalQueue", local, spec={"clusterQueue": name}),
     ]
 
 

@@ -86,7 +86,10 @@ class Stamper:
         if not (placement and kind.is_queued):
             yield from _label(body, own)
             return
-        queue = {labels.QUEUE: placed.tenant.local_queue, labels.PRIORITY: env.scoped(placement.priority)}
+        queue = {
+            labels.QUEUE: placed.tenant.local_queue(env.name),
+            labels.PRIORITY: env.scoped(placement.priority),
+        }
         yield from _label(body, own | queue)
         if kind.queued:
             yield from _label(ensure(body, *kind.queued), own | queue)

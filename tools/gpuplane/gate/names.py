@@ -25,29 +25,34 @@ def is_reserved(namespace: str, platform: Platform) -> bool:
 def check_namespaces(platform: Platform) -> Iterator[Finding]:
     """Checks the names of tenants' namespaces and ClusterQueues, and that no two Clusters have the same server."""
     owners: dict[tuple[str, str, str], str] = {}
-    for tenant in platform.tenants.values():
-        for env in filter(None, map(platform.environments.get, sorted(tenant.quota))):
-            if not (servers := [cluster.server for cluster in tenant.clusters(env)]):
-                continue
-            namespace, queue = tenant.namespace(env.name), tenant.cluster_queue(env.name)
-            who, at_name = f"{tenant.name} in {env.name}", tenant.origin.at("metadata", "name")
-            adopted = env.name in tenant.adopted_namespaces
-            place = tenant.origin.at("spec", "namespaces", env.name) if adopted else at_name
-            claims = [("namespace", server, namespace) for server in servers]
-            claims += [("ClusterQueue", server, queue) for server in servers]
-            if is_reserved(namespace, platform):
-                message = f"namespace {namespace} belongs to the system"
-                yield Finding(rules.RESERVED_NAME, message, place, envs=(env.name,))
-            elif len(queue) > MAX_LABEL:
-                message = (
-                    f"{queue} has {len(queue)} characters, and a namespace or queue may have {MAX_LABEL}"
-                )
-                help = f"shorten the tenant's name to {MAX_LABEL - len(env.name) - 1}"
-                yield Finding(rules.NAME_TOO_LONG, message, at_name, help, envs=(env.name,))
-            elif clashes := [claim for claim in claims if owners.setdefault(claim, who) != who]:
-                kind, _, name = clashes[0]
-                message = f"{kind} {name} would belong to both {owners[clashes[0]]} and {who}"
-                yield Finding(rules.NAME_COLLISION, message, place, "rename one of them")
+    pairs = [
+        (tenant, env)
+        for tenant in platform.tenants.values()
+        for env in filter(None, map(platform.environments.get, sorted(tenant.quota)))
+    ]
+    # Names that were chosen come last, so that a collision is reported where it can be changed.
+    for tenant, env in sorted(pairs, key=lambda pair: pair[1].name in pair[0].queue_names):
+        if not (servers := [cluster.server for cluster in tenant.clusters(env)]):
+            continue
+        namespace, queue = tenant.namespace(env.name), tenant.cluster_queue(env.name)
+        who, at_name = f"{tenant.name} in {env.name}", tenant.origin.at("metadata", "name")
+        adopted = env.name in tenant.adopted_namespaces
+        place = tenant.origin.at("spec", "namespaces", env.name) if adopted else at_name
+        claims = [("namespace", server, namespace) for server in servers]
+        claims += [("ClusterQueue", server, queue) for server in servers]
+        if is_reserved(namespace, platform):
+            message = f"namespace {namespace} belongs to the system"
+            yield Finding(rules.RESERVED_NAME, message, place, envs=(env.name,))
+        elif len(name := max(queue, namespace, key=len)) > MAX_LABEL:
+            message = f"{name} has {len(name)} characters, and a namespace or queue may have {MAX_LABEL}"
+            help = f"shorten the tenant's name to {MAX_LABEL - len(env.name) - 1}"
+            yield Finding(rules.NAME_TOO_LONG, message, at_name, help, envs=(env.name,))
+        elif clashes := [claim for claim in claims if owners.setdefault(claim, who) != who]:
+            kind, _, name = clashes[0]
+            message = f"{kind} {name} would belong to both {owners[clashes[0]]} and {who}"
+            if kind == "ClusterQueue" and "cluster" in tenant.queue_names.get(env.name, ()):
+                place = tenant.origin.at("spec", "queues", env.name, "cluster")
+            yield Finding(rules.NAME_COLLISION, message, place, "rename one of them")
     servers_seen: dict[str, str] = {}
     for cluster in platform.clusters.values():
         if (first := servers_seen.setdefault(cluster.server, cluster.name)) != cluster.name:

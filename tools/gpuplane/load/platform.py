@@ -50,7 +50,7 @@ def load_platform(
     known.clusters = known.build("Cluster", platform_kinds.read_cluster)
     known.environments = known.build("Environment", platform_kinds.read_environment)
     known.departments = read_departments(known)
-    tenants = _without_namespace_collisions(known.build("Tenant", platform_kinds.read_tenant), reader)
+    tenants = _without_collisions(known.build("Tenant", platform_kinds.read_tenant), reader)
     names = sorted(known.declared.get("Environment", ()))
     platform = Platform(
         settings=known.settings,
@@ -69,26 +69,25 @@ def load_platform(
     return platform, reader.findings
 
 
-def _without_namespace_collisions(tenants: dict[str, Tenant], reader: Reader) -> dict[str, Tenant]:
-    """Reports and drops each tenant whose namespace belongs to another.
+def _without_collisions(tenants: dict[str, Tenant], reader: Reader) -> dict[str, Tenant]:
+    """Reports and drops each tenant whose namespace or ClusterQueue belongs to another.
 
-    Policies find an object's tenant by its namespace, so they would refuse every object of one of the two.
+    Policies find an object's tenant by these, so they would refuse the objects of one of the two.
     """
-    claims = sorted(
-        (env in tenant.adopted_namespaces, name, env)
-        for name, tenant in tenants.items()
-        for env, quotas in tenant.quota.items()
-        if quotas
-    )
-    owners: dict[tuple[str, str], str] = {}
+    claims: list[tuple[bool, str, str, str, str, tuple[str, ...]]] = []
+    for name, tenant in tenants.items():
+        for env in (env for env, quotas in tenant.quota.items() if quotas):
+            adopted, named = env in tenant.adopted_namespaces, "cluster" in tenant.queue_names.get(env, ())
+            claims.append((adopted, name, env, "namespace", tenant.namespace(env), ("namespaces", env)))
+            claims.append((named, name, env, "queue", tenant.cluster_queue(env), ("queues", env, "cluster")))
+    owners: dict[tuple[str, str, str], str] = {}
     colliding = set()
-    for _, name, env in claims:
-        namespace = tenants[name].namespace(env)
-        if (first := owners.setdefault((env, namespace), name)) != name:
+    for _, name, env, what, claimed, field in sorted(claims):
+        if (first := owners.setdefault((env, what, claimed), name)) != name:
             colliding.add(name)
-            message = f"namespace {namespace} already belongs to {first} in {env}"
-            place = tenants[name].origin.at("spec", "namespaces", env)
-            reader.report(rules.NAME_COLLISION, message, place, "choose another namespace")
+            message = f"{what} {claimed} already belongs to {first} in {env}"
+            place = tenants[name].origin.at("spec", *field)
+            reader.report(rules.NAME_COLLISION, message, place, f"choose another {what}")
     return {name: tenant for name, tenant in tenants.items() if name not in colliding}
 
 

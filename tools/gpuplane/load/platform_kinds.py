@@ -119,7 +119,7 @@ def read_tenant(known: Declarations, document: Document) -> Tenant | None:
     spec, origin = document.spec, document.origin.at("spec")
     if (department := spec.get("department")) is not None:
         known.check_reference("Department", department, origin.at("department"))
-    for field in ("quota", "namespaces", "openNetwork", "serviceAccountAnnotations"):
+    for field in ("quota", "namespaces", "queues", "openNetwork", "serviceAccountAnnotations"):
         for env in spec.get(field, ()):
             known.check_reference("Environment", env, origin.at(field, env, on_key=True))
     for index, name in enumerate(spec.get("types", ())):
@@ -158,6 +158,7 @@ def read_tenant(known: Declarations, document: Document) -> Tenant | None:
         weight=read_weight(spec),
         queueing=spec.get("queueing", Tenant.queueing),
         open_network=spec.get("openNetwork", {}),
+        queue_names=spec.get("queues", {}),
     )
     return tenant if department is None or department in known.departments else None
 

@@ -22,6 +22,11 @@ $defs:
     type: string
     pattern: ^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$
     expected: a Kubernetes name, of lower-case letters, digits, hyphens and dots
+  queueName:
+    type: string
+    maxLength: 63
+    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+    expected: a queue's name, of up to 63 lower-case letters, digits, hyphens and dots
   labelKey:
     type: string
     pattern: ^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
@@ -371,6 +376,15 @@ $defs:
         description: "Existing namespaces to adopt, by environment. Default: `TENANT-ENV`."
         type: object
         additionalProperties: {$ref: "#/$defs/namespace"}
+      queues:
+        description: The names of its queues, by environment. A renamed tenant keeps its old ones here.
+        type: object
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          properties:
+            cluster: {$ref: "#/$defs/queueName", description: "Its ClusterQueue. Default: `TENANT-ENV`."}
+            local: {$ref: "#/$defs/queueName", description: "Its LocalQueue. Default: `TENANT-queue`."}
       podSecurity:
         description: "Its namespaces' Pod Security level. Default: `restricted`."
         enum: [restricted, baseline, privileged]

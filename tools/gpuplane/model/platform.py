@@ -106,13 +106,14 @@ class Tenant:
     queueing: str = "BestEffortFIFO"
     open_network: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By environment, "ingress" and "egress" where they are not closed yet."""
+    queue_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By environment, the names of its "cluster" and "local" queue, where they do not follow from its own name."""
 
-    @property
-    def local_queue(self) -> str:
-        return f"{self.name}-queue"
+    def local_queue(self, env: str) -> str:
+        return self.queue_names.get(env, {}).get("local", f"{self.name}-queue")
 
     def cluster_queue(self, env: str) -> str:
-        return f"{self.name}-{env}"
+        return self.queue_names.get(env, {}).get("cluster", f"{self.name}-{env}")
 
     def namespace(self, env: str) -> str:
         return self.adopted_namespaces.get(env, f"{self.name}-{env}")

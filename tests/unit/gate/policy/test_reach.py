@@ -65,7 +65,7 @@ def test_a_policy_of_the_organisation(code, expected):
             "tenants[found] if {\n\t# The same, spelt out.\n\tfound := tenant_name\n}",
             False,
         ),
-        ("owner := trim_suffix(input.metadata.name,", "owner := trim_suffix(input.spec.cohortName,", True),
+        ("clusterQueues[input.metadata.name]", "clusterQueues[input.spec.cohortName]", True),
         ('\tinput.kind == "ClusterQueue"\n', "", True),
         ('\tinput.kind == "Namespace"\n', '\tnot input.kind == "Namespace"\n', True),
         ("else := input.metadata.namespace", 'else := labels["example.com/for"]', True),

@@ -43,10 +43,12 @@ def policy_context(
             for kind in hardware
         },
         "namespaces": {tenant.namespace(env.name): tenant.name for tenant in tenants},
+        "clusterQueues": {tenant.cluster_queue(env.name): tenant.name for tenant in tenants},
         "tenants": {
             tenant.name: {
                 "namespace": tenant.namespace(env.name),
-                "queue": tenant.local_queue,
+                "queue": tenant.local_queue(env.name),
+                "clusterQueue": tenant.cluster_queue(env.name),
                 "costCenter": tenant.cost_center,
                 "groups": tenant.groups,
                 "traits": tenant.traits,

@@ -14,6 +14,7 @@ CONTEXT: dict[str, Shape] = {
     **_keys("registries", "priorities", "defaultPriority", "namespaces", "egress", "dns", "published"),
     "environment": _keys("name", "requireDigests"),
     "addons": None,
+    "clusterQueues": None,
     "argocd": _keys("namespace"),
     "kinds": {"*": {"*": _keys("resource", "pods", "suspend", "queued")}},
     "types": {"*": _keys("lifecycle", "priority", "grant", "permits")},
@@ -21,7 +22,9 @@ CONTEXT: dict[str, Shape] = {
     "hardware": {"*": _keys("resource", "tolerations", "nodeLabels")},
     "tenants": {
         "*": {
-            **_keys("namespace", "queue", "costCenter", "groups", "podSecurity", "openNetwork"),
+            **_keys(
+                "namespace", "queue", "clusterQueue", "costCenter", "groups", "podSecurity", "openNetwork"
+            ),
             **_keys("traits", "types", "priorities", "egress", "hardware"),
         }
     },

@@ -21,6 +21,8 @@ _PARSE = "[rego.parse_module(file, text) | some file, text in input]"
 # The ways from an object to its own tenant, each with the condition under which it is valid. `narrowed`
 # follows the same ways.
 _OWN_NAMESPACE = {"input.metadata.namespace": None, "input.metadata.name": 'equal(input.kind, "Namespace")'}
+_OWN_QUEUE: dict[str, str | None] = {"input.metadata.name": 'equal(input.kind, "ClusterQueue")'}
+_OWNERS = {"data.gpuplane.namespaces": _OWN_NAMESPACE, "data.gpuplane.clusterQueues": _OWN_QUEUE}
 _OWN_TENANT: dict[str, str | None] = {
     'trim_suffix(input.metadata.name, concat("", ["-", data.gpuplane.environment.name]))': (
         'equal(input.kind, "ClusterQueue")'
@@ -33,11 +35,11 @@ def narrowed(context: Json, objects: Iterable[Json]) -> Json:
 
     Sending all tenants with each batch would take time in proportion to the square of the fleet's size.
     """
-    owners, tenants = context["namespaces"], context["tenants"]
+    owners, queues, tenants = context["namespaces"], context["clusterQueues"], context["tenants"]
     suffix, names = f"-{context['environment']['name']}", set()
     for body in objects:
         name, namespace = str(dig(body, ("metadata", "name"))), dig(body, ("metadata", "namespace"))
-        names |= {owners.get(namespace), owners.get(name), name.removesuffix(suffix)}
+        names |= {owners.get(namespace), owners.get(name), queues.get(name), name.removesuffix(suffix)}
     return context | {"tenants": {name: tenants[name] for name in names if name in tenants}}
 
 
@@ -116,8 +118,8 @@ class _Branch:
         if term["type"] == "var" and term["value"] in self._package.keys() - self._imports.keys():
             return all(branch._is_own(branch._value, ways) for branch in self._package[term["value"]])
         *table, key = _path(term)
-        is_lookup = table and self._text({"type": "ref", "value": table}) == "data.gpuplane.namespaces"
-        return bool(is_lookup) and ways is _OWN_TENANT and self._is_own(key, _OWN_NAMESPACE)
+        keys = _OWNERS.get(self._text({"type": "ref", "value": table})) if table else None
+        return keys is not None and ways is _OWN_TENANT and self._is_own(key, keys)
 
     def _text(self, term: Json) -> str:
         """Writes a term out, with each variable and import replaced by what it stands for."""

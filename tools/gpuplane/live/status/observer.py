@@ -122,7 +122,9 @@ class Observer:
         except ForbiddenError as error:
             help = "You get access once the tenant is synced and you are in one of its groups."
             raise OutsideError(f"{error}\n{help}") from error
-        reading.add_waiting_order(client, live, {name: tenants[name].local_queue for name in tenants})
+        reading.add_waiting_order(
+            client, live, {name: tenants[name].local_queue(env.name) for name in tenants}
+        )
         file = self.query.selection.kubeconfig
         kubectl = ["kubectl", *(("--kubeconfig", file) if file else ()), "--context", connection.context]
         return [

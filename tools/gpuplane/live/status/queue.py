@@ -34,7 +34,7 @@ class Queue:
 
     def __init__(self, tenant: Tenant, quotas: QuotaUsage, live: Live, parts: Mapping[str, Parts]) -> None:
         self._tenant, self._quotas = tenant, quotas
-        self.body = next((q for q in live.queues if name_of(q) == tenant.local_queue), None)
+        self.body = next((q for q in live.queues if name_of(q) == tenant.local_queue(quotas.env.name)), None)
         self._using_quota: dict[str, dict[str, None]] = {}
         self._owners: dict[str, str] = {}
         for own in parts.values():
