@@ -325,6 +325,19 @@ def test_an_inactive_queue_unless_its_tenant_is_held(clinic):
         assert_findings(clinic, code=0)
 
 
+def test_a_pod_that_outlives_its_run(clinic):
+    own = {"app.kubernetes.io/managed-by": "gpuplane", "cost/project": "team", "cost/component": "train"}
+    own |= {"kueue.x-k8s.io/podset": "main"}
+    left, others = (
+        pod(name, "whole-0", {"nvidia.com/gpu": 1}, labels=own | {"cost/environment": env})
+        for name, env in [("left", "clinic"), ("others", "another")]
+    )
+    with created(clinic.client, left, others):
+        [finding] = clinic.report("doctor", code=1)["findings"]
+    assert (finding["rule"], finding["file"]) == ("uncounted-pod", TENANT)
+    assert finding["help"].endswith("kubectl delete pod -n default left")
+
+
 def test_what_rbac_forbids_is_not_checked(clinic, tmp_path):
     rules = [{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]}]
     role = ref(RBAC, "ClusterRole", "node-reader") | {"rules": rules}

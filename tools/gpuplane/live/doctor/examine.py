@@ -32,6 +32,7 @@ _CHECKS: dict[str, Callable[[Subject], Results]] = {
     "kueue-settings": kueue.settings,
     "queues": kueue.queues,
     "unqueued-pods": capacity.unqueued,
+    "uncounted-pods": kueue.uncounted,
 }
 
 

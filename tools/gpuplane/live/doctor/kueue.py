@@ -1,4 +1,4 @@
-"""Checks Kueue's settings, and whether an environment's queues admit work.
+"""Checks Kueue's settings, whether an environment's queues admit work, and whether they count all its pods.
 
 The defaults that are assumed here are in Kueue's `apis/config/v1beta2/defaults.go`.
 """
@@ -9,11 +9,12 @@ from collections.abc import Iterator
 import yaml
 
 from gpuplane.cluster.client import ref
-from gpuplane.live.doctor.subject import Results, Subject, names
+from gpuplane.live.doctor.subject import Results, Subject, labels_of, names
 from gpuplane.live.objects import name_of
+from gpuplane.live.uncounted import uncounted_pods
 from gpuplane.model import labels, rules
 from gpuplane.model.findings import Finding, KeyPath, listing
-from gpuplane.model.objects import KUEUE, condition
+from gpuplane.model.objects import KUEUE, condition, is_being_deleted
 from gpuplane.model.values import Json, dig
 
 _CONFIG_MAP, _FILE = "kueue-manager-config", "controller_manager_config.yaml"
@@ -80,6 +81,24 @@ def queues(subject: Subject) -> Results:
                 yield Finding(rules.INACTIVE_QUEUE, message, place, help)
     if undecided:
         yield f"Kueue has not said whether these are active, so it may not be running: {names(undecided)}"
+
+
+def uncounted(subject: Subject) -> Results:
+    """Finds the environment's pods that run on without quota. Those in their grace period will end by themselves."""
+    if not subject.serves(KUEUE, "Workload"):
+        yield f"it does not serve {KUEUE}"
+        return
+    own = labels.for_environment(subject.env.name).items()
+    pods = [pod for pod in subject.pods if own <= labels_of(pod).items() and not is_being_deleted(pod)]
+    by_namespace: dict[str, list[Json]] = {}
+    for pod in uncounted_pods(pods, subject.objects(KUEUE, "Workload") if pods else ()):
+        by_namespace.setdefault(pod["metadata"]["namespace"], []).append(pod)
+    for namespace, found in by_namespace.items():
+        tenant = subject.platform.tenants.get(labels.of(found[0], labels.PROJECT))
+        place = tenant.origin.at("spec", "quota", subject.env.name) if tenant else subject.env.origin
+        message = f"pods in {namespace} run, and no admitted Workload counts them: {names(found)}"
+        command = f"kubectl delete pod -n {namespace} {' '.join(map(name_of, found))}"
+        yield Finding(rules.UNCOUNTED_POD, message, place, f"Kueue takes their place as free. Run {command}")
 
 
 def _differences(subject: Subject, wanted: Json, live: Json) -> Iterator[tuple[str, KeyPath]]:

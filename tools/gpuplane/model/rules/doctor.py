@@ -52,3 +52,6 @@ INACTIVE_QUEUE = _rule("inactive-queue", "A queue that admits nothing, though it
 UNQUEUED_POD = _rule("unqueued-pod", "A pod that uses GPUs outside Kueue",
     why="Kueue assumes that those GPUs are free, and admits work that then finds no node.",
     fix="Move the work into a tenant, or leave its nodes out of the Cluster's count.")
+UNCOUNTED_POD = _rule("uncounted-pod", "A component's pod that runs, and that no admitted Workload counts",
+    why="Its tenant holds more than its quota shows, and work that Kueue admits in its place finds no node.",
+    fix="Delete the pod. Most often its run was deleted with `--cascade=orphan`.")
