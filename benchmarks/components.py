@@ -28,6 +28,8 @@ def random_workload(random: Random, setting: Setting, stem: str | None = None) -
         del spec["image"]
         return stem, spec
     spec["envVars"] = {"EXPERIMENT": f"exp-{random.getrandbits(32):08x}"}
+    if spec["type"] == "llm-service":
+        spec["envVars"]["HF_ENDPOINT"] = "http://hub-mirror"
     if random.random() < 0.4:
         spec["envVars"]["HF_TOKEN"] = {"secret": "huggingface", "key": "token"}
     if random.random() < 0.04:

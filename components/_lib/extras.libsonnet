@@ -6,10 +6,11 @@ local ports(named) = [{ name: name, containerPort: named[name], protocol: 'TCP' 
 local repeated(items) = [items[i] for i in std.range(0, std.length(items) - 1) if std.member(items[:i], items[i])];
 
 // As annotations, files are part of the pod template: a change rolls a service, and a run needs no other object.
-local files(contents) =
+// The limit is for the author's files. A type keeps its own small enough, as a pod has 256 KiB of annotations.
+local files(contents, ofType) =
   local paths = std.objectFields(contents);
   local key(index) = 'gpuplane.dev/file-%d' % index;
-  local size = std.sum([std.length(std.encodeUTF8(contents[path])) for path in paths]);
+  local size = std.sum([std.length(std.encodeUTF8(contents[path])) for path in paths if !std.member(ofType, path)]);
   assert size <= fileLimit : 'files: these files hold %d bytes, and the limit is %d; put larger ones in the image or a volume' % [size, fileLimit];
   {
     annotations: { [key(index)]: contents[paths[index]] for index in std.range(0, std.length(paths) - 1) },
@@ -26,10 +27,10 @@ local files(contents) =
     },
   };
 
-function(params, ctx, pod, env)
+function(params, ctx, pod, fixed)
   local init = lib.get(params, 'init', []);
   local sidecars = lib.get(params, 'sidecars', []);
-  local inline = if lib.get(params, 'files', {}) != {} then files(params.files);
+  local inline = if lib.get(params, 'files', {}) != {} then files(params.files, lib.get(params, 'typeFiles', []));
   local own = pod.spec.containers[0];
   local budget = ctx.placement.budget;
   local left = {
@@ -42,10 +43,9 @@ function(params, ctx, pod, env)
     [if sidecars != [] then 'resources']+: lib.resized(ctx, left).placement.resources,
   };
   local helper(given, resources) =
-    local variables = env + lib.get(given, 'envVars', {});
     { [field]: given[field] for field in ['name', 'command', 'args'] if field in given } + {
       image: lib.get(given, 'image', params.image),
-      env: [lib.variable(name, variables[name]) for name in std.objectFields(variables)],
+      env: lib.variables(fixed, lib.get(params, 'envVars', {}) + lib.get(given, 'envVars', {})),
       resources: resources,
       volumeMounts: main.volumeMounts,
     };

@@ -17,7 +17,9 @@ package lib
 	error("must be an image in lower case with its tag or digest, such as ghcr.io/acme/train:v1")
 
 // No shell splits it, so "python train.py" would be looked for as one file.
-#Program: =~"^\\S+$" | error("must be the program alone, with each argument as an item of its own")
+// Only a path's folders may have spaces, and not where what comes before or after one looks like a command line.
+#Program: =~"^(\\S+|\\.{0,2}/[^\\t\\r\\n]*/\\S+)$" & !~" (-\\S|\\.{0,2}/|[$~\"'|&;<>]\\S|\\S*://)|(/s?bin/[^/ ]+|/(python[0-9.]*|torchrun|bash|sh)|\\.(py|sh)) " |
+	error("must be the program alone, with each argument as an item of its own")
 
 #MountPath: =~"^/[^:\\n]*[^:/\\n][^:\\n]*$" & !~"(^|/)\\.\\.(/|$)"
 
@@ -30,6 +32,17 @@ package lib
 	secret!: #Name
 	// The key within it.
 	key!: =~"^[-._A-Za-z0-9]{1,253}$"
+}
+
+// This is one struct and not a choice of two, so that a mistake in it is reported once.
+#VariableSource: {
+	// The name of a Secret in the tenant's namespace.
+	secret?: #Name
+	// The key within it.
+	key?: =~"^[-._A-Za-z0-9]{1,253}$"
+	// Instead of a Secret: the pod's own name, namespace or IP address, or the name of its node.
+	pod?: "name" | "namespace" | "ip" | "node"
+	if pod == _|_ {#SecretKey}
 }
 
 #Mount: {
@@ -70,8 +83,8 @@ package lib
 	command?: [#Program, ...string]
 	// Arguments, one to an item.
 	args?: [...string]
-	// More variables, each a name with its text, or with {secret, key}.
-	envVars?: [#Variable]: string | #SecretKey
+	// More variables, each a name with its text, {secret, key} or {pod}. A text may refer to another variable as $(NAME).
+	envVars?: [#Variable]: string | #VariableSource
 }
 
 #Sidecar: {
@@ -107,8 +120,8 @@ package lib
 	memory?: #Bytes
 	// One of the platform's priorities. Those above the default need a grant.
 	priority?: string
-	// Variables, each a name of letters, digits and underscores with its text, or with {secret, key}.
-	envVars?: [#Variable]: string | #SecretKey
+	// Variables, each a name of letters, digits and underscores with its text, {secret, key} or {pod}. A text may refer to another variable as $(NAME).
+	envVars?: [#Variable]: string | #VariableSource
 	// Secrets to mount, each a Secret's name with a folder.
 	secrets?: [=~"^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$"]: #Path
 	// Volumes to mount, each a volume component's name with an absolute path, or with {path, readOnly, subPath}.

@@ -3,6 +3,7 @@ local has = std.objectHas;
 local get(object, field, default) = if has(object, field) then object[field] else default;
 local units = { d: 86400, h: 3600, m: 60, s: 1 };
 local bytes = { k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, Ki: 1 << 10, Mi: 1 << 20, Gi: 1 << 30, Ti: 1 << 40, Pi: 1 << 50 };
+local podFields = { name: 'metadata.name', namespace: 'metadata.namespace', ip: 'status.podIP', node: 'spec.nodeName' };
 local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if bare == '' || bare[0] == '.' then '0' + bare else bare);
 
 {
@@ -52,6 +53,23 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     else if has(value, 'secret') then { name: name, valueFrom: { secretKeyRef: { name: value.secret, key: value.key } } }
     else { name: name, valueFrom: value },
 
+  // A text of `envVars` as Kubernetes takes it. $$ gives one $ only where a single $ would start a reference.
+  expanding(text)::
+    local parts = std.split(text, '$$');
+    local escapes(part) = part != '' && std.member('({_ABCDEFGHIJKLMNOPQRSTUVWXYZ', part[0]);
+    if std.length(parts) == 1 then text
+    else parts[0] + std.join('', [(if escapes(part) then '$$' else '$$$$') + part for part in parts[1:]]),
+
+  // A container's `env`. The author's variables, `own`, win over the `fixed` ones, and may refer to others.
+  // gpuplane puts them in the order in which they expand, after the traits have added theirs.
+  variables(fixed, own)::
+    local entry(name, value) =
+      if std.isString(value) then { name: name, value: $.expanding(value) }
+      else if has(value, 'pod') && std.length(value) > 1 then error 'envVars.%s: %s comes from the pod or from a Secret, not both' % [name, name]
+      else if has(value, 'pod') then $.variable(name, { fieldRef: { apiVersion: 'v1', fieldPath: podFields[value.pod] } })
+      else $.variable(name, value);
+    [if has(own, name) then entry(name, own[name]) else $.variable(name, fixed[name]) for name in std.objectFields(fixed + own)],
+
   // For `variable`: the index of a pod of an Indexed Job.
   completionIndex:: { fieldRef: { fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']" } },
 
@@ -93,7 +111,7 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
   pod(params, ctx, container={}, spec={}, variables={})::
     local mounts = $.mounts(params, ctx);
     // An image built for root has no home or name for the user that it is run as.
-    local env = { HOME: '/home/workload', USER: 'workload' } + variables + get(params, 'envVars', {});
+    local fixed = { HOME: '/home/workload', USER: 'workload' } + variables;
     local plain = {
       spec: {
         containers: [
@@ -102,7 +120,7 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
             image: params.image,
             [if has(params, 'command') then 'command']: params.command,
             [if has(params, 'args') then 'args']: params.args,
-            env: [$.variable(name, env[name]) for name in std.objectFields(env)],
+            env: $.variables(fixed, get(params, 'envVars', {})),
             resources: ctx.placement.resources,
             volumeMounts: [each.mount for each in mounts],
           } + container,
@@ -114,7 +132,7 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
       } + spec,
     };
     if has(params, 'ports') || has(params, 'files') || has(params, 'init') || has(params, 'sidecars')
-    then (import 'extras.libsonnet')(params, ctx, plain, env)
+    then (import 'extras.libsonnet')(params, ctx, plain, fixed)
     else plain,
 
   // A time limit, or null, as fields of a run's spec and of its object. Its own deadline starts afresh after each

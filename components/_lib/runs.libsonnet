@@ -28,5 +28,7 @@ local retrying = {
     if object.kind in retrying then object { spec: retrying[object.kind](object.spec, retries) } else object,
 
   // Parameters with files of the type's own beside the author's.
-  withFiles(params, files):: params { files: files + lib.get(params, 'files', {}) },
+  withFiles(params, files)::
+    local own = lib.get(params, 'files', {});
+    params { files: files + own, typeFiles: [path for path in std.objectFields(files) if !(path in own)] },
 }

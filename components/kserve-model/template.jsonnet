@@ -1,5 +1,6 @@
 // KServe copies an InferenceService's labels onto its Deployment, and Kueue queues that Deployment's pods.
 // The pod is written out whole, because the gate could not judge what a ServingRuntime or a webhook would add.
+local downloads = import '../_lib/downloads.libsonnet';
 local lib = import '../_lib/lib.libsonnet';
 local serving = import '../_lib/serving.libsonnet';
 
@@ -23,7 +24,8 @@ local pod(params, ctx) =
 function(params, ctx)
   local template = pod(params, ctx);
   local main = template.spec.containers[0];
-  serving.objects(params, ctx, {
+  local warnings = if 'storageUri' in params then downloads.warnings(params, ctx, 'storageUri', params.storageUri, 'mount the model from a volume') else [];
+  { warnings:: warnings } + serving.objects(params, ctx, {
     apiVersion: 'serving.kserve.io/v1beta1',
     kind: 'InferenceService',
     serving:: serving.ofDeployment('-predictor') {

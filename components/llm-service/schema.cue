@@ -6,10 +6,10 @@ import "gpuplane.dev/catalogue/lib"
 	lib.#Serving
 
 	// Its name on Hugging Face, or the path of a folder on a volume.
-	model!: =~"^[A-Za-z0-9/][-\\w./:@]*$" | error("must be a model's name or path, such as Qwen/Qwen3-8B")
+	model!: =~"^([A-Za-z0-9][-\\w./:@=+]*|/[^\\t\\r\\n]*)$" | error("must be a model's name or path, such as Qwen/Qwen3-8B")
 	// An image that has vLLM, from one of the platform's registries.
 	image: *"docker.io/vllm/vllm-openai:v0.26.0" | string
-	// The GPUs of one replica. Each layer is split over those of a node, and the layers over the nodes.
+	// The GPUs of one replica. Each layer is split over those of a node, and the layers over the nodes. `--data-parallel-size` in `args` divides them among copies of the model.
 	gpus!: >=1
 	// How many nodes a replica spans. Default: the fewest that hold its GPUs.
 	nodes?: int & >=1 & <=10000

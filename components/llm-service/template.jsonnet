@@ -1,18 +1,15 @@
+local downloads = import '../_lib/downloads.libsonnet';
 local lib = import '../_lib/lib.libsonnet';
 local serving = import '../_lib/serving.libsonnet';
+local parallelism = import 'parallelism.libsonnet';
 
 local metrics = { queueDepth: 'vllm:num_requests_waiting', latency: 'vllm:time_to_first_token_seconds' };
 
-// vLLM's options that follow from a parameter. Given twice, the last would win without a word.
-local derived = {
-  '--model': 'model',
-  '--port': 'port',
-  '--tensor-parallel-size': 'gpus',
-  '-tp': 'gpus',
-  '--pipeline-parallel-size': 'nodes',
-  '-pp': 'nodes',
-  '--nnodes': 'nodes',
-};
+// The resources of accelerators on which vLLM's CUDA image cannot run. Other names may stand for shared NVIDIA GPUs.
+local notCuda = ['amd.com/', 'habana.ai/', 'gpu.intel.com/', 'aws.amazon.com/neuron', 'google.com/tpu', 'huawei.com/'];
+
+// Whether it is vLLM's own image for CUDA, from any registry. That has no model in it.
+local isStock(image) = std.findSubstr('/vllm/vllm-openai:', '/' + std.strReplace(image, '@', ':')) != [];
 
 local cacheVariables(params) =
   local volumes = lib.get(params, 'volumes', {});
@@ -20,20 +17,17 @@ local cacheVariables(params) =
   local mount = if std.isString(volumes[params.cache]) then { path: volumes[params.cache] } else volumes[params.cache];
   { HF_HUB_CACHE: mount.path, [if lib.get(mount, 'readOnly', false) then 'HF_HUB_OFFLINE']: '1' };
 
-// No shell is involved: Kubernetes itself fills in the variables that LeaderWorkerSet gives each pod.
-local serve(params, placement) =
-  local options = [std.strReplace(std.split(arg, '=')[0], '_', '-') for arg in lib.get(params, 'args', [])];
-  local twice = [option for option in options if option in derived];
-  assert twice == [] : 'args: %s follows from %s; remove it, or give the whole command' % [twice[0], derived[twice[0]]];
-  assert !('workerCommand' in params) : 'workerCommand: workerCommand needs command';
-  ['vllm', 'serve', params.model, '--port=%d' % params.port, '--tensor-parallel-size=%d' % placement.gpus] + (
-    if placement.pods == 1 then [] else [
-      '--pipeline-parallel-size=%d' % placement.pods,
-      '--nnodes=%d' % placement.pods,
-      '--node-rank=$(LWS_WORKER_INDEX)',
-      '--master-addr=$(LWS_LEADER_ADDRESS)',
-    ]
-  );
+// The warnings about where the model comes from.
+local modelWarnings(params, ctx) =
+  local volumes = lib.get(params, 'volumes', {});
+  local variables = lib.get(params, 'envVars', {});
+  local mayBeLocal = !isStock(params.image) || volumes != {} || lib.get(params, 'init', []) != [];
+  local download(url, otherwise) = downloads.warnings(params, ctx, 'model', url, otherwise, mayBeLocal);
+  if std.startsWith(params.model, '/') then
+    if mayBeLocal then [] else ['model: %s is not in the image, and no volume is mounted; add one under volumes' % params.model]
+  else if std.findSubstr('://', params.model) != [] then download(params.model, 'put the model on a volume')
+  else if 'cache' in params || mayBeLocal && ('HF_HOME' in variables || 'HF_HUB_CACHE' in variables || 'HF_HUB_OFFLINE' in variables) then []
+  else download('hf://' + params.model, 'name a volume that has the model as cache');
 
 // The controller makes a headless Service with the set's name, so that cannot be the name of the component's own.
 local group(ctx, leader, worker) = {
@@ -60,7 +54,8 @@ local group(ctx, leader, worker) = {
 
 function(params, ctx)
   local own = 'command' in params;
-  local command = if own then params.command else serve(params, ctx.placement);
+  local sizes = parallelism(params, ctx.placement);
+  local command = if own then params.command else ['vllm', 'serve', params.model, '--port=%d' % params.port] + sizes.options;
   local variables = (if 'cache' in params then cacheVariables(params) else {}) + {
     [if 'token' in params then 'HF_TOKEN']: params.token,
     [if own then 'MODEL']: params.model,
@@ -70,6 +65,11 @@ function(params, ctx)
     if !own then { command: command + ['--headless'] }
     else if 'workerCommand' in params then { command: params.workerCommand, args:: null }
     else {};
+  assert own || !('workerCommand' in params) : 'workerCommand: workerCommand needs command';
+  assert !isStock(params.image) || [prefix for prefix in notCuda if std.startsWith(ctx.placement.resource, prefix)] == [] :
+         '%s: the image %s needs NVIDIA GPUs, and %s has %s; set image to a vLLM that is built for it, such as vllm/vllm-openai-rocm for AMD'
+         % [if 'hardware' in params then 'hardware' else 'image', params.image, ctx.placement.hardware, ctx.placement.resource];
+  { warnings:: if own then [] else sizes.warnings + modelWarnings(params, ctx) } +
   if ctx.placement.pods == 1 then serving.objects(params, ctx, serving.deployment(params, ctx, leader), metrics)
   else serving.objects(
     params,

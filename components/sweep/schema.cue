@@ -7,7 +7,7 @@ import "gpuplane.dev/catalogue/lib"
 
 	// What each trial runs. The image needs /bin/sh, which picks the trial's values and then starts this.
 	command!: [string, ...string]
-	// Names of letters, digits and underscores, each with its values: up to 10,000 combinations. A trial has its own as variables, and as $(NAME) in command and args.
+	// Names of letters, digits and underscores, each with its values: up to 10,000 combinations. A trial has its own as variables, and as $(NAME) in command, args and envVars.
 	grid!: [=~"^[A-Za-z]\\w*$"]: [string, ...string]
 	// How many trials run at once. They are admitted together.
 	parallel: *1 | int & >=1 & <=10000

@@ -2,10 +2,15 @@ local lib = import '../_lib/lib.libsonnet';
 local runs = import '../_lib/runs.libsonnet';
 
 local mostTrials = 10000;
-local mostBytes = 32 * 1024;
+// The values are in an annotation. With the author's 64 KiB of files, a pod stays within its 256 KiB.
+local mostBytes = 120 * 1024;
+// What Linux allows for one argument or variable, with its closing zero.
+local longestWord = 128 * 1024;
 local script = '/etc/gpuplane/trial';
 // TRIAL is the sweep's own. The others mean something to a shell, or cannot be set in bash.
 local reserved = ['TRIAL', 'PATH', 'IFS', 'OPTIND', 'LINENO', 'PPID', 'UID', 'EUID', 'GROUPS', 'RANDOM', 'SECONDS', 'SHELLOPTS', 'BASHPID'];
+
+local bytes(text) = std.length(std.encodeUTF8(text));
 
 // All pods of a Job have one template, and Kubernetes cannot look a variable up by index. So a shell does.
 function(params, ctx)
@@ -13,24 +18,37 @@ function(params, ctx)
   local own = std.objectFields(lib.get(params, 'envVars', {}));
   local combinations(some) = std.foldl(function(product, name) product * std.length(params.grid[name]), some, 1);
   local trials = combinations(names);
+  local variables = lib.get(params, 'envVars', {});
+  local texts = [name for name in own if std.isString(variables[name])];
+  local uses(text, name) = std.length(std.findSubstr('$(%s)' % name, text)) - std.length(std.findSubstr('$$(%s)' % name, text));
+  local referred = [name for name in names if [text for text in texts if uses(variables[text], name) > 0] != []];
+  // Another variable can pass a grid's value on, so each that has a reference is expanded again.
+  local referring = [name for name in texts if referred != [] && std.findSubstr('$(', std.strReplace(variables[name], '$$', '')) != []];
+  // The values are the arguments of a shell function, for which the kernel's limits do not count.
   local pick(index, name) =
     local values = params.grid[name];
-    'case $((TRIAL / %d %% %d)) in\n' % [combinations(names[index + 1:]), std.length(values)]
-    + std.join('', std.mapWithIndex(function(at, value) '  %d) export %s=%s ;;\n' % [at, name, std.escapeStringBash(value)], values))
-    + 'esac\n';
-  local picks = std.join('', std.mapWithIndex(pick, names)) + "_grid='%s'\n" % std.join(' ', names);
+    '_pick %s $((TRIAL / %d %% %d)) %s\n' % [name, combinations(names[index + 1:]), std.length(values), std.join(' ', std.map(std.escapeStringBash, values))];
+  local picks = std.join('', std.mapWithIndex(pick, names));
+  local start = "_start '%s' '%s' \"$@\"\n" % [std.join(' ', names), std.join(' ', referring)];
+  local longest = { [name]: std.foldl(std.max, std.map(bytes, params.grid[name]), 0) for name in names };
+  local grown(text) = bytes(text) + std.sum([uses(text, name) * (longest[name] - std.length(name) - 3) for name in names]);
+  local words = params.command + lib.get(params, 'args', []) + [name + '=' + variables[name] for name in referring];
+  local tooLong = [grown(word) for word in words if grown(word) >= longestWord && bytes(word) < longestWord];
   local taken = [name for name in names if std.member(reserved + own + ['HOME', 'USER'], name)];
   local lost = [name for name in own if std.member(name, '.') || std.member(name, '-')];
   assert names != [] : 'grid: a sweep needs at least one name with its values';
   assert trials <= mostTrials : 'grid: this grid has %s trials, and the limit is %d' % [trials, mostTrials];
-  assert std.length(std.encodeUTF8(picks)) <= mostBytes : 'grid: these values take more than 32 KiB; list keys, and look them up in the image';
+  assert bytes(picks) <= mostBytes : 'grid: these values take %d KiB, and the limit is 120 KiB; list keys, and look them up in the image' % std.ceil(bytes(picks) / 1024);
+  assert tooLong == [] : 'grid: these values make an argument or variable of %d bytes, and Linux allows 128 KiB; read them from the variables' % tooLong[0];
+  assert !std.member(picks, '\u0000') : 'grid: a value has a NUL character, which no process can be given';
   assert taken == [] : 'grid.%s: %s is set already, by envVars, the platform or the shell; choose another name' % [taken[0], taken[0]];
   assert lost == [] : 'envVars: a shell starts each trial, and would drop %s; use letters, digits and underscores' % lost[0];
   assert !std.member(own, 'TRIAL') : "envVars.TRIAL: a sweep sets TRIAL to each trial's number";
   local pod = lib.pod(
-    runs.withFiles(params, { [script]: picks + importstr 'trial.sh' }),
+    runs.withFiles(params, { [script]: (importstr 'trial.sh') + picks + start }),
     ctx,
-    container={ command: ['/bin/sh', script] + params.command },
+    // Kubernetes replaces a grid's $(NAME) in a variable with the same text, which the script then expands.
+    container={ command: ['/bin/sh', script] + params.command, env+: [lib.variable(name, '$(%s)' % name) for name in referred] },
     spec={ terminationGracePeriodSeconds: lib.seconds(params.gracePeriod) },
     variables={ TRIAL: lib.completionIndex },
   );

@@ -1,21 +1,44 @@
-# Kubernetes has expanded the variables that it knows. This does the same for the grid's, in one pass.
-for _word do
-  shift
+# _pick NAME INDEX VALUE...: sets a variable to the value at that index.
+_pick() {
+  _name=$1
+  shift $(($2 + 2))
+  export "$_name=$1"
+}
+
+# _expand TEXT: Kubernetes has expanded the variables that it knows. This does the same for the grid's, into _made.
+_expand() {
+  _rest=$1
   _made=
   while :; do
-    case $_word in *'$('*')'*) ;; *) break ;; esac
-    _made=$_made${_word%%'$('*}
-    _word=${_word#*'$('}
-    _name=${_word%%')'*}
+    case $_rest in *'$('*')'*) ;; *) break ;; esac
+    _made=$_made${_rest%%'$('*}
+    _rest=${_rest#*'$('}
+    _name=${_rest%%')'*}
     for _known in $_grid; do
       if [ "$_name" = "$_known" ]; then
         eval "_made=\$_made\$$_name"
-        _word=${_word#*')'}
+        _rest=${_rest#*')'}
         continue 2
       fi
     done
     _made=$_made'$('
   done
-  set -- "$@" "$_made$_word"
-done
-exec "$@"
+  _made=$_made$_rest
+}
+
+# _start GRID VARIABLES WORD...: expands the grid's names in those variables and in the words, and runs the words.
+_start() {
+  _grid=$1
+  for _variable in $2; do
+    eval "_expand \"\$$_variable\""
+    export "$_variable=$_made"
+  done
+  shift 2
+  for _word do
+    shift
+    _expand "$_word"
+    set -- "$@" "$_made"
+  done
+  exec "$@"
+}
+

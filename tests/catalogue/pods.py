@@ -3,8 +3,17 @@
 import re
 import subprocess
 
+POD = {
+    "metadata.name": "pod-1",
+    "metadata.namespace": "team-prod",
+    "status.podIP": "10.0.0.7",
+    "spec.nodeName": "node-1",
+}
+
 
 def field_of(metadata, reference):
+    if reference["fieldPath"] in POD:
+        return POD[reference["fieldPath"]]
     part, key = re.fullmatch(r"metadata\.(\w+)\['(.*)'\]", reference["fieldPath"]).groups()
     return metadata[part][key]
 

@@ -141,7 +141,7 @@ CASES = [
     f"{SWEEP}grid: {{A: [1]}}\nenvVars: {{a.b: c}} # error[invalid-value]: would drop a.b",
     f"{SWEEP}grid: {{A: {list(range(100))}, B: {list(range(100))}}}",
     f"{SWEEP}grid: {{A: {list(range(100))}, B: {list(range(101))}}} # error[invalid-value]: 10100 trials",
-    f"{SWEEP}grid: {{A: [{'x' * 33000}]}} # error[invalid-value]: 32 KiB",
+    f"{SWEEP}grid: {{A: [{'x' * 123000}]}} # error[invalid-value]: 120 KiB",
     *map(scheduled, ("@daily", "*/15 0-6,22 1 JAN-mar ?", "0 0 29 2 *", "0 0 31 2 mon", "5/20 * * * 0")),
     scheduled("* * * *", "five fields, not 4"),
     scheduled("60 * * * *", "minute is from 0 to 59, not 60"),

@@ -12,7 +12,7 @@ from tests.support.repo import Repo
 
 PLATFORM, TEAM = "platform/platform.yaml", "tenants/team/tenant.yaml"
 NEXT = "ghcr.io/acme/app:v2"
-LLM = "type: llm-service\nmodel: Qwen/Qwen3-8B"
+LLM = "type: llm-service\nmodel: Qwen/Qwen3-8B\nenvVars: {HF_ENDPOINT: http://hub-mirror}"
 SERVERS = {
     "plain": "type: inference-service\ngpus: 1",
     "llm": f"{LLM}\ngpus: 2",

@@ -10,7 +10,7 @@ COMPONENTS = {
     "plain": PLAIN,
     "typed": """
         args: [--lr, 1e-5, --steps, 0100, --ratio, 0.10, no, 1:30, 08, 0x1F, 1_000, True, 2027-01-02, "{{ x }}"]
-        envVars: {DEBUG: true, RATIO: 0.10, ON: off, CMD: $(HOME), TEXT: "a\\n::error::\\\\(b) %s"}
+        envVars: {DEBUG: true, RATIO: 0.10, ON: off, CMD: $$(HOME), TEXT: "a\\n::error::\\\\(b) %s"}
         """,
     "sized": "cpu: 12000m\nmemory: 1024Mi",
     "fraction": "cpu: 0.5\nmemory: 1.2Gi",

@@ -50,7 +50,7 @@ COMPONENTS = [
     "hardware: h200\ngpus: 10 # error[topology-too-small]: one h200 node\ntraits: [{topology: {within: node}}]",
     "hardware: h200\ngpus: 15 # error[topology-too-small]\nnodes: 3\ntraits: [{topology: {within: rack}}]",
     "hardware: h200\ngpus: 15\nnodes: 3\ntraits: [{topology: {within: rack, required: false}}]",
-    "type: llm-service\nmodel: acme/large\nhardware: h200\ngpus: 16 # error[topology-too-small]: the 2 pods\n"
+    "type: llm-service\nmodel: /models/large\nhardware: h200\ngpus: 16 # error[topology-too-small]: the 2 pods\n"
     "traits: [{topology: {within: node}}]",
     "hardware: h200\ngpus: 32\ntraits: [burst, {topology: {within: block}}]",
     "hardware: h200\ngpus: 33 # error[quota-exceeded]: at most 32\nnodes: 33\ntraits: [burst]",

@@ -45,6 +45,8 @@ spec:
               - "--node-rank=$(LWS_WORKER_INDEX)"
               - "--master-addr=$(LWS_LEADER_ADDRESS)"
             env:
+              - name: HF_ENDPOINT
+                value: http://hub-mirror
               - name: HF_TOKEN
                 valueFrom:
                   secretKeyRef:
@@ -153,6 +155,8 @@ spec:
               - "--master-addr=$(LWS_LEADER_ADDRESS)"
               - --headless
             env:
+              - name: HF_ENDPOINT
+                value: http://hub-mirror
               - name: HF_TOKEN
                 valueFrom:
                   secretKeyRef:

@@ -8,4 +8,5 @@ spec:
   env: prod
   model: meta-llama/Llama-3.1-405B-Instruct
   gpus: 16
+  envVars: {HF_ENDPOINT: http://hub-mirror}
   token: {secret: hugging-face, key: token}

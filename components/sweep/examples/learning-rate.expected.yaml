@@ -2,7 +2,7 @@
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: learning-rate-0cd4dbbc
+  name: learning-rate-7b0c60b6
   namespace: sweep-learning-rate-prod
   labels:
     app.kubernetes.io/managed-by: gpuplane
@@ -11,7 +11,7 @@ metadata:
     cost/environment: prod
     cost/project: sweep-learning-rate
     gpuplane.dev/hardware: h100
-    gpuplane.dev/name: learning-rate-0cd4dbbc
+    gpuplane.dev/name: learning-rate-7b0c60b6
     gpuplane.dev/type: sweep
     kueue.x-k8s.io/priority-class: standard.prod
     kueue.x-k8s.io/queue-name: sweep-learning-rate-queue
@@ -31,37 +31,53 @@ spec:
     metadata:
       annotations:
         gpuplane.dev/file-0: |
-          case $((TRIAL / 3 % 2)) in
-            0) export DROPOUT='0.0' ;;
-            1) export DROPOUT='0.10' ;;
-          esac
-          case $((TRIAL / 1 % 3)) in
-            0) export LR='1e-5' ;;
-            1) export LR='3e-5' ;;
-            2) export LR='1e-4' ;;
-          esac
-          _grid='DROPOUT LR'
-          # Kubernetes has expanded the variables that it knows. This does the same for the grid's, in one pass.
-          for _word do
-            shift
+          # _pick NAME INDEX VALUE...: sets a variable to the value at that index.
+          _pick() {
+            _name=$1
+            shift $(($2 + 2))
+            export "$_name=$1"
+          }
+
+          # _expand TEXT: Kubernetes has expanded the variables that it knows. This does the same for the grid's, into _made.
+          _expand() {
+            _rest=$1
             _made=
             while :; do
-              case $_word in *'$('*')'*) ;; *) break ;; esac
-              _made=$_made${_word%%'$('*}
-              _word=${_word#*'$('}
-              _name=${_word%%')'*}
+              case $_rest in *'$('*')'*) ;; *) break ;; esac
+              _made=$_made${_rest%%'$('*}
+              _rest=${_rest#*'$('}
+              _name=${_rest%%')'*}
               for _known in $_grid; do
                 if [ "$_name" = "$_known" ]; then
                   eval "_made=\$_made\$$_name"
-                  _word=${_word#*')'}
+                  _rest=${_rest#*')'}
                   continue 2
                 fi
               done
               _made=$_made'$('
             done
-            set -- "$@" "$_made$_word"
-          done
-          exec "$@"
+            _made=$_made$_rest
+          }
+
+          # _start GRID VARIABLES WORD...: expands the grid's names in those variables and in the words, and runs the words.
+          _start() {
+            _grid=$1
+            for _variable in $2; do
+              eval "_expand \"\$$_variable\""
+              export "$_variable=$_made"
+            done
+            shift 2
+            for _word do
+              shift
+              _expand "$_word"
+              set -- "$@" "$_made"
+            done
+            exec "$@"
+          }
+
+          _pick DROPOUT $((TRIAL / 3 % 2)) '0.0' '0.10'
+          _pick LR $((TRIAL / 1 % 3)) '1e-5' '3e-5' '1e-4'
+          _start 'DROPOUT LR' 'RUN_NAME' "$@"
       labels:
         app.kubernetes.io/managed-by: gpuplane
         cost/center: cc-1
@@ -69,7 +85,7 @@ spec:
         cost/environment: prod
         cost/project: sweep-learning-rate
         gpuplane.dev/hardware: h100
-        gpuplane.dev/name: learning-rate-0cd4dbbc
+        gpuplane.dev/name: learning-rate-7b0c60b6
         gpuplane.dev/type: sweep
     spec:
       automountServiceAccountToken: false
@@ -86,12 +102,21 @@ spec:
           env:
             - name: HOME
               value: /home/workload
+            - name: POD
+              valueFrom:
+                fieldRef:
+                  apiVersion: v1
+                  fieldPath: metadata.name
             - name: TRIAL
               valueFrom:
                 fieldRef:
                   fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']"
             - name: USER
               value: workload
+            - name: LR
+              value: "$$(LR)"
+            - name: RUN_NAME
+              value: "lr-$(LR)-$(POD)"
           resources:
             limits:
               memory: "128Gi"

@@ -1,10 +1,12 @@
 """Renders placed components through their type's template and their traits' patches."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gpuplane.compile.kinds import check_kinds
 from gpuplane.compile.network import network_manifest, take_policies, with_callers
 from gpuplane.compile.stamp import Stamper
+from gpuplane.compile.variables import order_variables
 from gpuplane.engines import jsonnet
 from gpuplane.model import labels, rules
 from gpuplane.model.catalogue import Catalogue
@@ -22,7 +24,7 @@ def render_components(
 ) -> tuple[list[Manifest], list[Finding]]:
     """Renders, checks and stamps the objects of a batch of components, in one run of Jsonnet."""
     placed, findings = with_callers(placed, platform.tenants)
-    calls = list(map(_template_call, placed))
+    calls = [_template_call(item, platform) for item in placed]
     results = jsonnet.render(catalogue.files, calls, {"kinds": catalogue.kinds_as_data()})
     stamper = Stamper(catalogue, platform)
     manifests = []
@@ -39,6 +41,8 @@ def render_components(
             objects = [result.objects[role] for role in sorted(result.objects)]
             findings += stamper.stamp(item, objects)
             manifest = _manifest(item, objects, catalogue)
+            findings += order_variables(manifest)
+            findings += (_warning(item, text) for text in result.warnings)
             manifests += [manifest, network_manifest(item, policies, manifest)] if policies else [manifest]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             findings.append(_malformed(item, error))
@@ -60,7 +64,7 @@ def _manifest(placed: Placed, objects: Sequence[Json], catalogue: Catalogue) -> 
     )
 
 
-def _template_call(placed: Placed) -> Json:
+def _template_call(placed: Placed, platform: Platform) -> Json:
     """Returns what Jsonnet needs for one component: its template, patches, parameters and `ctx`."""
     item, component = placed.contracted, placed.contracted.component
     return {
@@ -83,9 +87,17 @@ def _template_call(placed: Placed) -> Json:
             "selector": {labels.NAME: item.name},
             "volumes": placed.volumes,
             "callers": {name: caller.namespace(component.env) for name, caller in placed.callers.items()},
+            "egress": _egress(placed, platform),
             "placement": placed.placement and _placement(placed.placement),
         },
     }
+
+
+def _egress(placed: Placed, platform: Platform) -> list[Json]:
+    """Returns the value of `ctx.egress`: the targets that the tenant's pods may reach."""
+    if "egress" in placed.tenant.open_network.get(placed.env.name, ()):
+        return [{"cidrs": ["0.0.0.0/0", "::/0"]}]
+    return [platform.settings.egress[name] for name in placed.tenant.egress] if platform.settings else []
 
 
 def _placement(placement: Placement) -> Json:
@@ -145,6 +157,12 @@ def _failed(placed: Placed, failure: jsonnet.Failure) -> Finding:
     message = f"{component.name} cannot be rendered: {failure.message}"
     help = f"raised at {failure.place}" if failure.place else _catalogue_help(placed)
     return component.finding(rules.TEMPLATE, message, component.at("type"), help)
+
+
+def _warning(placed: Placed, text: str) -> Finding:
+    """Makes the finding for one of a template's warnings, which have the same form as its errors."""
+    finding = _failed(placed, jsonnet.Failure(text, "", deliberate=True))
+    return replace(finding, rule=rules.MAY_NOT_WORK, severity="warning")
 
 
 def _check_gpus_unchanged(

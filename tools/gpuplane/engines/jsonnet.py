@@ -35,9 +35,11 @@ local shared = std.parseJson(std.extVar('shared'));
 local present(objects) = { [role]: objects[role] for role in std.objectFields(objects) if objects[role] != null };
 local render(call) =
   local ctx = call.ctx + shared;
-  local rendered = present(programs[call.template](call.params, ctx));
+  local returned = programs[call.template](call.params, ctx);
+  local rendered = present(returned);
+  local warnings = if std.objectHasAll(returned, 'warnings') then returned.warnings else [];
   local patch(objects, step) = present(programs[step.patch](step.params, ctx { permits: step.permits }, objects));
-  if call.patches == [] then [rendered] else [rendered, std.foldl(patch, call.patches, rendered)];
+  if call.patches == [] then [warnings, rendered] else [warnings, rendered, std.foldl(patch, call.patches, rendered)];
 [render(call) for call in std.parseJson(std.extVar('calls'))]
 """
 _FRAME = re.compile(r"((?:components|traits)/[^\s:]+):(\d+)")
@@ -49,6 +51,8 @@ class Rendered:
 
     before_traits: Json
     objects: Json
+    warnings: Sequence[str] = ()
+    """The template's hidden field `warnings`."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ def render(
             if isinstance(output, Failure):
                 results.append(output)
             else:
-                results += (Rendered(stages[0], stages[-1]) for stages in orjson.loads(output))
+                results += (Rendered(stages[1], stages[-1], stages[0]) for stages in orjson.loads(output))
     return results
 
 

@@ -83,6 +83,8 @@ spec:
             - --port=8000
             - --tensor-parallel-size=1
           env:
+            - name: HF_ENDPOINT
+              value: http://hub-mirror
             - name: HOME
               value: /home/workload
             - name: USER

@@ -8,6 +8,7 @@ spec:
   env: prod
   model: Qwen/Qwen3-8B
   gpus: 1
+  envVars: {HF_ENDPOINT: http://hub-mirror}
   traits:
     - metrics
     - autoscale:

@@ -50,6 +50,8 @@ spec:
               - "--node-rank=$(LWS_WORKER_INDEX)"
               - "--master-addr=$(LWS_LEADER_ADDRESS)"
             env:
+              - name: HF_ENDPOINT
+                value: http://hub-mirror
               - name: HOME
                 value: /home/workload
               - name: USER
@@ -152,6 +154,8 @@ spec:
               - "--master-addr=$(LWS_LEADER_ADDRESS)"
               - --headless
             env:
+              - name: HF_ENDPOINT
+                value: http://hub-mirror
               - name: HOME
                 value: /home/workload
               - name: USER

@@ -9,5 +9,6 @@ spec:
   model: meta-llama/Llama-3.1-405B-Instruct
   hardware: h100-racked
   gpus: 16
+  envVars: {HF_ENDPOINT: http://hub-mirror}
   traits:
     - topology: {within: rack}

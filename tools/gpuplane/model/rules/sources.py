@@ -46,6 +46,13 @@ MISSING_FIELD = _rule("missing-field", "A required field that is absent",
 INVALID_VALUE = _rule("invalid-value", "A value that its schema or contract does not allow",
     why="It would fail later, in the cluster, or mean something else there.",
     fix="Give a value of the type and within the bounds that the message names.")
+MAY_NOT_WORK = _rule("may-not-work", "A value that works only with something that the gate cannot see",
+    why="Without that, such as a proxy for a download, the pods would reserve their GPUs and never start.",
+    fix="Do what the finding says, unless you know that the pods have what they need.", warns=True)
+VARIABLE_REFERENCE = _rule("variable-reference", "A reference in `envVars` that Kubernetes would not expand",
+    why="The process would get the reference as text. That is an error for `PATH`, for a circle of references and "
+        "for a value that grows too long, and otherwise a warning.",
+    fix="Write `$(NAME)` for a variable that the pod has, and write out any other value. For the text, double the `$`.")
 PLATFORM_FIELD = _rule("platform-field", "A field that only the platform may set",
     why="The isolation and billing of tenants depend on the namespace, labels, node selection, security and queueing.",
     fix="Remove the field. Choose `hardware` to control placement, or ask the platform team for a trait.")
