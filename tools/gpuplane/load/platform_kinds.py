@@ -35,6 +35,7 @@ def read_settings(known: Declarations, document: Document) -> Settings:
         egress=spec.get("egress", {}),
         argocd_namespace=dig(spec, ("argocd", "namespace"), "argocd"),
         argocd_settings_from=settings_from,
+        max_grace_period=quantities.seconds(spec.get("maxGracePeriod", "15m")),
     )
 
 

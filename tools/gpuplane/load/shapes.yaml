@@ -93,6 +93,11 @@ $defs:
         propertyNames: {$ref: "#/$defs/shortName"}
         additionalProperties: {type: integer, minimum: -2147483648, maximum: 2147483647}
       defaultPriority: {type: string, description: "The priority of runs that do not set one. Higher priorities need a grant."}
+      maxGracePeriod:
+        description: "The longest that a pod may take to shut down, and so keep a lender waiting. Default: `15m`."
+        type: string
+        pattern: ^[1-9][0-9]{0,4}[smh]$
+        expected: a duration such as 15m or 1h
       egress:
         description: Named places that tenants can be granted access to.
         type: object

@@ -150,6 +150,8 @@ class Settings:
     egress: Mapping[str, Json]
     argocd_namespace: str
     argocd_settings_from: str | None
+    max_grace_period: int
+    """The longest that a pod may take to shut down, in seconds."""
 
 
 @dataclass(frozen=True)

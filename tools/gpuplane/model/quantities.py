@@ -19,6 +19,7 @@ _DECIMAL = {"E": 10**18, "P": 10**15, "T": 10**12, "G": 10**9, "M": 10**6, "k": 
 _BINARY = {"Ei": 2**60, "Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
 _SUFFIXES: dict[str, int | Fraction] = {**_DECIMAL, **_BINARY, "m": Fraction(1, 1000)}
 _QUANTITY = re.compile(r"((?:[0-9]{1,24}(?:\.[0-9]{0,24})?|\.[0-9]{1,24})(?:[eE][-+]?[0-9]{1,2}$)?)(\w{0,2})")
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 @lru_cache(maxsize=4096)
@@ -63,6 +64,20 @@ def readable(resource: str, amount: int) -> str:
         return f"{amount / UNIT:.3f}".rstrip("0").rstrip(".")
     exact = canonical(resource, amount)
     return exact if len(exact) <= 7 else f"{amount / MEBIBYTE / 1024:.2f}Gi"
+
+
+def seconds(text: str) -> int:
+    """Returns the seconds in a duration that a schema has checked, such as 90s or 1h30m."""
+    return sum(int(number) * _SECONDS[unit] for number, unit in re.findall(r"([0-9]+)([dhms])", text))
+
+
+def duration(amount: int) -> str:
+    """Formats a number of seconds as the sources write it, such as 1h30m."""
+    text = ""
+    for unit, size in _SECONDS.items():
+        count, amount = divmod(amount, size)
+        text += f"{count}{unit}" if count else ""
+    return text or "0s"
 
 
 def total(parts: Iterable[Mapping[str, int]]) -> Resources:
