@@ -31,7 +31,7 @@ def rendered(tmp_path_factory):
     lab.component("team", "saved", "type: volume\nsize: 1Ti\nstorageClass: shared")
     for name, spec in RUNS.items():
         lab.component("team", name, f"{spec}\n{SAVING}")
-    patient = "retries: 50\ngracePeriod: 1h\nvolumes: {saved: /all}"
+    patient = "retries: 50\ngracePeriod: 15m\nvolumes: {saved: /all}"
     lab.component("team", "patient", f"{patient}\ntraits: [checkpoint: {{volume: saved, folder: a/b}}]")
     lab.component("team", "half", "gpus: 4\nenvVars: {NCCL_IB_HCA: own}\ntraits: [rdma: {lockMemory: true}]")
     lab.component("team", "fabric", f"{RUNS['ray']}\ntraits: [rdma]")
@@ -62,7 +62,7 @@ def test_checkpoint_reaches_the_pods_and_retries_of_every_kind(rendered, name):
 
 def test_checkpoint_lowers_nothing_and_lists_a_claim_once(rendered):
     job, pod = rendered.one("Job", "/patient-"), rendered.pod("/patient-")
-    assert (job["spec"]["backoffLimit"], pod["terminationGracePeriodSeconds"]) == (50, 3600)
+    assert (job["spec"]["backoffLimit"], pod["terminationGracePeriodSeconds"]) == (50, 900)
     assert [each["name"] for each in pod["volumes"]].count("saved") == 1
     assert pod["containers"][0]["volumeMounts"][-1]["subPath"] == "a/b"
 

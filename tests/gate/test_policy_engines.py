@@ -26,7 +26,7 @@ deny contains msg if {
 }
 
 warn_long_grace contains "a long grace period slows preemption" if {
-	input.spec.template.spec.terminationGracePeriodSeconds > 3000
+	input.spec.template.spec.terminationGracePeriodSeconds > 800
 }
 """
 
@@ -57,7 +57,7 @@ def mixed(tmp_path_factory):
         "foreign": "image: docker.io/a/b:latest",
         "ungranted": "traits: [burst]\npriority: high",
         "host": "traits: [host]",
-        "stubborn": "retries: 9\ngracePeriod: 1h",
+        "stubborn": "retries: 9\ngracePeriod: 15m",
     }.items():
         repo.component("nlp", name, spec)
     return repo, repo.check()

@@ -39,6 +39,17 @@ spec:
         gpuplane.dev/track: stable
         gpuplane.dev/type: inference-service
     spec:
+      affinity:
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - podAffinityTerm:
+                labelSelector:
+                  matchExpressions:
+                    - key: gpuplane.dev/hardware
+                      operator: Exists
+                namespaceSelector: {}
+                topologyKey: kubernetes.io/hostname
+              weight: 2
       automountServiceAccountToken: false
       containers:
         - name: main
@@ -115,7 +126,7 @@ spec:
         - labelSelector:
             matchLabels:
               gpuplane.dev/name: chat
-          maxSkew: 1
+          maxSkew: 10000
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
       volumes:

@@ -21,6 +21,17 @@ metadata:
     networking.kserve.io/visibility: cluster-local
 spec:
   predictor:
+    affinity:
+      podAffinity:
+        preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchExpressions:
+                  - key: gpuplane.dev/hardware
+                    operator: Exists
+              namespaceSelector: {}
+              topologyKey: kubernetes.io/hostname
+            weight: 1
     automountServiceAccountToken: false
     containers:
       - name: kserve-container
@@ -150,7 +161,7 @@ spec:
       - labelSelector:
           matchLabels:
             gpuplane.dev/name: classifier
-        maxSkew: 1
+        maxSkew: 10000
         topologyKey: kubernetes.io/hostname
         whenUnsatisfiable: ScheduleAnyway
     volumes:

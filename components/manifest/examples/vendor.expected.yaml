@@ -38,6 +38,7 @@ metadata:
     kueue.x-k8s.io/queue-name: manifest-vendor-queue
 spec:
   backoffLimit: 0
+  podReplacementPolicy: Failed
   suspend: true
   template:
     metadata:
@@ -51,6 +52,17 @@ spec:
         gpuplane.dev/name: vendor-81525b25
         gpuplane.dev/type: manifest
     spec:
+      affinity:
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - podAffinityTerm:
+                labelSelector:
+                  matchExpressions:
+                    - key: gpuplane.dev/hardware
+                      operator: Exists
+                namespaceSelector: {}
+                topologyKey: kubernetes.io/hostname
+              weight: 1
       automountServiceAccountToken: false
       containers:
         - name: solver
@@ -87,3 +99,10 @@ spec:
         - effect: NoSchedule
           key: nvidia.com/gpu
           operator: Exists
+      topologySpreadConstraints:
+        - labelSelector:
+            matchLabels:
+              gpuplane.dev/name: vendor-81525b25
+          maxSkew: 10000
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway

@@ -38,6 +38,17 @@ spec:
         gpuplane.dev/name: workbench-0cf8b3df
         gpuplane.dev/type: notebook
     spec:
+      affinity:
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - podAffinityTerm:
+                labelSelector:
+                  matchExpressions:
+                    - key: gpuplane.dev/hardware
+                      operator: Exists
+                namespaceSelector: {}
+                topologyKey: kubernetes.io/hostname
+              weight: 1
       automountServiceAccountToken: false
       containers:
         - name: main
@@ -99,6 +110,13 @@ spec:
         - effect: NoSchedule
           key: nvidia.com/gpu
           operator: Exists
+      topologySpreadConstraints:
+        - labelSelector:
+            matchLabels:
+              gpuplane.dev/name: workbench-0cf8b3df
+          maxSkew: 10000
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
       volumes:
         - name: "0-shm"
           emptyDir:

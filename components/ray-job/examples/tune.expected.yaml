@@ -68,6 +68,17 @@ spec:
             gpuplane.dev/name: tune-c76b1d98
             gpuplane.dev/type: ray-job
         spec:
+          affinity:
+            podAffinity:
+              preferredDuringSchedulingIgnoredDuringExecution:
+                - podAffinityTerm:
+                    labelSelector:
+                      matchExpressions:
+                        - key: gpuplane.dev/hardware
+                          operator: Exists
+                    namespaceSelector: {}
+                    topologyKey: kubernetes.io/hostname
+                  weight: 1
           automountServiceAccountToken: false
           containers:
             - name: main
@@ -118,6 +129,13 @@ spec:
             - effect: NoSchedule
               key: nvidia.com/gpu
               operator: Exists
+          topologySpreadConstraints:
+            - labelSelector:
+                matchLabels:
+                  gpuplane.dev/name: tune-c76b1d98
+              maxSkew: 10000
+              topologyKey: kubernetes.io/hostname
+              whenUnsatisfiable: ScheduleAnyway
           volumes:
             - name: "0-shm"
               emptyDir:
@@ -154,6 +172,17 @@ spec:
               gpuplane.dev/name: tune-c76b1d98
               gpuplane.dev/type: ray-job
           spec:
+            affinity:
+              podAffinity:
+                preferredDuringSchedulingIgnoredDuringExecution:
+                  - podAffinityTerm:
+                      labelSelector:
+                        matchExpressions:
+                          - key: gpuplane.dev/hardware
+                            operator: Exists
+                      namespaceSelector: {}
+                      topologyKey: kubernetes.io/hostname
+                    weight: 8
             automountServiceAccountToken: false
             containers:
               - name: main
@@ -200,6 +229,13 @@ spec:
               - effect: NoSchedule
                 key: nvidia.com/gpu
                 operator: Exists
+            topologySpreadConstraints:
+              - labelSelector:
+                  matchLabels:
+                    gpuplane.dev/name: tune-c76b1d98
+                maxSkew: 10000
+                topologyKey: kubernetes.io/hostname
+                whenUnsatisfiable: ScheduleAnyway
             volumes:
               - name: "0-shm"
                 emptyDir:
@@ -221,6 +257,17 @@ spec:
         gpuplane.dev/name: tune-c76b1d98
         gpuplane.dev/type: ray-job
     spec:
+      affinity:
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - podAffinityTerm:
+                labelSelector:
+                  matchExpressions:
+                    - key: gpuplane.dev/hardware
+                      operator: Exists
+                namespaceSelector: {}
+                topologyKey: kubernetes.io/hostname
+              weight: 1
       automountServiceAccountToken: false
       containers:
         - name: submitter
@@ -268,6 +315,13 @@ spec:
         - effect: NoSchedule
           key: nvidia.com/gpu
           operator: Exists
+      topologySpreadConstraints:
+        - labelSelector:
+            matchLabels:
+              gpuplane.dev/name: tune-c76b1d98
+          maxSkew: 10000
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
       volumes:
         - name: "0-shm"
           emptyDir:

@@ -56,6 +56,17 @@ spec:
             gpuplane.dev/name: nightly-eval
             gpuplane.dev/type: scheduled-job
         spec:
+          affinity:
+            podAffinity:
+              preferredDuringSchedulingIgnoredDuringExecution:
+                - podAffinityTerm:
+                    labelSelector:
+                      matchExpressions:
+                        - key: gpuplane.dev/hardware
+                          operator: Exists
+                    namespaceSelector: {}
+                    topologyKey: kubernetes.io/hostname
+                  weight: 2
           automountServiceAccountToken: false
           containers:
             - name: main
@@ -106,6 +117,13 @@ spec:
             - effect: NoSchedule
               key: nvidia.com/gpu
               operator: Exists
+          topologySpreadConstraints:
+            - labelSelector:
+                matchLabels:
+                  gpuplane.dev/name: nightly-eval
+              maxSkew: 10000
+              topologyKey: kubernetes.io/hostname
+              whenUnsatisfiable: ScheduleAnyway
           volumes:
             - name: "0-shm"
               emptyDir:

@@ -88,6 +88,17 @@ spec:
         gpuplane.dev/name: learning-rate-7b0c60b6
         gpuplane.dev/type: sweep
     spec:
+      affinity:
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - podAffinityTerm:
+                labelSelector:
+                  matchExpressions:
+                    - key: gpuplane.dev/hardware
+                      operator: Exists
+                namespaceSelector: {}
+                topologyKey: kubernetes.io/hostname
+              weight: 1
       automountServiceAccountToken: false
       containers:
         - name: main
@@ -159,6 +170,13 @@ spec:
         - effect: NoSchedule
           key: nvidia.com/gpu
           operator: Exists
+      topologySpreadConstraints:
+        - labelSelector:
+            matchLabels:
+              gpuplane.dev/name: learning-rate-0cd4dbbc
+          maxSkew: 10000
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
       volumes:
         - name: "0-shm"
           emptyDir:

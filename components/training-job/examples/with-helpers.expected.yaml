@@ -40,6 +40,17 @@ spec:
         gpuplane.dev/name: with-helpers-aa8b1b4d
         gpuplane.dev/type: training-job
     spec:
+      affinity:
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - podAffinityTerm:
+                labelSelector:
+                  matchExpressions:
+                    - key: gpuplane.dev/hardware
+                      operator: Exists
+                namespaceSelector: {}
+                topologyKey: kubernetes.io/hostname
+              weight: 2
       automountServiceAccountToken: false
       containers:
         - name: main
@@ -183,6 +194,13 @@ spec:
         - effect: NoSchedule
           key: nvidia.com/gpu
           operator: Exists
+      topologySpreadConstraints:
+        - labelSelector:
+            matchLabels:
+              gpuplane.dev/name: with-helpers-aa8b1b4d
+          maxSkew: 10000
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
       volumes:
         - name: "0-shm"
           emptyDir:

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gpuplane.compile.devices import fit_to_hardware
+from gpuplane.compile.endings import end_pods_with_quota
+from gpuplane.compile.packing import pack
 from gpuplane.model import flavors, labels, rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.components import Placed, Placement
@@ -56,7 +58,9 @@ class Stamper:
     def stamp(self, placed: Placed, objects: list[Json]) -> list[Finding]:
         """Changes a component's objects in place. Returns a finding for each platform field that they had set."""
         component = placed.contracted.component
-        conflicts = fit_to_hardware(placed, objects, self._catalogue)
+        # Packing reads the pods' GPU requests, which become claims on some hardware.
+        conflicts = list(pack(placed, objects, self._catalogue))
+        conflicts += fit_to_hardware(placed, objects, self._catalogue)
         conflicts += [(key, body) for body in objects for key in self._object(placed, body)]
         findings = []
         for key, body in conflicts:
@@ -83,6 +87,7 @@ class Stamper:
             _canonical_targets(body)
         if placement:
             own[labels.HARDWARE] = placement.hardware.name
+            yield from end_pods_with_quota(body, kind)
         if not (placement and kind.is_queued):
             yield from _label(body, own)
             return

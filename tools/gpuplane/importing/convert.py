@@ -6,6 +6,7 @@ from copy import deepcopy
 
 from gpuplane.gate.capacity import guarantees
 from gpuplane.importing import platform
+from gpuplane.importing.autoscaling import flavors_with_checks, sign_of_autoscaling
 from gpuplane.importing.differences import compare_borrowing, compare_quotas
 from gpuplane.importing.files import proposed_files
 from gpuplane.importing.hardware import propose_hardware
@@ -35,8 +36,9 @@ def convert(items: Sequence[Item], to: Destination, input_name: str) -> Proposal
     queues, cohorts = read_quota_tree(of["ClusterQueue"], of["Cohort"], flavors)
     pools = read_pools([*queues, *cohorts], flavors, nodes, to)
     offers = [offer for pool in pools for offer in pool.offers]
+    checked = flavors_with_checks(queues)
     for pool in pools:
-        propose_hardware(pool, topologies, out)
+        propose_hardware(pool, topologies, sign_of_autoscaling(pool, checked, bool(nodes)), out)
     hierarchy = Hierarchy(offers, to.env, out)
     hierarchy.arrange(queues, cohorts, of["LocalQueue"], namespaces)
     platform.propose_environment(hierarchy.spare, to, out)

@@ -17,8 +17,11 @@ from gpuplane.model.values import Json
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
-def propose_hardware(pool: Pool, topologies: Mapping[str, Item], out: Proposal) -> None:
-    """Proposes the Hardware for a pool. If it exists already, only notes how it differs."""
+def propose_hardware(pool: Pool, topologies: Mapping[str, Item], may_grow: str | None, out: Proposal) -> None:
+    """Proposes the Hardware for a pool. If it exists already, only notes how it differs.
+
+    `may_grow` says why the pool may be autoscaled, and is None for a fixed one.
+    """
     subject, first = f"Hardware {pool.name}", pool.offers[0]
     flavors = list(dict.fromkeys(offer.item for offer in pool.offers if offer.item))
     for item in flavors:
@@ -68,6 +71,15 @@ def propose_hardware(pool: Pool, topologies: Mapping[str, Item], out: Proposal) 
         out.note("assumed", subject, f"its nodes are identified by {label}. {todo}", "nodeLabels")
     spec |= {"taints": taints} if taints else {}
     spec |= next(({"topology": level} for level in levels if level is not None), {})
+    # A flavor that gpuplane rendered without a topology comes from a Hardware whose author wanted none.
+    if "topology" not in spec and not any(item.rendered_for for item in flavors):
+        if may_grow:
+            message = f"it may be autoscaled, as {may_grow}. If it is a fixed pool, add topology: {{}}"
+        else:
+            spec["topology"] = {}
+            comments["topology"] = "For a fixed pool. Remove this if an autoscaler adds the nodes."
+            message = "it is a fixed pool, so Kueue admits work only once it has found nodes for it"
+        out.note("assumed", subject, message, "topology")
     out.sources.append(Source(f"platform/hardware-{pool.name}.yaml", "Hardware", pool.name, spec, comments))
 
 
@@ -100,7 +112,7 @@ def _topology(flavor: Item, topologies: Mapping[str, Item], subject: str) -> Jso
     if not (name := flavor.spec["topologyName"]).text():
         return None
     if (item := topologies.get(name.text())) is None:
-        name.drop(f"the Topology {name.text()} is not in the input, so Kueue will count quota alone")
+        name.drop(f"the Topology {name.text()} is not in the input, so its levels are lost")
         return None
     name.keep()
     item.became.append(subject)

@@ -52,6 +52,11 @@ def _read_hardware(known: Declarations, document: Document) -> Hardware | None:
         if field in spec and other in spec:
             place = origin.at(field, on_key=True)
             known.report(rules.INVALID_VALUE, f"{field} cannot go with {other}", place, why)
+    if "topology" in spec and spec.get("packing") is False:
+        help = "Kueue packs the pods of hardware with a topology; remove one of the two"
+        known.report(
+            rules.INVALID_VALUE, "packing: false cannot go with topology", origin.at("packing"), help
+        )
     written = {
         "cpu": node["cpu"],
         "memory": node["memory"],
@@ -75,6 +80,7 @@ def _read_hardware(known: Declarations, document: Document) -> Hardware | None:
         topology=_levels(known, spec["topology"], origin.at("topology")) if "topology" in spec else {},
         device_class=spec.get("deviceClass"),
         provisioning=spec.get("autoscale"),
+        packing=spec.get("packing", True),
     )
     return replace(hardware, slices=read_slices(known, hardware, spec)) if "slices" in spec else hardware
 

@@ -156,6 +156,9 @@ $defs:
         properties:
           block: {$ref: "#/$defs/level", description: "A group of racks."}
           rack: {$ref: "#/$defs/level", description: "A group of nodes."}
+      packing:
+        type: boolean
+        description: "With `false`, pods spread over its nodes, and may leave none for a large pod. Default: `true`."
       autoscale:
         description: For an autoscaled pool. Work starts once a ProvisioningRequest has provided all of its nodes.
         type: object

@@ -74,6 +74,8 @@ class Hardware:
     slices: Sequence["Hardware"] = ()
     """The slices that its GPUs are cut into. A Cluster offers these instead of the whole GPUs."""
     cut: Slice | None = None
+    packing: bool = True
+    """False where pods may spread over the nodes."""
 
     @property
     def pool(self) -> str:

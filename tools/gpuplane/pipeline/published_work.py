@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from gpuplane.compile.packing import keep_fixed_packing
 from gpuplane.gate.immutable import check_immutable, check_stays_in_cluster
 from gpuplane.gate.in_use import PublishedRunCheck, check_volumes_remain
 from gpuplane.load.components import TenantSources
@@ -63,6 +64,9 @@ class PublishedWork:
 
     def merge(self, rendered: Sequence[Manifest]) -> list[Manifest]:
         """Merges published and new manifests. After a rollback, the published volume wins."""
+        for manifest in rendered:
+            if manifest.lifecycle == "service" and manifest.path in self.workloads.files:
+                keep_fixed_packing(manifest, self.workloads.manifest)
         staying = {manifest.name for manifest in self.kept if manifest.lifecycle == "data"}
         return [*self.kept, *(manifest for manifest in rendered if manifest.name not in staying)]
 

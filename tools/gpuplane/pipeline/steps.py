@@ -10,6 +10,7 @@ from gpuplane.compile.templates import render_components
 from gpuplane.compile.volumes import with_volumes
 from gpuplane.gate.admission import check_admission
 from gpuplane.gate.dead_ends import check_dead_ends
+from gpuplane.gate.grace import check_grace_periods
 from gpuplane.gate.names import check_object_names
 from gpuplane.gate.policy.verdicts import check_policies
 from gpuplane.gate.references import check_references
@@ -113,6 +114,7 @@ def _check_tenants(batch: Batch) -> None:
         build.findings += check_admission(manifests, build.tenant, build.environment.cohort, catalogue)
         build.findings += check_storage(manifests, build.tenant)
         build.findings += check_dead_ends(build.valid)
+        build.findings += check_grace_periods(build.valid, build.environment.settings)
         build.findings += check_routes(manifests)
         build.findings += check_references(manifests, build.components, build.sources.failed_to_load)
         if build.published:

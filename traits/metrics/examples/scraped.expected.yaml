@@ -73,6 +73,17 @@ spec:
         gpuplane.dev/track: stable
         gpuplane.dev/type: inference-service
     spec:
+      affinity:
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - podAffinityTerm:
+                labelSelector:
+                  matchExpressions:
+                    - key: gpuplane.dev/hardware
+                      operator: Exists
+                namespaceSelector: {}
+                topologyKey: kubernetes.io/hostname
+              weight: 1
       automountServiceAccountToken: false
       containers:
         - name: main
@@ -146,7 +157,7 @@ spec:
         - labelSelector:
             matchLabels:
               gpuplane.dev/name: ranker
-          maxSkew: 1
+          maxSkew: 10000
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
       volumes:

@@ -38,6 +38,17 @@ spec:
         gpuplane.dev/name: legacy-train-de1b4c28
         gpuplane.dev/type: training-job
     spec:
+      affinity:
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - podAffinityTerm:
+                labelSelector:
+                  matchExpressions:
+                    - key: gpuplane.dev/hardware
+                      operator: Exists
+                namespaceSelector: {}
+                topologyKey: kubernetes.io/hostname
+              weight: 1
       automountServiceAccountToken: false
       containers:
         - name: main
@@ -95,6 +106,13 @@ spec:
         - effect: NoSchedule
           key: nvidia.com/gpu
           operator: Exists
+      topologySpreadConstraints:
+        - labelSelector:
+            matchLabels:
+              gpuplane.dev/name: legacy-train-de1b4c28
+          maxSkew: 10000
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
       volumes:
         - name: "0-shm"
           emptyDir:

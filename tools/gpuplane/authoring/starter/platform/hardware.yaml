@@ -5,7 +5,9 @@ metadata:
 spec:
   resource: nvidia.com/gpu
   gpuMemory: 80Gi
-  # What pods can have of one node. gpuplane doctor holds this against the real ones.
+  # What pods can have of one node. gpuplane doctor compares this with the real ones.
   node: {gpus: 8, cpu: 96, memory: 960Gi}
   nodeLabels: {nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3}
   taints: [{key: nvidia.com/gpu, effect: NoSchedule}]
+  # Kueue admits work only once it has found nodes for it. Remove this if an autoscaler adds the nodes.
+  topology: {}
