@@ -15,36 +15,50 @@ def stopped(lab, **limits):
     return result.err.partition("\n")[0]
 
 
+def refused(lab, **limits):
+    lab.component("team", "innocent")
+    [finding] = run(lab, "render", "--out", lab.out, "--format", "json", **limits).findings
+    assert (finding["rule"], finding["file"], lab.out.exists()) == (
+        "unchecked",
+        "tenants/team/stuck.yaml",
+        False,
+    )
+    return finding["message"].removeprefix("stuck cannot be checked: ")
+
+
 @pytest.mark.parametrize("what", ["template", "patch"])
-def test_jsonnet_is_named_with_its_component(lab, what):
+def test_jsonnet_is_named_at_its_component(lab, what):
     file = endless(lab, what)
-    said = stopped(lab, GPUPLANE_TIME_LIMIT="1")
-    assert said == f"error: {file}, rendering team/stuck, was stopped after 1 second"
+    assert (
+        refused(lab, GPUPLANE_TIME_LIMIT="1") == f"{file}, rendering team/stuck, was stopped after 1 second"
+    )
 
 
-@pytest.mark.parametrize("what", ["contract", "policy"])
-def test_what_a_program_evaluates_is_named(lab, what):
-    file = endless(lab, what)
+def test_a_contract_is_named_at_its_component(lab):
+    file = endless(lab, "contract")
+    assert refused(lab, GPUPLANE_TIME_LIMIT="1") == f"{file} was stopped after 1 second"
+
+
+def test_a_policy_that_never_ends_on_the_platforms_objects_ends_the_command(lab):
+    file = endless(lab, "policy")
     assert stopped(lab, GPUPLANE_TIME_LIMIT="2") == f"error: {file} was stopped after 2 seconds"
 
 
 def test_a_rule_that_takes_all_memory(lab):
-    body = "count(numbers.range(1, 1000000000)) > 0"
+    body = '{ startswith(input.metadata.name, "stuck"); count(numbers.range(1, 1000000000)) > 0 }'
     file = lab.write(
         "policies/rules/pods/hog.rego", f'package rules.pods.hog\n\nfindings contains "x" if {body}\n'
     )
-    assert (
-        stopped(lab, GPUPLANE_MEMORY_LIMIT="200")
-        == f"error: {file} was stopped after taking 200 MiB of memory"
-    )
+    lab.component("team", "stuck")
+    assert refused(lab, GPUPLANE_MEMORY_LIMIT="200") == f"{file} was stopped after taking 200 MiB of memory"
 
 
 def test_a_template_that_takes_all_memory(lab):
     hoard = "std.makeArray(9999, function(n) std.repeat(std.toString(n), 9999999))"
     add_type(lab, "hog", f"assert std.all([text != '' for text in {hoard}]); {{}}")
     lab.component("team", "stuck", "type: hog\ngpus: 1")
-    assert stopped(lab, GPUPLANE_MEMORY_LIMIT="200") == (
-        "error: components/hog/template.jsonnet, rendering team/stuck, was stopped after taking 200 MiB of memory"
+    assert refused(lab, GPUPLANE_MEMORY_LIMIT="200") == (
+        "components/hog/template.jsonnet, rendering team/stuck, was stopped after taking 200 MiB of memory"
     )
 
 

@@ -1,10 +1,12 @@
 """Checks a batch of components against the CUE contracts of their types and traits."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from gpuplane.compile.diagnosis import diagnose
 from gpuplane.engines import cue
+from gpuplane.engines.limits import MOST_FAILING_TENANTS
 from gpuplane.model import rules
 from gpuplane.model.catalogue import Catalogue, ComponentType, Definition
 from gpuplane.model.components import Component, Contracted
@@ -56,9 +58,9 @@ def apply_contracts(
     diagnoses = (
         diagnose(contracts, catalogue.files, [(part[1].folder, part[2]) for part in failed]) if failed else []
     )
-    for broken in contracts.broken.values():
-        message = f"this contract does not compile: {broken.message}"
-        findings.append(Finding(rules.CATALOGUE, message, Origin(broken.file), span=broken.span))
+    for folder, broken in contracts.broken.items():
+        users = {component.tenant for component, definition, _ in parts if definition.folder == folder}
+        findings += _does_not_compile(broken, folder, users)
     for (component, definition, _), violations in zip(failed, diagnoses, strict=True):
         if definition.folder not in contracts.broken:
             findings += [_finding(component, definition, violation, catalogue) for violation in violations]
@@ -76,6 +78,15 @@ def apply_contracts(
                 Contracted(component, kind, completed[id(component), kind.folder], with_parameters)
             )
     return contracted, findings
+
+
+def _does_not_compile(broken: cue.BrokenSchema, folder: str, users: Collection[str]) -> list[Finding]:
+    """Reports a broken contract. It is compiled only once it is used, so its first users must not stop the others."""
+    message = f"this contract does not compile: {broken.message}"
+    finding = Finding(rules.CATALOGUE, message, Origin(broken.file), span=broken.span)
+    if len(users) > MOST_FAILING_TENANTS or not broken.file.startswith(f"{folder}/"):
+        return [finding]
+    return [replace(finding, tenant=name, help=f"{name} uses it, and is held back") for name in sorted(users)]
 
 
 def _catalogue_findings(component: Component, catalogue: Catalogue) -> Iterator[Finding]:

@@ -27,6 +27,8 @@ _PROCESS = "the Jsonnet process"
 _BATCH = 128
 _BATCH_BYTES = 2**18
 """The most text in a batch's calls. All that a batch makes is kept until its end."""
+_MOST_OUTPUT_MIB = 32
+"""The most that one call may render. The process that reads the output has no limit on its memory."""
 _GARBAGE_MIB = 256
 """The garbage at which Jsonnet starts to collect. That takes longer than evaluating, so it is put off."""
 _PROGRAM = """
@@ -102,9 +104,10 @@ def render(
         variables = {"calls": f"[{','.join(text for _, text in batch)}]", "shared": _text(shared)}
         try:
             program, collect = _PROGRAM % imports, resident_memory() > crowded
-            return evaluate("batch", program, ext_vars=variables, import_callback=resolve, gc=collect)
+            output = evaluate("batch", program, ext_vars=variables, import_callback=resolve, gc=collect)
         except RuntimeError as error:
             return _failure(str(error))
+        return _too_large(len(output)) if len(output) > _MOST_OUTPUT_MIB << 20 else output
 
     results: list[Rendered | Failure] = []
     for piece in in_pieces(lambda piece: _within_limits(piece, attempt), calls) if calls else ():
@@ -125,7 +128,7 @@ def _within_limits(calls: Sequence[Json], attempt: _Attempt) -> list[str | Failu
                 outputs.append(output)
                 finished += count
     except OverrunError as overrun:
-        raise OverrunError(_culprit(calls[finished : finished + _BATCH], attempt), overrun.excess) from None
+        raise _with_culprit(overrun, calls[finished : finished + _BATCH], attempt) from None
     return outputs
 
 
@@ -147,8 +150,8 @@ def _batches(calls: Sequence[Json], attempt: _Attempt) -> Iterator[tuple[int, st
             size = 1 if isinstance(output, Failure) else min(2 * size, _BATCH)
 
 
-def _culprit(calls: Sequence[Json], attempt: _Attempt) -> str:
-    """Names the file that passes a limit. Each call is tried alone, with one more patch at a time."""
+def _with_culprit(overrun: OverrunError, calls: Sequence[Json], attempt: _Attempt) -> OverrunError:
+    """Names the file and the component that pass a limit. Each call is tried alone, with one more patch at a time."""
     steps = [call | {"patches": call["patches"][:n]} for call in calls for n in range(len(_files_of(call)))]
     passed = 0
     try:
@@ -157,8 +160,11 @@ def _culprit(calls: Sequence[Json], attempt: _Attempt) -> str:
                 passed += 1
     except OverrunError:
         step = steps[min(passed, len(steps) - 1)]
-        return f"{_files_of(step)[-1]}, rendering {step['ctx']['tenant']}/{step['ctx']['component']},"
-    return listing(sorted({path for call in calls for path in _files_of(call)}))
+        tenant, component = step["ctx"]["tenant"], step["ctx"]["component"]
+        named = OverrunError(f"{_files_of(step)[-1]}, rendering {tenant}/{component},", overrun.excess)
+        named.subject = tenant, component
+        return named
+    return OverrunError(listing(sorted({path for call in calls for path in _files_of(call)})), overrun.excess)
 
 
 def _files_of(call: Json) -> list[str]:
@@ -171,6 +177,11 @@ def _text(value: Any) -> str:
     except orjson.JSONEncodeError:
         # It takes no integer beyond 64 bits, as in an absurd budget that admission has yet to refuse.
         return json.dumps(value)
+
+
+def _too_large(size: int) -> Failure:
+    message = f"this renders {size >> 20:,} MiB of objects, and the limit is {_MOST_OUTPUT_MIB} MiB"
+    return Failure(f"type: {message}; use fewer containers, variables or objects", "", deliberate=True)
 
 
 def _failure(text: str) -> Failure:

@@ -1,7 +1,9 @@
 """The limits on the time and memory that a contract, template or policy may take."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from gpuplane.model.errors import OutsideError, UsageError
@@ -10,6 +12,10 @@ TICK_SECONDS = 0.1
 """How long to wait for a process between two checks."""
 _IDLE_SECONDS = 600
 """Allowed beyond the time limit, since a process that hangs uses no processor time."""
+MOST_FAILING_TENANTS = 5
+"""If a contract, template, policy or check fails on more tenants of one batch, the fault is taken to be its own."""
+
+_time_divisor: ContextVar[int] = ContextVar("time_divisor", default=1)
 
 
 class OverrunError(OutsideError):
@@ -18,18 +24,31 @@ class OverrunError(OutsideError):
     def __init__(self, culprit: str, excess: str, stderr: bytes = b"") -> None:
         super().__init__(culprit, excess, stderr)
         self.excess, self.stderr = excess, stderr
+        self.summary = f"{culprit} was stopped after {excess}"
+        self.subject: tuple[str, str] | None = None
+        """What was being worked on, if that is known: a tenant and its component, or an environment and its file."""
 
     def __str__(self) -> str:
         return (
-            f"{self.args[0]} was stopped after {self.excess}\n"
+            f"{self.summary}\n"
             "Look for an endless recursion or range. "
             "GPUPLANE_TIME_LIMIT and GPUPLANE_MEMORY_LIMIT raise the limits."
         )
 
 
+@contextmanager
+def short_time_limit() -> Iterator[None]:
+    """Allows a tenth of the time, for a search that passes the limit again and again."""
+    token = _time_divisor.set(10)
+    try:
+        yield
+    finally:
+        _time_divisor.reset(token)
+
+
 def time_limit() -> int:
     """Returns the limit in seconds. They are of processor time, so that a busy machine changes no verdict."""
-    return _setting("GPUPLANE_TIME_LIMIT", 120, "seconds")
+    return max(1, _setting("GPUPLANE_TIME_LIMIT", 120, "seconds") // _time_divisor.get())
 
 
 def memory_limit() -> int:

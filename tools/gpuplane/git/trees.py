@@ -92,17 +92,20 @@ class GitTree:
 
     def differences(self, other: "GitTree", folder: str = "") -> Iterator[str]:
         """Yields the paths of the files that differ between two trees. Equal folders are not opened."""
-        ours, theirs = (
-            {item.name: (item.id, item.filemode) for item in tree.folder(folder) or ()}
-            for tree in (self, other)
-        )
-        for name in sorted({str(name) for name, _ in ours.items() ^ theirs.items()}):
-            path = f"{folder}/{name}".removeprefix("/")
-            folders = [side[name][1] == FileMode.TREE for side in (ours, theirs) if name in side]
-            if any(folders):
-                yield from self.differences(other, path)
-            if not all(folders):
+        # No recursion, since a tenant's folders may be nested more deeply than Python allows.
+        waiting = [(folder, True)]
+        while waiting:
+            path, is_folder = waiting.pop()
+            if not is_folder:
                 yield path
+                continue
+            ours, theirs = (
+                {item.name: (item.id, item.filemode) for item in tree.folder(path) or ()}
+                for tree in (self, other)
+            )
+            for name in sorted({str(name) for name, _ in ours.items() ^ theirs.items()}, reverse=True):
+                kinds = {side[name][1] == FileMode.TREE for side in (ours, theirs) if name in side}
+                waiting += ((f"{path}/{name}".removeprefix("/"), kind) for kind in sorted(kinds))
 
 
 @dataclass(frozen=True)

@@ -32,10 +32,13 @@ class SourceTree(Protocol):
 
 def walk(tree: SourceTree, folder: str) -> Iterator[tuple[str, EntryKind]]:
     """Yields every file and link below a folder, sorted by name. Links are never followed."""
-    for name, kind in sorted(tree.entries(folder).items()):
-        path = f"{folder}/{name}"
+    # No recursion, since a tenant's folders may be nested more deeply than Python allows.
+    waiting: list[tuple[str, EntryKind]] = [(folder, "folder")]
+    while waiting:
+        path, kind = waiting.pop()
         if kind == "folder":
-            yield from walk(tree, path)
+            entries = sorted(tree.entries(path).items(), reverse=True)
+            waiting += ((f"{path}/{name}", entry_kind) for name, entry_kind in entries)
         else:
             yield path, kind
 

@@ -1,6 +1,6 @@
 """Some tenants on their way through the pipeline, and how they are loaded for it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gpuplane.gate.policy.waivers import check_waived_components
@@ -83,11 +83,17 @@ class Batch:
         return names
 
 
-def load_batch(inputs: BuildInputs, tenants: Sequence[str], *, with_shared: bool = False) -> Batch:
-    """Reads the tenants' components, and sets aside the runs that stay as they are published."""
+def load_batch(
+    inputs: BuildInputs,
+    tenants: Sequence[str],
+    *,
+    with_shared: bool = False,
+    loaded: Mapping[str, TenantSources] = {},
+) -> Batch:
+    """Reads the components of the tenants that `loaded` lacks, and sets aside the runs that stay as published."""
     batch, platform = Batch(inputs, with_shared=with_shared), inputs.platform
     for name in tenants:
-        sources = load_components(inputs.tree, name, platform.environment_names)
+        sources = loaded.get(name) or load_components(inputs.tree, name, platform.environment_names)
         declared = {component.name for component in sources.components}
         batch.findings += sources.findings
         batch.findings += check_waived_components(platform.waivers, name, declared, sources.failed_to_load)

@@ -17,6 +17,7 @@ from gpuplane.model.tree import tenant_folders
 from gpuplane.pipeline.batch import Batch, load_batch
 from gpuplane.pipeline.dividing import divide
 from gpuplane.pipeline.inputs import BuildInputs
+from gpuplane.pipeline.isolation import build_isolating
 from gpuplane.pipeline.results import Build, collect
 from gpuplane.pipeline.sources import Sources
 from gpuplane.pipeline.steps import run_pipeline
@@ -44,7 +45,7 @@ def build(
     batches, with_shared = divide(sources.tree, names), with_shared or tenants is None
 
     def build_batch(own: Sequence[str]) -> Build:
-        return collect(run_pipeline(load_batch(inputs, own, with_shared=with_shared and own is batches[0])))
+        return build_isolating(inputs, own, with_shared=with_shared and own is batches[0])
 
     with (
         in_background(WORKER, lambda: _check_platform(inputs)) as platform_check,
@@ -93,7 +94,9 @@ def _combine(
         findings += check_waivers(platform.waivers, inspection.rules, inputs.today)
     relevant = (finding for finding in findings if not finding.envs or not envs.isdisjoint(finding.envs))
     result.findings = located(inputs.tree, merged(relevant))
-    is_broken = result.policy_errors or any(finding.rule == rules.CATALOGUE for finding in findings)
+    is_broken = result.policy_errors or any(
+        finding.rule == rules.CATALOGUE and not finding.tenant for finding in findings
+    )
     result.complete = bool(envs) and inputs.environments.keys() == envs and not is_broken
     for name, environment in inputs.environments.items():
         result.contexts[name] = environment.context | {"published": result.published_names[name]}

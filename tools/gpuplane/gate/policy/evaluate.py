@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpuplane.engines import opa
-from gpuplane.engines.limits import OverrunError
 from gpuplane.gate.policy.files import (
     AGGREGATES,
     CONFTEST_RULE,
@@ -18,7 +17,7 @@ from gpuplane.gate.policy.files import (
     rego_errors,
 )
 from gpuplane.gate.policy.inspection import inspect_policies
-from gpuplane.gate.policy.overrun import with_rule_named
+from gpuplane.gate.policy.overrun import PRINT_POSITION
 from gpuplane.model.findings import Finding
 from gpuplane.model.rules import RuleId, Severity
 
@@ -33,6 +32,7 @@ results := [[number, index, outputs] |
 
 _checked := [[index, outputs] |
 	some index, item in input.objects
+	POSITION
 	outputs := _outputs with input as item FILE
 	outputs != []
 ]
@@ -80,9 +80,7 @@ class Verdict:
 class Evaluation:
     verdicts: list[Verdict]
     findings: list[Finding]
-    """Errors in the policies themselves. If there are any, the verdicts are incomplete."""
-    failed: bool = False
-    """Whether OPA stopped with an error. A single object can cause that."""
+    """Errors in the policies themselves. If there are any, the verdicts are incomplete. One object can cause them."""
 
 
 def evaluate(policies: Policies, inputs: Sequence[PolicyInput], opa_url: str | None = None) -> Evaluation:
@@ -95,7 +93,7 @@ def evaluate(policies: Policies, inputs: Sequence[PolicyInput], opa_url: str | N
     try:
         results = _results(policies, names, inputs, opa_url)
     except opa.RegoError as error:
-        return Evaluation([], rego_errors(error.problems, policies), failed=True)
+        return Evaluation([], rego_errors(error.problems, policies))
     verdicts, malformed = [], set()
     for number, index, outputs in results:
         for name, value, published in outputs:
@@ -113,16 +111,19 @@ def _results(policies: Policies, names: list[str], inputs: Sequence[PolicyInput]
     reads_file = any(module.may_read(("conftest",)) for module in policies.modules)
     file = "with data.conftest.file as input.files[index]" if reads_file else ""
     driver = _DRIVER.replace("NAMES", json.dumps(names)).replace("FILE", file)
+    driver = driver.replace("POSITION", PRINT_POSITION if opa_url is None else "", 1)
     modules = {**policies.files, "driver.rego": driver}
     document = [
-        {"context": item.context, "objects": item.objects, "files": _files(item) if reads_file else []}
-        for item in inputs
+        {
+            "number": number,
+            "context": item.context,
+            "objects": item.objects,
+            "files": _files(item) if reads_file else [],
+        }
+        for number, item in enumerate(inputs)
     ]
     if opa_url is None:
-        try:
-            return opa.query(modules, "data.gpuplane_driver.results", document)
-        except OverrunError as overrun:
-            raise with_rule_named(overrun, policies, document) from None
+        return opa.query(modules, "data.gpuplane_driver.results", document)
 
     # Imported here because the client is slow to import.
     from gpuplane.engines.opa_server import query_server

@@ -1,13 +1,18 @@
-"""Finds the rule at which the policies exceeded a limit on time or memory."""
+"""Finds the object and the rule at which the policies exceeded a limit on time or memory."""
 
 import json
-from typing import Any
+import re
+from collections.abc import Sequence
 
 from gpuplane.engines import opa
 from gpuplane.engines.limits import OverrunError
 from gpuplane.engines.opa_source import RefPath
-from gpuplane.gate.policy.files import FOLDER, MAIN, Policies, is_rule, plain_rules
+from gpuplane.gate.policy.files import MAIN, Policies, is_rule, plain_rules
+from gpuplane.model.values import Json
 
+PRINT_POSITION = 'print("gpuplane checks", input.number, index)'
+"""The line of Rego that comes before each object is checked."""
+_POSITION = re.compile(rb"^gpuplane checks (\d+) (\d+)\n", re.MULTILINE)
 _MARK = "gpuplane evaluates "
 # Each rule's file is printed before the rule checks all objects, so the last one printed is the one that was stopped.
 _DRIVER = """package gpuplane_driver
@@ -16,9 +21,8 @@ results := [count(fired) |
 	some [name, path] in RULES
 	print(concat("", [MARK, name]))
 	fired := [1 |
-		some policy_input in input
-		some item in policy_input.objects
-		_fires(path) with input as item with data.gpuplane as policy_input.context
+		some item in input.objects
+		_fires(path) with input as item with data.gpuplane as input.context
 	]
 ]
 
@@ -33,20 +37,26 @@ _fires(["rules", "pods", name]) if {
 """
 
 
-def with_rule_named(overrun: OverrunError, policies: Policies, document: Any) -> OverrunError:
-    """Runs the rules again one at a time, and returns the error with the file of the rule that was stopped."""
+def last_position(overrun: OverrunError) -> tuple[int, int] | None:
+    """Returns the indexes of the input and of the object at which OPA was stopped, if it had reached one."""
+    printed = _POSITION.findall(overrun.stderr)
+    return (int(printed[-1][0]), int(printed[-1][1])) if printed else None
+
+
+def stopped_rule(policies: Policies, context: Json, objects: Sequence[Json]) -> OverrunError | None:
+    """Runs the rules one at a time on some objects. If one is stopped, returns an error that names its file."""
     files: dict[RefPath, set[str]] = {}
     for module in policies.modules:
         for path in [module.package] if is_rule(module) else [(*MAIN, name) for name in plain_rules(module)]:
             files.setdefault(path, set()).add(module.file)
     rules = [(" or ".join(sorted(names)), path) for path, names in files.items()]
     driver = _DRIVER.replace("MARK", json.dumps(_MARK)).replace("RULES", json.dumps(rules))
-    culprit = f"a rule in {FOLDER}/"
+    document = {"context": context, "objects": objects}
     try:
         opa.query({**policies.files, "driver.rego": driver}, "data.gpuplane_driver.results", document)
-    except OverrunError as again:
-        _, mark, rest = again.stderr.decode(errors="replace").rpartition(_MARK)
-        culprit = rest.partition("\n")[0] if mark else culprit
+    except OverrunError as overrun:
+        _, mark, rest = overrun.stderr.decode(errors="replace").rpartition(_MARK)
+        return OverrunError(rest.partition("\n")[0] if mark else "opa", overrun.excess)
     except opa.RegoError:
         pass
-    return OverrunError(culprit, overrun.excess)
+    return None

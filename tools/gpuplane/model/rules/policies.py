@@ -27,6 +27,9 @@ INVALID_POLICY = _rule("invalid-policy",
     "A policy that does not compile, fails with an error or would never be evaluated",
     why="A broken rule would let everything pass, so the gate refuses the change instead.",
     fix="The platform team fixes the Rego at the line shown.")
+UNCHECKED = _rule("unchecked", "A component on which the gate passed a limit on time or memory, or failed",
+    why="It was not checked to the end. Its tenant is held back, so that all others can be released.",
+    fix="Make the component smaller or simpler. If it is an ordinary one, the platform team fixes the file named.")
 INVALID_WAIVER = _rule("invalid-waiver", "A waiver of a rule that does not exist or cannot be waived",
     why="Grants, attribution, isolation and gpuplane's own rules apply to everyone.",
     fix="Correct `rule`, or remove the waiver. `gpuplane explain RULE` says whether it can be waived.")
