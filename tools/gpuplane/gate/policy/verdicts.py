@@ -9,6 +9,7 @@ from gpuplane.engines.limits import MOST_FAILING_TENANTS, OverrunError
 from gpuplane.engines.parallel import in_pieces
 from gpuplane.gate.policy.evaluate import PolicyInput, evaluate
 from gpuplane.gate.policy.files import FOLDER, Policies
+from gpuplane.gate.policy.mistakes import find_mistakes
 from gpuplane.gate.policy.overrun import last_position, stopped_rule
 from gpuplane.gate.policy.reach import narrowed, reads_other_tenants
 from gpuplane.model import rules
@@ -49,7 +50,8 @@ def check_policies(
         some = pending.pop()
         try:
             outcome = check(some)
-            outcome = (outcome.policy_errors and _isolate(some, check)) or outcome
+            if outcome.policy_errors and not find_mistakes(policies.modules):
+                outcome = _isolate(some, check) or outcome
         except OverrunError as overrun:
             suspect = _stopped_at(overrun, some)
             named = stopped_rule(policies, contexts[suspect.env], suspect.objects)
