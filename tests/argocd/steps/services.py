@@ -1,5 +1,7 @@
 """A service stays Synced while Kueue, its autoscaler and its author change it."""
 
+import re
+
 from tests.testbed.admissions import RealKueue
 from tests.testbed.argocd import SETTINGS
 from tests.testbed.argocd_stage import OTHER_SETTINGS
@@ -69,6 +71,33 @@ def test_a_range_becomes_fixed_replicas(stage):
     scaler = stage.live("HorizontalPodAutoscaler", "chat")
     assert release(stage, 2, image="v2")["spec"]["replicas"] == 2
     assert stage.client.get(scaler) is None
+
+
+def test_no_name_or_text_changes_how_the_folder_is_read(stage):
+    marker = "# +argocd:skip-file-rendering"
+    stage.repo.component("team", "kustomization", f'type: inference-service\ngpus: 1\nargs: ["{marker}"]')
+    stage.release()
+    service = stage.live("Deployment", "kustomization")
+    assert service["spec"]["template"]["spec"]["containers"][0]["args"] == [marker]
+    assert stage.live("Deployment", "chat")
+    stage.repo.remove("tenants/team/kustomization.yaml")
+
+
+def test_an_object_just_within_the_gates_limit_syncs(stage):
+    def write(size):
+        body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "large"}}
+        objects = [body | {"data": {"text": "<" * 20_000 + "x" * size}}]
+        spec = {"type": "manifest", "env": "prod", "reason": "A test.", "objects": objects}
+        return stage.repo.add("tenants/team/large.yaml", "Component", "large", spec)
+
+    write(150_000)
+    [finding] = stage.repo.check().findings
+    has, most = (int(number.replace(",", "")) for number in re.findall(r"\d+,\d+", finding["message"]))
+    path = write(150_000 - (has - most))
+    stage.release()
+    annotations = stage.live("ConfigMap", "large")["metadata"]["annotations"]
+    assert 0 <= 256 * 1024 - sum(len(key + value) for key, value in annotations.items()) < 2048
+    stage.repo.remove(path)
 
 
 def test_a_tenant_that_leaves_one_of_two_clusters_leaves_no_service_there(stage, tmp_path):

@@ -164,6 +164,10 @@ class ArgoObjects:
                 "repoURL": self._settings.repository,
                 "targetRevision": f"env/{self._env.name}",
                 "path": path,
+                # Otherwise Argo CD guesses the tool, and a component called kustomization would make it Kustomize.
+                # It drops a `directory` that has only defaults. See `GetAppSourceType` in its
+                # reposerver/repository/repository.go.
+                "directory": {"include": "*.yaml"},
             },
             "destination": {"server": server} | ({"namespace": namespace} if namespace else {}),
             "syncPolicy": {

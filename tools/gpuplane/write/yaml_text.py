@@ -15,6 +15,8 @@ _RANKS = {key: rank for rank, key in enumerate(_FIRST_KEYS)}
 _BARE = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)(--?)?[A-Za-z/][-A-Za-z0-9_./@=:]*(?<!:)")
 _BLOCK = re.compile(r"[!-~]([ -~]*[!-~])?(\n([ -~]*[!-~])?)*\n[ -~]*[!-~]\n?")
 _UNPRINTABLE = re.compile("[\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff]")
+_SKIP_FILE = "+argocd:skip-file-rendering"
+"""Argo CD ignores a file that has this text anywhere, and prunes its objects. So it is written with an escape."""
 
 
 def documents(objects: Iterable[Mapping[str, Any]], header: str = "") -> bytes:
@@ -34,7 +36,8 @@ def scalar(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
+    spelled = json.dumps(text, ensure_ascii=False).replace(_SKIP_FILE, f"\\u002b{_SKIP_FILE[1:]}")
+    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", spelled)
 
 
 @lru_cache(maxsize=2**12)
@@ -45,7 +48,7 @@ def _ordered(keys: tuple[str, ...]) -> list[tuple[str, str]]:
 
 def _inline(value: Any, indent: str) -> str:
     if isinstance(value, str):
-        if "\n" in value and _BLOCK.fullmatch(value):
+        if "\n" in value and _BLOCK.fullmatch(value) and _SKIP_FILE not in value:
             lines = (f"\n{indent}  {line}" if line else "\n" for line in value.removesuffix("\n").split("\n"))
             return ("|" if value.endswith("\n") else "|-") + "".join(lines)
         return scalar(value)
