@@ -2,9 +2,10 @@ local lib = import '../_lib/lib.libsonnet';
 
 function(params, ctx)
   local classes = std.objectFields(ctx.storageClasses);
-  if 'existingClaim' in params then
-    assert !('storageClass' in params) : 'storageClass: an existing claim already has its class';
+  if 'deletedClaim' in params then
+    assert !('existingClaim' in params || 'size' in params) : 'deletedClaim: a deleted claim has no size, and is no existingClaim';
     {}
+  else if 'existingClaim' in params then {}
   else
     assert 'size' in params : 'size: a volume needs a size, such as 100Gi, or an existingClaim';
     assert classes != [] : 'type: cluster %s has no storage classes; the platform team lists them under its storageClasses' % ctx.cluster;

@@ -16,7 +16,7 @@ metadata:
     kueue.x-k8s.io/priority-class: serving.prod
     kueue.x-k8s.io/queue-name: inference-service-chat-queue
 spec:
-  progressDeadlineSeconds: 3000
+  progressDeadlineSeconds: 2400
   selector:
     matchLabels:
       gpuplane.dev/name: chat
@@ -92,7 +92,7 @@ spec:
               drop:
                 - ALL
           startupProbe:
-            failureThreshold: 240
+            failureThreshold: 180
             httpGet:
               path: /health
               port: http

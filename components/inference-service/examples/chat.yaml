@@ -12,4 +12,4 @@ spec:
   replicas: {min: 1, max: 4}
   scaleOn: {metric: requests_waiting, average: 5}
   healthPath: /health
-  startupTimeout: 40m
+  startupTimeout: 30m

@@ -68,7 +68,7 @@ def _kueue(cluster: Cluster, present: Sequence[Hardware], catalogue: Catalogue) 
         "controller": {"groupKindConcurrency": _CONCURRENCY},
         "clientConnection": {"qps": 300, "burst": 500},
         "integrations": {"frameworks": sorted({"pod", *filter(None, (kind.integration for kind in kinds))})},
-        "waitForPodsReady": {"timeout": written.get("podsReadyTimeout", "30m"), "blockAdmission": False},
+        "waitForPodsReady": {"timeout": cluster.pods_ready_timeout, "blockAdmission": False},
     }
     if monitored:
         configuration["metrics"] = {"enableClusterQueueResources": True}

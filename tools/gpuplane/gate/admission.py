@@ -4,11 +4,15 @@ It reads the rendered pods, so it covers every type. The checks of flavors and q
 and `fitsResourceQuota` in Kueue's pkg/scheduler/flavorassigner/flavorassigner.go.
 """
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 
 from gpuplane.gate.hardware import check_pod_features, check_topology_size
+from gpuplane.gate.node_fit import Shape, could_fit
 from gpuplane.model import flavors, rules
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import Catalogue
@@ -36,7 +40,7 @@ def check_admission(
                 continue
             if found := [finding for workload in own for finding in queue.check_pods(manifest, workload)]:
                 yield from found
-            elif manifest.lifecycle == "run" or all(workload.kind.suspend for workload in own):
+            elif is_queued_run(manifest):
                 runs.append((manifest, total(workload.least for workload in own)))
             else:
                 # A service that scales to zero reserves nothing, but one replica must fit.
@@ -47,6 +51,16 @@ def check_admission(
         message = f"{tenant.name} is held: no new run or replica of it is admitted"
         place = tenant.origin.at("spec", "state")
         yield Finding(rules.TENANT_HELD, message, place, "", "warning", (cohort.env.name,))
+
+
+def is_queued_run(manifest: Manifest) -> bool:
+    """Says whether its pods give their quota back when they end, as those of a run or a schedule do."""
+    return manifest.lifecycle == "run" or all(workload.kind.suspend for workload in manifest.workloads)
+
+
+def may_borrow(manifest: Manifest, catalogue: Catalogue) -> bool:
+    """Says whether a run has a trait that lets it be larger than its tenant's guarantee."""
+    return any(trait.borrows for trait in filter(None, map(catalogue.traits.get, manifest.traits)))
 
 
 @dataclass(frozen=True)
@@ -117,6 +131,7 @@ class _Queue:
         quota, node = self.tenant.quota[self.cohort.env.name][self.hardware.name], self.hardware.node
         reserved: dict[str, Resources] = {}
         used: Resources = {}
+        permanent, passing = [], []
         # Smallest first, so that the one which outgrew the guarantee is the one that is refused.
         ordered = sorted(services, key=lambda item: (not item[2], [item[1].get(name, 0) for name in node]))
         for manifest, need, reserves in ordered:
@@ -124,12 +139,87 @@ class _Queue:
                 yield finding
             elif reserves:
                 reserved[manifest.component_name], used = reserves, total((used, reserves))
+                permanent.append(manifest)
+            else:
+                passing.append(manifest)
         for manifest, need in runs:
-            traits, limit = filter(None, map(self.catalogue.traits.get, manifest.traits)), quota.guarantee
-            if borrowing := any(trait.borrows for trait in traits):
+            limit = quota.guarantee
+            if borrowing := may_borrow(manifest, self.catalogue):
                 limit = self.cohort.most(quota, self.hardware.name, self.tenant.department)
             if finding := self._exceeds(manifest, need, limit, used, reserved, borrowing=borrowing):
                 yield finding
+            else:
+                passing.append(manifest)
+        yield from self._check_nodes(permanent, passing)
+
+    def _check_nodes(self, services: list[Manifest], others: Sequence[Manifest]) -> Iterator[Finding]:
+        """Checks that the pods of all services fit the nodes at once, and that each of the others fits beside them.
+
+        Quota is only a sum, and pods cannot be split between nodes. Runs take turns, so they are not added up.
+        """
+        name, node = self.hardware.name, tuple(self.hardware.node.values())
+        nodes = self.cohort.env.cluster_of(name).nodes[name]
+
+        @cache
+        def fits(pods: frozenset[tuple[Shape, int]]) -> bool:
+            return could_fit(dict(pods), node, nodes)
+
+        def overflows(count: int) -> bool:
+            return not fits(frozenset(self._pods(services[:count]).items()))
+
+        while overflows(len(services)):
+            index = bisect_left(range(len(services) + 1), True, key=overflows) - 1
+            yield self._no_room(services.pop(index), services[:index])
+        held = self._pods(services)
+        for manifest in others:
+            if not fits(frozenset((held + self._pods([manifest])).items())):
+                yield self._no_room(manifest, services)
+
+    def _pods(self, manifests: Sequence[Manifest]) -> Counter[Shape]:
+        """Counts the pods of each shape at the fewest replicas, or at one replica for what scales to zero."""
+        counts = Counter[Shape]()
+        for manifest in manifests:
+            own = [workload for workload in manifest.workloads if workload.hardware == self.hardware.name]
+            sleeps = not any(workload.min_replicas for workload in own)
+            for workload in own:
+                for pods in workload.pod_sets:
+                    shape = tuple(pods.requests.get(name, 0) for name in self.hardware.node)
+                    counts[shape] += pods.count * (1 if sleeps else workload.min_replicas)
+        return +counts
+
+    def _no_room(self, manifest: Manifest, services: Sequence[Manifest]) -> Finding:
+        hardware, cluster = self.hardware, self.cohort.env.cluster_of(self.hardware.name)
+        nodes, together = cluster.nodes[hardware.name], self._pods([*services, manifest])
+
+        def is_short(index: int) -> bool:
+            sizes = Counter[Shape]()
+            for shape, count in together.items():
+                sizes[shape[index],] += count
+            return not could_fit(sizes, (amounts[index],), nodes)
+
+        # Where no resource is short by itself, the message has them all.
+        names, amounts = list(hardware.node), list(hardware.node.values())
+        short = [index for index in range(len(names)) if is_short(index)][:1] or range(len(names))
+
+        def described(owner: Manifest) -> str:
+            return " and ".join(
+                f"{count} pod{'s' if count > 1 else ''} of "
+                + ", ".join(hardware.amount(names[index], shape[index]) for index in short)
+                for shape, count in self._pods([owner]).items()
+            )
+
+        message = (
+            f"{manifest.component_name} needs {described(manifest)}, and the {nodes} {hardware.name} nodes of "
+            f"{cluster.name} have no room for that"
+            + (f" beside {self.tenant.name}'s services" if services else "")
+        )
+        held = listing((f"{service.component_name} has {described(service)}" for service in services), 6)
+        help = (
+            f"one node has {', '.join(hardware.amount(names[index], amounts[index]) for index in short)}"
+            + (f"; {held}" if services else "")
+            + ". Ask for fewer pods, or for pods that divide a node evenly"
+        )
+        return manifest.finding(rules.GANG_TOO_LARGE, message, self._place(manifest, names[short[0]]), help)
 
     def _exceeds(
         self,

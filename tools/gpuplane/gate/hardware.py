@@ -39,6 +39,13 @@ def check_cluster(cluster: Cluster, present: Sequence[Hardware], platform: Platf
                 )
                 place = hardware.origin.at("spec", "resource")
                 yield Finding(rules.INVALID_VALUE, message, place, "give both the same resource")
+    attached: dict[str, object] = {}
+    for name, declared in cluster.storage_classes.items():
+        labels = declared.get("nodeLabels")
+        if labels is not None and attached.setdefault(declared["className"], labels) != labels:
+            message = f"the StorageClass {declared['className']} is listed twice, with different nodeLabels"
+            place = origin.at("storageClasses", name, "nodeLabels", on_key=True)
+            yield Finding(rules.INVALID_VALUE, message, place, "make a StorageClass for each zone")
     users = platform.users_of(cluster)
     if cluster.settings_from in platform.environments and cluster.settings_from not in users:
         message = f"{cluster.settings_from} does not use cluster {cluster.name}"

@@ -1,50 +1,68 @@
-"""Refuses volumes that exceed the tenant's storage, or that its pods could not all mount."""
+"""Refuses volumes that exceed the tenant's storage."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from gpuplane.model import rules
-from gpuplane.model.findings import Finding
+from gpuplane.model.claims import ClaimKey, EarlierReleases
+from gpuplane.model.findings import Finding, listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Tenant
 from gpuplane.model.quantities import parse, readable
-from gpuplane.model.values import dig
+from gpuplane.model.values import Json, dig
 
 
-def check_storage(manifests: Sequence[Manifest], tenant: Tenant) -> Iterator[Finding]:
-    """Checks one tenant's volumes in one environment. The largest are refused first."""
-    used = 0
-    sized = [(size, manifest) for manifest in manifests if (size := _size(manifest))]
-    for size, manifest in sorted(sized, key=lambda pair: pair[0]):
-        if used + size <= tenant.storage:
+def check_storage(
+    manifests: Sequence[Manifest], tenant: Tenant, earlier: EarlierReleases
+) -> Iterator[Finding]:
+    """Checks one tenant's volumes in one environment. The largest are refused first.
+
+    The claims that earlier releases left behind count too, but only against a volume that is new or grows.
+    """
+    sizes, counted = [], set[ClaimKey]()
+    # Several volumes can name one claim. It counts once, and for the one that renders it if there is one.
+    for manifest in sorted(manifests, key=lambda manifest: not manifest.claims):
+        own = {(manifest.cluster, body["metadata"]["name"]): body for body in manifest.mountable_claims}
+        own = {
+            key: body for key, body in own.items() if key not in counted and key not in earlier.left_claims
+        }
+        if size := sum(map(_size, own.values())):
+            sizes.append((size, manifest))
+            counted.update(own)
+    left = {name: _size(body) for (_, name), body in earlier.left_claims.items()}
+    left_size, used = sum(map(_size, earlier.left_claims.values())), 0
+
+    def takes_more(size: int, manifest: Manifest) -> bool:
+        before = earlier.version_of(manifest)
+        return bool(manifest.claims) and (before is None or size > sum(map(_size, before.claims)))
+
+    ordered = [(bool(left) and takes_more(size, manifest), size, manifest) for size, manifest in sizes]
+    for after_left, size, manifest in sorted(ordered, key=lambda item: item[:2]):
+        free = max(0, tenant.storage - used - (left_size if after_left else 0))
+        if size <= free:
             used += size
             continue
-        cap, left = (readable("storage", amount) for amount in (tenant.storage, tenant.storage - used))
         message = (
             f"{manifest.component_name} needs {readable('storage', size)} of storage in {manifest.env}, "
-            f"and {tenant.name} has {left} left"
+            f"and {tenant.name} has {readable('storage', free)} left"
         )
-        help = f"its storage is {cap} in each environment; ask for more in {tenant.origin.file}"
+        help = (
+            f"its storage is {readable('storage', tenant.storage)} in each environment; "
+            f"ask for more in {tenant.origin.file}"
+        )
+        if after_left:
+            held = listing(
+                (f"{name} holds {readable('storage', amount)}" for name, amount in left.items()), 6
+            )
+            help += (
+                f". Removed volumes keep their claims: {held}. Once the administrator has deleted one, "
+                "name it as the deletedClaim of a volume"
+            )
         yield manifest.finding(rules.STORAGE_EXCEEDED, message, manifest.at("size"), help)
 
-    single_node = {name for manifest in manifests for name in manifest.single_node_claims}
-    for manifest in manifests if single_node else ():
-        for name in sorted(
-            {name for workload in manifest.workloads for name in workload.claims} & single_node
-        ):
-            mounting = (workload for workload in manifest.workloads if name in workload.claims)
-            pods = sum(item.max_replicas * pod_set.count for item in mounting for pod_set in item.pod_sets)
-            if pods > 1:
-                message = f"volume {name} attaches to one node at a time, and {manifest.component_name} has {pods} pods"
-                help = "use a storage class whose accessMode is ReadWriteMany"
-                yield manifest.finding(rules.VOLUME_NOT_SHARED, message, manifest.find(name, "volumes"), help)
 
-
-def _size(manifest: Manifest) -> int:
-    """Returns the storage that a manifest asks for. An existing claim renders nothing, so its `size` counts."""
-    if manifest.lifecycle == "data" and manifest.component and not manifest.objects:
-        with suppress(ValueError):
-            return parse(str(manifest.component.parameters.get("size", 0)))
-    return sum(
-        parse(dig(claim, ("spec", "resources", "requests", "storage"), 0)) for claim in manifest.claims
-    )
+def _size(claim: Json) -> int:
+    try:
+        return parse(dig(claim, ("spec", "resources", "requests", "storage"), 0))
+    except ValueError:
+        # Only the `size` of an existing claim gets here unchecked, from a type whose contract allows any text.
+        return 0

@@ -271,6 +271,11 @@ $defs:
           properties:
             className: {$ref: "#/$defs/objectName", description: "The StorageClass in the cluster."}
             accessMode: {enum: [ReadWriteOnce, ReadWriteOncePod, ReadWriteMany, ReadOnlyMany]}
+            nodeLabels:
+              description: "The labels of the nodes that can attach its volumes, such as their zone. `{}` means every node."
+              type: object
+              propertyNames: {$ref: "#/$defs/labelKey"}
+              additionalProperties: {$ref: "#/$defs/labelValue"}
       distribution:
         description: "`openshift` moves DNS to `openshift-dns` on port 5353, and leaves user ids to the cluster."
         enum: [kubernetes, openshift]

@@ -61,6 +61,11 @@ def place_of(path: str) -> tuple[str | None, str | None, bool]:
     return None, None, False
 
 
+def is_single_node(access_modes: Sequence[str]) -> bool:
+    """Returns whether a claim attaches to one node at a time. So does one whose modes are unknown."""
+    return not {"ReadWriteMany", "ReadOnlyMany"} & set(access_modes)
+
+
 @dataclass(frozen=True)
 class Manifest:
     """One file of an environment."""
@@ -78,6 +83,8 @@ class Manifest:
     workloads: Sequence[Workload] = ()
     published: bytes | None = field(default=None, repr=False)
     """Set where the file stays as it was published."""
+    existing_claim: Json | None = None
+    """For a volume that uses a claim which it does not render, as much of that claim as is known."""
 
     @property
     def name(self) -> str:
@@ -104,12 +111,23 @@ class Manifest:
         return [body for body in self.objects if body["kind"] == "PersistentVolumeClaim"]
 
     @property
+    def mountable_claims(self) -> list[Json]:
+        """Lists the PersistentVolumeClaims that it renders, and the existing one that it names."""
+        return [*self.claims, self.existing_claim] if self.existing_claim else self.claims
+
+    @property
+    def deleted_claim(self) -> str | None:
+        """Returns the claim that its author says is no longer in the cluster, if it is such a volume."""
+        is_data = self.lifecycle == "data"
+        return self.component.parameters.get("deletedClaim") if self.component and is_data else None
+
+    @property
     def single_node_claims(self) -> list[str]:
-        """Lists the names of its PersistentVolumeClaims that only one node can mount."""
+        """Lists the names of its PersistentVolumeClaims that only one node can mount, as far as is known."""
         return [
             claim["metadata"]["name"]
-            for claim in self.claims
-            if not {"ReadWriteMany", "ReadOnlyMany"} & set(dig(claim, ("spec", "accessModes"), ()))
+            for claim in self.mountable_claims
+            if is_single_node(dig(claim, ("spec", "accessModes"), ()))
         ]
 
     def at(self, *fields: str) -> Origin:

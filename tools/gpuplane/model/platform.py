@@ -30,6 +30,11 @@ class Cluster:
     settings_from: str | None = None
     context: str | None = None
 
+    @property
+    def pods_ready_timeout(self) -> str:
+        """Returns how long its Kueue waits for admitted pods to be ready, such as `30m`."""
+        return str((self.kueue or {}).get("podsReadyTimeout", "30m"))
+
 
 @dataclass(frozen=True)
 class Environment:

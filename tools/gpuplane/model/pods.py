@@ -22,6 +22,15 @@ class PodSet:
     requests: Resources
     """The requests of one pod."""
 
+    @property
+    def claims(self) -> dict[str, str]:
+        """Returns the name of each PersistentVolumeClaim that it mounts, by the name of the pod's volume."""
+        return {
+            dig(volume, ("name",)): name
+            for volume in dig(self.template, ("spec", "volumes"), ())
+            if (name := dig(volume, ("persistentVolumeClaim", "claimName")))
+        }
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -55,8 +64,7 @@ class Workload:
     @property
     def claims(self) -> set[str]:
         """Returns the names of the PersistentVolumeClaims that its pods mount."""
-        volumes = (volume for pods in self.pod_sets for volume in dig(pods.template, ("spec", "volumes"), ()))
-        return {name for volume in volumes if (name := dig(volume, ("persistentVolumeClaim", "claimName")))}
+        return {name for pods in self.pod_sets for name in pods.claims.values()}
 
 
 def pod_templates(body: Json, kind: Kind) -> Iterator[tuple[Json, KeyPath, int]]:

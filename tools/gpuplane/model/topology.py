@@ -22,6 +22,11 @@ def level_of(template: Json) -> str | None:
     return annotation(template, REQUIRED) or annotation(template, PREFERRED)
 
 
+def is_requested(template: Json) -> bool:
+    """Returns whether Kueue, and not the scheduler, picks the nodes of a template's pods."""
+    return any(annotation(template, key) is not None for key in (REQUIRED, PREFERRED, UNCONSTRAINED))
+
+
 def can_place(template: Json, hardware: Hardware, queue: Iterable[Hardware]) -> bool:
     """Returns whether a flavor's topology, or its lack of one, suits a pod template.
 

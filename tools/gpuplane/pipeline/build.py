@@ -15,6 +15,7 @@ from gpuplane.model.findings import Finding, merged
 from gpuplane.model.release import PublishedState
 from gpuplane.model.tree import tenant_folders
 from gpuplane.pipeline.batch import Batch, load_batch
+from gpuplane.pipeline.borrowing import check_borrowers
 from gpuplane.pipeline.dividing import divide
 from gpuplane.pipeline.inputs import BuildInputs
 from gpuplane.pipeline.isolation import build_isolating
@@ -90,6 +91,7 @@ def _combine(
         inspection = inspect_policies(inputs.policies)
     result.policy_errors = inspection.findings or result.policy_errors
     findings += [*inputs.sources.findings, *result.policy_errors, *result.findings]
+    findings += check_borrowers(inputs, result.demands)
     if not inspection.findings:
         findings += check_waivers(platform.waivers, inspection.rules, inputs.today)
     relevant = (finding for finding in findings if not finding.envs or not envs.isdisjoint(finding.envs))

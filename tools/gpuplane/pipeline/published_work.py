@@ -155,6 +155,9 @@ class PublishedWork:
             for manifest in manifests
             for body in manifest.objects
         }
+        back |= {
+            (manifest.cluster, "PersistentVolumeClaim", manifest.deleted_claim) for manifest in manifests
+        }
         return tuple(
             body
             for body in (*workloads.entry.left_behind, *found)

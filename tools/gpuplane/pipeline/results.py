@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from gpuplane.gate.lenders import Demand, demand_of
 from gpuplane.model.findings import Finding, has_errors
 from gpuplane.model.manifests import PLACEHOLDER, workloads_folder
 from gpuplane.model.release import PublishedRun, TenantRelease
@@ -26,6 +27,8 @@ class Build:
     """What policies read as `data.gpuplane`, by environment."""
     published_names: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     footprints: list[Footprint] = field(default_factory=list)
+    demands: dict[tuple[str, str], Demand] = field(default_factory=dict)
+    """What each tenant takes from its cohort, by environment and tenant."""
     tenants: int = 0
     components: int = 0
     objects: int = 0
@@ -43,6 +46,7 @@ class Build:
         self.findings += other.findings
         self.policy_errors += other.policy_errors
         self.footprints += other.footprints
+        self.demands |= other.demands
         self.components += other.components
         self.objects += other.objects
         for env in other.files:
@@ -69,6 +73,8 @@ def collect(batch: Batch) -> Build:
         env = build.environment.env.name
         result.findings += build.findings
         result.entries[env][build.tenant.name] = _release_entry(build)
+        demand = demand_of(build.valid, build.tenant, build.environment.cohort, inputs.catalogue)
+        result.demands[env, build.tenant.name] = demand
         if inputs.with_files:
             result.files[env] |= _files(build)
         if inputs.with_footprints:

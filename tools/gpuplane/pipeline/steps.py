@@ -3,22 +3,29 @@
 Every build goes through `run_pipeline`. Each step takes a whole batch, so that it starts its engine only once.
 """
 
+from collections.abc import Sequence
+
 from gpuplane.compile.contracts import apply_contracts
 from gpuplane.compile.placement import place
 from gpuplane.compile.rollouts import choose_rollouts
 from gpuplane.compile.templates import render_components
-from gpuplane.compile.volumes import with_volumes
+from gpuplane.compile.volumes import keep_near_volumes, with_existing_claims, with_volumes
 from gpuplane.gate.admission import check_admission
 from gpuplane.gate.dead_ends import check_dead_ends
 from gpuplane.gate.grace import check_grace_periods
+from gpuplane.gate.limits.check import check_limits
+from gpuplane.gate.mounts import check_mounts
 from gpuplane.gate.names import check_object_names
 from gpuplane.gate.policy.verdicts import check_policies
 from gpuplane.gate.references import check_references
 from gpuplane.gate.routes import check_routes
 from gpuplane.gate.schemas.check import check_schemas
+from gpuplane.gate.startup import check_startup
 from gpuplane.gate.storage import check_storage
-from gpuplane.model.manifests import admin_folder
-from gpuplane.pipeline.batch import Batch
+from gpuplane.model.claims import EarlierReleases
+from gpuplane.model.manifests import Manifest, admin_folder
+from gpuplane.pipeline.batch import Batch, TenantBuild
+from gpuplane.write.manifests import content_of
 
 
 def run_pipeline(batch: Batch, *, with_policies: bool = True) -> Batch:
@@ -27,6 +34,7 @@ def run_pipeline(batch: Batch, *, with_policies: bool = True) -> Batch:
     _place(batch)
     _render_and_stamp(batch)
     _add_platform_objects(batch)
+    _attach_volumes(batch)
     _choose_rollouts(batch)
     # The gate. From here on, no object changes.
     _check_schemas(batch)
@@ -84,6 +92,37 @@ def _add_platform_objects(batch: Batch) -> None:
         batch.shared += environment.shared()
 
 
+def _attach_volumes(batch: Batch) -> None:
+    """Finds out what is known of existing claims, and keeps pods on the nodes that can attach their volumes."""
+    for build in batch.rendered:
+        if any("existingClaim" in volume.contracted.parameters for volume in build.volumes.values()):
+            made = {
+                (manifest.cluster, str(body["metadata"]["name"])): body
+                for manifest in (*build.beside, *build.manifests)
+                for body in manifest.claims
+            }
+            known = {**_earlier_releases(build, [*build.beside, *build.manifests]).left_claims, **made}
+            build.manifests = with_existing_claims(build.manifests, build.volumes, known)
+        keep_near_volumes([*build.beside, *build.manifests], batch.inputs.platform.clusters)
+
+
+def _earlier_releases(build: TenantBuild, manifests: Sequence[Manifest]) -> EarlierReleases:
+    """Returns what a tenant's earlier releases have put in its clusters, beside these manifests."""
+    if not build.published:
+        return EarlierReleases({}, lambda _: None)
+    env, workloads = build.environment.env, build.published.workloads
+    places = {(cluster.name, build.tenant.namespace(env.name)) for cluster in build.tenant.clusters(env)}
+    left = {
+        (body["cluster"], body["metadata"]["name"]): body
+        for body in build.published.left_behind(manifests)
+        if body["kind"] == "PersistentVolumeClaim"
+        and (body["cluster"], body["metadata"]["namespace"]) in places
+    }
+    return EarlierReleases(
+        left, lambda manifest: workloads.manifest(manifest.path) if manifest.path in workloads.files else None
+    )
+
+
 def _choose_rollouts(batch: Batch) -> None:
     """Sets how each service rolls, which depends on all else that its tenant has."""
     for build in batch.rendered:
@@ -107,12 +146,16 @@ def _check_schemas(batch: Batch) -> None:
 
 def _check_tenants(batch: Batch) -> None:
     """Runs the checks that look at all of a tenant's objects in one environment together."""
-    catalogue = batch.inputs.catalogue
+    catalogue, platform = batch.inputs.catalogue, batch.inputs.platform
     for build in batch.rendered:
         manifests = [*build.beside, *build.valid]
+        earlier = _earlier_releases(build, manifests)
         build.findings += check_object_names(manifests, catalogue)
         build.findings += check_admission(manifests, build.tenant, build.environment.cohort, catalogue)
-        build.findings += check_storage(manifests, build.tenant)
+        build.findings += check_storage(manifests, build.tenant, earlier)
+        build.findings += check_mounts(manifests, platform, earlier)
+        build.findings += check_startup(build.valid, platform.clusters)
+        build.findings += check_limits(build.valid, content_of)
         build.findings += check_dead_ends(build.valid)
         build.findings += check_grace_periods(build.valid, build.environment.settings)
         build.findings += check_routes(manifests)

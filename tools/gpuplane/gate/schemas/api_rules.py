@@ -21,7 +21,7 @@ _WORD = r"[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?"
 _NAME = re.compile(_SUBDOMAIN)
 _LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _SERVICE_NAME = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")
-_KEY = re.compile(rf"({_SUBDOMAIN}/)?{_WORD}")
+_KEY = re.compile(rf"((?=[^/]{{1,253}}/){_SUBDOMAIN}/)?{_WORD}")
 _VALUE = re.compile(rf"({_WORD})?")
 _FILE_NAME = re.compile(r"(?!\.$|\.\.)[-._A-Za-z0-9]{1,253}")
 _RESTART_POLICIES = {

@@ -55,7 +55,8 @@ POD_TOO_LARGE = _rule("pod-too-large", "A pod that fits on no node",
     why="Kueue counts only sums, so it would admit the pod, which would then reserve quota and never be scheduled.",
     fix="Ask for no more than one node has, sidecars included, or split a run over more `nodes`.")
 GANG_TOO_LARGE = _rule("gang-too-large", "Pods that do not all fit on the nodes at once",
-    why="Their sum fits, but what is left on each node is too small for another pod.",
+    why="Their sum fits, but what is left on each node is too small for another pod. A tenant's services count "
+        "together, and each run counts with them.",
     fix="Ask for fewer pods, or for pods that divide a node evenly.")
 UNCOVERED_RESOURCE = _rule("uncovered-resource", "A resource that the hardware does not declare",
     why="Kueue never admits a workload that asks for something its queue does not cover.",
@@ -73,17 +74,32 @@ TOPOLOGY_TOO_SMALL = _rule("topology-too-small", "More pods than fit in one node
     why="Work that must stay together would never be admitted.",
     fix="Ask for fewer GPUs, choose a wider level, or set `required: false` on the trait.")
 STORAGE_EXCEEDED = _rule("storage-exceeded", "Volumes that exceed the tenant's storage",
-    why="The namespace's ResourceQuota would refuse the claim.",
+    why="The namespace's ResourceQuota would refuse the claim. It also counts the claims of removed volumes.",
     fix="Ask for a smaller `size`, or for more `storage` in `tenant.yaml`.")
 VOLUME_NOT_SHARED = _rule("volume-not-shared", "Several pods on a volume that attaches to one node",
-    why="Pods on the other nodes would reserve their GPUs and never start.",
-    fix="Use a storage class whose access mode is `ReadWriteMany`, or run one pod.")
+    why="Pods on the other nodes would reserve their GPUs and never start. A service never lets go of its volume, and "
+        "runs take turns. An existing claim of unknown class counts as such a volume.",
+    fix="Use a storage class whose access mode is `ReadWriteMany`, or run one pod. Give an existing claim its "
+        "`storageClass`.")
+VOLUME_OUT_OF_REACH = _rule("volume-out-of-reach", "Pods that could go to a node which cannot attach their volume",
+    why="On hardware with a topology Kueue picks the node, and does not look at volumes. A disk often attaches in only "
+        "one zone, so the pod would reserve its GPUs and never start.",
+    fix="The platform team gives the storage class `nodeLabels`: its zone, or `{}` if every node can attach it.")
+SLOW_START = _rule("slow-start", "More time to start than Kueue waits for a pod",
+    why="Kueue deletes pods that are not ready after the Cluster's `kueue.podsReadyTimeout`, on every try.",
+    fix="Lower `startupTimeout`, or have the platform team raise `kueue.podsReadyTimeout`.")
+LENDERS_BUSY = _rule("lenders-busy", "A run that must borrow what other tenants' services always hold",
+    why="A borrower never preempts work that is within its owner's guarantee, so it waits until a service shrinks.",
+    fix="Ask for no more than the finding gives, or for more quota in `tenant.yaml`.", warns=True)
 BLOCKS_DRAIN = _rule("blocks-drain", "A disruption budget that allows no eviction",
     why="Its nodes could never be drained, which would delay repairs and upgrades for every tenant.",
     fix="Set `maxUnavailable: 1`.")
 CANNOT_START = _rule("cannot-start", "A run without pods, or a NUL character in an argument or variable",
     why="The cluster would accept it, and nothing would ever run.",
     fix="Ask for at least one pod, or remove the character.")
+OVER_LIMIT = _rule("over-limit", "An object, argument, variable or name that is past a fixed limit",
+    why="Argo CD, the API server, Kueue, the container runtime or Linux would refuse it, after the merge.",
+    fix="Stay within the limit that the finding gives. Large data belongs in the image or on a volume.")
 UNKNOWN_CONFIG_MAP = _rule("unknown-config-map", "A raw pod that reads a ConfigMap which nothing renders",
     why="Unless an operator or the administrator makes it, the pods would reserve quota and never start.",
     fix="Add it to `objects`, correct the name, or mark the reference `optional: true`.", warns=True)
