@@ -4,6 +4,7 @@ import pytest
 
 from gpuplane.load.components import load_components
 from gpuplane.load.folder import FolderTree
+from tests.release.small import errors, publish, runs
 from tests.support.repo import Repo
 
 EMPTIED = [
@@ -94,3 +95,10 @@ def test_conflict_markers_are_named_in_the_catalogue_and_the_policies(lab, path)
     assert {finding["file"] for finding in findings} == {path}
     named = [finding["line"] for finding in findings if "merge conflict" in finding["message"]]
     assert named == [above.count("\n") + 1]
+
+
+def test_publishing_an_emptied_file_keeps_its_run(live):
+    published = runs(live, "dev", "nlp")
+    live.write("tenants/nlp/train.yaml", "")
+    assert errors(publish(live, code=None)) == ["empty-file"]
+    assert runs(live, "dev", "nlp") == published != {}

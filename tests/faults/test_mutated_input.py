@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from gpuplane.model.values import descend, dig
-from tests.support.catalogue import add_trait
+from tests.support.catalogue import add_trait, in_containers
 from tests.support.repo import PROJECT, objects_in
 
 pytestmark = pytest.mark.slow
@@ -132,3 +132,10 @@ def test_mutated_objects(lab, monkeypatch, seed):
         lab.tenant(name, "quota: {prod: {h100: 32}}\nstorage: 9Ti")
         lab.write(f"tenants/{name}/component.yaml", yaml.safe_dump(document))
     assert_judged(lab, monkeypatch)
+
+
+def test_an_empty_item_from_a_trait_is_refused(lab):
+    add_trait(lab, "gap", in_containers("{volumeMounts+: [null]}"))
+    lab.component("team", "train", "traits: [gap]")
+    [finding] = lab.check().findings
+    assert (finding["rule"], "is empty" in finding["message"]) == ("schema", True)

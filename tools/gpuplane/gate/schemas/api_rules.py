@@ -37,10 +37,24 @@ def api_violations(body: Json, manifest: Manifest) -> list[Violation]:
     """
     if not manifest.lifecycle:
         return []
-    # The schemas allow null for any object, but the API server reads it as one that lacks required fields.
-    raw = descend(body) if manifest.component and manifest.component.raw_objects else ()
-    if gaps := [path for path, value in raw if value is None and isinstance(path[-1], int)]:
-        return [_refused(path, f"{dotted(path)} is empty") for path in gaps]
+    if manifest.component and manifest.component.raw_objects and (gaps := _empty_items(body)):
+        return gaps
+    try:
+        return _violations(body, manifest)
+    except TypeError:
+        # A template or trait seldom renders an empty item, so its objects are searched only when one is in the way.
+        if gaps := _empty_items(body):
+            return gaps
+        raise
+
+
+def _empty_items(body: Json) -> list[Violation]:
+    """Finds null in lists. The schemas allow it, but the API server reads an object that lacks required fields."""
+    gaps = (path for path, value in descend(body) if value is None and isinstance(path[-1], int))
+    return [_refused(path, f"{dotted(path)} is empty") for path in gaps]
+
+
+def _violations(body: Json, manifest: Manifest) -> list[Violation]:
     found = [*_metadata(body), *_missing(body)]
     name = body["metadata"]["name"]
     if not (_SERVICE_NAME if body["kind"] == "Service" else _NAME).fullmatch(name):
