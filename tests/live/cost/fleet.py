@@ -53,4 +53,5 @@ def fleet(root):
     repo.set("tenants/team/tenant.yaml", "team", quota=quota)
     repo.tenant("old", "namespaces: {prod: legacy}\nquota: {prod: {h100: 2}}")
     repo.tenant("paused", "state: held\nquota: {dev: {h100: 2}}")
+    repo.tenant("renamed", "state: held\nqueues: {dev: {cluster: first-dev}}\nquota: {dev: {h100: 0}}")
     return repo

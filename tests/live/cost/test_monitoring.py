@@ -42,6 +42,7 @@ def cluster(now):
     scraped.node("l4", "l4")
     scraped.namespace("team", "prod", "cc-1")
     scraped.namespace("paused", "dev", "cc-1", label_gpuplane_dev_state="held")
+    scraped.namespace("renamed", "dev", "cc-1", label_gpuplane_dev_held_queue="first-dev")
     for name, gpus, busy in (("idle", 1, 0), ("busy", 2, 90)):
         scraped.pod(f"team-prod/{name}", "h100", gpus, twice=True, **stamped(name, "h100"))
         scraped.gpu(f"team-prod/{name}", name, busy)
@@ -54,6 +55,7 @@ def cluster(now):
     queue(scraped, "stalled-prod", pending=1, admits=False)
     queue(scraped, "broken-prod", admits=False, status="pending")
     queue(scraped, "paused-dev", pending=1, admits=False, status="pending")
+    queue(scraped, "first-dev", pending=1, admits=False, status="pending")
 
     def device(metric, gpu, value):
         scraped.add(f"DCGM_FI_DEV_{metric}", value, UUID=gpu, gpu=gpu, Hostname="n1")
@@ -153,7 +155,7 @@ def test_every_query_of_the_dashboard(watching, monitored):
         "GPUs guaranteed": {"team-prod h100.prod": 2},
         "GPUs admitted": {"team-prod h100.prod": 3},
         "GPUs borrowed": {"team-prod h100.prod": 1},
-        "Workloads waiting": {"team-prod": 3, "stalled-prod": 1, "paused-dev": 1},
+        "Workloads waiting": {"team-prod": 3, "stalled-prod": 1, "paused-dev": 1, "first-dev": 1},
         "Wait for admission, median": {"team-prod": 5, "slow-prod": 7680},
         "Wait for admission, 90th percentile": {"team-prod": 9, "slow-prod": 9728},
         "GPUs allocated": {"team": 3, "(unattributed)": 1},

@@ -31,6 +31,10 @@ def test_a_hold_is_marked_in_its_own_environment(monitored):
     assert [each["name"] for each in namespaces if each["labels"].get("gpuplane.dev/state") == "held"] == [
         "paused-dev"
     ]
+    assert (
+        monitored.one("Namespace", "/renamed/")["metadata"]["labels"]["gpuplane.dev/held-queue"]
+        == "first-dev"
+    )
 
 
 def test_conftest_passes_it(platform, monitored):

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from tests.live.drift.test_needs import name_taken
 from tests.support.git import GitRepo
-from tests.support.repo import Repo
+from tests.support.repo import Repo, objects_in
 from tests.testbed.kueue_records import Records, short_of_quota
 from tests.testbed.processes import LOOPBACK, free_port, wait_for
 
@@ -50,6 +51,7 @@ def run(planes, tmp_path_factory):
     applied = command("apply", "--yes")
     assert applied.code == 0, applied.out + applied.err
     wait_for("RBAC to take the bindings", lambda: command("status", user=MEMBER).code == 0)
+    command.repo = repo
     return command
 
 
@@ -87,3 +89,18 @@ def test_apply_refuses_the_context_of_another_cluster_whose_runs_it_would_end(ru
     assert (result.code, "seems to lead to cluster east, not west" in result.err) == (1, True)
     assert [job["metadata"]["uid"] for job in jobs(planes["east"])] == before
     assert run("drift").code == 0
+
+
+def test_a_run_that_moves_stays_where_it_is_until_the_other_cluster_has_taken_it(run, planes):
+    [old] = jobs(planes["east"])
+    run.repo.component("both", "in-east", f"env: twin\nhardware: {HARDWARE['west']}")
+    run.repo.merge()
+    run.repo.report("publish", "twin")
+    [new] = (
+        objects_in(text)[0] for name, text in run.repo.workloads("twin", "both").items() if "east" in name
+    )
+    with name_taken(planes["west"].client, new):
+        assert run("apply", "--yes").code == 3
+    assert planes["east"].client.get(old)
+    assert run("apply", "--yes").code == 0
+    assert planes["east"].client.get(old) is None

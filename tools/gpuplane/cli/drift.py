@@ -60,8 +60,8 @@ def _apply(arguments: Namespace) -> int:
     if must_ask:
         confirm(f"Carry out {counted(count, 'action')} in {desired.env}?")
     report, results = drift_data(desired.env, desired.commit, drifts), set()
-    for cluster, cluster_report in zip(surveys, report["clusters"], strict=True):
-        outcomes = carry_out(cluster, desired.env)
+    carried_out = carry_out(surveys, desired.env)
+    for cluster, outcomes, cluster_report in zip(surveys, carried_out, report["clusters"], strict=True):
         results |= {outcome.result for outcome in outcomes}
         cluster_report["actions"] = outcomes_data(outcomes)
         if as_text:

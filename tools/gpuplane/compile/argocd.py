@@ -80,14 +80,15 @@ class ArgoObjects:
         env, namespace = self._env, tenant.namespace(self._env.name)
         if not (clusters := tenant.clusters(env)):
             return []
-        project, file = f"{env.name}.{tenant.name}.workloads", f"{tenant.name}.yaml"
+        stem = _lasting_name(tenant, env.name)
+        project, file = f"{env.name}.{stem}.workloads", f"{tenant.name}.yaml"
         kinds = self._available_kinds(clusters, self._allowed_before(file))
         allowed = [{"group": kind.group, "kind": kind.kind} for kind in kinds]
         # The project allows all the environment's clusters, because Argo CD cleans up only where it is allowed.
         # Otherwise a tenant that leaves a cluster would leave its services running there.
         objects = [self._project(project, [(cluster.server, namespace) for cluster in env.clusters], allowed)]
         for cluster in clusters:
-            name, where = f"{env.name}.{cluster.name}.{tenant.name}", (cluster.server, namespace)
+            name, where = f"{env.name}.{cluster.name}.{stem}", (cluster.server, namespace)
             tenancy = self._application(
                 f"{name}.tenancy", self._platform_project, tenancy_folder(cluster.name, tenant.name), *where
             )
@@ -185,6 +186,17 @@ class ArgoObjects:
         annotations = labels.KEEP | {_SYNC_OPTIONS: options} | _NOTHING_APPLIED
         checks = health_checks(self._available_kinds(self._platform.clusters.values()))
         return new_object("v1", "ConfigMap", "argocd-cm", namespace, own, annotations, data=checks)
+
+
+def _lasting_name(tenant: Tenant, env: str) -> str:
+    """Returns what stands for a tenant in the names of its Applications and project. By default that is its name.
+
+    An Application that gets another name deletes its objects. So this follows the ClusterQueue's name, which is
+    unique and cannot change while work is published, not even when the tenant is renamed.
+    """
+    queue = tenant.cluster_queue(env)
+    stem = queue.removesuffix(f"-{env}")
+    return stem if stem != queue and "." not in stem and not stem.endswith("-") else f"queue.{queue}"
 
 
 def _kueue_fields(kind: Kind) -> Json:

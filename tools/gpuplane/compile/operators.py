@@ -38,7 +38,7 @@ def operator_manifests(
         pools.setdefault(f"gpuplane.{cut.of}", []).append(cut)
     admin, shared = admin_folder(cluster.name), shared_folder(cluster.name)
     files = {f"{admin}/kueue.yaml": _kueue(cluster, present, catalogue)}
-    files[f"{shared}/monitoring.yaml"] = monitoring_objects(cluster, present)
+    files[f"{shared}/monitoring.yaml"] = monitoring_objects(cluster, present, platform.tenants.values())
     if pools:
         maps, policy = _gpu_operator(cluster, pools)
         files |= {f"{shared}/gpu-operator.yaml": maps, f"{admin}/gpu-operator.yaml": policy}

@@ -68,7 +68,7 @@ def tenancy_manifest(
     """Returns the file with all that the platform gives a tenant in one cluster. `rules` is from `member_rules`."""
     queue = platform.queue_hardware(tenant, env, cluster)
     level = {f"pod-security.kubernetes.io/{mode}": tenant.pod_security for mode in ("enforce", "warn")}
-    own = labels.for_tenant(tenant, env.name) | level | state_label(tenant, cluster)
+    own = labels.for_tenant(tenant, env.name) | level | state_label(tenant, env.name, cluster)
 
     all_pods = {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}
     granted = [egress_rule(settings.egress[name]) for name in tenant.egress]

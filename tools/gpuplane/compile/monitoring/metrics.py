@@ -45,27 +45,31 @@ _NAMESPACE_LABELS = {
     "environment": labels.ENVIRONMENT,
     "state": labels.STATE,
 }
+_HELD_QUEUE = label_of(labels.HELD_QUEUE)
 _REQUEST, _PHASE = "kube_pod_container_resource_requests", "kube_pod_status_phase"
 _UTIL, _ENGINE = "DCGM_FI_DEV_GPU_UTIL", "DCGM_FI_PROF_GR_ENGINE_ACTIVE"
 _NOTHING = "vector(0) > 0"
 
 
-def allow_list(hardware: Sequence[Hardware]) -> str:
+def allow_list(hardware: Sequence[Hardware], named_queues: bool) -> str:
     """Returns the value of kube-state-metrics's `--metric-labels-allowlist` that the rules need."""
     wanted = {
         "pods": list(_POD_LABELS.values()),
-        "namespaces": [labels.MANAGED_BY, *_NAMESPACE_LABELS.values()],
+        "namespaces": [labels.MANAGED_BY, *_NAMESPACE_LABELS.values(), *[labels.HELD_QUEUE] * named_queues],
         "nodes": sorted({key for gpu in hardware if gpu.resource for key in gpu.node_labels}),
     }
     return ",".join(f"{kind}=[{','.join(keys)}]" for kind, keys in wanted.items() if keys)
 
 
-def recording_rules(hardware: Sequence[Hardware]) -> dict[str, str]:
-    """Returns the recording rules' expressions by name.
+def recording_rules(hardware: Sequence[Hardware], named_queues: bool) -> dict[str, str]:
+    """Returns the recording rules' expressions by name. `named_queues` says whether a Tenant names its ClusterQueue.
 
     The last rule records that the others worked, since a rule that failed would look like an idle cluster.
     """
     rules = definitions(hardware, Scraped())
+    if named_queues:
+        held = copied(f'kube_namespace_labels{{{_HELD_QUEUE}!=""}}', cluster_queue=_HELD_QUEUE)
+        rules[HELD] += f" or group by (cluster_queue) ({held})"
     recounted = expanded(_in_use(Scraped()), rules)
     agree = f"(sum({ALLOCATED}) or vector(0)) == (sum({recounted}) or vector(0))"
     return rules | {COMPLETE: labelled(f"{PODS_SEEN} and {agree}", definition=fingerprint(hardware))}

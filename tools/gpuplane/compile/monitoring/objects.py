@@ -1,7 +1,7 @@
 """Renders the rules and the dashboard for a cluster that has the Prometheus Operator."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gpuplane.compile.monitoring.alerts import alerts
 from gpuplane.compile.monitoring.dashboard import dashboard
@@ -20,7 +20,9 @@ _AFTER_THE_QUEUES = {
 }
 
 
-def monitoring_objects(cluster: Cluster, hardware: Sequence[Hardware]) -> list[Json]:
+def monitoring_objects(
+    cluster: Cluster, hardware: Sequence[Hardware], tenants: Iterable[Tenant]
+) -> list[Json]:
     """Returns the PrometheusRule and the dashboard's ConfigMap.
 
     They name no tenant, so they also work for environments that are ahead of the one that renders them.
@@ -28,10 +30,14 @@ def monitoring_objects(cluster: Cluster, hardware: Sequence[Hardware]) -> list[J
     if (settings := cluster.addons.get(ADDON)) is None:
         return []
     namespace, own = settings.get("namespace", "monitoring"), settings.get("labels")
-    records = [{"record": name, "expr": query} for name, query in recording_rules(hardware).items()]
+    named_queues = any("cluster" in names for tenant in tenants for names in tenant.queue_names.values())
+    rules = recording_rules(hardware, named_queues)
+    records = [{"record": name, "expr": query} for name, query in rules.items()]
     # The rules of one group run in order, so none reads a record before it is made.
     spec = {"groups": [{"name": "gpuplane", "interval": "1m", "rules": [*records, *alerts()]}]}
-    annotations = _AFTER_THE_QUEUES | {"gpuplane.dev/metric-labels-allowlist": allow_list(hardware)}
+    annotations = _AFTER_THE_QUEUES | {
+        "gpuplane.dev/metric-labels-allowlist": allow_list(hardware, named_queues)
+    }
     data = {"gpuplane.json": json.dumps(dashboard(cluster.name, hardware), indent=1) + "\n"}
     return [
         new_object(_API_VERSION, "PrometheusRule", "gpuplane", namespace, own, annotations, spec=spec),
@@ -41,6 +47,9 @@ def monitoring_objects(cluster: Cluster, hardware: Sequence[Hardware]) -> list[J
     ]
 
 
-def state_label(tenant: Tenant, cluster: Cluster) -> dict[str, str]:
+def state_label(tenant: Tenant, env: str, cluster: Cluster) -> dict[str, str]:
     """Returns the namespace label that marks a held tenant. In Kueue's metrics, its queue looks like a broken one."""
-    return {labels.STATE: "held"} if tenant.held and ADDON in cluster.addons else {}
+    if not (tenant.held and ADDON in cluster.addons):
+        return {}
+    is_named = "cluster" in tenant.queue_names.get(env, ())
+    return {labels.HELD_QUEUE: tenant.cluster_queue(env)} if is_named else {labels.STATE: "held"}

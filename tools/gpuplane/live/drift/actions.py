@@ -5,6 +5,7 @@ from functools import partial
 
 from gpuplane.live import ownership
 from gpuplane.live.drift.fields import CompareOptions, Comparison
+from gpuplane.live.drift.needs import still_used
 from gpuplane.live.drift.results import Action
 from gpuplane.live.managers import KUEUE, OURS, managers_of
 from gpuplane.live.objects import owners
@@ -61,8 +62,23 @@ class Reconciler:
             for key, body in sorted(live.items())
             if key not in self.wanted and not owners(body) and not is_being_deleted(body)
         ]
-        for body in (body for body in left if not ownership.is_kept(body)):
-            actions.append(Action("delete", body, note="this ends the run" if self.is_run(body) else ""))
+        leftovers = [body for body in left if not ownership.is_kept(body)]
+        unchanged = {
+            identity(action.body) for action in actions if action.verb == "manual" and action.changes
+        }
+        staying = (
+            live[key]
+            for key, body in self.wanted.items()
+            if key in unchanged or (key in live and self.is_run(body))
+        )
+        used = still_used(staying, [body for body in leftovers if not self._starts_pods(body)])
+        for body in leftovers:
+            if user := used.get(identity(body)):
+                actions.append(
+                    Action("manual", body, note=f"it is no longer rendered, and {user} still uses it")
+                )
+            else:
+                actions.append(Action("delete", body, note="this ends the run" if self.is_run(body) else ""))
         actions.sort(key=lambda action: (self.stage(action), identity(action.body)[1:]))
         return actions, list(filter(ownership.is_kept, left))
 
@@ -127,6 +143,11 @@ class Reconciler:
         else:
             rank = _AFTER_PLATFORM + (2 if kind and kind.scales else 0)
         return (1, -rank) if action.verb == "delete" else (0, rank)
+
+    def _starts_pods(self, body: Json) -> bool:
+        """Returns whether an object is a workload or an autoscaler, and so not something that another one uses."""
+        kind = self._catalogue.kind_of(body)
+        return bool(kind and (kind.is_queued or kind.scales) and kind.kind not in self._run_parts)
 
     def _was_admitted(self, live: Json, suspend: KeyPath) -> bool:
         """Returns whether a run was resumed because Kueue admitted it.

@@ -4,18 +4,18 @@ It keeps no state, so the next run finishes an interrupted one.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 
 from gpuplane.cluster.client import in_parallel
 from gpuplane.cluster.errors import ApiError, ConflictError, NotFoundError, UnauthorizedError
+from gpuplane.live.drift.needs import Failures
 from gpuplane.live.drift.results import Action, ActionResult
 from gpuplane.live.drift.survey import Survey
 from gpuplane.live.ownership import is_kept, is_ours
-from gpuplane.model import labels
 from gpuplane.model.errors import OutsideError, RefusalError
-from gpuplane.model.objects import identity, title
+from gpuplane.model.objects import identity, is_being_deleted, title
 from gpuplane.model.values import Json
 
 # A new ResourceQuota refuses everything that it covers until its controller has counted the usage.
@@ -23,22 +23,38 @@ _UNCOUNTED = "status unknown for quota"
 _PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8, 15)
 
 
-def carry_out(survey: Survey, env: str) -> list[ActionResult]:
-    """Carries out one cluster's actions, stage by stage, and returns the result of each.
+def carry_out(surveys: Sequence[Survey], env: str) -> list[list[ActionResult]]:
+    """Carries out the actions, stage by stage, and returns their results for each cluster.
 
-    After a failure, the rest of that tenant's actions are skipped, so that no workload starts without its
-    isolation.
+    Nothing is deleted before all is written in every cluster. After a failure, what depends on it is skipped, so
+    that no workload starts without its isolation, and none that stays loses what it needs.
     """
-    actions = survey.drift.actions
-    outcomes = [ActionResult(action, "left", action.note) for action in actions if not action.is_automatic]
-    failed: dict[str, str] = {}
+    failures = Failures()
+    results: list[list[ActionResult]] = []
+    for survey in surveys:
+        left = [action for action in survey.drift.actions if not action.is_automatic]
+        results.append([ActionResult(action, "left", action.note) for action in left])
+        for action in left:
+            if is_being_deleted(survey.live[identity(action.body)]):
+                failures.hold_deletions(action.body, f"{title(action.body)} is still being deleted")
+    for deleting in (False, True):
+        for survey, own in zip(surveys, results, strict=True):
+            automatic = (action for action in survey.drift.actions if action.is_automatic)
+            actions = (action for action in automatic if (action.verb == "delete") == deleting)
+            for _, stage in groupby(actions, survey.reconciler.stage):
+                own += _carry_out_stage(survey, env, list(stage), failures)
+    return results
+
+
+def _carry_out_stage(
+    survey: Survey, env: str, actions: Sequence[Action], failures: Failures
+) -> list[ActionResult]:
+    """Carries out actions that do not depend on each other, and records those that failed or were skipped."""
+    cluster = survey.drift.cluster
 
     def attempt(action: Action) -> ActionResult:
-        tenant = labels.of(action.body, labels.PROJECT)
-        # A queue that could not be changed still needs the flavor that it had.
-        is_shared_deletion = action.verb == "delete" and not tenant
-        if cause := next(iter(failed.values()), None) if is_shared_deletion else failed.get(tenant):
-            return ActionResult(action, "skipped", f"an earlier action, on {cause}, failed")
+        if cause := failures.obstacle(cluster, action):
+            return ActionResult(action, "skipped", cause)
         try:
             _carry_out_one(survey, env, action)
         except UnauthorizedError:
@@ -49,16 +65,19 @@ def carry_out(survey: Survey, env: str) -> list[ActionResult]:
             return ActionResult(action, "failed", str(error))
         return ActionResult(action, "done")
 
-    automatic = (action for action in actions if action.is_automatic)
-    for _, stage in groupby(automatic, survey.reconciler.stage):
-        try:
-            outcomes += (results := in_parallel(attempt, list(stage)))
-        except OutsideError as error:
-            help = "Some actions may have been carried out. Run apply again, to finish."
-            raise OutsideError(f"{error}\n{help}") from error
-        for body in (outcome.action.body for outcome in results if outcome.result == "failed"):
-            failed.setdefault(labels.of(body, labels.PROJECT), title(body))
-    return outcomes
+    try:
+        results = in_parallel(attempt, actions)
+    except OutsideError as error:
+        help = "Some actions may have been carried out. Run apply again, to finish."
+        raise OutsideError(f"{error}\n{help}") from error
+    for outcome in results:
+        if outcome.result == "failed":
+            failures.add(
+                cluster, outcome.action, f"an earlier action, on {title(outcome.action.body)}, failed"
+            )
+        elif outcome.result == "skipped":
+            failures.add(cluster, outcome.action, outcome.reason)
+    return results
 
 
 def _carry_out_one(survey: Survey, env: str, action: Action) -> None:

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from gpuplane.live.drift.survey import Survey
 from gpuplane.live.objects import name_of, owners
 from gpuplane.live.ownership import TRACKING, application_of, is_ours
+from gpuplane.model import labels
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.findings import listing
-from gpuplane.model.objects import is_being_deleted, title
+from gpuplane.model.objects import KUEUE_GROUP, is_being_deleted, title
 from gpuplane.model.platform import Environment
 from gpuplane.model.platform_kinds import ARGOCD_GROUP
+from gpuplane.model.tree import TENANT_FILE
+from gpuplane.model.values import dig
 
 
 def require_permitted(environment: Environment, surveys: Sequence[Survey]) -> None:
@@ -33,6 +36,29 @@ def require_permitted(environment: Environment, surveys: Sequence[Survey]) -> No
                 f"{where} has objects under names that {env} needs, and they are not {env}'s: "
                 f"{listing(title(action.body) for action in taken)}.\n"
                 "Nothing was changed. Remove them, or adopt a namespace with `namespaces` in its tenant.yaml."
+            )
+        _require_same_queues(env, survey)
+
+
+def _require_same_queues(env: str, survey: Survey) -> None:
+    """Refuses to replace a queue that work stays in.
+
+    Kueue would not move the work, so the old queue would stay beside the new one, and both would give out the GPUs.
+    """
+    wanted = survey.reconciler.wanted
+    old = {key[1:] for key, body in survey.live.items() if key[0] == KUEUE_GROUP and key not in wanted}
+    for key, body in survey.live.items() if old else ():
+        if key[1] == "LocalQueue":
+            queue = ("ClusterQueue", "", dig(body, ("spec", "clusterQueue")))
+        else:
+            queue = ("LocalQueue", key[2], labels.of(body, labels.QUEUE))
+        if key in wanted and queue in old:
+            tenant = labels.of(wanted[key], labels.PROJECT)
+            raise RefusalError(
+                f"{title(body)} in cluster {survey.drift.cluster} uses the {queue[0]} {queue[2]}, which {env} "
+                "no longer has, and it cannot move to another.\n"
+                f"Nothing was changed. Keep the old names with `queues` in tenants/{tenant}/{TENANT_FILE}, "
+                f"or delete the {key[1]} first."
             )
 
 

@@ -27,7 +27,7 @@ class Action:
 
     verb: Verb
     body: Json
-    """The published object. For a deletion, it is the live one."""
+    """The published object. For one that is no longer published, it is the live one."""
     changes: Sequence[FieldChange] = ()
     note: str = ""
 
