@@ -34,5 +34,7 @@ platform_kinds := {
 	"RoleBinding",
 	"ServiceAccount",
 	"Topology",
+	"ValidatingAdmissionPolicy",
+	"ValidatingAdmissionPolicyBinding",
 	"WorkloadPriorityClass",
 }

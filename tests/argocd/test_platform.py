@@ -10,9 +10,11 @@ from tests.testbed.argocd import SETTINGS, application, settings
 from tests.testbed.argocd_stage import OTHER_SETTINGS, PLATFORM, kubectl
 from tests.testbed.client import ApiError, ref
 from tests.testbed.kueue import API as KUEUE
+from tests.testbed.members import member_of, refusal, wait_until_limited
 from tests.testbed.workloads import running_pods
 
 ROOT = "prod.gpuplane"
+SHARED = "prod.main.shared"
 TENANCY = "prod.main.team.tenancy"
 TENANT = "tenants/team/tenant.yaml"
 HEALTH_KEYS = {
@@ -55,6 +57,19 @@ def test_one_kubectl_apply_brings_everything_up(stage):
         stage.kueue.admit(stage.live("Job", "train"))
     synced = [*stage.published("main/shared/"), *stage.published("main/tenants/")]
     assert not [body for body in synced if not stage.client.get(body)]
+
+
+def test_a_member_cannot_pass_a_secret_off_as_an_applications(stage):
+    """Argo CD prunes it as that Application's. With a finalizer, the Application would stay OutOfSync."""
+    member, secret = member_of(stage.client, "team-members"), ref("v1", "Secret", "bait", "team-prod")
+    wait_until_limited(member, "team-prod")
+    secret["metadata"]["annotations"] = {"argocd.argoproj.io/tracking-id": f"{SHARED}:/Secret:team-prod/bait"}
+    assert "tracking-id" in refusal(lambda: member.create(secret))
+
+    stage.client.create(secret)
+    stage.argo.refresh(SHARED)
+    stage.client.wait_gone(secret)
+    stage.settle()
 
 
 def test_health_checks_join_settings_that_were_applied_on_the_client(stage):

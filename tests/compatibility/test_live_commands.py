@@ -54,12 +54,15 @@ def status(site):
 
 
 def doctor(site):
-    """Kueue does not run in this cluster, so doctor misses its settings and its marks on the services' pods."""
+    """Kueue does not run in this cluster, so doctor misses its settings, and the services' pods have no quota.
+
+    The old release has no limits on members.
+    """
     storage = ref("storage.k8s.io/v1", "StorageClass", "cephfs") | {"provisioner": "example.com/none"}
     assert "storage-class" in errors(site.report("doctor", code=1))
     with created(site.client, storage):
         report = site.report("doctor", code=1)
-    assert {*errors(report)} - {"unqueued-pod"} == {"kueue-settings"}
+    assert {*errors(report)} - {"unqueued-pod", "uncounted-pod"} == {"kueue-settings", "member-limits"}
     assert {"kinds", "storage-classes", "node-counts", "allocatable"} <= {*report["clusters"][0]["passed"]}
 
 

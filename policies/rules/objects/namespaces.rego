@@ -1,8 +1,8 @@
 # METADATA
 # title: Objects stay in tenants' namespaces
 # description: >-
-#   Every object is in a tenant's namespace, but for Kueue's cluster-wide objects and the configuration of
-#   Argo CD, Kueue, the GPU Operator, Prometheus and Grafana.
+#   Every object is in a tenant's namespace, but for Kueue's cluster-wide objects, the admission policies on
+#   members, and the configuration of Argo CD, Kueue, the GPU Operator, Prometheus and Grafana.
 # custom:
 #   fix: >-
 #     Leave `metadata.namespace` out, and use only kinds that live in a namespace.
@@ -25,6 +25,7 @@ findings contains {
 _cluster_wide := {
 	"ResourceFlavor", "Cohort", "WorkloadPriorityClass",
 	"Topology", "AdmissionCheck", "ProvisioningRequestConfig",
+	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
 	"ClusterQueue", "ClusterRole", "ClusterRoleBinding",
 }
 

@@ -6,6 +6,12 @@ test_own_namespace if _found(fixtures.job) == set()
 
 test_shared_object if _found(fixtures.cluster_wide("ResourceFlavor", "h100", {})) == set()
 
+test_admission_policies if {
+	every kind in ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"] {
+		_found(fixtures.cluster_wide(kind, "member-deletes.prod", {})) == set()
+	}
+}
+
 test_foreign_namespace if {
 	found := _found(object.union(fixtures.job, {"metadata": {"namespace": "kube-system"}}))
 	found == {_finding("sft uses the namespace kube-system, which belongs to no tenant")}

@@ -338,6 +338,20 @@ def test_a_pod_that_outlives_its_run(clinic):
     assert finding["help"].endswith("kubectl delete pod -n default left")
 
 
+def test_limits_on_members_that_are_missing_or_only_warn(clinic):
+    group = "admissionregistration.k8s.io/v1"
+    clinic.client.delete(ref(group, "ValidatingAdmissionPolicy", "member-deletes.clinic"))
+    binding = ref(group, "ValidatingAdmissionPolicyBinding", "member-secrets.clinic")
+    clinic.edit(binding, {"spec": {"validationActions": ["Warn"]}})
+    words = "Policy member-deletes.clinic, ValidatingAdmissionPolicyBinding member-secrets.clinic"
+    try:
+        assert_findings(clinic, ("member-limits", "environments/clinic.yaml", "clusters: [main]", words))
+    finally:
+        assert sorted(action["action"] for action in clinic.apply()) == ["create", "patch"]
+    assert_findings(clinic, code=0)
+    assert clinic.drift() == {}
+
+
 def test_what_rbac_forbids_is_not_checked(clinic, tmp_path):
     rules = [{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]}]
     role = ref(RBAC, "ClusterRole", "node-reader") | {"rules": rules}

@@ -31,22 +31,28 @@ _READABLE = {
 MAX_SECRETS = 1000
 
 
+def deletable_resources(catalogue: Catalogue, cluster: Cluster) -> dict[str, set[str]]:
+    """Returns what members may delete, besides Secrets, by API group: pods, and each kind of run."""
+    deletable = {"": {"pods"}}
+    for kind in catalogue.kinds.values():
+        if kind.is_run and kind.is_offered_by(cluster):
+            deletable.setdefault(kind.group, set()).add(kind.resource)
+    return deletable
+
+
 def member_rules(catalogue: Catalogue, cluster: Cluster) -> list[Json]:
     """Returns the RBAC rules for a tenant's members.
 
     They see all that gpuplane renders for them, and may delete pods and runs. They cannot create pods.
+    `member_limits.py` narrows the verbs that write, and a new one needs a row in docs/clusters.md.
     """
     readable = {group: set(resources) for group, resources in _READABLE.items()}
-    deletable = {"": {"pods"}}
     for kind in catalogue.kinds.values():
-        if not kind.is_offered_by(cluster):
-            continue
-        readable.setdefault(kind.group, set()).add(kind.resource)
-        if kind.is_run:
-            deletable.setdefault(kind.group, set()).add(kind.resource)
+        if kind.is_offered_by(cluster):
+            readable.setdefault(kind.group, set()).add(kind.resource)
     grants = (
         (readable, _READ),
-        (deletable, ["delete"]),
+        (deletable_resources(catalogue, cluster), ["delete"]),
         ({"": {"pods/exec", "pods/portforward"}}, ["create", "get"]),
         ({"": {"secrets"}}, [*_READ, "create", "update", "patch", "delete"]),
     )

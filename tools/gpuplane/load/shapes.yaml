@@ -229,8 +229,9 @@ $defs:
       kubernetes:
         description: Its version. Rendered objects are checked against that version's schemas.
         type: string
+        # The gate refuses 1.29. It still loads, because a published release may declare it.
         pattern: ^v?1\.(29|[3-9][0-9])(\.[0-9]+)?$
-        expected: a version from 1.29 on, such as "1.34"
+        expected: a version from 1.30 on, such as "1.34"
       nodes: {$ref: "#/$defs/nodeCounts", description: "How many nodes it has of each Hardware."}
       unavailable: {$ref: "#/$defs/nodeCounts", description: "Nodes under repair. If too few are left, the gate only warns."}
       addons:

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.objects import KUEUE_GROUP
 
+ADMISSION_GROUP = "admissionregistration.k8s.io"
+ADMISSION_POLICY = "ValidatingAdmissionPolicy"
+LEAST_KUBERNETES = "1.30"
+"""The first version of Kubernetes that has admission policies."""
 ARGOCD_GROUP = "argoproj.io"
 _RBAC_GROUP = "rbac.authorization.k8s.io"
 
@@ -24,6 +28,8 @@ PLATFORM_KINDS = {
     "Topology": PlatformKind(KUEUE_GROUP, "topologies", 0),
     "ProvisioningRequestConfig": PlatformKind(KUEUE_GROUP, "provisioningrequestconfigs", 0),
     "WorkloadPriorityClass": PlatformKind(KUEUE_GROUP, "workloadpriorityclasses", 0),
+    ADMISSION_POLICY: PlatformKind(ADMISSION_GROUP, "validatingadmissionpolicies", 0),
+    f"{ADMISSION_POLICY}Binding": PlatformKind(ADMISSION_GROUP, "validatingadmissionpolicybindings", 1),
     "NetworkPolicy": PlatformKind("networking.k8s.io", "networkpolicies", 1),
     "ResourceQuota": PlatformKind("", "resourcequotas", 1),
     "ServiceAccount": PlatformKind("", "serviceaccounts", 1),

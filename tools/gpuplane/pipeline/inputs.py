@@ -5,16 +5,19 @@ from datetime import date
 
 from gpuplane.compile.argocd import ArgoObjects
 from gpuplane.compile.flavors import with_flavor_names
+from gpuplane.compile.member_limits import member_limits
 from gpuplane.compile.operators import operator_manifests
 from gpuplane.compile.queues import queues_path, shared_manifest
 from gpuplane.compile.tenancy import member_rules, tenancy_manifest
 from gpuplane.gate.policy.context import policy_context
+from gpuplane.gate.policy.kinds import allows_kind
 from gpuplane.gate.schemas.pulled import PulledSchemas
 from gpuplane.load.published import read_manifest
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Environment, Settings, Tenant
+from gpuplane.model.platform_kinds import ADMISSION_POLICY
 from gpuplane.model.release import PublishedState
 from gpuplane.model.tree import is_file
 from gpuplane.model.values import Json
@@ -59,12 +62,15 @@ class EnvironmentBuild:
         self.context = policy_context(env, platform, settings, catalogue, inputs.today)
         self._argo = ArgoObjects(env, platform, settings, catalogue, published)
         self._rules = {cluster.name: member_rules(catalogue, cluster) for cluster in env.clusters}
+        self._limits_members = allows_kind(inputs.policies, ADMISSION_POLICY)
 
     def shared(self) -> list[Manifest]:
-        """Renders what belongs to no tenant: flavors, cohorts, priorities, and operators' and Argo CD's settings."""
+        """Renders what belongs to no tenant: Kueue's shared objects, the limits on members, and settings."""
         manifests = []
         for cluster in self.env.clusters:
             manifests.append(shared_manifest(self.env, cluster, self._platform, self.settings))
+            if self._limits_members:
+                manifests.append(member_limits(self.env, cluster, self._catalogue))
             manifests += operator_manifests(self.env, cluster, self._platform, self._catalogue)
         return [*manifests, *self._argo.shared()]
 

@@ -10,6 +10,7 @@ from gpuplane.model import rules
 from gpuplane.model.findings import Finding, KeyPath, Origin, Span
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Cluster
+from gpuplane.model.platform_kinds import ADMISSION_POLICY, LEAST_KUBERNETES
 from gpuplane.model.values import Json, dig
 from gpuplane.model.violations import Violation
 
@@ -36,6 +37,14 @@ def _check_in_cluster(manifest: Manifest, cluster: Cluster, pulled: PulledSchema
     for body in manifest.objects:
         api_version, kind = body["apiVersion"], body["kind"]
         schema = kind_schema(cluster.kubernetes, api_version, kind)
+        if not schema and kind == ADMISSION_POLICY:
+            needed = f"gpuplane needs {LEAST_KUBERNETES} or newer"
+            message = f"{cluster.name} declares Kubernetes {cluster.kubernetes}, and {needed}"
+            help = (
+                "upgrade the cluster, and declare its new version: only admission policies can limit members"
+            )
+            yield manifest.finding(rules.SCHEMA, message, cluster.origin.at("spec", "kubernetes"), help)
+            return
         if not schema and is_built_in(api_version.rpartition("/")[0], cluster.kubernetes):
             message = f"Kubernetes {cluster.kubernetes} has no {api_version} {kind}"
             yield manifest.finding(rules.SCHEMA, message, manifest.find(None, "type"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from gpuplane.cluster.connections import Connection, Selection, connect
 from gpuplane.cluster.errors import ForbiddenError
 from gpuplane.compile.operators import operator_manifests
-from gpuplane.live.doctor import capacity, kueue, nodes, software
+from gpuplane.live.doctor import capacity, kueue, members, nodes, software
 from gpuplane.live.doctor.results import Checkup, Unchecked
 from gpuplane.live.doctor.subject import Results, Subject
 from gpuplane.load.folder import FolderTree
@@ -33,6 +33,7 @@ _CHECKS: dict[str, Callable[[Subject], Results]] = {
     "queues": kueue.queues,
     "unqueued-pods": capacity.unqueued,
     "uncounted-pods": kueue.uncounted,
+    "member-limits": members.limits,
 }
 
 

@@ -7,6 +7,7 @@ from gpuplane.live.objects import name_of
 from gpuplane.model import rules
 from gpuplane.model.findings import Finding, Origin, listing, suggestion
 from gpuplane.model.objects import KUEUE
+from gpuplane.model.platform_kinds import LEAST_KUBERNETES
 from gpuplane.model.values import descend, dig, dotted
 
 _KUEUE_KINDS = ("ClusterQueue", "Cohort", "LocalQueue", "ResourceFlavor", "Workload", "WorkloadPriorityClass")
@@ -29,7 +30,11 @@ def version(subject: Subject) -> Results:
     cluster, found = subject.cluster, subject.client.read("/version", "read its version")
     # Providers append to the minor version, as in "34+".
     running = ".".join(re.sub(r"\D", "", found.get(part, "")) for part in ("major", "minor"))
-    if running != cluster.kubernetes:
+    if _minor(running) < _minor(LEAST_KUBERNETES):
+        message = f"{cluster.name} runs Kubernetes {running}, and gpuplane needs {LEAST_KUBERNETES} or newer"
+        help = "upgrade the cluster: it has no admission policies, so members can run pods without quota"
+        yield Finding(rules.CLUSTER_VERSION, message, subject.at("kubernetes"), help)
+    elif running != cluster.kubernetes:
         message = f"{cluster.name} runs Kubernetes {running}, and declares {cluster.kubernetes}"
         help = f'declare "{running}", so that the gate checks objects against the right schemas'
         yield Finding(rules.CLUSTER_VERSION, message, subject.at("kubernetes"), help)
@@ -79,6 +84,10 @@ def gpu_operator(subject: Subject) -> Results:
             message = f"no ClusterPolicy of the GPU Operator has {listing(wrong)}"
             help = f"merge the rendered clusters/{subject.cluster.name}/admin/gpu-operator.yaml into it"
             yield Finding(rules.OPERATOR_SETTINGS, message, origin.at("spec", "slices", on_key=True), help)
+
+
+def _minor(version: str) -> int:
+    return int(version.partition(".")[2] or 0)
 
 
 def _missing_kinds(subject: Subject, needed: list[tuple[str, str]], place: Origin, help: str) -> Results:
