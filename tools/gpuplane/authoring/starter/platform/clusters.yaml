@@ -10,3 +10,5 @@ spec:
   # For volumes. A tenant then also needs storage, such as 1Ti.
   # storageClasses:
   #   shared: {className: nfs, accessMode: ReadWriteMany}
+  #   # nodeLabels names the nodes that can attach a disk, such as those of one zone. {} means every node.
+  #   disk: {className: rbd, accessMode: ReadWriteOnce, nodeLabels: {}}
