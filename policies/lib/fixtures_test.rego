@@ -147,7 +147,14 @@ tenant_with(fields) := {"tenants": {"nlp": fields}}
 
 findings(rule, item) := findings_given(rule, item, {})
 
-findings_given(rule, item, changes) := found if {
+# The findings without their paths, which paths_test.rego tests.
+findings_given(rule, item, changes) := {object.remove(finding, ["path"]) |
+	some finding in whole_findings(rule, item, changes)
+} if {
+	whole_findings(rule, item, changes)
+}
+
+whole_findings(rule, item, changes) := found if {
 	changed := object.union(context, changes)
 	some group in ["objects", "pods"]
 	found := data.rules[group][rule].findings with input as item with data.gpuplane as changed

@@ -2,6 +2,7 @@
 # description: The images that the object's pods pull, read as a container runtime reads them.
 package lib.images
 
+import data.lib.paths
 import data.lib.pods
 
 used contains container.image if {
@@ -13,6 +14,16 @@ used contains volume.image.reference if {
 	some pod in pods.specs
 	some volume in pod.volumes
 	is_string(volume.image.reference)
+}
+
+# The path of each use of an image.
+paths_to(image) := in_containers | in_volumes if {
+	in_containers := {paths.to(container, ["image"]) | some container in pods.containers; container.image == image}
+	in_volumes := {paths.to(volume, ["image", "reference"]) |
+		some pod in pods.specs
+		some volume in pod.volumes
+		volume.image.reference == image
+	}
 }
 
 pinned(image) if regex.match(`@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})$`, image)

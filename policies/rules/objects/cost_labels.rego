@@ -8,13 +8,14 @@
 #     Leave the `cost/` labels out of raw objects, templates and patches. gpuplane sets them.
 package rules.objects.cost_labels
 
+import data.lib.paths
 import data.lib.pods
 import data.lib.subject
 
 findings contains {
 	"msg": _message(key, object.get(labels, key, null)),
 	"help": "gpuplane sets the cost labels; nothing else may set or remove them",
-	"value": key,
+	"path": _path(key, labels),
 } if {
 	some [key, labels] in _wrong
 }
@@ -43,6 +44,10 @@ _wrong contains ["cost/component", labels] if {
 	some labels in pods.template_labels
 	not labels["cost/component"] == object.get(subject.labels, "cost/component", false)
 }
+
+_path(key, labels) := ["metadata", "labels", key] if {
+	object.get(labels, key, null) == object.get(subject.labels, key, null)
+} else := paths.to(labels, [key])
 
 _message(key, null) := sprintf("%s lacks the label %s", [subject.name, key])
 

@@ -17,22 +17,21 @@ test_forged_on_both_is_one_finding if {
 
 test_other_component_on_the_pod if {
 	found := _found(fixtures.with_pod_labels({"cost/component": "chat"}))
-	found == {_finding("sft is labelled cost/component: chat, which is not its own", "cost/component")}
+	found == {_finding("sft is labelled cost/component: chat, which is not its own")}
 }
 
 test_missing if {
-	_found(fixtures.without_label("cost/center")) == {_finding("sft lacks the label cost/center", "cost/center")}
+	_found(fixtures.without_label("cost/center")) == {_finding("sft lacks the label cost/center")}
 }
 
 test_namespace_without_labels if _found(fixtures.cluster_wide("Namespace", "nlp-prod", {})) == {
-_finding(sprintf("Namespace nlp-prod lacks the label %s", [key]), key) | some key, _ in fixtures.tenant_labels}
+_finding(sprintf("Namespace nlp-prod lacks the label %s", [key])) | some key, _ in fixtures.tenant_labels}
 
-_forged := _finding("sft is labelled cost/project: vision, which is not its own", "cost/project")
+_forged := _finding("sft is labelled cost/project: vision, which is not its own")
 
-_finding(msg, key) := {
+_finding(msg) := {
 	"msg": msg,
 	"help": "gpuplane sets the cost labels; nothing else may set or remove them",
-	"value": key,
 }
 
 _found(item) := fixtures.findings("cost_labels", item)

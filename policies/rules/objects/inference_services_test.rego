@@ -9,21 +9,20 @@ test_serverless if {
 	fixtures.findings("inference_services", changed) == {{
 		"msg": "sft would not run as a plain Deployment",
 		"help": "annotate it serving.kserve.io/deploymentMode: Standard",
-		"value": "serving.kserve.io/deploymentMode",
 	}}
 }
 
 test_bare if _said(object.union(fixtures.service({}), {"kind": "InferenceService"})) == {
-	"serving.kserve.io/deploymentMode",
-	"networking.kserve.io/visibility",
-	"resources",
+	["metadata", "annotations", "serving.kserve.io/deploymentMode"],
+	["metadata", "labels", "networking.kserve.io/visibility"],
+	["spec", "predictor", "containers", 0, "resources"],
 }
 
 test_injection if {
 	key := "internal.serving.kserve.io/agent"
-	_said(object.union(_service, {"spec": {"predictor": {"annotations": {key: "true"}}}})) == {key}
+	_said(_predicting({"annotations": {key: "true"}})) == {["spec", "predictor", "annotations", key]}
 	fetching := object.union(_container, {"env": [{"name": "STORAGE_URI", "value": "s3://models"}]})
-	_said(object.union(_service, {"spec": {"predictor": {"containers": [fetching]}}})) == {"STORAGE_URI"}
+	_said(_predicting({"containers": [fetching]})) == {["spec", "predictor", "containers", 0, "env", 0, "name"]}
 }
 
 _container := {"resources": {"limits": {"cpu": "4"}}}
@@ -36,4 +35,6 @@ _service := object.union(fixtures.service({"predictor": {"containers": [_contain
 	},
 })
 
-_said(item) := {finding.value | some finding in fixtures.findings("inference_services", item)}
+_predicting(fields) := object.union(_service, {"spec": {"predictor": fields}})
+
+_said(item) := {finding.path | some finding in fixtures.whole_findings("inference_services", item, {})}

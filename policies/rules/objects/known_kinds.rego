@@ -15,6 +15,7 @@ import data.lib.tables
 findings contains {
 	"msg": sprintf("%s is a %v of %v, a kind that the gate does not know", [subject.name, input.kind, version]),
 	"help": "describe the kind in components/kinds.yaml",
+	"path": ["kind"],
 } if {
 	not tables.platform_kinds[input.kind]
 	not pods.kind

@@ -13,6 +13,7 @@ findings contains {
 	"msg": sprintf("%s does not enforce the Pod Security level %s", [subject.name, level]),
 	"help": sprintf("pod-security.kubernetes.io/enforce must equal podSecurity in %s", [subject.tenant_file]),
 	"field": "podSecurity",
+	"path": ["metadata", "labels", "pod-security.kubernetes.io/enforce"],
 } if {
 	input.kind == "Namespace"
 	level := subject.tenant.podSecurity

@@ -13,7 +13,7 @@ import data.lib.subject
 findings contains {
 	"msg": _message,
 	"help": "gpuplane puts each object into its tenant's namespace; nothing else may set one",
-	"value": "namespace",
+	"path": ["metadata", "namespace"],
 } if {
 	not subject.tenant_name
 	not input.kind in _cluster_wide

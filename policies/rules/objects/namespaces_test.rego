@@ -58,7 +58,6 @@ test_tenant_posing_as_an_operator if {
 _finding(msg) := {
 	"msg": msg,
 	"help": "gpuplane puts each object into its tenant's namespace; nothing else may set one",
-	"value": "namespace",
 }
 
 _found(item) := fixtures.findings("namespaces", item)

@@ -17,6 +17,7 @@ import data.lib.traits
 findings contains {
 	"msg": "NetworkPolicy default-deny does not deny all traffic of all pods",
 	"help": "it needs an empty podSelector, the policyTypes Ingress and Egress, and no rules",
+	"path": ["spec"],
 } if {
 	input.kind == "NetworkPolicy"
 	input.metadata.name == "default-deny"
@@ -26,11 +27,12 @@ findings contains {
 findings contains {
 	"msg": sprintf("%s lets in traffic from outside its namespace", [subject.name]),
 	"help": "each ingress rule needs `from`, with podSelectors or what a definition permits",
+	"path": ["spec", "ingress", index],
 } if {
 	input.kind == "NetworkPolicy"
 	input.metadata.name != "default-deny"
 	not _left_open("ingress")
-	some rule in input.spec.ingress
+	some index, rule in input.spec.ingress
 	not _local(rule, "from")
 	not _permitted(rule)
 }
@@ -39,11 +41,12 @@ findings contains {
 	"msg": sprintf("%s opens egress that %s has not been granted", [subject.name, subject.tenant_name]),
 	"help": sprintf("egress in %s grants: %s", [subject.tenant_file, text.listing(subject.tenant.egress)]),
 	"field": "egress",
+	"path": ["spec", "egress", index],
 } if {
 	input.kind == "NetworkPolicy"
 	input.metadata.name != "default-deny"
 	not _left_open("egress")
-	some rule in input.spec.egress
+	some index, rule in input.spec.egress
 	not _granted(rule)
 	not _local(rule, "to")
 	not _to_callee(rule)

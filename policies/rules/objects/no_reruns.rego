@@ -14,17 +14,19 @@ import data.lib.subject
 findings contains {
 	"msg": sprintf("%s sets ttlSecondsAfterFinished, so it would be deleted and then run again", [subject.name]),
 	"help": "remove it; `stopped: true` retires a finished run",
-	"value": "ttlSecondsAfterFinished",
+	"path": array.concat(pods.kind.queued, keys),
 } if {
 	pods.kind.pods[0]
-	spec := object.get(input, pods.kind.queued, {}).spec
-	_expires(spec)
+
+	# Kubeflow's jobs keep it under runPolicy.
+	some keys in [["spec", "ttlSecondsAfterFinished"], ["spec", "runPolicy", "ttlSecondsAfterFinished"]]
+	object.get(input, array.concat(pods.kind.queued, keys), null) != null
 }
 
 findings contains {
 	"msg": sprintf("%s is a hook, so every sync would run it again", [subject.name]),
 	"help": sprintf("remove the annotation %s", [key]),
-	"value": key,
+	"path": ["metadata", "annotations", key],
 } if {
 	some key, _ in input.metadata.annotations
 	key in {"argocd.argoproj.io/hook", "helm.sh/hook"}
@@ -33,14 +35,9 @@ findings contains {
 findings contains {
 	"msg": sprintf("%s is synced with Force or Replace, which deletes it and creates it again", [subject.name]),
 	"help": "remove them from the annotation argocd.argoproj.io/sync-options",
-	"value": "argocd.argoproj.io/sync-options",
+	"path": ["metadata", "annotations", "argocd.argoproj.io/sync-options"],
 } if {
 	options := input.metadata.annotations["argocd.argoproj.io/sync-options"]
 	is_string(options)
 	regex.match(`(^|,)\s*(Force|Replace)=true\s*(,|$)`, options)
 }
-
-_expires(spec) if spec.ttlSecondsAfterFinished != null
-
-# Where Kubeflow's jobs keep it.
-_expires(spec) if spec.runPolicy.ttlSecondsAfterFinished != null

@@ -7,13 +7,11 @@ test_plain_run if _found(fixtures.job) == set()
 test_ttl_of_zero if _found(object.union(fixtures.job, {"spec": {"ttlSecondsAfterFinished": 0}})) == {{
 	"msg": "sft sets ttlSecondsAfterFinished, so it would be deleted and then run again",
 	"help": "remove it; `stopped: true` retires a finished run",
-	"value": "ttlSecondsAfterFinished",
 }}
 
 test_hook if _found(_annotated("hook", "Sync")) == {{
 	"msg": "sft is a hook, so every sync would run it again",
 	"help": "remove the annotation argocd.argoproj.io/hook",
-	"value": "argocd.argoproj.io/hook",
 }}
 
 test_harmless_sync_options if _found(_annotated("sync-options", "Prune=false,Replace=false")) == set()
@@ -23,7 +21,6 @@ test_force_and_replace if {
 		_found(_annotated("sync-options", options)) == {{
 			"msg": "sft is synced with Force or Replace, which deletes it and creates it again",
 			"help": "remove them from the annotation argocd.argoproj.io/sync-options",
-			"value": "argocd.argoproj.io/sync-options",
 		}}
 	}
 }

@@ -13,29 +13,29 @@ import data.lib.subject
 findings contains {
 	"msg": sprintf("the PodMonitor of %s has %s, with which it could reach or pass for others", [subject.name, field]),
 	"help": "remove it",
-	"value": field,
+	"path": path,
 } if {
 	input.kind == "PodMonitor"
-	some field in _monitor_fields
+	some [field, path] in _monitor_fields
 }
 
 findings contains {
 	"msg": sprintf("the ScaledObject of %s has a trigger that KEDA would follow beyond the platform", [subject.name]),
 	"help": "triggers are cpu, memory, cron, or prometheus with the url of the add-on prometheus-operator",
-	"value": "triggers",
+	"path": ["spec", "triggers", index],
 } if {
 	input.kind == "ScaledObject"
-	some trigger in input.spec.triggers
+	some index, trigger in input.spec.triggers
 	not _stays_inside(trigger)
 }
 
-_monitor_fields contains field if {
+_monitor_fields contains [field, ["spec", field]] if {
 	some field in ["namespaceSelector", "scrapeClass"]
 	input.spec[field]
 }
 
-_monitor_fields contains field if {
-	some endpoint in input.spec.podMetricsEndpoints
+_monitor_fields contains [field, ["spec", "podMetricsEndpoints", index, field]] if {
+	some index, endpoint in input.spec.podMetricsEndpoints
 	some field in ["relabelings", "metricRelabelings", "honorLabels", "proxyUrl", "oauth2"]
 	endpoint[field]
 }

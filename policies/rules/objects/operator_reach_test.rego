@@ -12,7 +12,6 @@ test_other_targets if {
 		_found("PodMonitor", spec) == {{
 			"msg": sprintf("the PodMonitor of sft has %s, with which it could reach or pass for others", [field]),
 			"help": "remove it",
-			"value": field,
 		}}
 	}
 }
@@ -24,7 +23,6 @@ test_other_triggers if {
 		_found("ScaledObject", {"triggers": [object.union(_prometheus, change)]}) == {{
 			"msg": "the ScaledObject of sft has a trigger that KEDA would follow beyond the platform",
 			"help": "triggers are cpu, memory, cron, or prometheus with the url of the add-on prometheus-operator",
-			"value": "triggers",
 		}}
 	}
 }

@@ -13,6 +13,7 @@ import data.lib.subject
 findings contains {
 	"msg": sprintf("%s belongs to no tenant", [subject.name]),
 	"help": "a ClusterQueue is called TENANT-ENVIRONMENT, or what `queues` in its tenant.yaml says",
+	"path": ["metadata", "name"],
 } if {
 	input.kind == "ClusterQueue"
 	not subject.tenant_name
@@ -21,6 +22,7 @@ findings contains {
 findings contains {
 	"msg": sprintf("%s is not open to the namespace %s alone", [subject.name, namespace]),
 	"help": "its namespaceSelector must match kubernetes.io/metadata.name and nothing else",
+	"path": ["spec", "namespaceSelector"],
 } if {
 	input.kind == "ClusterQueue"
 	namespace := subject.tenant.namespace
@@ -30,6 +32,7 @@ findings contains {
 findings contains {
 	"msg": sprintf("%s does not feed %s's own ClusterQueue", [subject.name, subject.tenant_name]),
 	"help": sprintf("set clusterQueue to %s", [own]),
+	"path": ["spec", "clusterQueue"],
 } if {
 	input.kind == "LocalQueue"
 	own := subject.tenant.clusterQueue

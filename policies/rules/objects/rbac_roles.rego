@@ -14,15 +14,17 @@ import data.lib.text
 findings contains {
 	"msg": sprintf("%s has a wildcard", [subject.name]),
 	"help": "name each API group, resource and verb",
+	"path": ["rules", index],
 } if {
 	input.kind == "Role"
-	some rule in input.rules
+	some index, rule in input.rules
 	_wildcard(rule)
 }
 
 findings contains {
 	"msg": sprintf("%s allows %s", [subject.name, text.listing(_excess)]),
 	"help": "workloads, quotas and policies change only through git",
+	"path": ["rules"],
 } if {
 	input.kind == "Role"
 	count(_excess) > 0
@@ -31,6 +33,7 @@ findings contains {
 findings contains {
 	"msg": sprintf("%s binds the ClusterRole %v, whose rules the gate cannot see", [subject.name, input.roleRef.name]),
 	"help": "bind a Role of the same namespace",
+	"path": ["roleRef", "name"],
 } if {
 	input.kind == "RoleBinding"
 	input.roleRef.kind == "ClusterRole"
@@ -39,6 +42,7 @@ findings contains {
 findings contains {
 	"msg": sprintf("%s reaches beyond one namespace", [subject.name]),
 	"help": "use a Role and a RoleBinding",
+	"path": ["kind"],
 } if {
 	input.kind in {"ClusterRole", "ClusterRoleBinding"}
 }

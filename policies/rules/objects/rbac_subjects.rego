@@ -14,10 +14,10 @@ findings contains {
 	"msg": sprintf("%s gives access to the system group %s", [subject.name, name]),
 	"help": "name a group that holds only this tenant's people",
 	"field": "groups",
-	"value": name,
+	"path": ["subjects", index, "name"],
 } if {
 	input.kind == "RoleBinding"
-	some member in input.subjects
+	some index, member in input.subjects
 	_system_group(member)
 	name := member.name
 }
@@ -31,9 +31,10 @@ findings contains {
 	]),
 	"help": sprintf("its groups: %s", [text.listing(subject.tenant.groups)]),
 	"field": "groups",
+	"path": ["subjects", index],
 } if {
 	input.kind == "RoleBinding"
-	some member in input.subjects
+	some index, member in input.subjects
 	not _own_group(member)
 	not _system_group(member)
 }

@@ -16,7 +16,6 @@ test_system_group_even_if_listed if {
 		"msg": "RoleBinding member gives access to the system group system:authenticated",
 		"help": "name a group that holds only this tenant's people",
 		"field": "groups",
-		"value": "system:authenticated",
 	}}
 }
 

@@ -8,39 +8,43 @@
 #     Use the trait `expose`, which the platform team grants in `tenant.yaml`.
 package rules.objects.routes
 
+import data.lib.paths
 import data.lib.subject
 import data.lib.text
 import data.lib.traits
 
-findings contains {"msg": sprintf("the HTTPRoute of %s %s", [subject.name, problem]), "help": help, "value": value} if {
+findings contains {"msg": sprintf("the HTTPRoute of %s %s", [subject.name, problem]), "help": help, "path": path} if {
 	input.kind == "HTTPRoute"
-	some [problem, help, value] in _problems
+	some [problem, help, path] in _problems
 }
 
-_problems contains ["needs a grant", help, "HTTPRoute"] if {
+_problems contains ["needs a grant", help, ["kind"]] if {
 	not _granted
 	help := sprintf("ask for one of these traits in %s: %s", [subject.tenant_file, text.listing(_exposing)])
 }
 
-_problems contains ["names no hostname, and so claims all", _hostname_help, "HTTPRoute"] if {
+_problems contains ["names no hostname, and so claims all", _hostname_help, ["spec", "hostnames"]] if {
 	not input.spec.hostnames[0]
 }
 
-_problems contains [sprintf("claims %v, which is not its tenant's", [hostname]), _hostname_help, hostname] if {
-	some hostname in input.spec.hostnames
+_problems contains [sprintf("claims %v, which is not its tenant's", [hostname]), _hostname_help, path] if {
+	some index, hostname in input.spec.hostnames
 	not _own(hostname)
+	path := ["spec", "hostnames", index]
 }
 
-_problems contains ["is not on the platform's Gateway", "see the add-on gateway-api", "parentRefs"] if {
-	some parent in input.spec.parentRefs
+_problems contains ["is not on the platform's Gateway", "see the add-on gateway-api", path] if {
+	some index, parent in input.spec.parentRefs
 	not _is_gateway(parent)
+	path := ["spec", "parentRefs", index]
 }
 
-_problems contains ["has a backend other than its own Services", "give only a name and a port", "backendRefs"] if {
+_problems contains ["has a backend other than its own Services", "give only a name and a port", path] if {
 	walk(input.spec.rules, [_, value])
 	is_object(value)
 	some backend in array.concat(object.get(value, "backendRefs", []), [object.get(value, "backendRef", {})])
 	not _is_own_service(backend)
+	path := paths.to(backend, [])
 }
 
 _gateways contains addons["gateway-api"] if some addons in data.gpuplane.addons

@@ -9,31 +9,30 @@ test_foreign_hostname if {
 		_found({"hostnames": [hostname]}, _context) == {{
 			"msg": sprintf("the HTTPRoute of sft claims %s, which is not its tenant's", [hostname]),
 			"help": "its hostnames end in: .nlp-prod.example.com",
-			"value": hostname,
 		}}
 	}
 }
 
-test_no_hostname if _said({"hostnames": []}) == {"HTTPRoute"}
+test_no_hostname if _said({"hostnames": []}) == {["spec", "hostnames"]}
 
 test_other_parent if {
 	every change in [{"name": "internal"}, {"namespace": "other"}, {"kind": "Service"}, {"sectionName": "http"}] {
-		_said({"parentRefs": [object.union(_parent, change)]}) == {"parentRefs"}
+		_said({"parentRefs": [object.union(_parent, change)]}) == {["spec", "parentRefs", 0]}
 	}
 }
 
 test_other_backend if {
 	foreign := {"name": "rank", "namespace": "ads-prod"}
 	mirror := {"filters": [{"requestMirror": {"backendRef": foreign}}]}
-	every rule in [{"backendRefs": [foreign]}, {"backendRefs": [{"kind": "Backend"}]}, mirror] {
-		_said({"rules": [rule]}) == {"backendRefs"}
+	_said({"rules": [mirror]}) == {["spec", "rules", 0, "filters", 0, "requestMirror", "backendRef"]}
+	every rule in [{"backendRefs": [foreign]}, {"backendRefs": [{"kind": "Backend"}]}] {
+		_said({"rules": [rule]}) == {["spec", "rules", 0, "backendRefs", 0]}
 	}
 }
 
 test_ungranted if _found({}, object.remove(_context, ["tenants"])) == {{
 	"msg": "the HTTPRoute of sft needs a grant",
 	"help": "ask for one of these traits in tenants/nlp/tenant.yaml: expose",
-	"value": "HTTPRoute",
 }}
 
 _context := {
@@ -50,8 +49,8 @@ _spec := {
 	"rules": [{"backendRefs": [{"name": "sft", "port": 80}]}],
 }
 
-_found(change, context) := fixtures.findings_given("routes", route, context) if {
-	route := object.union(fixtures.service(object.union(_spec, change)), {"kind": "HTTPRoute"})
-}
+_route(change) := object.union(fixtures.service(object.union(_spec, change)), {"kind": "HTTPRoute"})
 
-_said(change) := {finding.value | some finding in _found(change, _context)}
+_found(change, context) := fixtures.findings_given("routes", _route(change), context)
+
+_said(change) := {finding.path | some finding in fixtures.whole_findings("routes", _route(change), _context)}

@@ -12,7 +12,7 @@ import data.lib.subject
 findings contains {
 	"msg": sprintf("%s has a Service of type %v, and only ClusterIP is allowed", [subject.name, input.spec.type]),
 	"help": "use ClusterIP, and reach it by port-forward or from its own namespace",
-	"value": input.spec.type,
+	"path": ["spec", "type"],
 } if {
 	input.kind == "Service"
 	not input.spec.type in {"ClusterIP", "", null}
@@ -21,7 +21,7 @@ findings contains {
 findings contains {
 	"msg": sprintf("%s has a Service with externalIPs, which can take over others' traffic", [subject.name]),
 	"help": "remove externalIPs",
-	"value": "externalIPs",
+	"path": ["spec", "externalIPs"],
 } if {
 	input.kind == "Service"
 	input.spec.externalIPs[0]

@@ -11,7 +11,6 @@ test_other_types if {
 		_found(fixtures.service({"type": type})) == {{
 			"msg": sprintf("sft has a Service of type %s, and only ClusterIP is allowed", [type]),
 			"help": "use ClusterIP, and reach it by port-forward or from its own namespace",
-			"value": type,
 		}}
 	}
 }
@@ -19,7 +18,6 @@ test_other_types if {
 test_external_ips if _found(fixtures.service({"externalIPs": ["192.0.2.1"]})) == {{
 	"msg": "sft has a Service with externalIPs, which can take over others' traffic",
 	"help": "remove externalIPs",
-	"value": "externalIPs",
 }}
 
 _found(item) := fixtures.findings("service_types", item)

@@ -15,6 +15,7 @@ findings contains {
 	"help": sprintf("remove it, or ask the platform team to add it to traits in %s", [subject.tenant_file]),
 	"field": "traits",
 	"value": name,
+	"path": _path,
 } if {
 	input.metadata.annotations
 	some name in traits.ungranted
@@ -25,8 +26,11 @@ findings contains {
 	"help": "each trait is a folder under traits/",
 	"field": "traits",
 	"value": name,
+	"path": _path,
 } if {
 	input.metadata.annotations
 	some name in traits.listed
 	not data.gpuplane.traits[name]
 }
+
+_path := ["metadata", "annotations", "gpuplane.dev/traits"]

@@ -13,6 +13,7 @@ findings contains {
 	"msg": sprintf("%s is of the type %s, which %s has not been granted", [subject.name, name, subject.tenant_name]),
 	"help": sprintf("ask the platform team to add it to types in %s", [subject.tenant_file]),
 	"field": "type",
+	"path": ["metadata", "labels", "gpuplane.dev/type"],
 } if {
 	name := input.metadata.labels["gpuplane.dev/type"]
 	data.gpuplane.types[name].grant

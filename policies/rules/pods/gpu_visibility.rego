@@ -9,6 +9,7 @@
 #     Remove the variable that the finding names from `envVars`, or move the mount.
 package rules.pods.gpu_visibility
 
+import data.lib.paths
 import data.lib.pods
 import data.lib.subject
 import data.lib.tables
@@ -17,7 +18,7 @@ findings contains {
 	"msg": sprintf("%s could see GPUs that it was not given, through %s", [subject.name, name]),
 	"help": "gpuplane sets that variable: leave it out of envVars, and give any envFrom a prefix",
 	"field": "envVars",
-	"value": name,
+	"path": _path(container, name),
 } if {
 	some container in pods.containers
 	settings := {[variable.name, object.get(variable, "value", null)] |
@@ -31,10 +32,11 @@ findings contains {
 findings contains {
 	"msg": sprintf("%s mounts %s, where the NVIDIA runtime reads which GPUs to expose", [subject.name, path]),
 	"help": "mount it somewhere else",
-	"value": path,
+	"path": paths.to(container, ["volumeMounts", index, "mountPath"]),
 } if {
 	some container in pods.containers
-	path := container.volumeMounts[_].mountPath
+	some index, mount in container.volumeMounts
+	path := mount.mountPath
 	is_string(path)
 
 	# /var/run is usually a link to /run, so the folder has more than one path.
@@ -56,6 +58,11 @@ _to_blame(settings) := others if {
 	others := {name | some [name, _] in settings} - {"NVIDIA_VISIBLE_DEVICES"}
 	count(others) > 0
 } else := {"NVIDIA_VISIBLE_DEVICES"}
+
+_path(container, name) := paths.to(container, ["env", max(indexes), "name"]) if {
+	indexes := {index | some index, variable in container.env; variable.name == name}
+	count(indexes) > 0
+} else := paths.to(container, ["envFrom"])
 
 _has_gpus(container) if {
 	some side in ["limits", "requests"]

@@ -25,7 +25,6 @@ test_exposed if {
 			"msg": "sft could see GPUs that it was not given, through NVIDIA_VISIBLE_DEVICES",
 			"help": "gpuplane sets that variable: leave it out of envVars, and give any envFrom a prefix",
 			"field": "envVars",
-			"value": "NVIDIA_VISIBLE_DEVICES",
 		}}
 	}
 }
@@ -37,7 +36,6 @@ test_every_variable_that_picks_gpus if {
 			"msg": sprintf("sft could see GPUs that it was not given, through %s", [name]),
 			"help": "gpuplane sets that variable: leave it out of envVars, and give any envFrom a prefix",
 			"field": "envVars",
-			"value": name,
 		}}
 	}
 }
@@ -47,7 +45,6 @@ test_device_list if {
 		_found(fixtures.with_container({"volumeMounts": [{"mountPath": path}]})) == {{
 			"msg": sprintf("sft mounts %s, where the NVIDIA runtime reads which GPUs to expose", [path]),
 			"help": "mount it somewhere else",
-			"value": path,
 		}}
 	}
 }

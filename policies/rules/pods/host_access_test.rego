@@ -23,7 +23,6 @@ test_host_port if _found(fixtures.with_container({"ports": [{"hostPort": 80}]}))
 _finding(key) := {
 	"msg": sprintf("sft uses %s, which reaches into its node", [key]),
 	"help": "remove it: nodes are shared with other tenants, so no grant or waiver allows this",
-	"value": key,
 }
 
 _found(item) := fixtures.findings("host_access", item)

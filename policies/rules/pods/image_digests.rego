@@ -14,9 +14,10 @@ findings contains {
 	"msg": sprintf("%s uses the image %s, and its environment requires a digest", [subject.name, image]),
 	"help": "append @sha256: and the image's digest",
 	"field": "image",
-	"value": image,
+	"path": path,
 } if {
 	data.gpuplane.environment.requireDigests
 	some image in images.used
 	not images.pinned(image)
+	some path in images.paths_to(image)
 }

@@ -12,7 +12,6 @@ test_tag_or_short_digest if {
 			"msg": sprintf("sft uses the image %s, and its environment requires a digest", [image]),
 			"help": "append @sha256: and the image's digest",
 			"field": "image",
-			"value": image,
 		}}
 	}
 }

@@ -17,12 +17,13 @@ findings contains {
 	"msg": sprintf("%s uses the image %s, which names no fixed version", [subject.name, image]),
 	"help": "give a tag other than latest, or a digest",
 	"field": "image",
-	"value": image,
+	"path": path,
 } if {
 	not data.gpuplane.environment.requireDigests
 	some image in images.used
 	_floats(image)
 	not images.pinned(image)
+	some path in images.paths_to(image)
 }
 
 _floats(image) if endswith(image, ":latest")

@@ -14,7 +14,6 @@ test_floating if {
 			"msg": sprintf("sft uses the image %s, which names no fixed version", [image]),
 			"help": "give a tag other than latest, or a digest",
 			"field": "image",
-			"value": image,
 		}}
 	}
 }

@@ -8,6 +8,7 @@
 #     Remove `nodeName` and `priorityClassName`, and choose with the component's `hardware` and `priority`.
 package rules.pods.placement
 
+import data.lib.paths
 import data.lib.pods
 import data.lib.subject
 import data.lib.text
@@ -16,7 +17,7 @@ findings contains {
 	"msg": sprintf("%s is placed on %v, for which %s has no quota", [subject.name, name, subject.tenant_name]),
 	"help": sprintf("use one of %s, or ask for quota in %s", [text.listing(own), subject.tenant_file]),
 	"field": "hardware",
-	"value": name,
+	"path": ["metadata", "labels", "gpuplane.dev/hardware"],
 } if {
 	name := subject.labels["gpuplane.dev/hardware"]
 	own := subject.tenant.hardware
@@ -26,7 +27,7 @@ findings contains {
 findings contains {
 	"msg": sprintf("%s sets %s, which goes around its queue", [subject.name, key]),
 	"help": sprintf("remove it, and choose with the component's %s", [field]),
-	"value": key,
+	"path": paths.to(pod, [key]),
 } if {
 	some pod in pods.specs
 	some key, field in {"nodeName": "hardware", "priorityClassName": "priority"}

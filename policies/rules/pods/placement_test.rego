@@ -11,7 +11,6 @@ test_hardware_without_quota if {
 		"msg": "sft is placed on h100, for which nlp has no quota",
 		"help": "use one of cpu, or ask for quota in tenants/nlp/tenant.yaml",
 		"field": "hardware",
-		"value": "h100",
 	}}
 }
 
@@ -20,7 +19,6 @@ test_going_around_the_queue if {
 		_found(fixtures.with_pod({key: "mine"})) == {{
 			"msg": sprintf("sft sets %s, which goes around its queue", [key]),
 			"help": sprintf("remove it, and choose with the component's %s", [field]),
-			"value": key,
 		}}
 	}
 }

@@ -8,6 +8,7 @@
 #     Revoke it if it was pushed. Keep it in a Secret, and write `{secret: NAME, key: KEY}` in `envVars`.
 package rules.pods.plain_secrets
 
+import data.lib.paths
 import data.lib.pods
 import data.lib.subject
 
@@ -18,15 +19,22 @@ findings contains {
 	"msg": sprintf("%s has what looks like a secret in the plain variable %s", [subject.name, name]),
 	"help": sprintf("keep it in a Secret and write `%s: {secret: NAME, key: KEY}`; revoke it if pushed", [name]),
 	"field": "envVars",
-	"value": name,
+	"path": paths.to(container, ["env", index, "name"]),
 } if {
-	some name in _exposed
+	some container in pods.containers
+	some index, variable in container.env
+	value := variable.value
+	name := variable.name
+	is_string(value)
+	is_string(name)
+	_exposed(name, value)
 }
 
 findings contains {
 	"msg": sprintf("%s has what looks like a secret in its %s", [subject.name, field]),
 	"help": "keep it in a Secret and pass it through envVars; revoke it if pushed",
 	"field": field,
+	"path": paths.to(container, [field]),
 } if {
 	some container in pods.containers
 	some field in ["command", "args"]
@@ -34,23 +42,12 @@ findings contains {
 	regex.match(_shapes, concat(" ", [word | some word in words; is_string(word)]))
 }
 
-_plain := [[name, value] |
-	some container in pods.containers
-	some variable in container.env
-	value := variable.value
-	name := variable.name
-	is_string(value)
-	is_string(name)
-]
-
-_exposed contains name if {
-	some [name, value] in _plain
+_exposed(_, value) if {
 	count(value) > 10
 	regex.match(_shapes, value)
 }
 
-_exposed contains name if {
-	some [name, value] in _plain
+_exposed(name, value) if {
 	strings.any_suffix_match(upper(name), [
 		"TOKEN", "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "APIKEY",
 		"API_KEY", "ACCESS_KEY", "SECRET_KEY", "PRIVATE_KEY", "ACCOUNT_KEY",

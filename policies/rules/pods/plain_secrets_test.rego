@@ -38,7 +38,6 @@ test_secrets if {
 			"msg": sprintf("sft has what looks like a secret in the plain variable %s", [name]),
 			"help": sprintf("keep it in a Secret and write `%s: {secret: NAME, key: KEY}`; revoke it if pushed", [name]),
 			"field": "envVars",
-			"value": name,
 		}}
 	}
 }

@@ -8,6 +8,7 @@
 #     Do without what the finding names, or ask for another `podSecurity` in `tenant.yaml`.
 package rules.pods.pod_security
 
+import data.lib.paths
 import data.lib.pods
 import data.lib.subject
 import data.lib.text
@@ -17,11 +18,16 @@ import data.lib.traits
 findings contains object.union(_blame, {
 	"msg": sprintf("%s breaks the Pod Security level %s: %s", [subject.name, level, text.listing(breaches)]),
 	"help": sprintf("do without, or ask the platform team for `podSecurity: %s` in %s", [_needed, subject.tenant_file]),
+	"path": paths.to(_first_pod, []),
 }) if {
 	level := subject.tenant.podSecurity
 	breaches := _breaches(level)
 	count(breaches) > 0
 }
+
+default _first_pod := {}
+
+_first_pod := pods.specs[0]
 
 _breaches("baseline") := _beyond_baseline
 

@@ -18,7 +18,7 @@ findings contains {
 		subject.tenant_file,
 	]),
 	"field": "priority",
-	"value": name,
+	"path": _path,
 } if {
 	some class in _classes
 	name := _priority(class)
@@ -29,10 +29,13 @@ findings contains {
 	"msg": sprintf("%s uses the priority class %v, which is not one of its environment's", [subject.name, class]),
 	"help": sprintf("priorities: %s", [text.listing(object.keys(data.gpuplane.priorities))]),
 	"field": "priority",
+	"path": _path,
 } if {
 	some class in _classes
 	not _priority(class)
 }
+
+_path := array.concat(pods.kind.queued, ["metadata", "labels", "kueue.x-k8s.io/priority-class"])
 
 _classes contains labels["kueue.x-k8s.io/priority-class"] if {
 	some labels in array.concat([pods.queued_labels], pods.template_labels)

@@ -37,7 +37,6 @@ _ungranted(name) := {
 	"msg": sprintf("sft uses the priority %s, which nlp has not been granted", [name]),
 	"help": "use one of low, standard, or ask the platform team to add it to priorities in tenants/nlp/tenant.yaml",
 	"field": "priority",
-	"value": name,
 }
 
 _found(item) := fixtures.findings("priority_grants", item)

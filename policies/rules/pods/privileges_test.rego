@@ -41,7 +41,6 @@ _secured(context) := fixtures.with_container({"securityContext": context})
 _container(fault) := {
 	"msg": sprintf("sft has a container that %s", [fault]),
 	"help": "privileged must not be true, and allowPrivilegeEscalation must be false",
-	"value": "securityContext",
 }
 
 _found(item) := fixtures.findings("privileges", item)

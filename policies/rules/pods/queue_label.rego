@@ -7,21 +7,23 @@
 #     Leave `kueue.x-k8s.io/queue-name` out of raw objects, templates and patches. gpuplane sets it.
 package rules.pods.queue_label
 
+import data.lib.paths
 import data.lib.pods
 import data.lib.subject
 
 findings contains {
 	"msg": sprintf("%s is not in its tenant's queue, %s", [subject.name, queue]),
 	"help": "gpuplane sets the label kueue.x-k8s.io/queue-name; nothing else may set or remove it",
-	"value": "kueue.x-k8s.io/queue-name",
+	"path": array.concat(holder, ["metadata", "labels", "kueue.x-k8s.io/queue-name"]),
 } if {
 	queue := subject.tenant.queue
-	_strays_from(queue)
+	holder := _stray(queue)
 }
 
-_strays_from(queue) if not pods.queued_labels["kueue.x-k8s.io/queue-name"] == queue
-
-_strays_from(queue) if {
-	some labels in pods.template_labels
-	labels["kueue.x-k8s.io/queue-name"] != queue
-}
+# The path of the first thing that has another queue, or must have one and has none.
+_stray(queue) := pods.kind.queued if {
+	not pods.queued_labels["kueue.x-k8s.io/queue-name"] == queue
+} else := [paths.to(template, []) |
+	some template in pods.templates
+	template.metadata.labels["kueue.x-k8s.io/queue-name"] != queue
+][0]

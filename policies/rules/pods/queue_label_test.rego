@@ -17,7 +17,6 @@ test_missing if _found(fixtures.without_label("kueue.x-k8s.io/queue-name")) == {
 _finding := {
 	"msg": "sft is not in its tenant's queue, nlp-queue",
 	"help": "gpuplane sets the label kueue.x-k8s.io/queue-name; nothing else may set or remove it",
-	"value": "kueue.x-k8s.io/queue-name",
 }
 
 _found(item) := fixtures.findings("queue_label", item)

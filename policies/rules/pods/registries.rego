@@ -17,10 +17,11 @@ findings contains {
 	"msg": sprintf("%s uses the image %s, which is not from an allowed registry", [subject.name, image]),
 	"help": sprintf("use one of %s, or have it added to registries under platform/", [_listed]),
 	"field": "image",
-	"value": image,
+	"path": path,
 } if {
 	some image in images.used
 	not _allowed(image)
+	some path in images.paths_to(image)
 }
 
 _listed := text.listing(data.gpuplane.registries)

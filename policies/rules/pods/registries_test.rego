@@ -45,7 +45,6 @@ _finding(image, allowed) := {
 	"msg": sprintf("sft uses the image %s, which is not from an allowed registry", [image]),
 	"help": sprintf("use one of %s, or have it added to registries under platform/", [allowed]),
 	"field": "image",
-	"value": image,
 }
 
 _found(item) := fixtures.findings("registries", item)

@@ -8,6 +8,7 @@
 #     Give the container `resources`, in the type, trait or raw object that adds it.
 package rules.pods.resources
 
+import data.lib.paths
 import data.lib.pods
 import data.lib.subject
 import data.lib.text
@@ -15,7 +16,7 @@ import data.lib.text
 findings contains {
 	"msg": sprintf("%s's container %v lacks %s", [subject.name, object.get(container, "name", ""), text.listing(missing)]),
 	"help": "give the container resources, in the type, trait or raw object that adds it, or Kueue cannot count it",
-	"value": object.get(container, "name", ""),
+	"path": paths.to(container, ["resources"]),
 } if {
 	some member in pods.members
 

@@ -20,7 +20,6 @@ test_gpus_without_a_limit if {
 _finding(lack) := {
 	"msg": sprintf("sft's container %s", [lack]),
 	"help": "give the container resources, in the type, trait or raw object that adds it, or Kueue cannot count it",
-	"value": split(lack, " ")[0],
 }
 
 _found(item) := fixtures.findings("resources", item)

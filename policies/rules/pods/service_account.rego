@@ -7,13 +7,14 @@
 #     Remove the account or the token. For cloud identity, use `serviceAccountAnnotations` in `tenant.yaml`.
 package rules.pods.service_account
 
+import data.lib.paths
 import data.lib.pods
 import data.lib.subject
 
 findings contains {
 	"msg": sprintf("%s runs as the service account %v, and only workload is allowed", [subject.name, account]),
 	"help": "gpuplane sets serviceAccountName; for cloud identity, use serviceAccountAnnotations in tenant.yaml",
-	"value": account,
+	"path": paths.to(pod, ["serviceAccountName"]),
 } if {
 	some pod in pods.specs
 	account := object.get(pod, "serviceAccountName", "default")
@@ -23,15 +24,16 @@ findings contains {
 findings contains {
 	"msg": sprintf("%s mounts a service account token", [subject.name]),
 	"help": "automountServiceAccountToken must be false, and no volume may project a token",
+	"path": path,
 } if {
 	some pod in pods.specs
-	_mounts_token(pod)
+	path := _token_path(pod)
 }
 
-_mounts_token(pod) if not pod.automountServiceAccountToken == false
-
-_mounts_token(pod) if {
+_token_path(pod) := paths.to(pod, ["automountServiceAccountToken"]) if {
+	not pod.automountServiceAccountToken == false
+} else := [paths.to(source, ["serviceAccountToken"]) |
 	some volume in pod.volumes
 	some source in volume.projected.sources
 	source.serviceAccountToken
-}
+][0]

@@ -24,7 +24,6 @@ test_token if {
 _account(name) := {
 	"msg": sprintf("sft runs as the service account %s, and only workload is allowed", [name]),
 	"help": "gpuplane sets serviceAccountName; for cloud identity, use serviceAccountAnnotations in tenant.yaml",
-	"value": name,
 }
 
 _found(item) := fixtures.findings("service_account", item)

@@ -13,7 +13,7 @@ import data.lib.subject
 findings contains {
 	"msg": sprintf("%s is not suspended, so it would start before Kueue admits it", [subject.name]),
 	"help": sprintf("%s must be true", [concat(".", pods.kind.suspend)]),
-	"value": "suspend",
+	"path": pods.kind.suspend,
 } if {
 	object.get(input, pods.kind.suspend, false) != true
 }

@@ -15,7 +15,6 @@ test_running_or_unset if {
 		_found(job) == {{
 			"msg": "sft is not suspended, so it would start before Kueue admits it",
 			"help": "spec.suspend must be true",
-			"value": "suspend",
 		}}
 	}
 }

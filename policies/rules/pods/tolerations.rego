@@ -7,6 +7,7 @@
 #     Choose the `hardware` that has the taint, or list a trait that permits the toleration.
 package rules.pods.tolerations
 
+import data.lib.paths
 import data.lib.pods
 import data.lib.subject
 import data.lib.traits
@@ -15,7 +16,7 @@ findings contains {
 	"msg": sprintf("%s tolerates %v, which neither its hardware nor its traits permit", [subject.name, _taint(key)]),
 	"help": "tolerations come from the hardware's taints, or from a trait that declares them under permits",
 	"field": "traits",
-	"value": key,
+	"path": paths.to(toleration, ["key"]),
 } if {
 	some pod in pods.specs
 	some toleration in pod.tolerations

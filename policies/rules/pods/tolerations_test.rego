@@ -10,11 +10,11 @@ test_narrower if _found(_tolerating({"key": "nvidia.com/gpu", "value": "a", "eff
 
 test_permitted_by_a_trait if _found(fixtures.with_traits(_tolerating(fixtures.spot_taint), "spot-tolerant")) == set()
 
-test_self_granted if _found(_tolerating(fixtures.spot_taint)) == {_finding("node.gpu/spot", "node.gpu/spot")}
+test_self_granted if _found(_tolerating(fixtures.spot_taint)) == {_finding("node.gpu/spot")}
 
 test_every_effect if _found(_tolerating(object.remove(fixtures.gpu_taint, ["effect"]))) == {_gpu}
 
-test_every_taint if _found(_tolerating({"operator": "Exists"})) == {_finding("every taint", "")}
+test_every_taint if _found(_tolerating({"operator": "Exists"})) == {_finding("every taint")}
 
 test_other_hardware if _found(fixtures.with_labels({"gpuplane.dev/hardware": "cpu"})) == {_gpu}
 
@@ -27,13 +27,12 @@ test_any_value_where_one_is_permitted if {
 
 _tolerating(toleration) := fixtures.with_pod({"tolerations": [toleration]})
 
-_gpu := _finding("nvidia.com/gpu", "nvidia.com/gpu")
+_gpu := _finding("nvidia.com/gpu")
 
-_finding(taint, key) := {
+_finding(taint) := {
 	"msg": sprintf("sft tolerates %s, which neither its hardware nor its traits permit", [taint]),
 	"help": "tolerations come from the hardware's taints, or from a trait that declares them under permits",
 	"field": "traits",
-	"value": key,
 }
 
 _found(item) := fixtures.findings("tolerations", item)

@@ -14,7 +14,7 @@ from gpuplane.model.rules import RuleId, Severity
 from gpuplane.model.values import Json, descend, dig, short_hash
 
 _ABSENT = object()
-_COMPONENT_WIDE_FIELDS = ("type", "priority", "hardware")
+COMPONENT_WIDE_FIELDS = ("type", "priority", "hardware")
 """The fields that apply to all of a component's objects."""
 
 
@@ -86,7 +86,7 @@ class Component:
         `field` is the parameter to prefer, and `body` is the object, if it is known.
         """
         typed = self._paths_by_text.get(text, []) if text is not None else []
-        on_whole = field in _COMPONENT_WIDE_FIELDS and (text is None or field in self.parameters)
+        on_whole = field in COMPONENT_WIDE_FIELDS and (text is None or field in self.parameters)
         if body and text not in self.traits and not on_whole and (raw := self.raw_path(body)):
             inside = (path for path in typed if len(path) > len(raw) and path[: len(raw)] == raw)
             path = next(inside, (*raw, "kind"))
@@ -94,7 +94,7 @@ class Component:
         if text in self.traits and field in (None, "traits"):
             return self.at_trait(text)
         if typed:
-            path = min(typed, key=lambda path: path[0] != field)
+            path = min(typed, key=lambda path: (path[0] != field, path[-1] != field))
             return self.at(*path, on_key=path[-1] == text)
         for path, value in descend(self.traits) if text is not None else ():
             if text in (path[-1], value):

@@ -35,7 +35,7 @@ def test_a_verdict_says_which_object_and_what_to_change():
             message="sft uses the image ghcr.io/acme-evil/x:1, which is not from an allowed registry",
             help="use one of ghcr.io/acme, or have it added to registries under platform/",
             field="image",
-            value="ghcr.io/acme-evil/x:1",
+            path=("spec", "template", "spec", "containers", 0, "image"),
         )
     ]
 

@@ -42,6 +42,13 @@ def test_every_rule_has_a_test_and_every_finding_is_given_in_one():
         assert not [line for line in missed if line.startswith("findings")], rule.file
 
 
+def test_every_finding_has_a_path():
+    for rule in inspect_policies(shipped()).rules.values():
+        heads = re.findall(r"(?ms)^findings contains .*? if \{", (PROJECT / rule.file).read_text())
+        assert heads
+        assert all('"path":' in head for head in heads), rule.file
+
+
 def test_the_docs_list_the_rules_as_their_metadata_describes_them():
     rows = [
         f"| `{name}` | {rule.reason} | {'yes' if rule.waivable else 'no'} |"

@@ -18,7 +18,7 @@ from gpuplane.gate.policy.files import (
 )
 from gpuplane.gate.policy.inspection import inspect_policies
 from gpuplane.gate.policy.overrun import PRINT_POSITION
-from gpuplane.model.findings import Finding
+from gpuplane.model.findings import Finding, KeyPath
 from gpuplane.model.rules import RuleId, Severity
 
 # Does for a list of objects what conftest does for one. Only objects with a verdict appear in the result.
@@ -74,6 +74,8 @@ class Verdict:
     """The key of the Component's or Tenant's spec that its author can change."""
     value: str | None = None
     """A key or scalar that the author probably typed."""
+    path: KeyPath | None = None
+    """The keys and indexes that lead to the fault in the object."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,7 +152,13 @@ def _rule_id(name: str, fields: dict[str, Any]) -> RuleId:
 def _verdict(number: int, index: int, name: str, fields: dict[str, Any], published: bool) -> Verdict:
     severity: Severity = "warning" if published or name.startswith("warn") else "error"
     help, field, value = (str(fields[key]) if fields.get(key) else None for key in ("help", "field", "value"))
-    return Verdict(number, index, _rule_id(name, fields), severity, fields["msg"], help or "", field, value)
+    steps = fields.get("path")
+    # An ordinary conftest rule may use this key for something else, such as a file's name.
+    path = (
+        tuple(steps) if isinstance(steps, list) and all(type(step) in (str, int) for step in steps) else None
+    )
+    rule = _rule_id(name, fields)
+    return Verdict(number, index, rule, severity, fields["msg"], help or "", field, value, path)
 
 
 def _without_message(rules: Sequence[str], policies: Policies) -> list[Finding]:

@@ -1,13 +1,15 @@
 """Checks rendered files with the policies, and traces each verdict back to the author's source."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 from gpuplane.engines.limits import MOST_FAILING_TENANTS, OverrunError
 from gpuplane.engines.parallel import in_pieces
-from gpuplane.gate.policy.evaluate import PolicyInput, evaluate
+from gpuplane.gate.places import Places
+from gpuplane.gate.policy.evaluate import PolicyInput, Verdict, evaluate
 from gpuplane.gate.policy.files import FOLDER, Policies
 from gpuplane.gate.policy.mistakes import find_mistakes
 from gpuplane.gate.policy.overrun import last_position, stopped_rule
@@ -157,11 +159,20 @@ def _check(
             manifest, _ = by_input[position[0]][position[1]]
             overrun.subject = manifest.env, manifest.path
         raise
-    findings = []
-    for verdict in evaluation.verdicts:
-        manifest, body = by_input[verdict.input_index][verdict.object_index]
-        place = manifest.find(verdict.value, verdict.field, body)
-        findings.append(
-            manifest.finding(verdict.rule, verdict.message, place, verdict.help, verdict.severity)
-        )
+    findings: list[Finding] = []
+    by_object = groupby(evaluation.verdicts, lambda verdict: (verdict.input_index, verdict.object_index))
+    for (number, index), verdicts in by_object:
+        findings += _findings(verdicts, *by_input[number][index])
     return _Outcome(findings, evaluation.findings)
+
+
+def _findings(verdicts: Iterable[Verdict], manifest: Manifest, body: Json) -> Iterator[Finding]:
+    """Turns the verdicts on one object into findings at its author's lines."""
+    places = manifest.component and Places(manifest.component, body)
+    for verdict in verdicts:
+        names_trait = verdict.field == "traits" and verdict.value
+        if places and verdict.path is not None and not names_trait:
+            place = places.of(verdict.path, verdict.field)
+        else:
+            place = manifest.find(verdict.value, verdict.field, body)
+        yield manifest.finding(verdict.rule, verdict.message, place, verdict.help, verdict.severity)
