@@ -24,3 +24,6 @@ warn_gpuplane contains verdict if {
 	verdicts.published
 	some verdict in verdicts.standing
 }
+
+# A published run cannot change, so conftest skips the ordinary rules on it. The gate makes them warnings.
+exception contains data.gpuplane.conftestRules if verdicts.published

@@ -63,6 +63,7 @@ context := {
 	"dns": [dns],
 	"waivers": [],
 	"published": {},
+	"conftestRules": [],
 }
 
 tenant_labels := {"cost/project": "nlp", "cost/center": "cc-1", "cost/environment": "prod"}

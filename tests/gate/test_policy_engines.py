@@ -89,6 +89,18 @@ def test_conftest_refuses_what_the_gate_refuses(mixed):
     assert {name for name, *_ in theirs} == {"foreign", "ungranted", "host", "stubborn"}
 
 
+@pytest.mark.slow
+def test_conftest_passes_a_published_run_on_which_the_gate_only_warns(live):
+    rule = 'contains "no jobs" if input.kind == "Job"'
+    live.write("policies/ours.rego", f"package main\n\ndeny {rule}\n\nviolation_no_jobs {rule}\n")
+    assert {finding["severity"] for finding in live.render("--env", "dev").findings} == {"warning"}
+    assert conftest(live, "dev") == (0, set())
+    [run] = live.out.glob("dev/**/train-*.yaml")
+    run.write_text(run.read_text().replace(run.stem, "train-new"))
+    code, verdicts = conftest(live, "dev")
+    assert (code, {message for _, _, message in verdicts}) == (1, {"no jobs"})
+
+
 def test_an_ordinary_conftest_policy_is_reported_at_the_authors_file(mixed):
     found = [
         (each["rule"], each["severity"], each["line"])

@@ -68,6 +68,7 @@ COMPONENTS = {
     """,
     "raw": """
         type: manifest
+        gpus: 1
         reason: example.com/proxy:1
         objects:
           - apiVersion: batch/v1
@@ -103,6 +104,7 @@ def test_each_finding_is_at_the_line_that_caused_it(lab):
     lab.set("tenants/team/tenant.yaml", "team", types=["manifest"])
     for name, spec in COMPONENTS.items():
         lab.component("team", name, spec)
+    lab.edit("tenants/team/raw.yaml", "\n  image: ghcr.io/acme/app:v1", "")
     assert_as_marked(lab, lab.check())
 
 

@@ -39,6 +39,7 @@ class Head:
 class Reference:
     path: RefPath
     span: Span
+    is_import: bool = False
 
 
 class Module:
@@ -85,21 +86,28 @@ class Module:
         """Counts the uses of a name in the code."""
         return len(re.findall(rf"\b{re.escape(name)}\b", self._code))
 
+    def search(self, pattern: str) -> Span | None:
+        """Finds a regular expression in the code, in which comments and strings are blank."""
+        match = re.search(pattern, self._code, re.DOTALL)
+        return match and self._span(*match.span())
+
     @cached_property
     def references(self) -> list[Reference]:
         """Lists the references to `data`, including those that go through an import."""
         roots: dict[str, RefPath] = {"data": ()}
+        imports: set[int] = set()
         for match in _IMPORT.finditer(self._code):
             path, end = self._keys(match.end())
             alias = _ALIAS.match(self._code, end)
+            imports.update(range(match.start(), alias.end() if alias else end))
             if path and (name := alias[1] if alias else path[-1]):
                 roots[name] = path
         names = "|".join(map(re.escape, roots))
         references = []
-        for match in re.finditer(rf"(?<![\w.])({names})(?=[.\[])", self._code):
-            if match.start() != self._package_at:
-                path, end = self._keys(match.end())
-                references.append(Reference(roots[match[1]] + path, self._span(match.start(), end)))
+        for match in re.finditer(rf"(?<![\w.])({names})\b", self._code):
+            keys, end = self._keys(match.end())
+            if (path := roots[match[1]] + keys) and match.start() != self._package_at:
+                references.append(Reference(path, self._span(match.start(), end), match.start() in imports))
         return references
 
     def moved_under(self, root: str) -> str:

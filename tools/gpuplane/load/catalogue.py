@@ -29,13 +29,17 @@ _CODE_ENDINGS = (".cue", ".jsonnet", ".libsonnet", ".sh")
 def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:
     """Returns the catalogue and its findings. A type or trait with findings is left out, and listed as broken."""
     reader = Reader(tree)
-    files = {
-        path: tree.read(path)
-        for folder in ("components", "traits")
-        for path, kind in walk(tree, folder)
-        if kind == "file" and "/examples/" not in path
-    }
+    found = [
+        entry for top in ("components", "traits") for entry in walk(tree, top) if "/examples/" not in entry[0]
+    ]
+    files = {path: tree.read(path) for path, kind in found if kind == "file"}
     broken: set[str] = set()
+    # A contract would be checked without a linked .cue file, and a linked type would seem not to exist.
+    for path, kind in found:
+        if kind == "link" and not path.endswith((".md", "/examples")):
+            before = len(reader.findings)
+            reader.is_source(path, kind)
+            broken.update(["/".join(path.split("/")[:2])] if len(reader.findings) > before else ())
     # The Reader checks the YAML files. In a script or a long text of any other file, markers can be valid.
     for path, content in files.items():
         if path.endswith(_CODE_ENDINGS) and (conflict := merge_conflict(path, content)):

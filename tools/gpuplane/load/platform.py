@@ -35,7 +35,9 @@ def load_platform(
                 message = f"there is no {kind} document in {folder}/"
                 reader.report(rules.MISSING_DOCUMENT, message, Origin(folder))
         reader.incomplete = False
-    for name in tree.entries(""):
+    for name, entry in tree.entries("").items():
+        if name in SOURCE_FOLDERS and entry == "link":
+            reader.is_source(name, entry)
         if name != name.lower() and name.lower() in SOURCE_FOLDERS:
             message, help = f"{name}/ is not read because of its letter case", f"rename it to {name.lower()}"
             reader.report(rules.UNREAD_FILE, message, Origin(name), help, "warning")

@@ -59,7 +59,7 @@ class EnvironmentBuild:
             env = with_flavor_names(env, platform, _published_queues(published, catalogue))
         self.env, self.settings, self._platform, self._catalogue = env, settings, platform, catalogue
         self.cohort = Cohort(platform, env)
-        self.context = policy_context(env, platform, settings, catalogue, inputs.today)
+        self.context = policy_context(env, platform, settings, catalogue, inputs.policies, inputs.today)
         self._argo = ArgoObjects(env, platform, settings, catalogue, published)
         self._rules = {cluster.name: member_rules(catalogue, cluster) for cluster in env.clusters}
         self._limits_members = allows_kind(inputs.policies, ADMISSION_POLICY)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gpuplane.model.errors import OutsideError
+from gpuplane.git.command import git
+from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.model.findings import listing
 from gpuplane.model.release import PublishedState
 
@@ -47,7 +48,19 @@ def published_in(root: Path, envs: Sequence[str]) -> dict[str, PublishedState | 
 
 
 def warn_of_sparse_checkout(branches: "EnvironmentBranches") -> None:
-    if paths := branches.repository.left_out_sources():
+    """Warns of sources that differ from what a release would read. Without a policy, the gate cannot run."""
+    paths = branches.repository.left_out_sources()
+    if policies := [path for path in paths if path.endswith(".rego") and not path.endswith("_test.rego")]:
+        raise RefusalError(
+            f"a sparse checkout leaves out {listing(policies, 1)}, so nothing would be checked against it. "
+            "Run git sparse-checkout add policies."
+        )
+    options = ("-z", "--others", "--ignored", "--exclude-standard")
+    if ignored := git(branches.repository.root, "ls-files", *options, "--", "policies/*.rego").split("\0")[
+        :-1
+    ]:
+        log.warning("warning: git ignores %s, so CI and releases do not enforce it", listing(ignored, 1))
+    if paths:
         message = "warning: a sparse checkout leaves out sources, which count as removed: %s"
         log.warning(message, listing(map(repr, paths), 1))
 

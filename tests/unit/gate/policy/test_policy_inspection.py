@@ -54,6 +54,19 @@ def test_an_organisations_rules_are_listed():
         (f"package main\nimport data.lib.pods\n{DENY} pods.contianers[0]", 3, "did you mean containers?"),
         (f"package main\n{DENY} not input.kind in data.allowed", 2, "data.allowed does not exist"),
         ('package main\ndeny contains $"{data.allowed}" if input.kind', 2, "data.allowed does not exist"),
+        ('package main\nfindings contains "no" if input.kind', 2, "ignores a rule called findings"),
+        ("package main\nerrors contains msg if msg := input.kind", 2, "ignores a rule called errors"),
+        ("package main\nallow if input.kind", 2, "ignores a rule called allow"),
+        (f"package lib.pods\n{DENY} input.kind", 2, "deny in package lib.pods would never be evaluated"),
+        (f"package main\n{DENY} input[_].contents.kind", 2, "--combine"),
+        (f"package main\n{DENY} {{\nsome i\ninput[i].path\n}}", 4, "--combine"),
+        (f"package main\n{DENY} {{\nsome file in input\nfile.contents.kind\n}}", 3, "--combine"),
+        (f"package main\n{DENY} {{\nfile := input[_]\nfile.kind\n}}", 3, "--combine"),
+        (f"package main\nfiles := input\n{DENY} files[_].contents.kind", 3, "--combine"),
+        (f'package main\n{DENY} {{\nsome {{"contents": c, "path": _}} in input\nc.kind\n}}', 1, "--combine"),
+        (f"package main\n{DENY} count(input) > 99", 2, "--combine"),
+        (f"package main\n{DENY} input.review.object.kind == input.parameters.kind", 2, "admission request"),
+        (f"package main\n{DENY} input.request.object.kind", 2, "admission request"),
         (f"package main\n{DENY} http.send(input.request)", 2, "cannot use the network"),
         (f"package main\n{DENY} net.lookup_ip_addr(input.host)", 2, "cannot use the network"),
         (f"# METADATA\n# title: [\npackage main\n{DENY} input.kind", 2, "yaml"),
@@ -78,10 +91,31 @@ def test_a_policy_that_would_check_nothing_is_refused(text, line, words):
         {"a": f'package main\n# data.nothing\n{DENY} input.data.key == "data.nothing"'},
         {"a": f"package main\n{DENY} data.gpuplane.traits.burst.permits.borrow"},
         {"a": f"package main\n{DENY} input.kind", "b": "package unused\nvalue := 1"},
+        {
+            "a": "package main\nimport data.b\ndeny contains m if walk(b, [_, m])",
+            "b": f"package b\n{DENY} input.kind",
+        },
+        {"a": f'package main\n{DENY} {{\nsome key in ["spec", "data"]\ninput[key].kind\n}}'},
+        {"a": f'package main\n{DENY} {{\nsome key, _ in input\nkey == "status"\n}}'},
+        {"a": f"package main\n{DENY} {{\nsome file in input.spec.files\nfile.contents\n}}"},
+        {"a": f"package main\nitem := input.review.object if input.review else := input\n{DENY} item.kind"},
     ],
 )
 def test_ordinary_layouts_are_accepted(files):
     assert inspect_policies(shipped(**files)).findings == []
+
+
+@pytest.mark.parametrize(
+    ("library", "words"),
+    [
+        (f"pick(item) := item\n{DENY} input.kind", "deny in package b would never be evaluated"),
+        ("pick(files) := [file.contents | some file in files]", "--combine"),
+    ],
+)
+def test_a_library_that_would_check_nothing_is_refused(library, words):
+    policies = shipped(a=f"package main\nimport data.b\n{DENY} b.pick(input)", b=f"package b\n{library}")
+    [finding] = inspect_policies(policies).findings
+    assert (finding.origin.file, words in finding.message) == ("policies/b.rego", True)
 
 
 @pytest.mark.parametrize("policies", [alone(), alone(a="package main\nhelper := 1")])

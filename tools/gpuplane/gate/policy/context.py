@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from gpuplane.gate.policy.files import Policies, conftest_rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.network import dns_rule, egress_rule
 from gpuplane.model.platform import Environment, Platform, Settings
@@ -9,7 +10,12 @@ from gpuplane.model.values import Json
 
 
 def policy_context(
-    env: Environment, platform: Platform, settings: Settings, catalogue: Catalogue, today: date
+    env: Environment,
+    platform: Platform,
+    settings: Settings,
+    catalogue: Catalogue,
+    policies: Policies,
+    today: date,
 ) -> Json:
     """Returns `data.gpuplane` for one environment. The pipeline fills in `published` later, by namespace."""
     tenants = [tenant for tenant in platform.tenants.values() if tenant.quota.get(env.name)]
@@ -70,4 +76,5 @@ def policy_context(
             if waiver.expires >= today
         ],
         "published": {},
+        "conftestRules": conftest_rules(policies),
     }

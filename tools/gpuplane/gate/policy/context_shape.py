@@ -13,7 +13,7 @@ def _keys(*names: str) -> dict[str, Shape]:
 CONTEXT: dict[str, Shape] = {
     **_keys("registries", "priorities", "defaultPriority", "namespaces", "egress", "dns", "published"),
     "environment": _keys("name", "requireDigests"),
-    "addons": None,
+    **_keys("addons", "conftestRules"),
     "clusterQueues": None,
     "argocd": _keys("namespace"),
     "kinds": {"*": {"*": _keys("resource", "pods", "suspend", "queued")}},

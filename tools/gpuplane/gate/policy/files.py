@@ -1,7 +1,7 @@
 """Reads the modules under policies/, and finds their rules as conftest and the gate name them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,16 @@ CONFTEST_RULE = re.compile(r"(deny|violation|warn)((?:_[a-zA-Z0-9]+)*)")
 AGGREGATES = frozenset({"deny_gpuplane", "warn_gpuplane"})
 """The rules of package main that collect the findings of the packages under `rules`."""
 RULE_GROUPS = ("objects", "pods")
+
+_COPY_HELP = "commit the files themselves here, for example with git subtree"
+_LFS_POINTER = b"version https://git-lfs."
+_BUNDLES = (".tar.gz", ".tgz", ".zip", ".wasm")
+_SET_ASIDE = re.compile(r"\.rego(?!\.txt$|\.?\s*$)|\.md$")
+_LOOKS_LIKE_A_POLICY = re.compile(
+    rb"^(\xef\xbb\xbf)?package \w.*^(deny|violation|warn|findings)", re.M | re.S
+)
+_SNIFFED_BYTES = 2**16
+_SET_OF_VERDICTS = re.compile(r"^[ \t]*(findings|deny\w*|violation\w*|warn\w*)\s+contains\b", re.M)
 
 
 @dataclass(frozen=True)
@@ -34,20 +44,53 @@ class Policies:
 
 def read_policies(tree: SourceTree) -> Policies:
     """Reads every module under policies/, except those that have only tests."""
-    files, unreadable = {}, []
+    files, unreadable = {}, list(_empty_folders(tree, FOLDER))
     for path, kind in walk(tree, FOLDER):
         if kind == "link":
-            message = "a link among the policies is not followed"
-            unreadable.append(policy_error(path, message, "put the file itself here"))
-        elif path.endswith(".rego"):
+            message = "links and submodules among the policies are not followed"
+            unreadable.append(policy_error(path, message, _COPY_HELP))
+        elif "/.git/" in f"{path}/":
+            message = "this is another git repository, whose policies no release would have"
+            unreadable.append(policy_error(path.partition("/.git")[0], message, _COPY_HELP))
+        elif not path.endswith(".rego"):
+            unreadable += _unread(tree, path)
+        elif (content := tree.read(path)).startswith(_LFS_POINTER):
+            help = "take policies/ out of Git LFS in .gitattributes, and commit the file again"
+            unreadable.append(policy_error(path, "this is a Git LFS pointer, and not the policy", help))
+        else:
             try:
-                text = tree.read(path).decode("utf-8-sig")
+                text = content.decode("utf-8-sig")
             except UnicodeDecodeError:
                 unreadable.append(policy_error(path, "this policy is not UTF-8 text", "save it as UTF-8"))
             else:
                 if not _only_tests(path, text):
                     files[path] = text
-    return Policies(files, tuple(unreadable))
+    return Policies(files, tuple(dict.fromkeys(unreadable)))
+
+
+def _empty_folders(tree: SourceTree, folder: str) -> Iterator[Finding]:
+    """Finds empty folders. That is all there is of a submodule in an archive, or of a download that failed."""
+    for name, kind in sorted(tree.entries(folder).items()):
+        if kind == "folder" and name != ".git":
+            if not tree.entries(path := f"{folder}/{name}"):
+                message = "this folder is empty, like a submodule that is not checked out"
+                yield policy_error(path, message, f"remove it, or {_COPY_HELP}")
+            yield from _empty_folders(tree, path)
+
+
+def _unread(tree: SourceTree, path: str) -> Iterator[Finding]:
+    """Finds a policy that is not read because of its name. One such as NAME.rego.off is switched off on purpose."""
+    name = path.rpartition("/")[2].lower()
+    if name.endswith(_BUNDLES):
+        yield policy_error(path, "a bundle of policies is not read", "put its .rego files here")
+    elif not _SET_ASIDE.search(name) and _LOOKS_LIKE_A_POLICY.search(tree.head(path, _SNIFFED_BYTES)):
+        yield policy_error(path, "this policy is not read because of its name", "end the name in .rego")
+
+
+def conftest_rules(policies: Policies) -> list[str]:
+    """Lists the ordinary rules that fail conftest, as its exceptions name them: large_image for `deny_large_image`."""
+    names = (name for module in policies.modules for name in plain_rules(module))
+    return sorted({name.partition("_")[2] for name in names if not name.startswith("warn")})
 
 
 def is_rule(module: Module) -> bool:
@@ -92,8 +135,8 @@ def _help(message: str) -> str:
 
 
 def _only_tests(path: str, text: str) -> bool:
-    """Says whether a module has only tests. conftest enforces a rule in package main even in a test file."""
-    if not path.endswith("_test.rego"):
+    """Says whether a module has only tests. conftest enforces a rule even in a file such as load_test.rego."""
+    if not path.endswith("_test.rego") or _SET_OF_VERDICTS.search(text):
         return False
     if not re.search(r"package\s+main\b", text):
         return True

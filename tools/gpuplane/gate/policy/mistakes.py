@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from difflib import get_close_matches
 
-from gpuplane.engines.opa_source import Module, RefPath, overlap
+from gpuplane.engines.opa_source import Head, Module, RefPath, overlap
 from gpuplane.gate.policy.context_shape import DATA, Shape
 from gpuplane.gate.policy.files import (
     CONFTEST_RULE,
@@ -16,16 +16,24 @@ from gpuplane.gate.policy.files import (
     plain_rules,
     policy_error,
 )
+from gpuplane.gate.policy.other_inputs import find_other_inputs
 from gpuplane.model.findings import Finding, suggestion
 
-_MEANT_AS_VERDICT = re.compile(r"(?i:deny|violations?|warn(ings?)?)(?![a-z]).*|denies|denials?")
+_MEANT_AS_VERDICT = re.compile(r"(?i:deny|violations?|warn(ings?)?)(?![a-z]).*|denies|denials?|allow")
+_SET_OF_MESSAGES = re.compile(r"contains\s+(msg|message|sprintf)\b")
+_PUBLISHED_EXCEPTION = re.compile(r"contains data\.gpuplane\.conftestRules if verdicts\.published\s*$", re.M)
 _SET = re.compile(r"contains\b|:?=\s*(?!true\b|false\b)\S")
 
 
 def find_mistakes(modules: Sequence[Module]) -> list[Finding]:
     """Finds misnamed rules, rules that nothing evaluates, and references to data that does not exist."""
     modules = [module for module in modules if module.package]
-    findings = [*_misnamed(modules), *_never_evaluated(modules), *_missing_data(modules)]
+    findings = [
+        *_misnamed(modules),
+        *_never_evaluated(modules),
+        *_missing_data(modules),
+        *find_other_inputs(modules),
+    ]
     if not (findings or any(is_rule(module) or plain_rules(module) for module in modules)):
         help = "restore policies/, or add a deny rule in package main"
         findings.append(policy_error(FOLDER, "there are no policy rules, so nothing would be checked", help))
@@ -36,7 +44,7 @@ def _misnamed(modules: Sequence[Module]) -> Iterator[Finding]:
     """Finds rules whose name or form keeps their messages from being reported."""
     for module in (module for module in modules if module.package == MAIN):
         for head in module.heads:
-            if head.name == "exception":
+            if head.name == "exception" and not _PUBLISHED_EXCEPTION.match(head.rest):
                 message = "an exception turns a rule off, with no owner and no end date"
                 help = "make the rule waivable, and write a Waiver"
                 yield policy_error(module.file, message, help, head.span)
@@ -45,7 +53,7 @@ def _misnamed(modules: Sequence[Module]) -> Iterator[Finding]:
                     message = f"{head.name} is not a set of messages, so conftest would count it as a pass"
                     help = f"write `{head.name} contains msg if {{ … }}`"
                     yield policy_error(module.file, message, help, head.span)
-            elif _meant_as_verdict(head.name) and not _used(head.name, modules):
+            elif _meant_as_verdict(head) and not _used(module, head, modules):
                 message = f"conftest ignores a rule called {head.name}"
                 help = "call it deny, violation or warn, with an optional suffix as in deny_large_image"
                 yield policy_error(module.file, message, help, head.span)
@@ -60,19 +68,29 @@ def _misnamed(modules: Sequence[Module]) -> Iterator[Finding]:
         for module, head in heads:
             if head.name == "findings" and not head.rest.startswith("contains"):
                 yield policy_error(module.file, "findings is not a set", help, head.span)
-            elif head.name != "findings" and _meant_as_verdict(head.name) and not _used(head.name, modules):
+            elif head.name != "findings" and _meant_as_verdict(head) and not _used(module, head, modules):
                 yield policy_error(module.file, f"{head.name} is never evaluated here", help, head.span)
 
 
-def _meant_as_verdict(name: str) -> bool:
-    """Says whether a name looks like `deny`, `violation`, `warn` or `findings`, even if it is misspelt."""
-    near = get_close_matches(name.lower(), ["deny", "violation", "findings"], cutoff=0.75)
-    return not name.startswith("_") and bool(near or _MEANT_AS_VERDICT.fullmatch(name))
+def _meant_as_verdict(head: Head) -> bool:
+    """Says whether a rule is a set of messages, or is named like `deny` or `findings`, even if it is misspelt."""
+    if head.name.startswith("_"):
+        return False
+    near = get_close_matches(head.name.lower(), ["deny", "violation", "findings"], cutoff=0.75)
+    return bool(near or _MEANT_AS_VERDICT.fullmatch(head.name) or _SET_OF_MESSAGES.match(head.rest))
 
 
-def _used(name: str, modules: Sequence[Module]) -> bool:
+def _used(module: Module, head: Head, modules: Sequence[Module]) -> bool:
     """Says whether something other than its own heads names a rule. If so, the rule is a building block of others."""
-    return any(module.mentions(name) > sum(head.name == name for head in module.heads) for module in modules)
+    for other in modules:
+        if other.package == module.package:
+            if other.mentions(head.name) > sum(own.name == head.name for own in other.heads):
+                return True
+        elif any(
+            overlap(ref.path, (*module.package, head.name)) for ref in other.references if not ref.is_import
+        ):
+            return True
+    return False
 
 
 def _never_evaluated(modules: Sequence[Module]) -> Iterator[Finding]:
@@ -94,10 +112,18 @@ def _never_evaluated(modules: Sequence[Module]) -> Iterator[Finding]:
         yield policy_error(unreached[0].file, message, help, unreached[0].package_span)
     for module in modules:
         evaluated = module.package in reached and module.package[0] != "rules"
-        if not (evaluated or is_rule(module)) and any(_meant_as_verdict(head.name) for head in module.heads):
+        if module.package == MAIN or is_rule(module):
+            continue
+        verdicts = list(filter(_meant_as_verdict, module.heads))
+        help = "use package main, rules.pods.NAME or rules.objects.NAME"
+        if verdicts and not evaluated:
             message = f"the rules of package {_dotted(module.package)} would never be evaluated"
-            help = "use package main, rules.pods.NAME or rules.objects.NAME"
             yield policy_error(module.file, message, help, module.package_span)
+            continue
+        for head in verdicts:
+            if head.rest.startswith("contains") and not _used(module, head, modules):
+                message = f"{head.name} in package {_dotted(module.package)} would never be evaluated"
+                yield policy_error(module.file, message, help, head.span)
 
 
 def _missing_data(modules: Sequence[Module]) -> Iterator[Finding]:

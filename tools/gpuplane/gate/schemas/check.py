@@ -30,7 +30,9 @@ def check_schemas(manifest: Manifest, cluster: Cluster | None, pulled: PulledSch
                     yield from _check_custom_resource(manifest, body, serving, pulled, [])
     except DamagedFileError as error:
         message = "this file is missing, or is not as this version of gpuplane would pull it"
-        yield Finding(rules.SCHEMA, message, Origin(error.path), "run gpuplane schemas pull", span=Span())
+        # A kind's schema is read only once an object needs it, so its first user must not stop the others.
+        owner, help = manifest.tenant if manifest.lifecycle else None, "run gpuplane schemas pull"
+        yield Finding(rules.SCHEMA, message, Origin(error.path), help, tenant=owner, span=Span())
 
 
 def _check_in_cluster(manifest: Manifest, cluster: Cluster, pulled: PulledSchemas) -> Iterator[Finding]:
