@@ -57,7 +57,7 @@ CASES = {
     "sweep-quota": "type: sweep\ntrials: 50\natOnce: 5\ngpus: 8  # error[quota-exceeded]: needs 40 h100 GPUs",
     "sweep-policy": "type: sweep\ngpus: 1\ntrials: 2\nimage: docker.io/a/b:1  # error[registries]",
     "crew-quota": "type: crew\nhardware: h100-spot\ntraits: [spot-tolerant]\ngpus: 4  # error[quota-exceeded]: 16",
-    "crew-init": "gpus: 1\ntraits: [init]\ntype: crew\nimage: ghcr.io/acme/a:v1  # error[registries]: busybox",
+    "crew-init": "gpus: 1\ntype: crew\nimage: ghcr.io/acme/a:v1\ntraits: [init]  # error[registries]: busybox",
     "crew-typo": "gpus: 1\ntraits: [typo]\ntype: crew  # error[schema]: did you mean imagePullPolicy?",
     "tag-contract": "traits:\n  - tag:\n      text: [a]  # error[invalid-value]: must be text",
     "secretive": "traits: [secretive]  # error[trait-grants]",

@@ -146,7 +146,7 @@ FAULTY = [
     job(container="command: train # error[schema]"),
     job(size="{limits: {memory: 64GB}} # error[schema]: 64GB is not a quantity"),
     job(spec="parallelism: -1 # error[schema]: a whole number"),
-    job(size="{}", mark="# error[resources]: lacks limits.memory, requests.cpu, requests.memory"),
+    job(size="{} # error[resources]: lacks limits.memory, requests.cpu, requests.memory"),
 ]
 
 

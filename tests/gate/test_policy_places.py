@@ -1,6 +1,6 @@
 """A policy's finding is at the line that caused it, even where the same text is typed elsewhere too."""
 
-from tests.support.catalogue import add_trait, in_pods
+from tests.support.catalogue import add_trait, in_containers, in_pods
 from tests.support.marks import assert_as_marked
 
 SIDECAR = """
@@ -68,6 +68,7 @@ COMPONENTS = {
     """,
     "raw": """
         type: manifest
+        lifecycle: run
         gpus: 1
         reason: example.com/proxy:1
         objects:
@@ -111,7 +112,7 @@ def test_each_finding_is_at_the_line_that_caused_it(lab):
 def test_a_variable_is_not_blamed_for_an_image_that_its_author_did_not_write(lab):
     add_agent(lab)
     file = lab.component("team", "job", "envVars: {AGENT: example.com/agent:1}\ntraits: [agent]")
-    assert lab.check().places == [("registries", file, 3)]
+    assert lab.check().places == [("registries", file, 6)]
 
 
 def test_a_rule_without_a_path_is_placed_by_its_field_and_value(lab):
@@ -122,4 +123,16 @@ def test_a_rule_without_a_path_is_placed_by_its_field_and_value(lab):
     )
     spec = SIDECAR.replace("example.com", "ghcr.io/acme").replace("[registries]", "[proxy]")
     lab.component("team", "job", spec.replace("  image: ghcr.io/acme/proxy:1\n", "", 1))
+    assert_as_marked(lab, lab.check())
+
+
+def test_the_schema_check_follows_its_path_too(lab):
+    add_trait(
+        lab,
+        "mount",
+        in_containers("{ volumeMounts+: [{ mountPath: '/x', name: params.called }] }"),
+        "called: string",
+    )
+    spec = "envVars: {NOTE: missing}\ntraits:\n  - mount: {called: missing}  # error[schema]"
+    lab.component("team", "job", spec)
     assert_as_marked(lab, lab.check())

@@ -30,8 +30,8 @@ class Places:
         name = str(dig(body, ("metadata", "name"))).removeprefix(component.name)
         self._name_words = frozenset(name.split("-"))
 
-    def of(self, path: KeyPath, field: str | None = None, *, on_key: bool = False) -> Origin:
-        """Returns where the value at a path was written, or its key. Failing that, it is the parameter `field`."""
+    def of(self, path: KeyPath, field: str | None = None) -> Origin:
+        """Returns where the value at a path was written. Failing that, it is the parameter `field`."""
         component = self._component
         if field in COMPONENT_WIDE_FIELDS:
             return component.at(field)
@@ -40,17 +40,22 @@ class Places:
                 *raw, *(_followed(path, self._body, dig(component.parameters, raw)) or ["kind"])
             )
         value, written = dig(self._body, path), component.parameters.get(field or "")
-        text = value if isinstance(value, str) and not on_key else path[-1] if path else None
-        if origin := self._typed(text, path, field):
+        if origin := self.typed(path, field):
             return origin
         if field:
             is_other_text = isinstance(value, str) and isinstance(written, str) and written not in value
-            return component.at() if is_other_text else component.at(field)
+            # Then the author's own value is not at fault, and a trait has most likely added this one.
+            return component.at("traits" if is_other_text else field)
         for length in range(len(path), 0, -1):
             item = path[:length]
             if origin := self._typed(_item_name(item[-1], dig(self._body, item)), item, None):
                 return origin
         return component.at()
+
+    def typed(self, path: KeyPath, field: str | None = None, *, on_key: bool = False) -> Origin | None:
+        """Returns where the parameters have the text at a path. For a value that is not text, its key is looked for."""
+        value = dig(self._body, path)
+        return self._typed(value if isinstance(value, str) and not on_key else dig(path, (-1,)), path, field)
 
     def _typed(self, text: object, path: KeyPath, field: str | None) -> Origin | None:
         """Returns where the author typed the text that is at a path, unless it fits elsewhere in the object better."""

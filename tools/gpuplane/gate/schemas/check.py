@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from gpuplane.gate.places import Places
 from gpuplane.gate.schemas.api_rules import api_violations
 from gpuplane.gate.schemas.built_in import field_names, is_built_in, kind_schema, named_schema
 from gpuplane.gate.schemas.pulled import DamagedFileError, PulledSchemas, Unserved
@@ -101,6 +102,10 @@ def _finding(manifest: Manifest, body: Json, violation: Violation) -> Finding:
     place = manifest.find(str(culprit), "type" if manifest.component else None)
     if manifest.component and (raw := manifest.component.raw_path(body)):
         place = manifest.component.at(*raw, *violation.path, on_key=violation.on_key)
+    elif manifest.component and isinstance(culprit, str):
+        place = Places(manifest.component, body).typed(
+            violation.path, on_key=violation.on_key
+        ) or manifest.find(None, "type")
     owner = manifest.component_name or manifest.tenant or manifest.env
     message = f"the cluster would refuse the {body['kind']} of {owner}: {violation.message}"
     return manifest.finding(rules.SCHEMA, message, place, violation.help)
