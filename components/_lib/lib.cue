@@ -140,6 +140,6 @@ package lib
 #Run: {
 	#Pod
 
-	// Raise it to run the same thing again.
+	// Raise it to run the same thing again. With the trait checkpoint, it keeps its folder.
 	attempt?: int & >=1
 }

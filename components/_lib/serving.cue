@@ -20,6 +20,8 @@ package lib
 		// Its target, as an average over the pods. For `cpu` it is in cores.
 		average: *"700m" | #Cores
 	}
+	// In an update, `surge` starts a new pod before an old one stops, and `replace` stops the old one first. Default: surge if the guarantee has room.
+	rollout?: "surge" | "replace"
 	// An HTTP path that answers once the model is loaded. Default: the port being open.
 	healthPath?: #UrlPath
 	// Custom probes. Each replaces the default probe on healthPath.

@@ -41,7 +41,8 @@ local track = 'gpuplane.dev/track';
     podNames(name):: name + suffix + '-[a-z0-9]+-[a-z0-9]{5}',
   },
 
-  // With a range, the count is left to the autoscaler, or Argo CD and it would take turns.
+  // With a range, the count is left to the autoscaler, or Argo CD and it would take turns. If a count is published
+  // already, gpuplane puts it back and has Argo CD ignore it, as removing it would leave one pod.
   replicas(range):: if range.max > range.min then { replicas:: null } else { replicas::: range.min },
 
   deployment(params, ctx, pod):: {

@@ -3,3 +3,4 @@ appliesTo: [run]
 grant: true
 permits:
   borrow: true
+onlySchedules: true

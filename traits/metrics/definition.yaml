@@ -4,3 +4,4 @@ addons: [prometheus-operator]
 grant: false
 permits:
   ingress: {addons: [prometheus-operator]}
+onlySchedules: true

@@ -5,3 +5,4 @@ appliesTo: [run, service]
 grant: true
 permits:
   capabilities: [IPC_LOCK]
+onlySchedules: true

@@ -4,3 +4,4 @@ grant: true
 permits:
   tolerations:
     - {key: node.gpu/spot, operator: Exists, effect: NoSchedule}
+onlySchedules: true

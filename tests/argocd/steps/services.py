@@ -3,7 +3,7 @@
 import re
 
 from tests.testbed.admissions import RealKueue
-from tests.testbed.argocd import SETTINGS
+from tests.testbed.argocd import SETTINGS, is_synced
 from tests.testbed.argocd_stage import OTHER_SETTINGS
 from tests.testbed.control_plane import control_plane
 from tests.testbed.upstream import crds
@@ -13,11 +13,16 @@ TENANT = "tenants/team/tenant.yaml"
 WORKLOADS = "prod.main.team.workloads"
 
 
-def release(stage, replicas, gpus=1, image="v1"):
-    """The room that the tenant's quota leaves decides the rollout strategy."""
+def release(stage, replicas, gpus=1, image="v1", first=None):
+    """The room that the tenant's quota leaves decides the rollout strategy. The Application `first` syncs first."""
     spec = f"type: inference-service\ngpus: {gpus}\nreplicas: {replicas}\nimage: ghcr.io/acme/chat:{image}"
     stage.repo.component("team", "chat", spec)
-    stage.release()
+    stage.publish()
+    if first:
+        tip = stage.tip()
+        stage.argo.refresh(first)
+        stage.argo.wait_app(first, "to sync first", lambda app: is_synced(app, tip))
+    stage.settle()
     return stage.live("Deployment", "chat")
 
 
@@ -52,16 +57,36 @@ def test_it_goes_back_to_rolling(stage):
     assert len(running_pods(stage.client, service)) == 3
 
 
-def test_fixed_replicas_become_a_range(stage):
-    service = release(stage, "{min: 3, max: 6}")
-    stage.client.wait(service, "to be at its minimum", lambda live: live["spec"]["replicas"] == 3)
-    assert len(running_pods(stage.client, service)) == 3
+def assert_keeps_its_pods(stage, replicas, first):
+    """The generation shows a change of the count however short, which the autoscaler would undo at once."""
+
+    def state(service):
+        pods = running_pods(stage.client, service)
+        return service["metadata"]["generation"], {pod["metadata"]["uid"] for pod in pods}
+
+    before = state(stage.live("Deployment", "chat"))
+    assert state(release(stage, replicas, image=image_of(stage), first=first)) == before
+    assert stage.live("HorizontalPodAutoscaler", "chat")
+
+
+def image_of(stage):
+    return stage.live("Deployment", "chat")["spec"]["template"]["spec"]["containers"][0]["image"][-2:]
+
+
+def scale(stage, body, replicas):
+    """Scales as an autoscaler does, and checks that Argo CD leaves that alone."""
+    with stage.left_alone(WORKLOADS):
+        as_autoscaler = {"subresource": "scale", "manager": "kube-controller-manager"}
+        stage.client.patch(body, {"spec": {"replicas": replicas}}, **as_autoscaler)
+    assert stage.client.get(body)["spec"]["replicas"] == replicas
+
+
+def test_fixed_replicas_become_a_range_and_no_pod_stops(stage):
+    assert_keeps_its_pods(stage, "{min: 2, max: 6}", first=WORKLOADS)
 
 
 def test_the_autoscalers_replicas_are_left_alone(stage):
-    with stage.left_alone(WORKLOADS):
-        scale = {"subresource": "scale", "manager": "kube-controller-manager"}
-        stage.client.patch(stage.live("Deployment", "chat"), {"spec": {"replicas": 5}}, **scale)
+    scale(stage, stage.live("Deployment", "chat"), 5)
     service = release(stage, "{min: 3, max: 6}", image="v2")
     assert service["spec"]["template"]["spec"]["containers"][0]["image"] == "ghcr.io/acme/chat:v2"
     assert service["spec"]["replicas"] == 5
@@ -71,6 +96,32 @@ def test_a_range_becomes_fixed_replicas(stage):
     scaler = stage.live("HorizontalPodAutoscaler", "chat")
     assert release(stage, 2, image="v2")["spec"]["replicas"] == 2
     assert stage.client.get(scaler) is None
+
+
+def test_no_pod_stops_if_the_applications_sync_first(stage):
+    assert_keeps_its_pods(stage, "{min: 1, max: 6}", first="prod.gpuplane")
+
+
+def test_the_way_back_to_the_number_that_git_still_has(stage):
+    scale(stage, stage.live("Deployment", "chat"), 4)
+    service = release(stage, 2, image="v2", first=WORKLOADS)
+    stage.client.wait(service, "to have 2 replicas", lambda live: live["spec"]["replicas"] == 2)
+
+
+def test_a_service_that_spans_nodes_keeps_its_replicas_too(stage):
+    def publish(replicas):
+        spec = f"type: llm-service\nmodel: /m\ngpus: 2\nnodes: 2\nreplicas: {replicas}"
+        stage.repo.component("team", "wide", spec)
+        stage.release()
+        return stage.live("LeaderWorkerSet", "wide")
+
+    before, group = publish(2), publish("{min: 1, max: 3}")
+    assert (group["metadata"]["generation"], group["spec"]["replicas"]) == (
+        before["metadata"]["generation"],
+        2,
+    )
+    scale(stage, group, 3)
+    stage.repo.remove("tenants/team/wide.yaml")
 
 
 def test_no_name_or_text_changes_how_the_folder_is_read(stage):

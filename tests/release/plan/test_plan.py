@@ -18,6 +18,7 @@ from tests.release.small import (
 
 NLP, TRAIN = "tenants/nlp/tenant.yaml", "train-1c4cb387"
 DEV = ("plan", "--base", "main", "--env", "dev")
+TO_SURGE = "To borrow or preempt instead, set rollout: surge"
 
 
 def consequences(repo, env="dev"):
@@ -56,14 +57,18 @@ def test_every_kind_of_consequence_in_all_three_formats(live):
         "! nlp: its pods can reach object-store: 192.0.2.0/24 except 192.0.2.128/25 on port 443",
         "- nlp: its guarantee goes from 8 to 6 h100 GPUs (-2, -5.00 an hour)",
         "- nlp: what its components ask for goes from 8 to 7 h100 GPUs (-1, -2.50 an hour)",
-        "! nlp/chat: the service rolls with downtime: its old pod must go before the new one can start, "
-        "although its author changed nothing",
+        "! nlp/chat: the service rolls with downtime, although its author changed nothing: one more replica needs "
+        f"1 h100 GPU, for which the guarantee of 6 has no room beside eval, train. {TO_SURGE}",
         "! nlp/eval: the run eval-HASH stops and is replaced by eval-HASH on 4 h100 GPUs",
         "! nlp/sweep: the run sweep-HASH on 1 h100 GPU stops, if it has not finished",
+        "! nlp/eval: the run eval-HASH may borrow, and be preempted when the owner wants that back: the tenant's work "
+        "asks for 7 h100 GPUs in all, and its guarantee is 6. To prevent it, keep the runs that have not finished "
+        f"within the guarantee, or have borrow: 0 set for h100 in {NLP} so that they wait their turn",
         f"! nlp/train: the run {TRAIN} may be preempted: "
         "the smaller h100 guarantee no longer covers all of the tenant's work",
         "- vision: what its components ask for goes from 5 to 7 h100 GPUs (+2, +5.00 an hour)",
-        "! vision/api: the service rolls with downtime: its old pod must go before the new one can start",
+        "! vision/api: the service rolls with downtime: one more replica needs 4 h100 GPUs, "
+        f"for which the guarantee of 8 has no room beside detect, segment. {TO_SURGE}",
         "! vision/old: the volume of 50Gi is left behind in vision-dev with its data, "
         "and counts against the tenant's storage until it is deleted by hand",
         "- vision/segment: the run segment-HASH on 2 h100 GPUs starts",
@@ -153,6 +158,7 @@ CASES = {
             "! vision: its Pod Security level goes from restricted to baseline",
             "! vision: it is held: no new run or replica is admitted",
             "- vision: its cost center goes from cc-1 to cc-2; published runs keep theirs",
+            "! vision/detect: the run detect-HASH may not start again if it is interrupted: the tenant is held",
         ],
     ),
     "new tenant": (
@@ -201,6 +207,7 @@ def test_a_wider_egress_target_is_told_to_each_tenant_that_has_it(live):
     assert lines(consequences(live)) == [
         "! nlp: its pods can reach object-store: 198.51.100.0/24 on every port, "
         "which was 192.0.2.0/24 except 192.0.2.128/25 on port 443",
+        f"! nlp/train: the run {TRAIN} may fail, as it loses a part of its egress to object-store",
         "- nlp: its namespace, queue or Argo CD objects change, although its tenant.yaml did not",
     ]
 
@@ -238,7 +245,7 @@ def test_schedules_canaries_and_a_change_of_kind_are_not_taken_for_rolls(live):
     ]
 
 
-def test_a_canarys_downtime_is_its_own_and_a_new_autoscaler_dips(live):
+def test_a_canarys_downtime_is_its_own_and_a_new_autoscaler_restarts_nothing(live):
     def release(version, replicas):
         add_service(
             live, "nlp", "chat", more=f"traits: [canary: {{image: ghcr.io/acme/chat:v{version}}}]", gpus=3
@@ -249,10 +256,9 @@ def test_a_canarys_downtime_is_its_own_and_a_new_autoscaler_dips(live):
     live.merge()
     release(3, "{min: 3, max: 5}")
     assert lines(consequences(live)) == [
-        "! nlp/chat: the service rolls with downtime for chat-canary alone: "
-        "its old pod must go before the new one can start",
+        "! nlp/chat: the service rolls with downtime for chat-canary alone: one more replica needs 3 h100 GPUs, "
+        f"for which the guarantee of 8 has no room beside train. {TO_SURGE}",
         "- vision/api: the service changes without a restart, and goes from 3 h100 GPUs to 3 to 5 h100 GPUs",
-        "! vision/api: it drops from 3 replicas to one until its new autoscaler acts, and the others start anew",
     ]
 
 

@@ -52,8 +52,13 @@ def _can_scatter(hardware: Hardware) -> bool:
 def _demands_to_spread(pod: Json) -> Iterator[str]:
     if any(rule.get("whenUnsatisfiable") == "DoNotSchedule" for rule in pod.get(_SPREAD) or ()):
         yield _SPREAD
-    if dig(pod, ("affinity", "podAntiAffinity", _REQUIRED)):
+    if not all(map(_only_waits, dig(pod, ("affinity", "podAntiAffinity", _REQUIRED), ()))):
         yield "podAntiAffinity"
+
+
+def _only_waits(term: Json) -> bool:
+    """Returns whether an anti-affinity term treats all nodes alike, and so only waits for the tenant's own pods."""
+    return term.get("topologyKey") == "kubernetes.io/os" and term.keys() <= {"topologyKey", "labelSelector"}
 
 
 def _prefer_used_nodes(pod: Json, gpus: int, name: str) -> None:
@@ -68,7 +73,8 @@ def _prefer_used_nodes(pod: Json, gpus: int, name: str) -> None:
         "topologyKey": HOSTNAME,
     }
     affinity = ensure(pod, "affinity")
-    affinity.pop("podAntiAffinity", None)
+    if required := dig(affinity.pop("podAntiAffinity", None), (_REQUIRED,)):
+        affinity["podAntiAffinity"] = {_REQUIRED: required}
     term = {"weight": max(1, min(gpus, _MAX_WEIGHT)), "podAffinityTerm": others}
     ensure(affinity, "podAffinity").setdefault(_PREFERRED, []).append(term)
     # Without a constraint of its own, a pod of a Service or a ReplicaSet gets the scheduler's, which spread.

@@ -76,6 +76,7 @@ def _template_call(placed: Placed, platform: Platform) -> Json:
         ],
         "ctx": {
             "name": item.name,
+            "folder": placed.folder or item.name,
             "component": component.name,
             "tenant": component.tenant,
             "environment": component.env,

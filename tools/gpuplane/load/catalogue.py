@@ -95,6 +95,7 @@ def _common_fields(folder: str, name: str, definition: Json) -> Json:
         # A type or trait that lifts a restriction needs a grant, unless its definition says otherwise.
         "needs_grant": definition.get("grant", "permits" in definition),
         "permits": definition.get("permits", {}),
+        "scheduling": definition.get("scheduling", []),
     }
 
 
@@ -117,6 +118,8 @@ def _trait(name: str, definition: Json) -> Trait:
         applies_to=definition["appliesTo"],
         conflicts_with=definition.get("conflictsWith", []),
         after=definition.get("after", []),
+        only_schedules=definition.get("onlySchedules", False),
+        folder_parameter=definition.get("folderParameter"),
     )
 
 

@@ -23,6 +23,8 @@ class TenantSources:
     findings: list[Finding]
     failed: frozenset[str] | None
     """The names of the components that were left out for their findings. None if the names are not known."""
+    stopped: frozenset[str] = frozenset()
+    """The names of the components that are stopped in some environment."""
 
     def failed_to_load(self, name: str) -> bool:
         return self.failed is None or name in self.failed
@@ -31,7 +33,7 @@ class TenantSources:
 def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] | None) -> TenantSources:
     reader = Reader(tree, tenant)
     components: list[Component] = []
-    failed = set()
+    failed, stopped = set(), set[str]()
     declared: dict[tuple[str, str], Origin] = {}
     for path in _component_files(reader, f"tenants/{tenant}"):
         for document in reader.documents(path, ("Component",)):
@@ -45,11 +47,15 @@ def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] |
             if not document.valid or has_errors(reader.findings[before:]):
                 failed.add(document.name)
             else:
-                components += filter(None, (_in_environment(document, tenant, env) for env in envs))
+                active = list(filter(None, (_in_environment(document, tenant, env) for env in envs)))
+                components += active
+                stopped.update([document.name] if len(active) < len(envs) else ())
     if reader.total.excess:
         components = []
     components.sort(key=lambda component: (component.env, component.name))
-    return TenantSources(components, reader.findings, None if reader.incomplete else frozenset(failed))
+    return TenantSources(
+        components, reader.findings, None if reader.incomplete else frozenset(failed), frozenset(stopped)
+    )
 
 
 def _component_files(reader: Reader, folder: str) -> Iterator[str]:

@@ -472,6 +472,7 @@ $defs:
       addons: {$ref: "#/$defs/names"}
       priority: {type: string}
       spansNodes: {type: boolean}
+      scheduling: {type: array, items: {type: string}}
       reach:
         type: array
         items:
@@ -500,6 +501,9 @@ $defs:
       conflictsWith: {$ref: "#/$defs/names"}
       deprecatedParameters: {type: object, additionalProperties: {$ref: "#/$defs/text"}}
       after: {$ref: "#/$defs/names"}
+      scheduling: {type: array, items: {type: string}}
+      onlySchedules: {type: boolean}
+      folderParameter: {type: string}
       grant: {type: boolean}
       addons: {$ref: "#/$defs/names"}
       deprecated: {$ref: "#/$defs/text"}

@@ -17,6 +17,7 @@ class Cohort:
     platform: Platform
     env: Environment
     _totals: dict[str, dict[str | None, Resources]] = field(default_factory=dict)
+    _owners: dict[str, int] = field(default_factory=dict)
 
     def quotas(self, hardware: str) -> dict[str, Quota]:
         """Returns each tenant's quota of one hardware, by tenant."""
@@ -39,6 +40,19 @@ class Cohort:
         for name in reversed(self._lineage(department)):
             reach = _reach(totals[name], self.limits(name, hardware), reach)
         return _reach(quota.guarantee, quota, reach)
+
+    def spare(self, hardware: str, department: str | None) -> Resources:
+        """Returns the capacity that is no tenant's guarantee, in the environment and in a department's lineage."""
+        own = (self.limits(name, hardware).guarantee for name in self._lineage(department))
+        return total((self.env.spare.get(hardware, {}), *own))
+
+    def has_other_owner(self, quota: Quota, hardware: str) -> bool:
+        """Returns whether a queue other than the one with this quota has a guarantee, and so could reclaim."""
+        if hardware not in self._owners:
+            self._owners[hardware] = sum(
+                any(own.guarantee.values()) for own in self.quotas(hardware).values()
+            )
+        return self._owners[hardware] > any(quota.guarantee.values())
 
     def _lineage(self, department: str | None) -> list[str]:
         """Lists a department and those above it."""

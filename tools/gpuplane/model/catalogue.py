@@ -25,6 +25,8 @@ class Definition:
     deprecated_parameters: Mapping[str, str]
     needs_grant: bool
     permits: Json
+    scheduling: Sequence[str]
+    """The parameters that decide only when, where or for how long a run runs. A change to them keeps its folder."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class Trait(Definition):
     """The names of the types and lifecycles that may have it."""
     conflicts_with: Sequence[str]
     after: Sequence[str]
+    only_schedules: bool
+    """Whether a run keeps its folder when this trait is added, changed or removed."""
+    folder_parameter: str | None
+    """For a trait that uses `ctx.folder`, the parameter with which an author names another folder."""
 
     @property
     def borrows(self) -> bool:
@@ -166,6 +172,10 @@ class Catalogue:
 
     def kind_of(self, body: Json) -> Kind | None:
         return self.kinds.get((body["apiVersion"], body["kind"]))
+
+    def borrows(self, traits: Sequence[str]) -> bool:
+        """Returns whether one of these traits lets a run be larger than its tenant's guarantee."""
+        return any(trait.borrows for trait in filter(None, map(self.traits.get, traits)))
 
     def kinds_as_data(self) -> Json:
         """Returns the kinds as Jsonnet and Rego read them, by apiVersion and then kind."""

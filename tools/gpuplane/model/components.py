@@ -157,3 +157,5 @@ class Placed:
     """The parameters of the volumes that it mounts."""
     callers: dict[str, Tenant] = field(default_factory=dict)
     """The other tenants that its traits allow to connect."""
+    folder: str | None = None
+    """The folder that a run takes over from an earlier one."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from gpuplane.model.findings import Origin
-from gpuplane.model.quantities import UNIT, Resources, grain, readable
+from gpuplane.model.quantities import UNIT, Resources, grain, readable, shortfall
 from gpuplane.model.values import Json
 
 SLICE_TAINT = "gpuplane.dev/slice"
@@ -107,6 +107,10 @@ class Hardware:
     def fraction(self, part: int, whole: int) -> Resources:
         """Returns a fraction of one node. It rounds down, so that the parts never add up to more than the whole."""
         return {name: has * part // whole // grain(name) * grain(name) for name, has in self.node.items()}
+
+    def lacking(self, wanted: Resources, available: Resources) -> str | None:
+        """Returns a resource of which more is wanted than is available, if any. GPUs come first."""
+        return shortfall({self.main_resource: 0} | wanted, available)
 
     def amount(self, resource: str, amount: int) -> str:
         """Formats an amount for a message, as in "16 h100 GPUs" or "64Gi of memory"."""

@@ -61,6 +61,15 @@ class Workload:
         """Returns the requests at the most replicas."""
         return times(self.replica, self.max_replicas)
 
+    def fits_on(self, node: Resources, nodes: int, replicas: int) -> bool:
+        """Returns whether that many empty nodes hold each of its pod sets, at that many replicas."""
+        return all(
+            pods.count * replicas <= nodes * (node.get(name, 0) // amount)
+            for pods in self.pod_sets
+            for name, amount in pods.requests.items()
+            if amount > 0
+        )
+
     @property
     def claims(self) -> set[str]:
         """Returns the names of the PersistentVolumeClaims that its pods mount."""

@@ -5,7 +5,7 @@ record in that file. `PublishedState` is the record together with its commit and
 `workspace/release_file.py` reads and writes the record. Where a field has another key there, its docstring says so.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -54,6 +54,8 @@ class TenantRelease:
     """All the namespaces that it has had. They stay in the cluster after it is removed."""
     left_behind: Sequence[Json] = ()
     """Its data objects that are no longer rendered, but are still in the cluster. Stored as `leftBehind`."""
+    folders: Sequence[Json] = ()
+    """The `folder` of each `component` that has had one, with a hash of its `work`. See `pipeline/folders.py`."""
 
 
 @dataclass(frozen=True)
@@ -115,3 +117,5 @@ class PublishedState:
 
     That build keeps their runs and volumes as they are. This is not stored: each new release works it out.
     """
+    sources_at: Callable[[str], SourceTree] | None = field(default=None, compare=False)
+    """Returns the sources at one of the commits that the release names."""

@@ -25,6 +25,8 @@ from gpuplane.gate.storage import check_storage
 from gpuplane.model.claims import EarlierReleases
 from gpuplane.model.manifests import Manifest, admin_folder
 from gpuplane.pipeline.batch import Batch, TenantBuild
+from gpuplane.pipeline.folders import with_folders
+from gpuplane.pipeline.replicas import keep_replicas
 from gpuplane.write.manifests import content_of
 
 
@@ -69,6 +71,7 @@ def _place(batch: Batch) -> None:
         }
         accepted = {item.contracted.component.name for item in placed}
         build.refused |= {component.name for component in build.pending} - accepted
+        placed = with_folders(placed, batch.inputs.published[environment.env.name], batch.inputs.catalogue)
         build.placed, findings = with_volumes(placed, build.volumes, build.is_refused)
         build.findings += findings
 
@@ -124,9 +127,12 @@ def _earlier_releases(build: TenantBuild, manifests: Sequence[Manifest]) -> Earl
 
 
 def _choose_rollouts(batch: Batch) -> None:
-    """Sets how each service rolls, which depends on all else that its tenant has."""
+    """Sets how each service rolls, which depends on all else that its tenant has, and keeps its replicas."""
     for build in batch.rendered:
-        choose_rollouts([*build.beside, *build.manifests], build.tenant, build.environment.env.name)
+        manifests, cohort = [*build.beside, *build.manifests], build.environment.cohort
+        build.findings += choose_rollouts(manifests, build.tenant, cohort, batch.inputs.catalogue)
+        if build.published:
+            keep_replicas(build.manifests, build.published.workloads)
 
 
 def _check_schemas(batch: Batch) -> None:

@@ -6,6 +6,7 @@ from gpuplane.load.published import PublishedWorkloads
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.manifests import PLACEHOLDER, place_of, workloads_folder
 from gpuplane.model.release import PublishedState, TenantRelease
+from gpuplane.pipeline.replicas import ignore_published_replicas
 from gpuplane.pipeline.results import Build
 
 
@@ -36,6 +37,7 @@ def publishable(
         for path, content in workloads.files.items():
             if f"{workloads_folder(place_of(path)[0] or '', name)}/{PLACEHOLDER}" in files:
                 files[path] = content
+        ignore_published_replicas(files, name, workloads, catalogue)
         runs = {key: run for key, run in workloads.entry.runs.items() if run.path(name) in files}
         entries[name] = replace(workloads.entry, namespaces=entries[name].namespaces, runs=runs)
     return Publishable(files, entries, refused)

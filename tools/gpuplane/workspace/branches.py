@@ -55,7 +55,7 @@ class EnvironmentBranches(Branches):
         # The first commit with this release.yaml is the one that gpuplane made.
         blob, since = files(tip).id_of(RELEASE_FILE), self.repository.between(release.previous, tip)
         made = next((commit for commit in since if files(commit).id_of(RELEASE_FILE) == blob), tip)
-        return PublishedState(release, made, files(made))
+        return PublishedState(release, made, files(made), sources_at=self.repository.sources)
 
     def sources_at(self, platform: str, tenants: Mapping[str, TenantRelease] = {}) -> Sources:
         """Reads the platform from one commit, and each given tenant from its own. Other tenants are left out."""

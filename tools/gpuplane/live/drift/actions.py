@@ -121,7 +121,10 @@ class Reconciler:
         """Returns the body to apply. It has the live object's uid, so it cannot change a newer object of that name."""
         body = wanted | {"metadata": wanted["metadata"] | {"uid": live["metadata"]["uid"]}}
         # If the only manager of a replica count drops it, the count falls to 1 before the new autoscaler acts.
-        if (path := self._autoscaled(wanted)) and managers_of(live, path) == [OURS]:
+        # A count that is still published would undo what the autoscaler has set.
+        if (path := self._autoscaled(wanted)) and (
+            managers_of(live, path) == [OURS] or dig(wanted, path) is not None
+        ):
             body = _with(body, path, dig(live, path))
         return body
 

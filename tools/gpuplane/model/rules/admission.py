@@ -91,6 +91,9 @@ SLOW_START = _rule("slow-start", "More time to start than Kueue waits for a pod"
 LENDERS_BUSY = _rule("lenders-busy", "A run that must borrow what other tenants' services always hold",
     why="A borrower never preempts work that is within its owner's guarantee, so it waits until a service shrinks.",
     fix="Ask for no more than the finding gives, or for more quota in `tenant.yaml`.", warns=True)
+CANNOT_SURGE = _rule("cannot-surge", "A service with `rollout: surge` whose extra replica could never start",
+    why="Each update would wait for ever for a new pod, and the old one would keep serving.",
+    fix="Set `rollout: replace`, or give it the quota, nodes or shared volume that one more replica needs.")
 BLOCKS_DRAIN = _rule("blocks-drain", "A disruption budget that allows no eviction",
     why="Its nodes could never be drained, which would delay repairs and upgrades for every tenant.",
     fix="Set `maxUnavailable: 1`.")

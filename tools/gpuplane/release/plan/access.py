@@ -17,6 +17,12 @@ _LIST_FIELDS = (
     ("grant", "traits", "it is granted the trait {}", "it loses the trait {}"),
     ("grant", "types", "it is granted the type {}", "it loses the type {}"),
     ("grant", "priorities", "it is granted the priority {}", "it loses the priority {}"),
+    (
+        "access",
+        "image_pull_secrets",
+        "images are pulled with the Secret {}",
+        "images are no longer pulled with the Secret {}",
+    ),
     ("access", "owners", "{} may now approve its changes", "{} no longer approves its changes"),
 )
 """For each list in a Tenant: the kind of consequence, the field, and the summaries for an added and a removed item."""
@@ -32,7 +38,7 @@ def access_changes(before: Snapshot, after: Snapshot, tenant: str) -> Iterator[C
         return
     permissions = (
         *_list_changes(old, new),
-        *_egress_changes(_egress(before, old), _egress(after, new)),
+        *_egress_changes(egress_targets(before, old), egress_targets(after, new)),
         *_network_changes(env, old, new),
         *_pod_changes(env, old, new),
         *_new_waivers(before, after, tenant),
@@ -137,7 +143,8 @@ def _waivers(snapshot: Snapshot, tenant: str) -> list[tuple[object, ...]]:
     return [(waiver.rule, waiver.component, waiver.expires) for waiver in waivers if waiver.tenant == tenant]
 
 
-def _egress(snapshot: Snapshot, tenant: Tenant | None) -> dict[str, Json]:
+def egress_targets(snapshot: Snapshot, tenant: Tenant | None) -> dict[str, Json]:
+    """Returns the targets that a tenant is granted, by name."""
     settings = snapshot.platform.settings
     return {name: settings.egress[name] for name in tenant.egress} if settings and tenant else {}
 

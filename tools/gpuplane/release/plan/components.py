@@ -1,17 +1,23 @@
 """Finds what happens to runs, services, schedules and volumes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
+from gpuplane.compile.rollouts import Rollouts
 from gpuplane.model.findings import listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.pods import Workload
 from gpuplane.model.release import TenantRelease
 from gpuplane.model.values import Json, dig
+from gpuplane.release.plan.folders import folder_changes
 from gpuplane.release.plan.results import Consequence
 from gpuplane.release.plan.snapshot import Snapshot
 
 _Effect = tuple[str, str, bool]
 """The kind of consequence, its summary, and whether it is risky."""
+_Obstacles = Callable[[], dict[tuple[str, str], str]]
+_TO_SURGE = ". To borrow or preempt instead, set rollout: surge"
 
 
 def component_changes(
@@ -24,6 +30,7 @@ def component_changes(
         for key, run in old.items()
         if run.lifecycle == "run" and key not in new
     }
+    obstacles = cache(lambda: _obstacles(after, tenant))
     for key in sorted(old.keys() | new.keys(), key=lambda key: (key[0], key in new)):
         (name, lifecycle), was, now = key, old.get(key), new.get(key)
         if lifecycle == "run":
@@ -33,17 +40,18 @@ def component_changes(
         elif all(manifest.is_schedule for manifest in (was, now) if manifest):
             kind, summary, risky = _schedule(before, after, was, now)
         else:
-            kind, summary, risky = _service(before, after, was, now)
+            kind, summary, risky = _service(before, after, was, now, obstacles)
         is_edited = before.run_names(tenant).get(name) != after.run_names(tenant).get(name)
         if not is_edited:
-            summary += ", although its author changed nothing"
+            what, colon, why = summary.partition(": ") if kind == "service-rolls" else (summary, "", "")
+            summary = f"{what}, although its author changed nothing{colon}{why}"
         details = {"authorChanged": is_edited, "before": was and was.name, "after": now and now.name}
         if kind == "service-rolls":
             details["downtime"] = risky
         yield Consequence(kind, tenant, name, summary, risky, details)
-        if was and now and (count := _replicas_lost(was, now)):
-            summary = f"it drops from {count} replicas to one until its new autoscaler acts, and the others start anew"
-            yield Consequence("service-dips", tenant, name, summary, True, {"authorChanged": is_edited})
+        if now and kind in ("run-starts", "run-replaced"):
+            renamed = old.get((stopped.get(_hash(now), ""), "run"))
+            yield from folder_changes(after, was or renamed, now, published)
 
 
 def _by_component(snapshot: Snapshot, paths: Sequence[str]) -> dict[tuple[str, str | None], Manifest]:
@@ -113,7 +121,9 @@ def _schedule(before: Snapshot, after: Snapshot, was: Manifest | None, now: Mani
     return "service-changes", f"the schedule changes: a run in progress goes on, and {runs}", False
 
 
-def _service(before: Snapshot, after: Snapshot, was: Manifest | None, now: Manifest | None) -> _Effect:
+def _service(
+    before: Snapshot, after: Snapshot, was: Manifest | None, now: Manifest | None, obstacles: _Obstacles
+) -> _Effect:
     if was is None:
         assert now
         return "service-added", f"the service starts{after.size(now)}", False
@@ -137,13 +147,23 @@ def _service(before: Snapshot, after: Snapshot, was: Manifest | None, now: Manif
         for workload in short
         if workload.min_replicas <= 1 or _strategy(workload, "type") == "Recreate"
     ]
+    if short and after.platform.tenants[now.tenant or ""].held:
+        return (
+            "service-rolls",
+            f"the service rolls, and loses each pod that stops: the tenant is held{resized}",
+            True,
+        )
     if not down:
         how = ", one replica short" if short else ""
         return "service-rolls", f"the service rolls without downtime{how}{resized}", False
     names = listing(workload.body["metadata"]["name"] for workload in down)
     which = f" for {names} alone" if len(down) < len(new) else ""
-    reason = "its old pod must go before the new one can start"
-    return "service-rolls", f"the service rolls with downtime{which}: {reason}{resized}", True
+    reason = obstacles().get(_key(down[0]))
+    # An existing claim renders nothing, so a snapshot does not have its access modes.
+    if reason is None and (claims := down[0].claims):
+        reason = f"one of its volumes is not known to be shareable: {listing(sorted(claims))}"
+    reason = reason or "its strategy stops the old pod first"
+    return "service-rolls", f"the service rolls with downtime{which}{resized}: {reason}", True
 
 
 def _strategy(workload: Workload, *path: str) -> object:
@@ -151,22 +171,26 @@ def _strategy(workload: Workload, *path: str) -> object:
     return dig(workload.body, (*workload.kind.rollout, *path)) if workload.kind.rollout else None
 
 
-def _replicas_lost(was: Manifest, now: Manifest) -> int | None:
-    """Returns the old number of replicas, if it was above one and an autoscaler takes over.
+def _obstacles(after: Snapshot, tenant: str) -> dict[tuple[str, str], str]:
+    """Says why each of a tenant's services does not surge, by kind and name."""
+    assert after.cohort
+    declared = after.declared(tenant)
+    manifests = [
+        replace(found, component=declared.get(found.component_name)) for found in after.components(tenant)
+    ]
+    return {
+        _key(rollout.workload): rollout.obstacle + (_TO_SURGE if rollout.can_choose else "")
+        for rollout in Rollouts(manifests, after.platform.tenants[tenant], after.cohort, after.catalogue)
+        if rollout.obstacle
+    }
 
-    The number is then no longer rendered, so it falls back to the API server's default of one.
-    """
-    old = _by_kind_and_name(was)
-    for key, workload in _by_kind_and_name(now).items():
-        path = workload.kind.replicas or ()
-        is_scaled = path and workload.max_replicas > 1 and dig(workload.body, path) is None
-        if is_scaled and key in old and (count := dig(old[key].body, path, 1)) > 1:
-            return int(count)
-    return None
+
+def _key(workload: Workload) -> tuple[str, str]:
+    return workload.kind.kind, workload.body["metadata"]["name"]
 
 
 def _by_kind_and_name(manifest: Manifest) -> dict[tuple[str, str], Workload]:
-    return {(work.kind.kind, work.body["metadata"]["name"]): work for work in manifest.workloads}
+    return {_key(work): work for work in manifest.workloads}
 
 
 def _templates(workload: Workload) -> list[Json]:

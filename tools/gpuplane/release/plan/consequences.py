@@ -6,9 +6,11 @@ from gpuplane.model.manifests import Manifest, is_network, place_of
 from gpuplane.model.release import TenantRelease
 from gpuplane.model.values import Json
 from gpuplane.release.plan.access import access_changes, dns_changes
-from gpuplane.release.plan.capacity import exposed_runs, quota_changes, usage_changes
+from gpuplane.release.plan.capacity import quota_changes, usage_changes
 from gpuplane.release.plan.components import component_changes
-from gpuplane.release.plan.network import network_changes
+from gpuplane.release.plan.losses import losses
+from gpuplane.release.plan.network import lost_callees, network_changes
+from gpuplane.release.plan.preemption import exposed_runs
 from gpuplane.release.plan.results import Consequence, FileChange
 from gpuplane.release.plan.snapshot import Snapshot, paths_by_tenant
 
@@ -29,7 +31,7 @@ def consequences(
     for tenant in sorted({name for snapshot in (before, after) for name in snapshot.paths if name}):
         entry = published.get(tenant, TenantRelease())
         found += _tenant_changes(before, after, tenant, paths.get(tenant, ()), entry)
-    return found
+    return [*found, *lost_callees(before, after, [change.path for change in changed], published)]
 
 
 def _tenant_changes(
@@ -44,7 +46,8 @@ def _tenant_changes(
     if workloads:
         yield from usage_changes(before, after, tenant)
     yield from changes
-    yield from exposed_runs(before, after, tenant, changes)
+    yield from exposed_runs(before, after, tenant, changes, published)
+    yield from losses(before, after, tenant, published)
     if tenant not in after.paths:
         # An environment that lags behind the base has runs that neither snapshot renders.
         for component, run in published.runs.items():

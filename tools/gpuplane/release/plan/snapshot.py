@@ -5,6 +5,8 @@ from functools import cache
 
 from gpuplane.load.components import load_components
 from gpuplane.load.published import read_manifest
+from gpuplane.model.capacity import Cohort
+from gpuplane.model.components import Component
 from gpuplane.model.manifests import PLACEHOLDER, Manifest, is_network, place_of
 from gpuplane.model.platform import Quota
 from gpuplane.model.quantities import UNIT
@@ -24,6 +26,8 @@ class Snapshot:
         self.clusters = {cluster.name: cluster for cluster in environment.clusters} if environment else {}
         self.priorities = settings.priorities if settings else {}
         self.manifest, self.run_names = cache(self._manifest), cache(self._run_names)
+        self.catalogue, self.declared = sources.catalogue, cache(self._declared)
+        self.cohort = Cohort(self.platform, environment) if environment else None
 
     def _manifest(self, path: str) -> Manifest:
         runs = self._entries.get(place_of(path)[1] or "", TenantRelease()).runs.values()
@@ -32,8 +36,12 @@ class Snapshot:
 
     def _run_names(self, tenant: str) -> dict[str, str]:
         """Returns the `run_name` of each of a tenant's components. It changes only when the author edits one."""
+        return {name: component.run_name for name, component in self.declared(tenant).items()}
+
+    def _declared(self, tenant: str) -> dict[str, Component]:
+        """Returns the sources of a tenant's components, by name."""
         components = load_components(self._sources.tree, tenant, None).components
-        return {component.name: component.run_name for component in components if component.env == self.env}
+        return {component.name: component for component in components if component.env == self.env}
 
     def manifests(self, paths: Iterable[str]) -> list[Manifest]:
         """Parses those of the files that this snapshot has."""
