@@ -16,7 +16,7 @@ used contains volume.image.reference if {
 	is_string(volume.image.reference)
 }
 
-# The path of each use of an image.
+# The path of each use of an image. The set is never empty, so that no finding is lost for lack of a path.
 paths_to(image) := in_containers | in_volumes if {
 	in_containers := {paths.to(container, ["image"]) | some container in pods.containers; container.image == image}
 	in_volumes := {paths.to(volume, ["image", "reference"]) |
@@ -24,7 +24,8 @@ paths_to(image) := in_containers | in_volumes if {
 		some volume in pod.volumes
 		volume.image.reference == image
 	}
-}
+	count(in_containers | in_volumes) > 0
+} else := {[]}
 
 pinned(image) if regex.match(`@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})$`, image)
 
