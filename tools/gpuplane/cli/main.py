@@ -5,7 +5,7 @@ import io
 import os
 import signal
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 
 from gpuplane import __version__
@@ -22,7 +22,7 @@ from gpuplane.cli import (
     site,
     status,
 )
-from gpuplane.cli.commands import Commands, add_repo_option
+from gpuplane.cli.commands import Commands, add_repo_option, component_name
 from gpuplane.cli.console import print_json
 from gpuplane.model.errors import GpuplaneError, OutsideError, RefusalError
 
@@ -66,10 +66,15 @@ def main(argv: Sequence[str]) -> int:
 
         complete(root)
     arguments, rest = root.parse_known_args(argv)
+    # argparse takes positional arguments only before the first flag.
+    if len(rest) == 1 and getattr(arguments, "component", ()) is None and not rest[0].startswith("-"):
+        try:
+            arguments.component = component_name(rest.pop())
+        except ArgumentTypeError as error:
+            root.error(str(error))
     if rest and (not hasattr(arguments, "assignments") or any(word.startswith("-") for word in rest)):
         root.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:
-        # argparse takes positional arguments only before the first flag.
         arguments.assignments = [*arguments.assignments, *rest]
     try:
         from gpuplane.cli.logs import start_logging

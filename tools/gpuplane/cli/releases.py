@@ -6,8 +6,17 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from gpuplane.cli.commands import FINDING_FORMATS, Commands, Handler, add_repeated_option, name, non_empty
+from gpuplane.cli.commands import (
+    FINDING_FORMATS,
+    Commands,
+    Handler,
+    add_repeated_option,
+    component_name,
+    name,
+    non_empty,
+)
 from gpuplane.cli.console import print_findings, print_result, repository, today
+from gpuplane.model.errors import UsageError
 
 if TYPE_CHECKING:
     from gpuplane.release.publish import Publisher
@@ -34,6 +43,7 @@ def add_commands(commands: Commands) -> None:
 
     summary = "release the main branch to an environment that follows it"
     publish = add_release_command("publish", _publish, summary, ("dev --dry-run", "dev --push"))
+    _add_component(publish, "publish only this component, even in a version that was rolled back")
     help = "the commit of the main branch to release; default: HEAD"
     publish.add_argument("--ref", type=non_empty, default="HEAD", help=help)
     publish.add_argument("--resume", action="store_true", help="resume publishing after a rollback paused it")
@@ -41,13 +51,18 @@ def add_commands(commands: Commands) -> None:
     publish.add_argument("--rewritten", action="store_true", help=help)
 
     summary = "release the previous environment's commits to this one"
-    examples = ("staging --push", "prod --tenant nlp --dry-run")
-    part = add_release_command("promote", _promote, summary, examples).add_mutually_exclusive_group()
+    examples = ("staging --push", "prod --tenant nlp --dry-run", "prod nlp/chat")
+    promote = add_release_command("promote", _promote, summary, examples)
+    _add_component(promote, "promote only this component, even in a version that was rolled back")
+    part = promote.add_mutually_exclusive_group()
     part.add_argument("--tenant", type=name, action=_Once, help="promote only this tenant's components")
     part.add_argument("--platform", action="store_true", help="promote only the platform, and no components")
 
     summary = "go back to the previous release, leaving runs and volumes as they are"
-    rollback = add_release_command("rollback", _rollback, summary, ("dev --push", "prod --tenant nlp"))
+    rollback = add_release_command(
+        "rollback", _rollback, summary, ("dev --push", "prod --tenant nlp", "prod nlp/chat")
+    )
+    _add_component(rollback, "roll back only this service")
     rollback.add_argument("--tenant", type=name, action=_Once, help="roll back only this tenant's components")
 
     summary = "show each environment's releases, and the commits that wait to be released"
@@ -63,6 +78,18 @@ def add_commands(commands: Commands) -> None:
     verify.add_argument("environment", metavar="ENV", type=name, help="the environment to verify")
     help = "the proposal or earlier commit to verify; default: the tip of env/ENV"
     verify.add_argument("--ref", type=non_empty, help=help)
+
+
+def _add_component(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument("component", metavar="TENANT/COMPONENT", nargs="?", type=component_name, help=help)
+
+
+def _component(arguments: Namespace, *flags: str) -> tuple[str, str] | None:
+    """Returns the component that was named, if one was. None of the flags may come with it."""
+    component: tuple[str, str] | None = arguments.component
+    if component and (given := [flag for flag in flags if getattr(arguments, flag)]):
+        raise UsageError(f"give either {'/'.join(component)} or --{given[0]}")
+    return component
 
 
 class _Once(Action):
@@ -99,18 +126,25 @@ def _plan(arguments: Namespace) -> int:
 
 def _publish(arguments: Namespace) -> int:
     options = {"resume": arguments.resume, "rewritten": arguments.rewritten}
-    return _report(_publisher(arguments).publish(arguments.environment, arguments.ref, **options), arguments)
+    only = _component(arguments, *options)
+    return _report(
+        _publisher(arguments).publish(arguments.environment, arguments.ref, only, **options), arguments
+    )
 
 
 def _promote(arguments: Namespace) -> int:
     from gpuplane.release.requests import PLATFORM
 
-    only = PLATFORM if arguments.platform else arguments.tenant
-    return _report(_publisher(arguments).promote(arguments.environment, only), arguments)
+    only = _component(arguments, "tenant", "platform") or (
+        PLATFORM if arguments.platform else arguments.tenant,
+        None,
+    )
+    return _report(_publisher(arguments).promote(arguments.environment, *only), arguments)
 
 
 def _rollback(arguments: Namespace) -> int:
-    return _report(_publisher(arguments).rollback(arguments.environment, arguments.tenant), arguments)
+    only = _component(arguments, "tenant") or (arguments.tenant, None)
+    return _report(_publisher(arguments).rollback(arguments.environment, *only), arguments)
 
 
 def _publisher(arguments: Namespace) -> "Publisher":

@@ -1,4 +1,4 @@
-"""Refuses changes that remove something which a published run uses."""
+"""Refuses changes that remove something which published work uses."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,13 +14,14 @@ from gpuplane.model.pods import Workload
 from gpuplane.model.release import Release
 from gpuplane.model.values import Json, dig
 
+_SERVER = ("spec", "server")
 _Removals = Iterator[tuple[str, Origin]]
 """Each thing that is removed, with the place in the sources that removes it."""
 
 
 @dataclass(frozen=True)
-class PublishedRunCheck:
-    """Compares one tenant's published runs in one environment with what the platform would now give it."""
+class InUseCheck:
+    """Compares one tenant's published work in one environment with what the platform would now give it."""
 
     tenant: Tenant
     env: Environment
@@ -30,43 +31,60 @@ class PublishedRunCheck:
     rolled_back: bool
     """Whether its runs stay whatever its sources say."""
 
-    def check(self, run: Manifest, network: Sequence[Json]) -> Iterator[Finding]:
-        """Reports the first thing that a run would lose. `network` has the run's NetworkPolicies.
+    def check(self, work: Manifest, network: Sequence[Json] = (), *, stays: bool = True) -> Iterator[Finding]:
+        """Reports the first thing that a published component would lose. The finding refuses the platform's change.
 
-        The finding refuses the platform's change, not the tenant.
+        `network` has its NetworkPolicies. Work that `stays` as published needs all that it names. Work that is
+        rendered again needs only its cluster and namespace.
         """
-        if removal := next(self._removals(run, network), None):
+        if removal := next(self._removals(work, network) if stays else self._moves(work), None):
             what, place = removal
-            name, env = f"{self.tenant.name}/{run.component_name}", self.env.name
-            message = f"this change removes {what}, which the published run {name} uses in {env}"
-            yield Finding(rules.IN_USE, message, place, self._how_to_stop(run), envs=(env,))
+            name, env = f"{self.tenant.name}/{work.component_name}", self.env.name
+            message = f"this change removes {what}, which the published {work.noun} {name} uses in {env}"
+            yield Finding(rules.IN_USE, message, place, self._way_out(work, place), envs=(env,))
 
-    def _how_to_stop(self, run: Manifest) -> str:
+    def _way_out(self, work: Manifest, place: Origin) -> str:
         env = self.env.name
-        if self.rolled_back:
+        if work.lifecycle != "run" and place.path == _SERVER:
+            server = self.release.clusters[work.cluster or ""].server
+            return (
+                f"add movedFrom: {server}; if the new address is another cluster, volumes start empty there"
+            )
+        if self.rolled_back and work.lifecycle != "service":
             return (
                 f"a rollback stops no run: first set stopped: true on the main branch and release that to {env} "
                 "(publish needs --resume); or roll back single tenants with --tenant"
             )
-        where = run.component.document.file if run.component else "its source, which cannot be read now"
-        return f"set stopped: true in {where}, and release that to {env} before this or with it"
+        if work.component:
+            where = work.component.document.file
+            return f"set stopped: true in {where}, and release that to {env} before this or with it"
+        return f"fix the errors of {self.tenant.name} first, so that it can be changed or stopped"
+
+    def _moves(self, work: Manifest) -> _Removals:
+        """Yields what would take work from its cluster or its namespace."""
+        tenant, env = self.tenant, self.env
+        if (cluster := self._cluster_of(work)) is None:
+            yield f"the queue in cluster {work.cluster}", tenant.origin.at("spec", "quota", env.name)
+            return
+        server = self.release.clusters[cluster.name].server
+        if not cluster.takes_over(server, is_run=work.lifecycle == "run"):
+            yield f"the cluster at {server}", cluster.origin.at(*_SERVER)
+        for body in work.objects:
+            if (namespace := body["metadata"]["namespace"]) != tenant.namespace(env.name):
+                yield f"namespace {namespace}", tenant.origin.at("spec", "namespaces", env.name)
+
+    def _cluster_of(self, work: Manifest) -> Cluster | None:
+        return next((own for own in self.tenant.clusters(self.env) if own.name == work.cluster), None)
 
     def _removals(self, run: Manifest, network: Sequence[Json]) -> _Removals:
-        tenant, env, release, settings = self.tenant, self.env, self.release, self.platform.settings
-        assert settings
-        cluster = next((own for own in tenant.clusters(env) if own.name == run.cluster), None)
-        if cluster is None:
-            yield f"the queue in cluster {run.cluster}", tenant.origin.at("spec", "quota", env.name)
-            return
-        if cluster.server != (server := release.clusters[cluster.name].server):
-            yield f"the cluster at {server}", cluster.origin.at("spec", "server")
-        if settings.argocd_namespace != release.argocd_namespace:
+        yield from self._moves(run)
+        release, settings, cluster = self.release, self.platform.settings, self._cluster_of(run)
+        assert settings and cluster
+        if run.lifecycle == "run" and settings.argocd_namespace != release.argocd_namespace:
             place = settings.origin.at("spec", "argocd", "namespace")
             yield f"the Application in {release.argocd_namespace}", place
         addons = cluster.origin.at("spec", "addons", on_key=True)
         for body in run.objects:
-            if (namespace := body["metadata"]["namespace"]) != tenant.namespace(env.name):
-                yield f"namespace {namespace}", tenant.origin.at("spec", "namespaces", env.name)
             if (kind := self.catalogue.kind_of(body)) is None:
                 yield f"the kind {body['kind']}", Origin(KINDS_FILE)
             elif kind.addon and kind.addon not in cluster.addons:

@@ -1,6 +1,6 @@
 """Refuses names that collide, that belong to the system or a removed tenant, or that are too long."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from gpuplane.model import labels, rules
 from gpuplane.model.catalogue import Catalogue
@@ -8,7 +8,6 @@ from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.objects import identity
 from gpuplane.model.platform import Platform
-from gpuplane.model.release import PublishedState
 
 MAX_LABEL = 63
 """The longest namespace or label value. See k8s.io/apimachinery/pkg/util/validation/validation.go."""
@@ -59,27 +58,6 @@ def check_namespaces(platform: Platform) -> Iterator[Finding]:
             message = f"{first} and {cluster.name} have the same server"
             help = "declare one Cluster, and use it in several environments"
             yield Finding(rules.NAME_COLLISION, message, cluster.origin.at("spec", "server"), help)
-
-
-def check_reused_names(platform: Platform, states: Mapping[str, PublishedState | None]) -> Iterator[Finding]:
-    """Refuses a tenant that would get a removed tenant's namespace, which still has its Secrets and volumes.
-
-    This also applies in environments to which the removal has not been promoted yet.
-    """
-    releases = {env: published.release for env, published in states.items() if published}
-    for env, release in releases.items():
-        earlier = filter(None, map(releases.get, platform.promotion_chain(env)[1:]))
-        gone = {name for other in earlier for name in other.removed.values() if name not in other.tenants}
-        for tenant in platform.tenants.values() if gone or release.removed else ():
-            namespace = tenant.namespace(env)
-            used = namespace in release.removed or (
-                tenant.name in gone and namespace in release.tenant(tenant.name).namespaces
-            )
-            if used and tenant.quota.get(env) and env not in tenant.adopted_namespaces:
-                message = f"namespace {namespace} still holds the Secrets and volumes of a removed tenant"
-                help = f"choose another name, or adopt it on purpose with namespaces: {{{env}: {namespace}}}"
-                place = tenant.origin.at("metadata", "name")
-                yield Finding(rules.NAME_REUSED, message, place, help, envs=(env,))
 
 
 def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> Iterator[Finding]:

@@ -4,17 +4,19 @@ A branch moves only if it is still at the tip that the release was built on.
 """
 
 import logging
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 from gpuplane.git.command import git
 from gpuplane.git.repository import Repository
-from gpuplane.model.errors import OutsideError, UsageError
+from gpuplane.model.errors import OutsideError, RefusalError, UsageError
 
 log = logging.getLogger(__name__)
 
 _MAIN_NAMES = ("main", "master")
+_OWN_BRANCHES = ("env/", "promote/")
 _FETCH_OPTIONS = ("--quiet", "--no-tags", "--no-auto-gc")
 
 
@@ -73,12 +75,41 @@ class Branches:
         )
 
     def main_tips(self, *, remote_only: bool = False) -> list[str]:
-        """Lists the fetched and the local tip of the main branch, the later one first."""
-        for name in _MAIN_NAMES:
+        """Lists the fetched and the local tip of the main branch, the later one first.
+
+        That is the remote's default branch. Where the clone does not know it, it is main or master.
+        """
+        for name in filter(None, (self._known_default(), *_MAIN_NAMES)):
             tips = [tip for tip in (self.fetched(name), None if remote_only else self.local(name)) if tip]
             if tips:
                 return tips[::-1] if self.repository.contains(tips[-1], tips[0]) else tips
         return []
+
+    def reviewed_tips(self, *, remote_only: bool = False) -> list[str]:
+        """Returns `main_tips`, and asks the remote if there are none. Raises RefusalError if there still are none."""
+        if self.remote and not self.main_tips(remote_only=remote_only):
+            self.fetch()
+        if tips := self.main_tips(remote_only=remote_only):
+            return tips
+        fix = f"Push it to {self.remote}, and make it the default branch there"
+        raise RefusalError(
+            "there is no main branch, so no commit counts as reviewed.\n"
+            f"{fix if self.remote else 'Call it main (git branch -m main), or add a remote'}."
+        )
+
+    def _known_default(self) -> str | None:
+        """Returns the remote's default branch, as this clone last heard."""
+        root = f"refs/remotes/{self.remote}/"
+        head = self.repository.git.references.get(f"{root}HEAD")
+        name = head.target.removeprefix(root) if head and isinstance(head.target, str) else None
+        return None if name is None or name.startswith(_OWN_BRANCHES) else name
+
+    def _learn_default(self, remote: str) -> None:
+        """Asks the remote for its default branch, and records it as `git clone` does. A CI checkout does not."""
+        listed = git(self.repository.root, "ls-remote", "--symref", "--", remote, "HEAD")
+        if (found := re.match(r"ref: refs/heads/(\S+)\tHEAD", listed)) and found[1] != self._known_default():
+            root = f"refs/remotes/{remote}/"
+            git(self.repository.root, "symbolic-ref", f"{root}HEAD", f"{root}{found[1]}")
 
     def named(self, prefix: str) -> list[str]:
         """Lists the local and fetched branches whose names start with a prefix."""
@@ -112,7 +143,13 @@ class Branches:
         if not (remote := self.remote):
             raise UsageError("this repository has no remote called origin. Run git remote add origin URL.")
         # These are patterns, because git fails if a branch that is named exactly does not exist.
-        wanted = ["env/*", *(("promote/*", *(f"{name}*" for name in _MAIN_NAMES)) if history else ())]
+        wanted = ["env/*"]
+        if history:
+            self._learn_default(remote)
+            wanted += [
+                "promote/*",
+                *(f"{name}*" for name in sorted({self._known_default() or "main", *_MAIN_NAMES})),
+            ]
         specs = [f"+refs/heads/{pattern}:refs/remotes/{remote}/{pattern}" for pattern in wanted]
         deepen = ["--unshallow"] if history and self.repository.git.is_shallow else []
         git(self.repository.root, "fetch", *_FETCH_OPTIONS, "--prune", *deepen, "--", remote, *specs)

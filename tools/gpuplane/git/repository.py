@@ -10,7 +10,7 @@ from pygit2 import Commit, GitError, Oid, Signature, Tree
 from pygit2.enums import FileMode, SortMode
 
 from gpuplane.git.command import git
-from gpuplane.git.trees import UNREADABLE, ComposedTree, GitTree, blob_id, unreadable
+from gpuplane.git.trees import UNREADABLE, GitTree, blob_id, unreadable
 from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.model.tree import SOURCE_FOLDERS
 
@@ -33,6 +33,14 @@ def _reading_history() -> Iterator[None]:
         yield
     except UNREADABLE as error:
         raise unreadable(f"a commit or its files ({error})") from None
+
+
+@contextmanager
+def _storing() -> Iterator[None]:
+    try:
+        yield
+    except GitError as error:
+        raise OutsideError(f"git cannot store the release: {error}") from error
 
 
 class Repository:
@@ -74,12 +82,8 @@ class Repository:
         """Returns all the files of a commit. `sources` returns only the folder of the sources."""
         return GitTree(self.commit(commit).tree if commit else None)
 
-    def _sources(self, commit: str) -> GitTree:
+    def _sources(self, commit: str | None) -> GitTree:
         return GitTree(self.files(commit).folder(self._prefix))
-
-    def composed(self, platform: str, tenants: Mapping[str, str | None]) -> ComposedTree:
-        """Returns a source tree with the platform from one commit, and each tenant's Components from its own."""
-        return ComposedTree(self.sources(platform), tenants, self.sources)
 
     @_reading_history()
     def contains(self, commit: str, earlier: str) -> bool:
@@ -147,18 +151,23 @@ class Repository:
         file, committed = self.root / path, self.sources(commit).id_of(path)
         return file.is_symlink() or not file.is_file() or blob_id(file.read_bytes()) != committed
 
-    def write_commit(self, parent: str | None, changes: Changes, message: str) -> str:
+    def changed(self, files: GitTree, changes: Changes) -> GitTree:
+        """Stores some files with changes made to them."""
+        with _storing():
+            tree = self._write_tree(files.folder(""), changes) or self.git.TreeBuilder().write()
+            return GitTree(self.git[tree].peel(Tree))
+
+    def write_commit(self, parent: str | None, files: GitTree, message: str) -> str:
         """Stores a new commit and returns its id. No branch moves."""
         try:
             author = self.git.default_signature
         except (KeyError, ValueError, GitError):
             author = Signature("gpuplane", "gpuplane@localhost")
-        base, parents = (self.commit(parent).tree, [parent]) if parent else (None, [])
-        try:
-            tree = self._write_tree(base, changes) or self.git.TreeBuilder().write()
-            return str(self.git.create_commit(None, author, author, message, tree, parents))
-        except GitError as error:
-            raise OutsideError(f"git cannot store the release: {error}") from error
+        with _storing():
+            tree = self.git.TreeBuilder().write() if (root := files.folder("")) is None else root.id
+            return str(
+                self.git.create_commit(None, author, author, message, tree, [parent] if parent else [])
+            )
 
     def _write_tree(self, base: Tree | None, changes: Changes) -> Oid | None:
         builder = self.git.TreeBuilder() if base is None else self.git.TreeBuilder(base)

@@ -1,13 +1,13 @@
 """Reads a commit, or folders from several commits, as a source tree."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 
 import pygit2
 from pygit2 import Blob, GitError, Object, Tree
 from pygit2.enums import FileMode
 
 from gpuplane.model.errors import OutsideError
+from gpuplane.model.release import TenantRelease
 from gpuplane.model.tree import PLATFORM_FOLDERS, TENANT_FILE, EntryKind
 
 _KINDS: dict[int, EntryKind] = {
@@ -108,38 +108,72 @@ class GitTree:
                 waiting += ((f"{path}/{name}".removeprefix("/"), kind) for kind in sorted(kinds))
 
 
-@dataclass(frozen=True)
 class ComposedTree:
-    """A SourceTree with the platform team's files from one commit, and each tenant's Components from its own."""
+    """A SourceTree with the platform team's files from one commit, and each tenant's Components from its own.
 
-    platform: GitTree
-    commits: Mapping[str, str | None]
-    tree_of: Callable[[str], GitTree]
+    A component from yet another commit is read from tenants/TENANT@COMMIT/, which `tenants/` does not list.
+    """
+
+    def __init__(
+        self,
+        tree_of: Callable[[str | None], GitTree],
+        platform: str,
+        tenants: Mapping[str, TenantRelease],
+        kept_files: Mapping[str, str],
+    ) -> None:
+        """`kept_files` has the commit of each file of the platform team that does not come from `platform`."""
+        self._tree_of, self._platform, self._tenants = tree_of, platform, tenants
+        self._kept_files = kept_files
+
+    def other_folders(self, tenant: str) -> Mapping[str, str]:
+        components = self._tenants.get(tenant, TenantRelease()).components
+        return {name: f"tenants/{tenant}@{commit[:12]}" for name, commit in components.items()}
 
     def entries(self, folder: str) -> Mapping[str, EntryKind]:
+        kept: dict[str, EntryKind] = {}
+        for path in self._kept_files:
+            if path.startswith(f"{folder}/"):
+                name, is_below, _ = path.removeprefix(f"{folder}/").partition("/")
+                kept[name] = "folder" if is_below else "file"
         top, _, rest = folder.partition("/")
-        if top != "tenants":
-            return self.platform.entries(folder)
-        if not rest:
-            listed = self.platform.entries(folder).items()
-            return {name: kind for name, kind in listed if kind != "folder" or name in self.commits}
-        entries = self._components(rest).entries(folder)
+        if top != "tenants" or not rest:
+            listed = self._tree_of(self._platform).entries(folder).items()
+            return {
+                name: kind
+                for name, kind in listed
+                if folder != "tenants" or kind != "folder" or name in self._tenants
+            } | kept
+        tree, path = self._components(folder)
+        entries = tree.entries(path)
         if "/" not in rest:
-            entries[TENANT_FILE] = self.platform.entries(folder).get(TENANT_FILE, "link")
-        return entries
+            entries.pop(TENANT_FILE, None)
+            if kind := self._tree_of(self._platform).entries(folder).get(TENANT_FILE):
+                entries[TENANT_FILE] = kind
+        return entries | kept
 
     def read(self, path: str) -> bytes:
-        return self._tree_with(path).read(path)
+        tree, path = self._find(path)
+        return tree.read(path)
 
     def head(self, path: str, size: int) -> bytes:
-        return self._tree_with(path).head(path, size)
+        tree, path = self._find(path)
+        return tree.head(path, size)
 
-    def _tree_with(self, path: str) -> GitTree:
-        return self._components(path.partition("/")[2]) if owner_of(path) else self.platform
+    def _find(self, path: str) -> tuple[GitTree, str]:
+        """Returns the tree that has a file, and the file's path there."""
+        if owner_of(path):
+            return self._components(path)
+        return self._tree_of(self._kept_files.get(path, self._platform)), path
 
-    def _components(self, below_tenants: str) -> GitTree:
-        commit = self.commits.get(below_tenants.partition("/")[0])
-        return self.tree_of(commit) if commit else GitTree(None)
+    def _components(self, path: str) -> tuple[GitTree, str]:
+        """Returns the tree that has a path among a tenant's Components, and the path there."""
+        _, folder, *rest = path.split("/")
+        if entry := self._tenants.get(folder):
+            return self._tree_of(entry.commit), path
+        tenant, _, start = folder.partition("@")
+        others = self._tenants.get(tenant, TenantRelease()).components.values()
+        commit = next((commit for commit in others if commit[:12] == start), None)
+        return self._tree_of(commit), "/".join(("tenants", tenant, *rest))
 
 
 def owner_of(path: str) -> str | None:
@@ -151,9 +185,3 @@ def owner_of(path: str) -> str | None:
     if parts[0] == "tenants":
         return parts[1] if len(parts) > 2 and parts[2:] != [TENANT_FILE] else ""
     return "" if parts[0] in PLATFORM_FOLDERS else None
-
-
-def tenants_in(tree: GitTree) -> list[str]:
-    """Lists the tenants that have a tenant.yaml."""
-    names = sorted(tree.entries("tenants"))
-    return [name for name in names if tree.entry(f"tenants/{name}/{TENANT_FILE}") is not None]

@@ -78,7 +78,7 @@ def _published(root: Path, env: str, working: Platform, fetch: Fetch) -> Desired
             log.warning("warning: this clone's release may not be the newest. %s", error)
     if (published := branches.current(env)) is None:
         return None
-    sources, tree = branches.sources_of(published.release), published.tree
+    sources, tree = read_sources(published.sources), published.tree
     if KINDS_FILE in sources.catalogue.broken:
         raise RefusalError(
             f"this gpuplane cannot read the {KINDS_FILE} of env/{env}. Release to {env} again."

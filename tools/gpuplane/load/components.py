@@ -1,13 +1,14 @@
 """Reads one tenant's Components, once for each environment that they run in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from gpuplane.load.documents import Document, Reader, named_entries
+from gpuplane.load.documents import Document, Reader, declared_in, named_entries
 from gpuplane.model import rules
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, KeyPath, Origin, has_errors, listing, suggestion
-from gpuplane.model.tree import TENANT_FILE, YAML_ENDINGS, SourceTree
+from gpuplane.model.tree import TENANT_FILE, YAML_ENDINGS, MixedTree, SourceTree
 from gpuplane.model.values import Json, overlay
 
 _NOT_PER_ENV = ("type", "env", "perEnv")
@@ -30,13 +31,19 @@ class TenantSources:
         return self.failed is None or name in self.failed
 
 
+def components_in(tree: SourceTree, tenant: str, env: str) -> dict[str, Component]:
+    """Returns a tenant's components in one environment, by name. Those with errors are left out."""
+    components = load_components(tree, tenant, None).components
+    return {component.name: component for component in components if component.env == env}
+
+
 def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] | None) -> TenantSources:
     reader = Reader(tree, tenant)
     components: list[Component] = []
     failed, stopped = set(), set[str]()
     declared: dict[tuple[str, str], Origin] = {}
-    for path in _component_files(reader, f"tenants/{tenant}"):
-        for document in reader.documents(path, ("Component",)):
+    for path, is_wanted in _files(reader, tenant):
+        for document in filter(is_wanted, reader.documents(path, ("Component",))):
             before = len(reader.findings)
             envs = _checked_environments(reader, document, environments) if document.valid else []
             for env in envs:
@@ -56,6 +63,22 @@ def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] |
     return TenantSources(
         components, reader.findings, None if reader.incomplete else frozenset(failed), frozenset(stopped)
     )
+
+
+def _files(reader: Reader, tenant: str) -> Iterator[tuple[str, Callable[[Document], bool]]]:
+    """Yields each file to read, with a test for the documents that count there."""
+    own, tree = f"tenants/{tenant}", reader.tree
+    others = tree.other_folders(tenant) if isinstance(tree, MixedTree) else {}
+
+    def is_from(folder: str, document: Document) -> bool:
+        return others.get(document.name, own) == folder
+
+    for path in _component_files(reader, own):
+        yield path, partial(is_from, own)
+    for folder in sorted({*others.values()}):
+        for path in Reader(tree).yaml_files(folder):
+            if any(others.get(name) == folder for _, name in declared_in(tree, path)):
+                yield path, partial(is_from, folder)
 
 
 def _component_files(reader: Reader, folder: str) -> Iterator[str]:

@@ -13,7 +13,7 @@ from gpuplane.load.yaml_text import Parsed, YamlError, parse
 from gpuplane.model import rules
 from gpuplane.model.findings import Finding, Origin, listing, suggestion
 from gpuplane.model.rules import RuleId, Severity
-from gpuplane.model.tree import YAML_ENDINGS, EntryKind, SourceTree, walk
+from gpuplane.model.tree import YAML_ENDINGS, EntryKind, SourceTree, is_file, walk
 from gpuplane.model.values import Json, describe, dig
 from gpuplane.model.violations import Violation
 
@@ -194,6 +194,13 @@ class Reader:
             message = f"{describe(kind)} is not a kind of source"
             self.report(rules.WRONG_KIND, message, origin.at("kind"), help)
         return False
+
+
+def declared_in(tree: SourceTree, path: str) -> set[tuple[str, str]]:
+    """Returns the kind and name of each document in a file, whatever the file is called and wherever it is."""
+    values = Reader(tree).values(path) if is_file(tree, path) else []
+    names = ((dig(value, ("kind",)), dig(value, ("metadata", "name"))) for value in values)
+    return {(kind, name) for kind, name in names if isinstance(kind, str) and isinstance(name, str)}
 
 
 def named_entries(entries: Sequence[str | Json]) -> list[tuple[str, Json]]:

@@ -68,6 +68,7 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         name=document.name,
         origin=document.origin,
         server=spec["server"],
+        moved_from=spec.get("movedFrom"),
         kubernetes=".".join(spec["kubernetes"].lstrip("v").split(".")[:2]),
         nodes={name: spec["nodes"][pool] for name, pool in sorted(offered.items())},
         unavailable={name: unavailable[pool] for name, pool in offered.items() if pool in unavailable},

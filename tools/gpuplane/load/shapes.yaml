@@ -221,6 +221,9 @@ $defs:
     required: [server, kubernetes, nodes]
     properties:
       server: {$ref: "#/$defs/url", description: "Its API server, as Argo CD knows it."}
+      movedFrom:
+        $ref: "#/$defs/url"
+        description: Its earlier `server`. Without it, a new address is refused while services or volumes are published.
       context:
         description: "Its context in people's kubeconfigs. Default: the one with its name, or else with its server."
         type: string

@@ -53,6 +53,17 @@ def has_errors(findings: Iterable[Finding]) -> bool:
     return any(finding.severity == "error" for finding in findings)
 
 
+def refused_tenants(findings: Iterable[Finding], env: str) -> frozenset[str]:
+    """Returns the tenants whose components have errors in an environment."""
+    errors = (finding for finding in findings if finding.severity == "error")
+    return frozenset(error.tenant for error in errors if error.tenant and env in (error.envs or (env,)))
+
+
+def platform_errors(findings: Iterable[Finding]) -> list[Finding]:
+    """Returns the errors that refuse the platform, and not a tenant's components."""
+    return [finding for finding in findings if finding.severity == "error" and finding.tenant is None]
+
+
 def merged(findings: Iterable[Finding]) -> list[Finding]:
     """Merges findings that differ only in their environments."""
     envs: dict[Finding, set[str]] = {}

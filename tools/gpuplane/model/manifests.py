@@ -49,6 +49,11 @@ def is_network(path: str) -> bool:
     return path.endswith(_NETWORK)
 
 
+def name_of_file(path: str) -> str:
+    """Returns a file's name without its ending. For a component, that is also the name of its objects."""
+    return path.rpartition("/")[2].removesuffix(_NETWORK).removesuffix(".yaml")
+
+
 def place_of(path: str) -> tuple[str | None, str | None, bool]:
     """Returns a rendered file's cluster, its tenant, and whether it belongs to a component."""
     match path.split("/"):
@@ -88,12 +93,16 @@ class Manifest:
 
     @property
     def name(self) -> str:
-        """Returns the file's name without its ending. For a component, that is also the name of its objects."""
-        return self.path.rpartition("/")[2].removesuffix(_NETWORK).removesuffix(".yaml")
+        return name_of_file(self.path)
 
     @property
     def component_name(self) -> str:
         return self.component.name if self.component else labels.of(self.objects[0], labels.COMPONENT)
+
+    @property
+    def noun(self) -> str:
+        """Returns what messages call its component: a run, a service or a volume."""
+        return "volume" if self.lifecycle == "data" else str(self.lifecycle)
 
     @property
     def traits(self) -> list[str]:

@@ -29,6 +29,12 @@ class Cluster:
     kueue: Json | None = None
     settings_from: str | None = None
     context: str | None = None
+    moved_from: str | None = None
+    """The server from which its services and volumes may move to this one."""
+
+    def takes_over(self, server: str, *, is_run: bool) -> bool:
+        """Says whether work that was published to a server may be here. A run would start again elsewhere."""
+        return server == self.server or (server == self.moved_from and not is_run)
 
     @property
     def pods_ready_timeout(self) -> str:

@@ -35,6 +35,10 @@ class TenantRelease:
 
     commit: str | None = None
     """The commit of the main branch that its Components come from. None until some have been published."""
+    components: Mapping[str, str] = field(default_factory=dict)
+    """The components that come from another commit, each with that commit."""
+    rolled_back: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The versions of each service that a rollback took out. Stored as `rolledBack`. See `release/versions.py`."""
     runs: Mapping[str, PublishedRun] = field(default_factory=dict)
     """Its published runs, by component."""
     runs_pinned_until: str | None = None
@@ -45,6 +49,8 @@ class TenantRelease:
     """
     refused: str | None = None
     """A commit that was requested and that the gate refused. Its workloads are still those of `commit`."""
+    refused_components: Mapping[str, str] = field(default_factory=dict)
+    """The `components` that were requested with `refused`. Stored as `refusedComponents`."""
     paused: bool = False
     """Whether `publish` leaves this tenant out, from `rollback --tenant` until `--resume`. Stored as `held`.
 
@@ -56,6 +62,10 @@ class TenantRelease:
     """Its data objects that are no longer rendered, but are still in the cluster. Stored as `leftBehind`."""
     folders: Sequence[Json] = ()
     """The `folder` of each `component` that has had one, with a hash of its `work`. See `pipeline/folders.py`."""
+
+    def commit_of(self, component: str) -> str | None:
+        """Returns the commit that one of its components comes from."""
+        return self.components.get(component, self.commit)
 
 
 @dataclass(frozen=True)
@@ -82,6 +92,10 @@ class Release:
     """Stored as `argocdNamespace`."""
     previous: str | None = None
     """The commit of the environment's branch that it was built on."""
+    kept_files: Mapping[str, str] = field(default_factory=dict)
+    """The platform's files whose newer content was refused, each with its older commit. Stored as `keptFiles`."""
+    digest: str | None = field(default=None, compare=False)
+    """A hash of the synced folders as gpuplane wrote them. Releases of gpuplane 0.1 have none."""
     clusters: Mapping[str, ClusterRelease] = field(default_factory=dict)
     tenants: Mapping[str, TenantRelease] = field(default_factory=dict)
     paused: bool = False
@@ -112,10 +126,19 @@ class PublishedState:
     """
     tree: SourceTree
     """The files of that commit, and so without later edits by hand."""
+    sources: SourceTree
+    """The sources that it was rendered from."""
+    earlier: Callable[[], "PublishedState | None"]
+    """Returns the release that it was built on."""
     pinned: frozenset[str] = frozenset()
     """The tenants that are about to be built from sources older than their `runs_pinned_until`.
 
     That build keeps their runs and volumes as they are. This is not stored: each new release works it out.
     """
-    sources_at: Callable[[str], SourceTree] | None = field(default=None, compare=False)
-    """Returns the sources at one of the commits that the release names."""
+
+    def last_with(self, tenant: str) -> "PublishedState | None":
+        """Returns the latest release that had a tenant: this one, or an earlier one."""
+        state: PublishedState | None = self
+        while state and tenant not in state.release.tenants:
+            state = state.earlier()
+        return state

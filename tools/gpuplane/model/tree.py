@@ -1,7 +1,7 @@
 """Defines the interface through which every stage reads sources, whether from a folder or from git commits."""
 
 from collections.abc import Iterator, Mapping
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 EntryKind = Literal["file", "folder", "link"]
 PLATFORM_FOLDERS = ("platform", "environments", "components", "traits", "policies")
@@ -28,6 +28,14 @@ class SourceTree(Protocol):
 
     def head(self, path: str, size: int) -> bytes:
         """Returns the first bytes of a file."""
+
+
+@runtime_checkable
+class MixedTree(Protocol):
+    """A source tree in which single components can come from other commits than the rest of their tenant."""
+
+    def other_folders(self, tenant: str) -> Mapping[str, str]:
+        """Returns the folder to read each such component from, by its name."""
 
 
 def walk(tree: SourceTree, folder: str) -> Iterator[tuple[str, EntryKind]]:

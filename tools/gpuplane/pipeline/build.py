@@ -6,12 +6,12 @@ from datetime import date
 from gpuplane.engines.parallel import WORKER, parallel_map
 from gpuplane.engines.processes import in_background
 from gpuplane.gate.capacity import check_capacity
-from gpuplane.gate.names import check_namespaces, check_reused_names
+from gpuplane.gate.names import check_namespaces
 from gpuplane.gate.policy.inspection import Inspection, inspect_policies
 from gpuplane.gate.policy.waivers import check_waivers
 from gpuplane.load.positions import located
 from gpuplane.model import rules
-from gpuplane.model.findings import Finding, merged
+from gpuplane.model.findings import Finding, merged, platform_errors
 from gpuplane.model.release import PublishedState
 from gpuplane.model.tree import tenant_folders
 from gpuplane.pipeline.batch import Batch, load_batch
@@ -19,6 +19,9 @@ from gpuplane.pipeline.borrowing import check_borrowers
 from gpuplane.pipeline.dividing import divide
 from gpuplane.pipeline.inputs import BuildInputs
 from gpuplane.pipeline.isolation import build_isolating
+from gpuplane.pipeline.losses import check_losses
+from gpuplane.pipeline.refused import publishable
+from gpuplane.pipeline.removed_tenants import check_reused_names
 from gpuplane.pipeline.results import Build, collect
 from gpuplane.pipeline.sources import Sources
 from gpuplane.pipeline.steps import run_pipeline
@@ -41,6 +44,8 @@ def build(
     With `tenants`, only those tenants' files are built, and they are the same as in a build of all.
     `with_shared` adds the files that belong to no tenant.
     """
+    # The last check compares files with the published ones.
+    with_files = with_files or any(published.values())
     inputs = BuildInputs(sources, published, today, opa_url, with_files, with_footprints)
     names = [name for name in tenant_folders(sources.tree) if tenants is None or name in tenants]
     batches, with_shared = divide(sources.tree, names), with_shared or tenants is None
@@ -53,7 +58,16 @@ def build(
         progress("Building", len(names), "tenants") as advance,
     ):
         parts = parallel_map(build_batch, batches, done=lambda own: advance(len(own)))
-        return _combine(inputs, names, parts, *platform_check())
+        result = _combine(inputs, names, parts, *platform_check())
+    # Errors in the platform hide tenants and files, which would show as lost.
+    can_compare = result.complete and not platform_errors(result.findings)
+    losses: list[Finding] = []
+    for env, state in inputs.published.items():
+        result.publishable[env] = publishable(result, env, state, sources.catalogue)
+        if state and can_compare:
+            losses += check_losses(sources, state, result.publishable[env], tenants)
+    result.findings += located(sources.tree, merged(losses))
+    return result
 
 
 def build_tenant(inputs: BuildInputs, tenant: str) -> tuple[Build, Batch]:

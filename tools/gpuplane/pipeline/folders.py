@@ -7,7 +7,7 @@ only in what the catalogue lists under `scheduling`. `release.yaml` records each
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gpuplane.load.components import TenantSources, load_components
+from gpuplane.load.components import TenantSources, components_in
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.components import Component, Placed
 from gpuplane.model.manifests import Manifest
@@ -67,10 +67,11 @@ def _published_components(published: PublishedState, tenant: str) -> Iterator[Co
     """Yields the sources of a tenant's published runs, for runs that were published before folders were recorded."""
     entry, env = published.release.tenant(tenant), published.release.environment
     names = {run.name for run in entry.runs.values()}
-    assert published.sources_at
-    for commit in filter(None, (entry.runs_pinned_until, entry.commit)):
-        components = load_components(published.sources_at(commit), tenant, None).components
-        yield from (found for found in components if found.env == env and found.run_name in names)
+    state: PublishedState | None = published
+    while state:
+        yield from (found for found in components_in(state.sources, tenant, env).values() if found.run_name in names)
+        # After a rollback, the runs are those of an earlier release.
+        state = state.earlier() if state.release.tenant(tenant).runs_pinned_until else None
 
 
 def _name(placed: Placed) -> str:

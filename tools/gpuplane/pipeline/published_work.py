@@ -5,14 +5,17 @@ from dataclasses import dataclass, field, replace
 
 from gpuplane.compile.packing import keep_fixed_packing
 from gpuplane.gate.immutable import check_immutable, check_stays_in_cluster
-from gpuplane.gate.in_use import PublishedRunCheck, check_volumes_remain
+from gpuplane.gate.in_use import InUseCheck, check_volumes_remain
 from gpuplane.load.components import TenantSources
+from gpuplane.load.documents import Reader, declared_in
 from gpuplane.load.published import PublishedWorkloads
+from gpuplane.model import rules
 from gpuplane.model.components import Component
-from gpuplane.model.findings import Finding
-from gpuplane.model.manifests import Manifest, is_network
+from gpuplane.model.findings import Finding, Origin, has_errors
+from gpuplane.model.manifests import Manifest, is_network, name_of_file, network_path
 from gpuplane.model.platform import Tenant
 from gpuplane.model.release import PublishedState
+from gpuplane.model.tree import walk
 from gpuplane.model.values import Json
 from gpuplane.pipeline.inputs import BuildInputs
 from gpuplane.write.manifests import content_of
@@ -29,7 +32,18 @@ class PublishedWork:
 
     @classmethod
     def of(cls, inputs: BuildInputs, published: PublishedState, tenant: str) -> "PublishedWork":
-        return cls(inputs, published, PublishedWorkloads(published, tenant, inputs.catalogue))
+        """Reads a tenant's published work. In a removed tenant's namespace, it inherits the volumes there."""
+        workloads, release = PublishedWorkloads(published, tenant, inputs.catalogue), published.release
+        own = inputs.platform.tenants.get(tenant)
+        owner = (
+            own
+            and own.quota.get(release.environment)
+            and release.removed.get(own.namespace(release.environment))
+        )
+        if owner and (last := published.last_with(owner)):
+            left = cls(inputs, last, PublishedWorkloads(last, owner, inputs.catalogue)).left_behind(())
+            workloads.entry = replace(workloads.entry, left_behind=(*workloads.entry.left_behind, *left))
+        return cls(inputs, published, workloads)
 
     def keep(self, components: Sequence[Component]) -> list[Component]:
         """Sets aside the runs that stay as they are, and returns the components that are still to be compiled."""
@@ -70,21 +84,10 @@ class PublishedWork:
         staying = {manifest.name for manifest in self.kept if manifest.lifecycle == "data"}
         return [*self.kept, *(manifest for manifest in rendered if manifest.name not in staying)]
 
-    def check_runs(
-        self,
-        tenant: Tenant,
-        sources: TenantSources,
-        components: Sequence[Component],
-        manifests: Sequence[Manifest],
+    def check_mounted(
+        self, sources: TenantSources, components: Sequence[Component], manifests: Sequence[Manifest]
     ) -> Iterator[Finding]:
-        """Refuses changes that take something from a published run."""
-        inputs, workloads, release = self.inputs, self.workloads, self.published.release
-        env = inputs.environments[release.environment].env
-        runs = [
-            manifest
-            for manifest in self.kept
-            if manifest.lifecycle == "run" and not is_network(manifest.path)
-        ]
+        """Refuses the removal of a volume that a published run mounts."""
         no_volumes = (
             manifest
             for manifest in manifests
@@ -93,24 +96,67 @@ class PublishedWork:
         declared = {component.name for component in components} - {
             manifest.component_name for manifest in no_volumes if not is_network(manifest.path)
         }
-        for run in runs:
+        for run in self._kept_runs():
             yield from check_volumes_remain(
                 run, self._volumes_of(run), lambda name: name in declared or sources.failed_to_load(name)
             )
-        # A run whose source cannot be read has not been stopped.
-        runs += [
-            workloads.manifest(path)
-            for name, path in workloads.run_paths.items()
-            if sources.failed_to_load(name)
-        ]
-        run_check = PublishedRunCheck(
-            tenant, env, inputs.platform, inputs.catalogue, release, workloads.pinned
+
+    def _kept_runs(self) -> list[Manifest]:
+        return [item for item in self.kept if item.lifecycle == "run" and not is_network(item.path)]
+
+    def check_in_use(
+        self, tenant: Tenant, sources: TenantSources, manifests: Sequence[Manifest], *, is_refused: bool
+    ) -> Iterator[Finding]:
+        """Refuses changes of the platform that take something from published work.
+
+        A refused tenant keeps all that it has published, whatever its sources say.
+        """
+        inputs, workloads, release = self.inputs, self.workloads, self.published.release
+        env = inputs.environments[release.environment].env
+        in_use = InUseCheck(tenant, env, inputs.platform, inputs.catalogue, release, workloads.pinned)
+        declared = {item.name: item for item in sources.components if item.env == env.name}
+        for path in self._staying(tenant, manifests, is_refused):
+            work = workloads.manifest(path)
+            network = network_path(work.cluster or "", tenant.name, work.name)
+            policies = workloads.manifest(network).objects if network in workloads.files else ()
+            work = replace(work, component=declared.get(work.component_name))
+            yield from in_use.check(work, policies, stays=is_refused or work.lifecycle == "run")
+
+    def _staying(self, tenant: Tenant, manifests: Sequence[Manifest], is_refused: bool) -> list[str]:
+        """Lists the published components' files that stay on the branch, and that could lose something."""
+        workloads, release = self.workloads, self.published.release
+        paths = [path for path in workloads.files if not is_network(path)]
+        if is_refused:
+            return paths
+        env = self.inputs.environments[release.environment].env
+        servers = {cluster.name: cluster.server for cluster in tenant.clusters(env)}
+        is_in_place = [*workloads.entry.namespaces] == [tenant.namespace(env.name)] and all(
+            servers.get(name) == cluster.server for name, cluster in release.clusters.items()
         )
-        for run in runs:
-            paths = filter(is_network, workloads.files_of_run(run.component_name))
-            yield from run_check.check(
-                run, [body for path in paths for body in workloads.manifest(path).objects]
-            )
+        # Parsing services and volumes takes time, and they can only lose their place.
+        staying = {manifest.path for manifest in (self._kept_runs() if is_in_place else manifests)}
+        return [path for path in paths if path in staying]
+
+    def check_removed(self, tenant: str, sources: TenantSources) -> Iterator[Finding]:
+        """Refuses to take a component as removed if its file was only renamed, and is no longer read."""
+        tree, env = self.inputs.tree, self.published.release.environment
+        declared = {item.name for item in sources.components if item.env == env}
+        runs = {path: name for name, path in self.workloads.run_paths.items()}
+        names = {
+            runs.get(path) or name_of_file(path) for path in self.workloads.files if not is_network(path)
+        }
+        if has_errors(sources.findings) or not (gone := names - declared):
+            return
+        folder = f"tenants/{tenant}"
+        read = set(Reader(tree).yaml_files(folder))
+        unread = (path for path, _ in walk(tree, folder) if path not in read and not path.endswith(".md"))
+        copies = {name: path for path in unread for _, name in declared_in(tree, path) if name in gone}
+        # An old copy beside a file that stops the component is only a copy.
+        still_read = {name for path in (read if copies else ()) for _, name in declared_in(tree, path)}
+        for name in sorted(copies.keys() - still_read):
+            message = f"the published {name} is now only in this file, which is not read because of its name"
+            help = "end the name in .yaml; to end the component, set stopped: true or remove this file"
+            yield Finding(rules.WORK_LOST, message, Origin(copies[name]), help, envs=(env,), tenant=tenant)
 
     def _volumes_of(self, run: Manifest) -> list[str]:
         """Lists the published volumes that a run's pods mount, also through a trait or a raw object."""

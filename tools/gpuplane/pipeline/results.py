@@ -14,6 +14,15 @@ from gpuplane.pipeline.footprint import Footprint, footprints
 from gpuplane.write.manifests import content_of
 
 
+@dataclass(frozen=True)
+class Publishable:
+    """What publishing a build would give one environment."""
+
+    files: dict[str, bytes]
+    entries: dict[str, TenantRelease]
+    refused: frozenset[str]
+
+
 @dataclass
 class Build:
     """The findings and files of some or all tenants. It is small enough to send between processes."""
@@ -25,6 +34,8 @@ class Build:
     """By environment and path. With errors among the findings, some are missing or were refused."""
     entries: dict[str, dict[str, TenantRelease]] = field(default_factory=dict)
     """What `release.yaml` would record, commits aside, by environment and tenant."""
+    publishable: dict[str, Publishable] = field(default_factory=dict)
+    """By environment. Plans and releases both take their files from here, after the last check has seen them."""
     contexts: dict[str, Json] = field(default_factory=dict)
     """What policies read as `data.gpuplane`, by environment."""
     published_names: dict[str, dict[str, list[str]]] = field(default_factory=dict)

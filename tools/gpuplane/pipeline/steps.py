@@ -23,6 +23,7 @@ from gpuplane.gate.schemas.check import check_schemas
 from gpuplane.gate.startup import check_startup
 from gpuplane.gate.storage import check_storage
 from gpuplane.model.claims import EarlierReleases
+from gpuplane.model.findings import refused_tenants
 from gpuplane.model.manifests import Manifest, admin_folder
 from gpuplane.pipeline.batch import Batch, TenantBuild
 from gpuplane.pipeline.folders import with_folders
@@ -43,6 +44,7 @@ def run_pipeline(batch: Batch, *, with_policies: bool = True) -> Batch:
     _check_tenants(batch)
     if with_policies:
         _check_policies(batch)
+    _check_in_use(batch)
     return batch
 
 
@@ -167,9 +169,8 @@ def _check_tenants(batch: Batch) -> None:
         build.findings += check_routes(manifests)
         build.findings += check_references(manifests, build.components, build.sources.failed_to_load)
         if build.published:
-            build.findings += build.published.check_runs(
-                build.tenant, build.sources, build.components, manifests
-            )
+            build.findings += build.published.check_mounted(build.sources, build.components, manifests)
+            build.findings += build.published.check_removed(build.tenant.name, build.sources)
             build.findings += build.published.check_changes(build.valid)
 
 
@@ -182,3 +183,19 @@ def _check_policies(batch: Batch) -> None:
     batch.verdicts, batch.policy_errors = check_policies(
         batch.checked, inputs.policies, contexts, inputs.opa_url
     )
+
+
+def _check_in_use(batch: Batch) -> None:
+    """Refuses what the platform takes from published work. It comes last, as it must know who is refused."""
+    findings = [
+        *batch.findings,
+        *batch.verdicts,
+        *(item for build in batch.builds for item in build.findings),
+    ]
+    refused = {env: refused_tenants(findings, env) for env in batch.inputs.environments}
+    for build in batch.builds if batch.whole_tenants else ():
+        if build.published:
+            is_refused = build.tenant.name in refused[build.environment.env.name]
+            build.findings += build.published.check_in_use(
+                build.tenant, build.sources, build.manifests, is_refused=is_refused
+            )

@@ -27,7 +27,7 @@ def synced_files(tree: GitTree, tenants: Collection[str] | None) -> Iterator[tup
 def tip_changes(
     tip: GitTree, released: GitTree, candidate: ReleaseCandidate
 ) -> dict[str, bytes | str | None]:
-    """Returns the changes that turn the branch's tip into the candidate, in the form that `write_commit` takes.
+    """Returns the changes that turn the branch's tip into the candidate, in the form that `Repository.changed` takes.
 
     `released` has the files of the last release. Later edits by hand to generated files are undone; other files stay.
     """

@@ -8,13 +8,13 @@ from gpuplane import __version__
 from gpuplane.gate.capacity import guarantees
 from gpuplane.git.repository import Repository
 from gpuplane.model.errors import RefusalError
-from gpuplane.model.findings import Finding, has_errors
+from gpuplane.model.findings import Finding, platform_errors
 from gpuplane.model.quantities import total
 from gpuplane.model.release import ClusterRelease, PublishedState, Release, TenantRelease
 from gpuplane.pipeline.build import build
-from gpuplane.pipeline.sources import Sources
-from gpuplane.release.refused import publishable
+from gpuplane.pipeline.sources import Sources, read_sources
 from gpuplane.release.requests import ReleaseRequest, as_requested
+from gpuplane.release.versions import Versions
 from gpuplane.workspace.branches import EnvironmentBranches
 
 
@@ -48,7 +48,7 @@ def make_release(
     which lets `verify` replay it.
     """
     repository, before = branches.repository, previous.release if previous else None
-    sources = branches.sources_at(request.platform, request.tenants)
+    sources = read_sources(branches.tree_at(request.platform, request.tenants, request.kept_files))
     if (names := sources.platform.environment_names) and env not in names:
         raise RefusalError(
             f"the platform of commit {request.platform[:12]} has no environment {env}. "
@@ -57,19 +57,25 @@ def make_release(
     scope = None if everything or before is None else _scope(request, before, sources, today)
     published = _published_state(repository, env, request, previous, today)
     result = build(sources, {env: published}, today, tenants=scope)
-    if not result.complete or has_errors(finding for finding in result.findings if finding.tenant is None):
+    if not result.complete or platform_errors(result.findings):
         return ReleaseCandidate(sources, result.findings)
 
-    output, tenants = publishable(result, env, published, sources.catalogue), {}
-    for name, wanted in request.tenants.items():
+    output, tenants, versions = result.publishable[env], {}, Versions(branches, env, request.platform)
+    # A folder without a tenant.yaml is no tenant.
+    for name in sorted(request.tenants.keys() & sources.platform.tenants.keys()):
+        own, wanted = published.release.tenant(name), request.tenants[name]
         pin = wanted.runs_pinned_until if name in published.pinned else None
         if scope is not None and name not in scope:
-            entry = published.release.tenant(name)
+            entry = own
         elif name in output.refused:
-            entry = output.entries[name]
-            entry = replace(entry, refused=wanted.commit, runs_pinned_until=pin or entry.runs_pinned_until)
+            entry = replace(output.entries[name], refused=wanted.commit)
+            entry = replace(entry, refused_components=wanted.components if wanted.commit else {})
+            entry = replace(entry, runs_pinned_until=pin or entry.runs_pinned_until)
         else:
-            entry = replace(output.entries[name], commit=wanted.commit, runs_pinned_until=pin)
+            entry = replace(output.entries[name], commit=wanted.commit, components=wanted.components)
+            entry = replace(
+                entry, rolled_back=versions.still_rolled_back(name, own, wanted), runs_pinned_until=pin
+            )
         tenants[name] = replace(entry, paused=wanted.paused)
 
     assert sources.platform.settings
@@ -80,6 +86,7 @@ def make_release(
         date=today,
         previous=tip,
         platform=request.platform,
+        kept_files=request.kept_files,
         argocd_namespace=sources.platform.settings.argocd_namespace,
         clusters=_clusters(sources, env) if scope is None else published.release.clusters,
         tenants=tenants,
@@ -102,7 +109,9 @@ def _published_state(
     )
     if previous is None:
         nothing = Release(env, __version__, today, request.platform, argocd_namespace="")
-        return PublishedState(nothing, None, repository.files(None), pinned)
+        return PublishedState(
+            nothing, None, repository.files(None), repository.files(None), lambda: None, pinned
+        )
     release = previous.release
     # A rollback may restore a removed tenant, which then needs its old namespace.
     if release.platform != request.platform and repository.contains(release.platform, request.platform):
@@ -113,6 +122,8 @@ def _published_state(
 def _scope(request: ReleaseRequest, before: Release, sources: Sources, today: date) -> frozenset[str] | None:
     """Returns the tenants whose files or findings can differ from the last release's, or None if any can."""
     if request.platform != before.platform or before.version != __version__:
+        return None
+    if request.kept_files != before.kept_files or before.tenants.keys() - request.tenants.keys():
         return None
     moved = (
         name

@@ -18,12 +18,22 @@ from gpuplane.model.platform import Environment
 from gpuplane.model.release import RELEASE_FILE, Release
 from gpuplane.release.branch_files import tip_changes
 from gpuplane.release.candidate import ReleaseCandidate, make_release
+from gpuplane.release.holding_back import largest_release
 from gpuplane.release.plan.compare import plan_release
+from gpuplane.release.promotion import promote_request
 from gpuplane.release.report import release_message
-from gpuplane.release.requests import PLATFORM, ReleaseRequest, commits_of, promote_request, publish_request
+from gpuplane.release.requests import (
+    PLATFORM,
+    ReleaseRequest,
+    commits_of,
+    publish_component_request,
+    publish_request,
+)
 from gpuplane.release.results import ReleaseResult
 from gpuplane.release.rollback import rollback_request, rollback_target
-from gpuplane.workspace.branches import EnvironmentBranches
+from gpuplane.release.verify import refuse_squashed_edits
+from gpuplane.release.versions import kept_out
+from gpuplane.workspace.branches import EnvironmentBranches, digest_of
 from gpuplane.workspace.release_file import release_content
 
 log = logging.getLogger(__name__)
@@ -46,11 +56,19 @@ class Publisher:
         else:
             self._branches.complete()
 
-    def publish(self, name: str, ref: str, *, resume: bool = False, rewritten: bool = False) -> ReleaseResult:
-        """Releases a commit of the main branch to an environment that follows that branch."""
+    def publish(
+        self,
+        name: str,
+        ref: str,
+        only: tuple[str, str] | None = None,
+        *,
+        resume: bool = False,
+        rewritten: bool = False,
+    ) -> ReleaseResult:
+        """Releases a commit of the main branch to an environment that follows it. `only` names one component."""
         head = self._repository.resolve(ref)
-        tips = self._branches.main_tips(remote_only=self._push)
-        if tips and not any(self._repository.contains(tip, head) for tip in tips):
+        tips = self._branches.reviewed_tips(remote_only=self._push)
+        if not any(self._repository.contains(tip, head) for tip in tips):
             where = f"of {self._branches.remote}. Push it first" if self._push else "here. Merge it first"
             raise RefusalError(f"{ref} ({head[:12]}) is not on the main branch {where}.")
         env = self._environment(name)
@@ -58,11 +76,19 @@ class Publisher:
             raise UsageError(f"{name} promotes from {env.promotes_from}. Run gpuplane promote {name}.")
         if ref == "HEAD" and (edited := self._repository.uncommitted_sources()):
             log.warning("warning: uncommitted changes are left out: %s", listing(map(repr, edited), 1))
+        if only:
+            one = partial(publish_component_request, self._branches, head, tenant=only[0], name=only[1])
+            return self._release(
+                env, one, f"Publish {'/'.join(only)} to {name}", f"component-{'.'.join(only)}"
+            )
         request = partial(publish_request, self._branches, head, resume=resume, rewritten=rewritten)
         return self._release(env, request, f"Publish {head[:12]} to {name}", "main")
 
-    def promote(self, name: str, only: str | None) -> ReleaseResult:
-        """Releases the previous environment's commits to this one. `only` is a tenant, `PLATFORM`, or None for all."""
+    def promote(self, name: str, only: str | None, component: str | None = None) -> ReleaseResult:
+        """Releases the previous environment's commits to this one.
+
+        `only` is a tenant, `PLATFORM`, or None for all. `component` is the one of that tenant's to promote.
+        """
         env = self._environment(name)
         if not (origin := env.promotes_from):
             raise UsageError(f"{name} follows the main branch. Run gpuplane publish {name}.")
@@ -70,7 +96,7 @@ class Publisher:
         def request(current: Release | None) -> ReleaseRequest:
             if not (source := self._branches.current(origin)):
                 raise RefusalError(f"{origin} has not been published, so there is nothing to promote.")
-            return promote_request(self._branches, source.release, current, only)
+            return promote_request(self._branches, source.release, current, only, component)
 
         branch = environment_branch(origin)
         if self._push and self._branches.tip(origin) != self._branches.fetched(branch):
@@ -82,19 +108,24 @@ class Publisher:
             what, topic = "everything", "all"
         elif only == PLATFORM:
             what, topic = "the platform", "platform"
+        elif component:
+            what, topic = f"{only}/{component}", f"component-{only}.{component}"
         else:
             what, topic = only, f"tenant-{only}"
         return self._release(env, request, f"Promote {what} from {origin} to {name}", topic)
 
-    def rollback(self, name: str, tenant: str | None) -> ReleaseResult:
-        """Releases the commits of an earlier release again, for one tenant or for everything."""
+    def rollback(self, name: str, tenant: str | None, component: str | None = None) -> ReleaseResult:
+        """Releases the commits of an earlier release again: for one service, one tenant or for everything."""
         env = self._environment(name)
         # The target is chosen only once. If someone else releases first, choosing again would pick the bad release.
-        target = rollback_target(self._branches, name, tenant)
+        target = rollback_target(self._branches, name, tenant, component)
 
         def request(current: Release | None) -> ReleaseRequest:
-            return rollback_request(current or target, target, tenant)
+            return rollback_request(self._branches, current or target, target, tenant, component)
 
+        if component:
+            title, topic = f"Roll back {tenant}/{component} in {name}", f"rollback-{tenant}.{component}"
+            return self._release(env, request, title, topic)
         if tenant:
             return self._release(env, request, f"Roll back {tenant} in {name}", f"rollback-{tenant}")
         return self._release(env, request, f"Roll back {name}", "rollback")
@@ -120,29 +151,41 @@ class Publisher:
         tip, moves = self._starting_point(env, own)
         previous = branches.at(env.name, tip)
         before = previous.release if previous else None
+        if previous:
+            refuse_squashed_edits(branches, previous)
         request = make_request(before)
 
-        candidate = make_release(branches, env.name, request, previous, tip, self._today)
+        make = partial(make_release, branches, env.name, previous=previous, tip=tip, today=self._today)
+        candidate, held = largest_release(branches, request, before, make)
         paused = [
             name for name, entry in request.tenants.items() if entry.paused and not request.for_one_tenant
         ]
-        refused = sorted(candidate.refused)
+        refused = sorted(candidate.refused | held.tenants)
         result = ReleaseResult(env.name, title, candidate.findings, refused, paused, request.not_promoted)
         if (release := candidate.release) is None:
             return replace(result, status="refused")
-        result = replace(result, findings=[*candidate.findings, *self._check_neighbours(candidate, release)])
 
         released = repository.files(previous.commit if previous else None)
         changes = tip_changes(repository.files(tip), released, candidate)
+        if held and before and not changes and _commits(release) == _commits(before):
+            return replace(result, status="refused")
+        result = replace(
+            result,
+            findings=[*candidate.findings, *self._check_neighbours(candidate, release)],
+            refused_files=sorted(held.files),
+            rolled_back=kept_out(release, candidate.scope),
+        )
         if before and not changes and _changes_nothing(release, before):
             result = replace(result, status="unchanged", branch=own.branch, commit=tip)
         elif self._dry_run:
             plan = plan_release(branches, previous, candidate)
             result = replace(result, status="planned", branch=target.branch, plan=plan)
         else:
-            changes[RELEASE_FILE] = release_content(release)
+            files = repository.changed(repository.files(tip), changes)
+            content = release_content(replace(release, digest=digest_of(files)))
+            message = release_message(title, release, before, refused)
             moves[target] = repository.write_commit(
-                tip, changes, release_message(title, release, before, refused)
+                tip, repository.changed(files, {RELEASE_FILE: content}), message
             )
             result = replace(result, status="published", branch=target.branch, commit=moves[target])
             result = replace(result, status="proposed") if env.needs_approval else result
@@ -157,7 +200,9 @@ class Publisher:
         tip = self._branches.later(own)
         if tip is None and env.needs_approval and not self._dry_run:
             # A pull request needs a branch to be merged into.
-            tip = self._repository.write_commit(None, {}, f"Start the branch of {env.name}\n")
+            tip = self._repository.write_commit(
+                None, self._repository.files(None), f"Start the branch of {env.name}\n"
+            )
             return tip, {own: tip}
         if not self._push or tip is None or tip == own.fetched:
             return tip, {}
@@ -195,10 +240,17 @@ class Publisher:
                 log.warning("Not comparing with %s: %s", name, str(error).partition("\n")[0])
 
 
+def _commits(release: Release) -> dict[str, object]:
+    """Returns the commits that each tenant's components come from."""
+    return {name: (entry.commit, entry.components) for name, entry in release.tenants.items()}
+
+
 def _changes_nothing(release: Release, before: Release) -> bool:
     """Returns whether a release equals the one before, apart from its date, base, version and new refusals."""
     tenants = {
-        name: replace(entry, refused=before.tenant(name).refused) if entry.refused else entry
+        name: replace(entry, refused=old.refused, refused_components=old.refused_components)
+        if entry.refused and (old := before.tenant(name))
+        else entry
         for name, entry in release.tenants.items()
     }
     return before == replace(

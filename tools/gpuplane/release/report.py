@@ -45,8 +45,10 @@ def _verdict(result: ReleaseResult) -> str:
 def _left_out_notes(result: ReleaseResult) -> list[str]:
     """Returns a line for each reason why some tenants, or the platform, stay as they were."""
     not_promoted = [name or "the platform" for name in result.not_promoted]
+    files = ["the platform"] if "" in result.refused_files else result.refused_files
     notes = (
-        (result.refused, "Refused, and kept as published"),
+        ([*files, *result.refused], "Refused, and kept as published"),
+        (result.rolled_back, "Rolled back, and kept so until its source changes or it is released by name"),
         (not_promoted, "Not promoted, because going back to older commits needs a rollback"),
         (result.paused, "Paused by a rollback"),
     )
@@ -62,6 +64,8 @@ def release_data(result: ReleaseResult) -> Json:
         "commit": result.commit,
         "pushed": result.pushed,
         "refused": list(result.refused),
+        "refusedFiles": [path or None for path in result.refused_files],
+        "rolledBack": list(result.rolled_back),
         "held": list(result.paused),
         "older": [name or None for name in result.not_promoted],
         "findings": records(result.findings),
@@ -72,7 +76,8 @@ def release_data(result: ReleaseResult) -> Json:
 def release_message(title: str, release: Release, before: Release | None, refused: Sequence[str]) -> str:
     """Returns the message of a release's commit: its title, what moved, and who was refused."""
     entries = release.tenants.items()
-    moved = [name for name, entry in entries if not before or entry.commit != before.tenant(name).commit]
+    was = {name: (entry.commit, entry.components) for name, entry in before.tenants.items()} if before else {}
+    moved = [name for name, entry in entries if (entry.commit, entry.components) != was.get(name, (None, {}))]
     lines = []
     if not before or release.platform != before.platform:
         lines.append(f"Platform: {release.platform[:12]}")

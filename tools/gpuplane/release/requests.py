@@ -1,17 +1,19 @@
-"""Chooses the commits of the next release: from the main branch, or from the previous environment.
+"""Chooses the commits of the next release: from the main branch, or for one component.
 
 The platform has one commit, and each tenant's Components have their own. As in `owner_of`, an `owner` here is a
 tenant's name or `PLATFORM`.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from gpuplane.git.repository import Repository
 from gpuplane.git.trees import owner_of
+from gpuplane.load.components import load_components
 from gpuplane.model.errors import RefusalError, UsageError
-from gpuplane.model.findings import listing, suggestion
+from gpuplane.model.findings import has_errors, listing, suggestion
 from gpuplane.model.release import Release, TenantRelease
+from gpuplane.release.versions import ABSENT, Versions, with_components
 from gpuplane.workspace.branches import EnvironmentBranches
 
 PLATFORM = ""
@@ -24,25 +26,46 @@ class ReleaseRequest:
 
     platform: str
     tenants: Mapping[str, TenantRelease]
-    """Exactly the tenants of the platform commit. Only `commit`, `runs_pinned_until` and `paused` are read."""
+    """All the tenants to release. Only the fields that `as_requested` gives are read."""
     paused: bool = False
+    kept_files: Mapping[str, str] = field(default_factory=dict)
     for_one_tenant: bool = False
-    """Whether `--tenant` was given. Other tenants that are refused or paused are then not reported."""
+    """Whether a tenant or component was named. Other tenants that are refused or paused are then not reported."""
     not_promoted: Sequence[str] = ()
-    """The owners that keep their commit, because the previous environment has an older one."""
+    """The owners and components that keep their commit, because the previous environment has an older one."""
+
+    def with_tenant(self, name: str, entry: TenantRelease) -> "ReleaseRequest":
+        return replace(self, tenants={**self.tenants, name: entry})
 
 
 def as_requested(entry: TenantRelease) -> TenantRelease:
-    """Returns the request that gives this entry again. For a refused tenant, it has the refused commit."""
-    commit = entry.refused or entry.commit
-    return TenantRelease(commit, runs_pinned_until=entry.runs_pinned_until, paused=entry.paused)
+    """Returns the request that gives this entry again. For a refused tenant, it has the refused commits."""
+    return TenantRelease(
+        entry.refused or entry.commit,
+        components=entry.refused_components if entry.refused else entry.components,
+        rolled_back=entry.rolled_back,
+        runs_pinned_until=entry.runs_pinned_until,
+        paused=entry.paused,
+    )
+
+
+def as_published(entry: TenantRelease) -> TenantRelease:
+    """Returns the request for the commits that a tenant runs, without those that were refused."""
+    return as_requested(replace(entry, refused=None))
+
+
+def unchanged_request(release: Release) -> ReleaseRequest:
+    """Returns the request that gives a release again."""
+    tenants = {name: as_requested(entry) for name, entry in release.tenants.items()}
+    return ReleaseRequest(release.platform, tenants, release.paused, release.kept_files)
 
 
 def commits_of(release: Release) -> set[str]:
     """Returns every commit of the main branch that a release names for its platform and tenants."""
-    commits = {release.platform}
+    commits = {release.platform, *release.kept_files.values()}
     for entry in release.tenants.values():
         commits.update(filter(None, (entry.commit, entry.runs_pinned_until, entry.refused)))
+        commits.update(entry.components.values(), entry.refused_components.values())
     return commits
 
 
@@ -74,7 +97,7 @@ def publish_request(
         if not resume and (paused := [name for name in names if current.tenant(name).paused]):
             raise RefusalError(f"a rollback paused {listing(paused)} on the old history. Add --resume.")
         return ReleaseRequest(head, dict.fromkeys(names, TenantRelease(head)))
-    touched = _last_touched(repository, head, known)
+    touched, versions = _last_touched(repository, head, known), Versions(branches, current.environment, head)
 
     def latest(owner: str, *recorded: str | None) -> str:
         """Returns the last commit that touched the sources, or else a recorded one that has the same sources."""
@@ -86,9 +109,35 @@ def publish_request(
         entry = current.tenant(name)
         # Sources that were edited back to what a rollback restored still count as newer, and unpin the runs.
         recorded = (entry.runs_pinned_until,) if entry.runs_pinned_until else (entry.refused, entry.commit)
-        wanted = TenantRelease(latest(name, *recorded), runs_pinned_until=entry.runs_pinned_until)
-        tenants[name] = as_requested(entry) if entry.paused and not resume else wanted
-    return ReleaseRequest(latest(PLATFORM, current.platform), tenants)
+        commit = latest(name, *recorded)
+        if entry.components and repository.not_reached(commit, entry.components.values()):
+            commit = head
+        wanted = TenantRelease(commit, runs_pinned_until=entry.runs_pinned_until)
+        is_paused = entry.paused and not resume
+        tenants[name] = (
+            as_requested(entry) if is_paused else versions.without_rolled_back(name, entry, wanted)
+        )
+    platform = latest(PLATFORM, current.platform)
+    # Whether a folder is gone is read from the platform's commit, and its last file need not have been tenant.yaml.
+    return ReleaseRequest(platform if branches.tenants_at(platform) == names else head, tenants)
+
+
+def publish_component_request(
+    branches: EnvironmentBranches, head: str, current: Release | None, tenant: str, name: str
+) -> ReleaseRequest:
+    """Returns the request for `publish` of one component."""
+    if current is None or tenant not in current.tenants:
+        raise RefusalError(
+            f"the tenant {tenant} itself has not been published yet. Publish everything first."
+        )
+    if ahead := branches.repository.not_reached(head, commits_of(current)):
+        raise _not_forward(branches.repository, head, ahead, current.environment)
+    tree = branches.tree_at(current.platform, {tenant: TenantRelease(head)}, current.kept_files)
+    # In sources with errors, the component could look removed.
+    if tenant not in branches.tenants_at(head) or has_errors(load_components(tree, tenant, None).findings):
+        raise RefusalError(f"the sources of {tenant} cannot be read at {head[:12]}. Run gpuplane check.")
+    versions = Versions(branches, current.environment, current.platform)
+    return component_request(versions, current, tenant, name, TenantRelease(head))
 
 
 def _not_forward(repository: Repository, head: str, ahead: set[str], env: str) -> RefusalError:
@@ -129,51 +178,28 @@ def _last_touched(repository: Repository, head: str, known: set[str]) -> dict[st
     return touched
 
 
-def promote_request(
-    branches: EnvironmentBranches, origin: Release, current: Release | None, only: str | None
+def component_request(
+    versions: Versions, current: Release, tenant: str, name: str, offered: TenantRelease
 ) -> ReleaseRequest:
-    """Returns the request for `promote`, from the previous environment's release `origin`.
-
-    `only` is the one owner to promote, or None for everything.
-    """
-    repository, not_promoted = branches.repository, []
-    require_released_tenant(origin, only)
-    if only and (current is None or only not in current.tenants):
-        raise RefusalError(
-            f"the tenant {only} itself has not been promoted yet. Promote with --platform first."
-        )
-
-    def is_forward(owner: str, commit: str, own: str | None) -> bool:
-        """Returns whether `commit` is no older than `own`. An older one with other sources goes in `not_promoted`.
-
-        Commits of a rewritten history count as newer, as the previous environment was moved to them on purpose.
-        """
-        if commit == own or own is None or not repository.contains(own, commit):
-            return True
-        if sources_differ(repository, owner, commit, own):
-            not_promoted.append(owner)
-        return False
-
-    platform = current.platform if current else origin.platform
-    if not only and is_forward(PLATFORM, origin.platform, platform):
-        platform = origin.platform
-    tenants = {}
-    for name in (
-        current.tenants if current and platform == current.platform else branches.tenants_at(platform)
-    ):
-        entry, incoming = current.tenant(name) if current else TenantRelease(), origin.tenant(name)
-        tenants[name] = as_requested(entry if only else replace(entry, refused=None))
-        if incoming.commit and only in (None, name) and is_forward(name, incoming.commit, entry.commit):
-            # Sources that were rolled back in the previous environment start and stop no run here either.
-            pin = _newest_pin(
-                repository, incoming.commit, entry.runs_pinned_until, incoming.runs_pinned_until
+    """Returns the request that takes one component from `offered`, and leaves all else as it is."""
+    own, commit = current.tenants[tenant], offered.commit_of(name)
+    version = versions.of(tenant, offered, name)
+    if commit is None or version == versions.of(tenant, own, name) == ABSENT:
+        help = suggestion(name, versions.components(tenant, offered, offered.commit), "it has")
+        raise UsageError(f"{tenant} has no component {name} for {current.environment}; {help}")
+    if version != versions.of(tenant, own, name):
+        if (own.runs_pinned_until or offered.runs_pinned_until) and not versions.is_service(
+            tenant, name, own, offered
+        ):
+            raise RefusalError(
+                f"a rollback keeps the runs and volumes of {tenant} as they are, and {name} is one.\n"
+                f"Release all of {tenant} first. What was rolled back stays out."
             )
-            tenants[name] = TenantRelease(incoming.commit, runs_pinned_until=pin)
-    paused = bool(current and current.paused and only is not None)
-    return ReleaseRequest(platform, tenants, paused, for_one_tenant=bool(only), not_promoted=not_promoted)
+        own = with_components(as_published(own), {name: commit})
+    return replace(unchanged_request(current), for_one_tenant=True).with_tenant(tenant, as_requested(own))
 
 
-def _newest_pin(repository: Repository, commit: str, *pins: str | None) -> str | None:
+def newest_pin(repository: Repository, commit: str, *pins: str | None) -> str | None:
     """Returns the newest of the pins that come after a commit, or None.
 
     A pin in a history that was since rewritten could never be reached again, so it is dropped.

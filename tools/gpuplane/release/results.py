@@ -20,7 +20,11 @@ class ReleaseResult:
     paused: Sequence[str]
     """The tenants that were left out, because a rollback paused them. The JSON key is `held`."""
     not_promoted: Sequence[str]
-    """The tenants, or "" for the platform, that would have moved to an older commit. The JSON key is `older`."""
+    """The tenants, components or platform ("") that would have moved to an older commit. The JSON key is `older`."""
+    refused_files: Sequence[str] = ()
+    """The platform team's files that stay as published, or "" for all of them. The JSON key is `refusedFiles`."""
+    rolled_back: Sequence[str] = ()
+    """The services that keep an older version, because the newer one was rolled back. The JSON key is `rolledBack`."""
     status: Literal["refused", "unchanged", "planned", "proposed", "published"] = "refused"
     branch: str | None = None
     commit: str | None = None

@@ -1,22 +1,62 @@
 """Chooses the commits of a rollback, from an environment's own earlier releases."""
 
+from dataclasses import replace
+
 from gpuplane.git.repository import Repository
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.release import Release, TenantRelease
-from gpuplane.release.requests import ReleaseRequest, as_requested, require_released_tenant
+from gpuplane.release.requests import (
+    ReleaseRequest,
+    as_published,
+    as_requested,
+    newest_pin,
+    require_released_tenant,
+    unchanged_request,
+)
+from gpuplane.release.versions import ABSENT, Versions, with_components
 from gpuplane.workspace.branches import EnvironmentBranches
 
 
-def rollback_target(branches: EnvironmentBranches, env: str, tenant: str | None) -> Release:
+def rollback_target(
+    branches: EnvironmentBranches, env: str, tenant: str | None, component: str | None
+) -> Release:
     """Returns the latest release that ran older commits. So a second rollback goes further back."""
     if (published := branches.current(env)) is None:
         raise RefusalError(f"{env} has not been published, so there is nothing to roll back.")
-    current = published.release
+    current, repository = published.release, branches.repository
     require_released_tenant(current, tenant)
-    while published := branches.at(env, published.release.previous):
-        if _is_earlier(branches.repository, published.release, current, tenant):
-            return published.release
-    raise RefusalError(f"{env} has no earlier release{f' of {tenant}' if tenant else ''} to go back to.")
+    versions = Versions(branches, env, current.platform)
+    while published := published.earlier():
+        release = published.release
+        if tenant and component:
+            own, then = current.tenants[tenant], release.tenant(tenant)
+            if _has_earlier_service(repository, versions, tenant, component, own, then):
+                return release
+        elif _is_earlier(repository, release, current, tenant):
+            return release
+    subject = f" of {tenant}/{component}" if component else f" of {tenant}" if tenant else ""
+    raise RefusalError(f"{env} has no earlier release{subject} to go back to.")
+
+
+def _has_earlier_service(
+    repository: Repository,
+    versions: Versions,
+    tenant: str,
+    name: str,
+    own: TenantRelease,
+    then: TenantRelease,
+) -> bool:
+    """Returns whether an entry has an older version of a service, which was not rolled back itself."""
+    if not versions.is_service(tenant, name, own, then):
+        raise RefusalError(
+            f"{tenant}/{name} is no service, and a rollback leaves runs and volumes as they are.\n"
+            "Change it on the main branch."
+        )
+    old, now = then.commit_of(name), own.commit_of(name)
+    passed_over = (ABSENT, versions.of(tenant, own, name), *own.rolled_back.get(name, ()))
+    return bool(
+        old and now and versions.of(tenant, then, name) not in passed_over and repository.contains(now, old)
+    )
 
 
 def _is_earlier(repository: Repository, release: Release, current: Release, tenant: str | None) -> bool:
@@ -24,11 +64,13 @@ def _is_earlier(repository: Repository, release: Release, current: Release, tena
 
     A tenant that had no components yet counts as older, except in a rollback of that tenant alone.
     """
-    pairs = {
-        (current.tenants[name].commit, entry.commit)
-        for name, entry in release.tenants.items()
-        if name in current.tenants and tenant in (None, name)
-    }
+    pairs: set[tuple[str | None, str | None]] = set()
+    for name, entry in release.tenants.items():
+        if (own := current.tenants.get(name)) and tenant in (None, name):
+            pairs.add((own.commit, entry.commit))
+            pairs.update(
+                (own.commit_of(key), entry.commit_of(key)) for key in (*own.components, *entry.components)
+            )
     if not tenant:
         pairs.add((current.platform, release.platform))
     moved = [(now, then) for now, then in pairs if now != then]
@@ -37,11 +79,25 @@ def _is_earlier(repository: Repository, release: Release, current: Release, tena
     )
 
 
-def rollback_request(current: Release, target: Release, tenant: str | None) -> ReleaseRequest:
-    """Returns the request that takes one tenant, or everything, back to `target`.
+def rollback_request(
+    branches: EnvironmentBranches,
+    current: Release,
+    target: Release,
+    tenant: str | None,
+    component: str | None,
+) -> ReleaseRequest:
+    """Returns the request that takes one service, one tenant or everything back to `target`.
 
-    It pins their runs and volumes, and pauses publishing.
+    For a tenant or everything, it also pins the runs and volumes, and pauses publishing.
     """
+    require_released_tenant(current, tenant)
+    versions = Versions(branches, current.environment, current.platform)
+    if tenant and component and (commit := target.tenants[tenant].commit_of(component)):
+        entry = current.tenants[tenant]
+        wanted = versions.after_rollback(
+            tenant, entry, with_components(as_published(entry), {component: commit})
+        )
+        return replace(unchanged_request(current), for_one_tenant=True).with_tenant(tenant, wanted)
     base = current if tenant else target
     for name, entry in current.tenants.items():
         if name not in base.tenants and entry.runs:
@@ -51,13 +107,17 @@ def rollback_request(current: Release, target: Release, tenant: str | None) -> R
             )
     tenants = {}
     for name in base.tenants:
-        own = current.tenants.get(name)
+        own, then = current.tenants.get(name), target.tenant(name)
+        wanted = TenantRelease(then.commit, components=then.components)
         if own is None:
             # A tenant that comes back has no runs until its sources are newer than its removal.
-            tenants[name] = TenantRelease(target.tenants[name].commit, runs_pinned_until=current.platform)
+            tenants[name] = replace(wanted, runs_pinned_until=current.platform)
         elif tenant in (None, name):
-            pin, paused = own.runs_pinned_until or own.commit, own.paused or bool(tenant)
-            tenants[name] = TenantRelease(target.tenants[name].commit, runs_pinned_until=pin, paused=paused)
+            pin = own.runs_pinned_until or own.commit or next(iter(own.components.values()), None)
+            pin = pin and (newest_pin(branches.repository, pin, *own.components.values()) or pin)
+            wanted = replace(wanted, runs_pinned_until=pin, paused=own.paused or bool(tenant))
+            tenants[name] = versions.after_rollback(name, own, wanted)
         else:
             tenants[name] = as_requested(own)
-    return ReleaseRequest(base.platform, tenants, current.paused or not tenant, for_one_tenant=bool(tenant))
+    paused = current.paused or not tenant
+    return ReleaseRequest(base.platform, tenants, paused, base.kept_files, for_one_tenant=bool(tenant))

@@ -9,14 +9,14 @@ from gpuplane.git.branches import environment_branch
 from gpuplane.git.trees import GitTree, blob_id
 from gpuplane.model import rules
 from gpuplane.model.errors import OutsideError, RefusalError
-from gpuplane.model.findings import Finding, Origin
+from gpuplane.model.findings import Finding, Origin, listing
 from gpuplane.model.manifests import SYNCED_FOLDERS
-from gpuplane.model.release import RELEASE_FILE, Release
+from gpuplane.model.release import RELEASE_FILE, PublishedState, Release
 from gpuplane.model.rules import RuleId
 from gpuplane.release.branch_files import synced_files
 from gpuplane.release.candidate import ReleaseCandidate, make_release
-from gpuplane.release.requests import ReleaseRequest, as_requested, commits_of
-from gpuplane.workspace.branches import EnvironmentBranches
+from gpuplane.release.requests import commits_of, unchanged_request
+from gpuplane.workspace.branches import EnvironmentBranches, digest_of
 
 _READ_BY_ARGO_CD = (".yaml", ".yml", ".json", ".jsonnet")
 _UNDO = "revert it, or change the sources; the next release undoes edits to generated files"
@@ -31,14 +31,7 @@ def verify(root: Path, env: str, ref: str | None) -> tuple[str, list[Finding]]:
     if commit is None or (published := branches.at(env, commit, ref)) is None:
         branches.environment(env, branches.main())  # An unknown environment has its own error.
         raise RefusalError(f"{ref or environment_branch(env)} has no release to verify.")
-    release = published.release
-    previous = branches.at(env, release.previous)
-    tenants = {name: as_requested(entry) for name, entry in release.tenants.items()}
-    request = ReleaseRequest(release.platform, tenants, release.paused)
-    candidate = make_release(
-        branches, env, request, previous, release.previous, release.date, everything=True
-    )
-
+    release, candidate = published.release, _rendered_again(branches, published.release)
     findings = list(_check_origin(branches, release, commit, tip))
     if candidate.release is None:
         return commit, findings + candidate.findings
@@ -53,6 +46,26 @@ def verify(root: Path, env: str, ref: str | None) -> tuple[str, list[Finding]]:
         finding = _finding(rules.OTHER_VERSION, env, message, "verify it with that version")
         findings.append(replace(finding, severity="warning"))
     return commit, findings
+
+
+def refuse_squashed_edits(branches: EnvironmentBranches, published: PublishedState) -> None:
+    """Raises RefusalError if an edit is part of a release's own commit, where it would pass for published."""
+    release, files = published.release, branches.repository.files(published.commit)
+    if release.digest in (None, digest_of(files)):
+        return
+    # Files that gpuplane does not manage change the digest too.
+    candidate, env = _rendered_again(branches, release), release.environment
+    if edited := [finding.origin.file for finding in _check_files(files, candidate, env)]:
+        raise RefusalError(
+            f"an edit by hand is part of the release {(published.commit or '')[:12]} of {env}: {listing(edited, 3)}.\n"
+            f"Undo the edit in a new commit on {environment_branch(env)}, and make the change in the sources."
+        )
+
+
+def _rendered_again(branches: EnvironmentBranches, release: Release) -> ReleaseCandidate:
+    env, tip = release.environment, release.previous
+    request, previous = unchanged_request(release), branches.at(env, tip)
+    return make_release(branches, env, request, previous, tip, release.date, everything=True)
 
 
 def _finding(rule: RuleId, env: str, message: str, help: str, path: str = RELEASE_FILE) -> Finding:
@@ -74,8 +87,8 @@ def _check_origin(
             if path != RELEASE_FILE and path.partition("/")[0] not in SYNCED_FOLDERS:
                 message = "a proposal may change only what gpuplane generates"
                 yield _finding(rules.EDITED, env, message, "propose this file by itself", path)
-    unreached = [repository.not_reached(main, commits_of(release)) for main in branches.main_tips()]
-    if unreached and (unreviewed := set.intersection(*unreached)):
+    unreached = [repository.not_reached(main, commits_of(release)) for main in branches.reviewed_tips()]
+    if unreviewed := set.intersection(*unreached):
         message = f"commit {min(unreviewed)[:12]} is not on the main branch"
         yield _finding(rules.UNREVIEWED_COMMIT, env, message, "fetch the main branch, or merge the commit")
 

@@ -6,13 +6,20 @@ from pathlib import Path
 
 from gpuplane.git.branches import Branches, environment_branch
 from gpuplane.git.repository import Repository
-from gpuplane.git.trees import tenants_in
+from gpuplane.git.trees import ComposedTree, GitTree
 from gpuplane.model.errors import RefusalError
-from gpuplane.model.manifests import HEADER
+from gpuplane.model.manifests import HEADER, SYNCED_FOLDERS
 from gpuplane.model.platform import Environment
-from gpuplane.model.release import RELEASE_FILE, PublishedState, Release, TenantRelease
+from gpuplane.model.release import RELEASE_FILE, PublishedState, TenantRelease
+from gpuplane.model.tree import tenant_folders
+from gpuplane.model.values import short_hash
 from gpuplane.pipeline.sources import Sources, read_sources, require_environment
 from gpuplane.workspace.release_file import damaged, read_release
+
+
+def digest_of(files: GitTree) -> str:
+    """Returns the value of `Release.digest` for a branch's files."""
+    return short_hash(" ".join(files.id_of(folder) or "" for folder in SYNCED_FOLDERS))
 
 
 class EnvironmentBranches(Branches):
@@ -52,23 +59,28 @@ class EnvironmentBranches(Branches):
         release = read_release(files(tip).read(RELEASE_FILE), where)
         if release.environment != env:
             raise damaged(where, f"it belongs to {release.environment}; never merge environment branches")
-        # The first commit with this release.yaml is the one that gpuplane made.
+        # The first commit with this release.yaml is the one that gpuplane made, unless an edit was squashed into it.
         blob, since = files(tip).id_of(RELEASE_FILE), self.repository.between(release.previous, tip)
-        made = next((commit for commit in since if files(commit).id_of(RELEASE_FILE) == blob), tip)
-        return PublishedState(release, made, files(made), sources_at=self.repository.sources)
+        same = [commit for commit in since if files(commit).id_of(RELEASE_FILE) == blob] or [tip]
+        made = next(
+            (commit for commit in same if release.digest in (None, digest_of(files(commit)))), same[0]
+        )
+        sources = self.tree_at(release.platform, release.tenants, release.kept_files)
+        return PublishedState(release, made, files(made), sources, lambda: self.at(env, release.previous))
 
-    def sources_at(self, platform: str, tenants: Mapping[str, TenantRelease] = {}) -> Sources:
-        """Reads the platform from one commit, and each given tenant from its own. Other tenants are left out."""
-        commits = {name: entry.commit for name, entry in tenants.items()}
-        return read_sources(self.repository.composed(platform, commits))
+    def tree_at(
+        self, platform: str, tenants: Mapping[str, TenantRelease], kept_files: Mapping[str, str] = {}
+    ) -> ComposedTree:
+        """Returns the platform's files of one commit, and each given tenant's of its own. Others are left out."""
+        return ComposedTree(self.repository.sources, platform, tenants, kept_files)
 
-    def sources_of(self, release: Release) -> Sources:
-        """Reads the sources that a release was rendered from."""
-        return self.sources_at(release.platform, release.tenants)
+    def platform_at(self, commit: str) -> Sources:
+        """Reads the platform of a commit, without its tenants."""
+        return read_sources(self.tree_at(commit, {}))
 
     def tenants_at(self, commit: str) -> list[str]:
-        """Lists the tenants at a commit of the main branch."""
-        return tenants_in(self.repository.sources(commit))
+        """Lists the tenants' folders at a commit of the main branch."""
+        return tenant_folders(self.repository.sources(commit))
 
     def main(self, *, remote_only: bool = False) -> str:
         """Returns the newest commit of the main branch, or HEAD if there is no such branch."""
@@ -80,10 +92,10 @@ class EnvironmentBranches(Branches):
 
         If it cannot be read there, the one that was last published is used, so that it can still be rolled back.
         """
-        platform = self.sources_at(commit).platform
+        platform = self.platform_at(commit).platform
         require_environment(platform, name, f"commit {commit[:12]} has")
         if name not in platform.environments and (current := self.current(name)):
-            platform = self.sources_at(current.release.platform).platform
+            platform = read_sources(current.sources).platform
         if name not in platform.environments:
             raise RefusalError(
                 f"the environment {name} cannot be read from commit {commit[:12]}. Run gpuplane check."

@@ -16,13 +16,17 @@ from gpuplane.model.release import RELEASE_FILE, ClusterRelease, PublishedRun, R
 from gpuplane.model.values import Json, map_scalars
 from gpuplane.write.yaml_text import documents
 
-_FORMAT = 1
+_FORMAT = 2
+"""Format 2 adds `keptFiles`, `components` and `rolledBack`. A release with none of them is written as format 1."""
 _STORED_AS = {
     "version": "gpuplane",
     "argocd_namespace": "argocdNamespace",
     "paused": "held",
     "runs_pinned_until": "newest",
     "left_behind": "leftBehind",
+    "kept_files": "keptFiles",
+    "rolled_back": "rolledBack",
+    "refused_components": "refusedComponents",
 }
 """The key of each field that is not stored under its own name. Keys must never change, so a renamed field goes here."""
 _Record = TypeVar("_Record", Release, TenantRelease)
@@ -74,7 +78,8 @@ def _read_cluster(entry: Json) -> ClusterRelease:
 def _read_tenant(entry: Json) -> TenantRelease:
     places = {component: place.split("/") for component, place in entry.get("runs", {}).items()}
     runs = {component: PublishedRun(name, cluster) for component, (cluster, name) in places.items()}
-    return _record(TenantRelease, entry, runs=runs)
+    rolled_back = {name: tuple(versions) for name, versions in entry.get("rolledBack", {}).items()}
+    return _record(TenantRelease, entry, runs=runs, rolled_back=rolled_back)
 
 
 def _record(kind: type[_Record], stored: Json, **converted: Any) -> _Record:
@@ -89,9 +94,11 @@ def _record(kind: type[_Record], stored: Json, **converted: Any) -> _Record:
 
 def release_content(release: Release) -> bytes:
     """Returns the bytes of the file."""
+    entries = release.tenants.values()
+    is_mixed = any(entry.components or entry.refused_components or entry.rolled_back for entry in entries)
     document = _stored(
         release,
-        format=_FORMAT,
+        format=_FORMAT if is_mixed or release.kept_files else 1,
         date=release.date.isoformat(),
         clusters={name: _stored_cluster(entry) for name, entry in release.clusters.items()},
         tenants={name: _stored_tenant(entry) for name, entry in release.tenants.items()},

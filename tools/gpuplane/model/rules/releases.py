@@ -8,9 +8,12 @@ from gpuplane.model.rules.rule import define
 
 _rule = partial(define, "Releases")
 
-IN_USE = _rule("in-use", "Taking away what a published run uses",
-    why="The run would fail, or wait for ever, without its queue, hardware, priority, operator or volume.",
-    fix="First set `stopped: true` on the run, and publish that.")
+IN_USE = _rule("in-use", "Taking away what a published run, service or volume uses",
+    why="It would fail, wait for ever or start empty without its namespace, queue, hardware, operator or volume.",
+    fix="First set `stopped: true` on it, and publish that.")
+WORK_LOST = _rule("work-lost", "Published work that would go, move or change although nobody asked for that",
+    why="A renamed file or a half-removed folder would end runs and services.",
+    fix="Undo the change. To end the work, set `stopped: true`, or remove its file or its tenant's whole folder.")
 IMMUTABLE_FIELD = _rule("immutable-field", "A change that a published object does not allow, such as a smaller volume",
     why="The API server would refuse it, and replacing the object would lose its data.",
     fix="Keep the published value, or declare a new component under another name.")

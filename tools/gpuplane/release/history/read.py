@@ -18,7 +18,7 @@ def history(root: Path, env: str | None, limit: int, *, with_branches: bool = Tr
     branches = EnvironmentBranches(root)
     branches.complete()
     main = branches.main()
-    platform = branches.sources_at(main).platform
+    platform = branches.platform_at(main).platform
     names = [env] if env else platform.in_order(platform.environment_names or platform.environments)
     environments = [branches.environment(name, main) for name in names]
     if not with_branches:

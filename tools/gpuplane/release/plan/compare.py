@@ -5,17 +5,18 @@ from dataclasses import replace
 from datetime import date
 
 from gpuplane.git.trees import owner_of
-from gpuplane.model.findings import has_errors
+from gpuplane.model.findings import has_errors, platform_errors
 from gpuplane.model.manifests import PLACEHOLDER
 from gpuplane.model.platform import Platform
 from gpuplane.model.release import PublishedState
+from gpuplane.pipeline.results import Publishable
 from gpuplane.pipeline.sources import read_sources
 from gpuplane.release.branch_files import is_generated, synced_files
 from gpuplane.release.candidate import ReleaseCandidate
 from gpuplane.release.plan.consequences import consequences
 from gpuplane.release.plan.results import Consequence, EnvironmentPlan, FileChange, Plan
+from gpuplane.release.plan.rollbacks import rollback_changes
 from gpuplane.release.plan.snapshot import Snapshot
-from gpuplane.release.refused import publishable
 from gpuplane.workspace.branches import EnvironmentBranches
 from gpuplane.workspace.change import Change
 
@@ -32,17 +33,17 @@ def plan_change(change: Change, envs: Sequence[str], today: date) -> Plan:
     if has_errors(findings):
         # What is refused is missing from the files, and would show as stopped.
         return Plan([], findings, reviews)
-    # A base that cannot be read renders too little to compare with, and was never published.
-    is_base_unreadable = change.scope is None and (not old.complete or has_errors(before.findings))
+    # A base whose platform is refused was never published, and may render too little to compare with.
+    is_base_refused = change.scope is None and (not old.complete or bool(platform_errors(old.findings)))
     plans = []
     for env in after.platform.in_order({*new.files, *old.files}):
-        published = branches.current(env) if branches else None
-        if branches and published and is_base_unreadable:
+        published, nothing = branches.current(env) if branches else None, Publishable({}, {}, frozenset())
+        if branches and published and is_base_refused:
             start = _published_snapshot(branches, published, None)
         else:
-            output = publishable(old, env, published, before.catalogue)
+            output = old.publishable.get(env, nothing)
             start = Snapshot(before, env, output.files, output.entries)
-        output = publishable(new, env, published, after.catalogue)
+        output = new.publishable.get(env, nothing)
         plan = _compare(start, Snapshot(after, env, output.files, output.entries), published)
         refused = sorted(output.refused & change.edited_tenants)
         waiting = [Consequence("tenant-refused", name, None, _STILL_REFUSED) for name in refused]
@@ -61,7 +62,9 @@ def plan_release(
         before = _published_snapshot(branches, published, candidate.scope)
     else:
         before = Snapshot(read_sources(branches.repository.files(None)), env, {}, {})
-    return Plan([_compare(before, after, published)])
+    plan = _compare(before, after, published)
+    rollbacks = rollback_changes(branches, published.release, candidate) if published else ()
+    return Plan([replace(plan, consequences=[*plan.consequences, *rollbacks])])
 
 
 def _published_snapshot(
@@ -70,7 +73,7 @@ def _published_snapshot(
     """Reads what is published, for some tenants or for all."""
     tree, release = branches.repository.files(published.commit), published.release
     files = {path: tree.read(path) for path, _ in synced_files(tree, tenants) if is_generated(tree, path)}
-    return Snapshot(branches.sources_of(release), release.environment, files, release.tenants)
+    return Snapshot(read_sources(published.sources), release.environment, files, release.tenants)
 
 
 def _compare(before: Snapshot, after: Snapshot, published: PublishedState | None) -> EnvironmentPlan:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from gpuplane.load.components import load_components
+from gpuplane.load.components import components_in
 from gpuplane.load.published import read_manifest
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.components import Component
@@ -40,8 +40,7 @@ class Snapshot:
 
     def _declared(self, tenant: str) -> dict[str, Component]:
         """Returns the sources of a tenant's components, by name."""
-        components = load_components(self._sources.tree, tenant, None).components
-        return {component.name: component for component in components if component.env == self.env}
+        return components_in(self._sources.tree, tenant, self.env)
 
     def manifests(self, paths: Iterable[str]) -> list[Manifest]:
         """Parses those of the files that this snapshot has."""

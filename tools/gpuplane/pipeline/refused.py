@@ -1,30 +1,21 @@
-"""Decides what a tenant keeps when the gate refuses its components. Plans and releases both use this."""
+"""Decides what a tenant keeps when the gate refuses its components."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gpuplane.load.published import PublishedWorkloads
 from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.findings import refused_tenants
 from gpuplane.model.manifests import PLACEHOLDER, place_of, workloads_folder
-from gpuplane.model.release import PublishedState, TenantRelease
+from gpuplane.model.release import PublishedState
 from gpuplane.pipeline.replicas import ignore_published_replicas
-from gpuplane.pipeline.results import Build
-
-
-@dataclass(frozen=True)
-class Publishable:
-    """What publishing a build would give one environment."""
-
-    files: dict[str, bytes]
-    entries: dict[str, TenantRelease]
-    refused: frozenset[str]
+from gpuplane.pipeline.results import Build, Publishable
 
 
 def publishable(
     result: Build, env: str, published: PublishedState | None, catalogue: Catalogue
 ) -> Publishable:
     """Returns a build's output, in which a refused tenant keeps its published components where it has a namespace."""
-    errors = (finding for finding in result.findings if finding.severity == "error")
-    refused = frozenset(error.tenant for error in errors if error.tenant and env in (error.envs or (env,)))
+    refused = refused_tenants(result.findings, env)
     files, entries = {}, dict(result.entries.get(env, {}))
     for path, content in result.files.get(env, {}).items():
         _, tenant, is_component = place_of(path)
