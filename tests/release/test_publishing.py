@@ -79,16 +79,22 @@ def test_a_refused_tenant_keeps_its_workloads_and_the_others_go_ahead(live):
     assert "refused" not in live.release("dev")["tenants"]["nlp"]
 
 
-def test_two_changes_that_fit_alone_and_not_together_move_nothing(live):
+def test_two_changes_that_fit_alone_and_not_together_hold_back_only_the_platform(live):
     add_tenant(live, "speech", 12)
     assert live.check().code == 0
     add_tenant(live, "audio", 12)
-    add_run(live, "vision", "detect", 2)
     live.merge()
-    before = live.tips()
+    before, platform = live.tips()["remote"]["env/dev"], live.release("dev")["platform"]
     outcome = live.report("publish", "dev", "--push", code=1)
-    assert (outcome["status"], len(errors(outcome))) == ("refused", 1)
-    assert live.tips() == before
+    assert (outcome["status"], errors(outcome)) == ("refused", ["over-capacity"])
+    assert live.tips()["remote"]["env/dev"] == before
+
+    add_run(live, "vision", "detect", 2)
+    outcome = publish(live, code=1)
+    assert (outcome["status"], outcome["refusedFiles"], errors(outcome)) == ("published", [None], ["over-capacity"])
+    assert (live.release("dev")["platform"], list(live.release("dev")["tenants"])) == (platform, ["nlp", "vision"])
+    assert b"detect:v2" in b"".join(live.workloads("dev", "vision").values())
+    assert live.report("verify", "dev")["findings"] == []
 
 
 def test_gpus_that_another_environment_has_not_given_up_yet_warn(live):
@@ -188,14 +194,14 @@ def test_a_removed_tenants_name_is_refused_until_its_namespace_is_adopted(live):
     assert not [path for path in live.files_at("env/dev") if "vision" in path]
     assert live.release("dev")["removed"] == {"vision-dev": "vision"}
 
-    add_tenant(live, "vision")
+    add_tenant(live, "vision", groups=["other-people"])
     assert [(each["rule"], each["envs"]) for each in live.check().findings] == [
         ("name-reused", ["dev"]),
         ("name-reused", ["staging"]),
     ]
     live.merge()
     assert errors(live.report("publish", "dev", code=1)) == ["name-reused"]
-    add_tenant(live, "vision", namespaces={"dev": "vision-dev"})
+    add_tenant(live, "vision", groups=["other-people"], namespaces={"dev": "vision-dev"})
     live.merge()
     live.report("publish", "dev")
     assert "removed" not in live.release("dev")

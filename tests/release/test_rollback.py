@@ -29,7 +29,9 @@ def test_runs_and_volumes_stay_and_publishing_is_held_until_resumed(live):
     assert (result.code, "--resume" in result.err, live.tips()) == (1, True, before)
     refusal = live.report("publish", "dev", code=1)
     assert (refusal["status"], "paused by a rollback" in refusal["error"]) == ("refused", True)
-    live.report("publish", "dev", "--resume")
+    assert live.report("publish", "dev", "--resume")["rolledBack"] == ["nlp/chat"]
+    assert b"chat:v1" in chat(live)
+    live.report("publish", "dev", "nlp/chat")
     assert live.workloads("dev", "nlp") == second
     assert not {"held", "newest"} & {*live.release("dev"), *live.release("dev")["tenants"]["nlp"]}
 

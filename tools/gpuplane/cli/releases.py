@@ -51,8 +51,8 @@ def add_commands(commands: Commands) -> None:
     publish.add_argument("--rewritten", action="store_true", help=help)
 
     summary = "release the previous environment's commits to this one"
-    examples = ("staging --push", "prod --tenant nlp --dry-run", "prod nlp/chat")
-    promote = add_release_command("promote", _promote, summary, examples)
+    promotions = ("staging --push", "prod --tenant nlp --dry-run", "prod nlp/chat")
+    promote = add_release_command("promote", _promote, summary, promotions)
     _add_component(promote, "promote only this component, even in a version that was rolled back")
     part = promote.add_mutually_exclusive_group()
     part.add_argument("--tenant", type=name, action=_Once, help="promote only this tenant's components")

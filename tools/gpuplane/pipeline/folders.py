@@ -69,7 +69,9 @@ def _published_components(published: PublishedState, tenant: str) -> Iterator[Co
     names = {run.name for run in entry.runs.values()}
     state: PublishedState | None = published
     while state:
-        yield from (found for found in components_in(state.sources, tenant, env).values() if found.run_name in names)
+        yield from (
+            found for found in components_in(state.sources, tenant, env).values() if found.run_name in names
+        )
         # After a rollback, the runs are those of an earlier release.
         state = state.earlier() if state.release.tenant(tenant).runs_pinned_until else None
 
