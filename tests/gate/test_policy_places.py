@@ -94,7 +94,7 @@ COMPONENTS = {
 
 
 def add_agent(lab):
-    resources = "{ requests: { cpu: '1m', memory: '8Mi' }, limits: { memory: '8Mi' } }"
+    resources = "{ requests: { cpu: '1m', memory: '64Mi' }, limits: { memory: '64Mi' } }"
     container = f"{{ name: 'agent', image: params.from, resources: {resources} }}"
     patch = in_pods(f"{{ spec+: {{ initContainers+: [{container}] }} }}")
     add_trait(lab, "agent", patch, 'from: *"example.com/agent:1" | string')
