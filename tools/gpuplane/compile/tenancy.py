@@ -10,7 +10,7 @@ from gpuplane.compile.queues import tenant_queues
 from gpuplane.compile.stamp import SERVICE_ACCOUNT
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
-from gpuplane.model.manifests import Manifest, tenancy_folder
+from gpuplane.model.manifests import Manifest, tenancy_path
 from gpuplane.model.network import dns_rule, egress_rule
 from gpuplane.model.platform import Cluster, Environment, Platform, Settings, Tenant
 from gpuplane.model.quantities import UNIT, canonical
@@ -110,5 +110,5 @@ def tenancy_manifest(
         *tenant_queues(tenant, env, cluster, queue),
         *hardware_profiles(tenant, env, cluster, queue, settings),
     ]
-    path = f"{tenancy_folder(cluster.name, tenant.name)}/tenancy.yaml"
+    path = tenancy_path(cluster.name, tenant.name)
     return Manifest(env.name, cluster.name, path, objects, tenant.origin, tenant.name)

@@ -35,6 +35,10 @@ def tenancy_folder(cluster: str, tenant: str) -> str:
     return f"clusters/{cluster}/tenants/{tenant}/tenancy"
 
 
+def tenancy_path(cluster: str, tenant: str) -> str:
+    return f"{tenancy_folder(cluster, tenant)}/tenancy.yaml"
+
+
 def workloads_folder(cluster: str, tenant: str) -> str:
     return f"clusters/{cluster}/tenants/{tenant}/workloads"
 

@@ -60,6 +60,11 @@ class TenantRelease:
     """All the namespaces that it has had. They stay in the cluster after it is removed."""
     left_behind: Sequence[Json] = ()
     """Its data objects that are no longer rendered, but are still in the cluster. Stored as `leftBehind`."""
+    renamed_from: Mapping[str, str] = field(default_factory=dict)
+    """Its other names, each with the namespace that it kept. Stored as `renamedFrom`.
+
+    In a commit from the other side of a rename, its Components are in the folder of that name.
+    """
     folders: Sequence[Json] = ()
     """The `folder` of each `component` that has had one, with a hash of its `work`. See `pipeline/folders.py`."""
 

@@ -20,6 +20,7 @@ from gpuplane.pipeline.dividing import divide
 from gpuplane.pipeline.inputs import BuildInputs
 from gpuplane.pipeline.isolation import build_isolating
 from gpuplane.pipeline.losses import check_losses
+from gpuplane.pipeline.queue_changes import check_takeovers
 from gpuplane.pipeline.refused import publishable
 from gpuplane.pipeline.removed_tenants import check_reused_names
 from gpuplane.pipeline.results import Build, collect
@@ -84,6 +85,7 @@ def _check_platform(inputs: BuildInputs) -> tuple[Inspection, list[Finding]]:
         *check_capacity(platform),
         *check_namespaces(platform),
         *check_reused_names(platform, inputs.published),
+        *check_takeovers(platform, inputs.published, inputs.catalogue),
     ]
     return inspect_policies(inputs.policies, with_opa=bool(platform.waivers)), findings
 

@@ -21,6 +21,7 @@ from gpuplane.model.platform_kinds import ADMISSION_POLICY
 from gpuplane.model.release import PublishedState
 from gpuplane.model.tree import is_file
 from gpuplane.model.values import Json
+from gpuplane.pipeline.renames import after_renames
 from gpuplane.pipeline.sources import Sources
 
 
@@ -37,6 +38,9 @@ class BuildInputs:
         with_footprints: bool = False,
     ) -> None:
         """`published` has an entry for each environment to build."""
+        published = {
+            env: state and after_renames(state, sources.platform) for env, state in published.items()
+        }
         self.sources, self.published, self.today, self.opa_url = sources, published, today, opa_url
         self.tree, self.catalogue, self.platform = sources.tree, sources.catalogue, sources.platform
         self.with_files, self.with_footprints = with_files, with_footprints

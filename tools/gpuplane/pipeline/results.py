@@ -11,6 +11,7 @@ from gpuplane.model.values import Json
 from gpuplane.pipeline.batch import Batch, TenantBuild
 from gpuplane.pipeline.folders import folder_records
 from gpuplane.pipeline.footprint import Footprint, footprints
+from gpuplane.pipeline.old_labels import with_old_labels
 from gpuplane.write.manifests import content_of
 
 
@@ -97,11 +98,16 @@ def collect(batch: Batch) -> Build:
 
 
 def _files(build: TenantBuild) -> dict[str, bytes]:
+    manifests = [manifest for manifest in build.manifests if manifest.objects]
+    if published := build.published:
+        manifests = [
+            with_old_labels(item, published.workloads, published.inputs.catalogue) for item in manifests
+        ]
     clusters = build.tenant.clusters(build.environment.env)
     files = {
         f"{workloads_folder(cluster.name, build.tenant.name)}/{PLACEHOLDER}": b"" for cluster in clusters
     }
-    return files | {manifest.path: content_of(manifest) for manifest in build.manifests if manifest.objects}
+    return files | {manifest.path: content_of(manifest) for manifest in manifests}
 
 
 def _release_entry(build: TenantBuild, catalogue: Catalogue) -> TenantRelease:
@@ -114,6 +120,7 @@ def _release_entry(build: TenantBuild, catalogue: Catalogue) -> TenantRelease:
     return TenantRelease(
         runs={run.component_name: PublishedRun(run.name, run.cluster or "") for run in runs},
         namespaces=tuple(sorted(namespaces)),
+        renamed_from=published.workloads.entry.renamed_from if published else {},
         left_behind=published.left_behind(build.manifests) if published else (),
         folders=folder_records(runs, build.placed, build.sources, earlier, catalogue),
     )

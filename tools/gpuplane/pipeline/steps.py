@@ -27,6 +27,7 @@ from gpuplane.model.findings import refused_tenants
 from gpuplane.model.manifests import Manifest, admin_folder
 from gpuplane.pipeline.batch import Batch, TenantBuild
 from gpuplane.pipeline.folders import with_folders
+from gpuplane.pipeline.queue_changes import check_queue_names
 from gpuplane.pipeline.replicas import keep_replicas
 from gpuplane.write.manifests import content_of
 
@@ -155,6 +156,9 @@ def _check_schemas(batch: Batch) -> None:
 def _check_tenants(batch: Batch) -> None:
     """Runs the checks that look at all of a tenant's objects in one environment together."""
     catalogue, platform = batch.inputs.catalogue, batch.inputs.platform
+    tenants = {build.tenant.name: build.tenant for build in batch.builds if batch.whole_tenants}
+    for tenant in tenants.values():
+        batch.findings += check_queue_names(tenant, batch.inputs.published, catalogue)
     for build in batch.rendered:
         manifests = [*build.beside, *build.valid]
         earlier = _earlier_releases(build, manifests)

@@ -27,6 +27,7 @@ _STORED_AS = {
     "kept_files": "keptFiles",
     "rolled_back": "rolledBack",
     "refused_components": "refusedComponents",
+    "renamed_from": "renamedFrom",
 }
 """The key of each field that is not stored under its own name. Keys must never change, so a renamed field goes here."""
 _Record = TypeVar("_Record", Release, TenantRelease)
