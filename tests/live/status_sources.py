@@ -33,6 +33,7 @@ def sources(root):
     lab.tenant("nlp", "storage: 1Ti\nquota: {prod: {h100: {gpus: 64, lend: 0}}}")
     for name in NLP_RUNS.split():
         lab.component("nlp", name, "retries: 0")
+    lab.component("nlp", "whole-node", "gpus: 8")
     lab.component("nlp", "pretrain", "gpus: 16")
     lab.component("nlp", "sandbox", "type: notebook\ngpus: 1\nport: 9999\ntoken: {secret: lab, key: my.key}")
     lab.component("nlp", "scratch", "type: notebook\ngpus: 1")
@@ -56,7 +57,8 @@ def sources(root):
 
     lab.tenant(
         "kinds",
-        "storage: 2Ti\npodSecurity: baseline\nquota: {prod: {h100: {gpus: 64, lend: 0}, cpu: {cpu: 8, memory: 32Gi}}}",
+        "storage: 2Ti\npodSecurity: baseline\negress: [object-store]\n"
+        "quota: {prod: {h100: {gpus: 64, lend: 0}, cpu: {cpu: 8, memory: 32Gi}}}",
     )
     for name, example in OTHER_KINDS.items():
         lab.write(f"tenants/kinds/{name}.yaml", (PROJECT / f"components/{example}.yaml").read_bytes())

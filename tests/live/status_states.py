@@ -59,6 +59,8 @@ def waiting(scene):
         sync("too-large"), pending(f"insufficient quota for nvidia.com/gpu in flavor h100.prod, {never}")
     )
     kueue.write(sync("scattered"), pending('topology "racks" allows to fit only 1 out of 2 pod(s)'))
+    none_fits = 'topology "racks" doesn\'t allow to fit any of 1 pod(s). Total nodes: 4; excluded: '
+    kueue.write(sync("whole-node"), pending(none_fits + 'resource "cpu": 4'))
     kueue.write(sync("no-racks"), pending("no topology domains at level: kubernetes.io/hostname"))
     kueue.write(sync("lost-node"), mark("Evicted", True, "NodeFailures"))
     kueue.write(sync("stopping"), *admission(), mark("Evicted", True, "AdmissionCheck"))

@@ -91,8 +91,15 @@ def test_two_changes_that_fit_alone_and_not_together_hold_back_only_the_platform
 
     add_run(live, "vision", "detect", 2)
     outcome = publish(live, code=1)
-    assert (outcome["status"], outcome["refusedFiles"], errors(outcome)) == ("published", [None], ["over-capacity"])
-    assert (live.release("dev")["platform"], list(live.release("dev")["tenants"])) == (platform, ["nlp", "vision"])
+    assert (outcome["status"], outcome["refusedFiles"], errors(outcome)) == (
+        "published",
+        [None],
+        ["over-capacity"],
+    )
+    assert (live.release("dev")["platform"], list(live.release("dev")["tenants"])) == (
+        platform,
+        ["nlp", "vision"],
+    )
     assert b"detect:v2" in b"".join(live.workloads("dev", "vision").values())
     assert live.report("verify", "dev")["findings"] == []
 

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from tests.testbed.client import ApiError
 
 KILLED_BY_SIGTERM = 143
+STUBBORN = "/stubborn:"
+"""A deleted pod with this in its image keeps running, until the test calls `end_pod`."""
 
 
 @contextmanager
@@ -51,7 +53,8 @@ def _tend(client, pod):
         if phase == "Pending" and not pod["status"].get("containerStatuses"):
             _report(client, pod, "Running", {"running": {}})
     elif phase in ("Pending", "Running"):
-        end_pod(client, pod, KILLED_BY_SIGTERM)
+        if STUBBORN not in pod["spec"]["containers"][0]["image"]:
+            end_pod(client, pod, KILLED_BY_SIGTERM)
     elif metadata["deletionGracePeriodSeconds"]:
         client.delete(pod, gracePeriodSeconds=0, preconditions={"uid": metadata["uid"]})
 

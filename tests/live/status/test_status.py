@@ -29,6 +29,7 @@ STATES = {
     "nlp/lost-node": ("queued", "node-failure", "one of its nodes failed"),
     "nlp/stopping": ("queued", "stopping", "stopping its pods"),
     "nlp/scattered": ("queued", "no-room", "no set of nodes has room"),
+    "nlp/whole-node": ("queued", "scattered", "no room for 8 GPUs on 4 nodes"),
     "nlp/no-racks": ("queued", "no-room", "no set of nodes has room"),
     "vision/pushing": ("queued", "preempting", "being stopped to make room"),
     "vision/second": (
@@ -95,7 +96,7 @@ def test_a_member_is_told_the_phase_and_why(seen, name):
 
 
 def test_every_documented_reason_has_a_case():
-    table = (PROJECT / "docs/status.md").read_text().partition("## Phases")[2].partition("## Figures")[0]
+    table = (PROJECT / "docs/status.md").read_text().partition("## Phases")[2].partition("\n## ")[0]
     cells = [row.split("|")[2] for row in table.strip().splitlines()[2:]]
     among_other_kinds = {"retrying", "scheduled"}
     tested = {reason for _, reason, _ in STATES.values() if reason} | among_other_kinds
@@ -158,7 +159,8 @@ def test_requests_depend_on_neither_components_nor_an_administrators_tenants(bus
 
     one = requests("owner", member=["owner"])
     assert requests("nlp", member=["nlp"]) == one
-    assert requests() == one + 1
+    # An administrator also gets the Nodes and all pods, because some work finds no room.
+    assert requests() == one + 3
     assert not any("/namespaces/" in path for path in paths)
 
 

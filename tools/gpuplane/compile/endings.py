@@ -13,9 +13,10 @@ def end_pods_with_quota(body: Json, kind: Kind) -> list[str]:
     """Makes an object's pods end with its quota. Returns the fields in which the object asks for something else."""
     conflicts = []
     if kind.group == _KUBEFLOW and kind.pods:
+        policy = ensure(body, "spec", "runPolicy")
         # By default the workers of a finished run go on. See `setDefaultsRunPolicy` in the MPI operator's
         # pkg/apis/kubeflow/v2beta1/default.go, and `SetDefaults_PyTorchJob` in the training operator.
-        if ensure(body, "spec", "runPolicy").setdefault("cleanPodPolicy", "Running") == "None":
+        if policy.setdefault("cleanPodPolicy", "Running") == "None":
             conflicts.append("cleanPodPolicy")
     for _, path, _ in pod_templates(body, kind) if kind.group in _WITH_JOBS else ():
         # By default a deleted pod is replaced while it still runs, unless the Job has a podFailurePolicy.

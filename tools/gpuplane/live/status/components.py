@@ -1,10 +1,11 @@
 """Compares the components that one tenant should have in a cluster with those that it has."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from gpuplane.live.objects import name_of
+from gpuplane.live.objects import name_of, true_condition
 from gpuplane.live.status import usage
 from gpuplane.live.status.commands import commands
 from gpuplane.live.status.parts import Parts, parts_by_name
@@ -12,12 +13,16 @@ from gpuplane.live.status.phases import PhaseFinder
 from gpuplane.live.status.pods import is_alive
 from gpuplane.live.status.queue import Queue
 from gpuplane.live.status.quotas import QuotaUsage
-from gpuplane.live.status.results import ComponentStatus, Live, State, TenantStatus
+from gpuplane.live.status.reclaim import reclaimable
+from gpuplane.live.status.results import ComponentStatus, Live, State, TenantStatus, UncountedPod
+from gpuplane.live.status.room import Room
+from gpuplane.live.uncounted import uncounted_pods
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.manifests import Manifest
-from gpuplane.model.platform import Cluster, Tenant
-from gpuplane.model.pods import containers, pod_templates
+from gpuplane.model.objects import is_being_deleted
+from gpuplane.model.platform import Cluster, Platform, Tenant
+from gpuplane.model.pods import containers, pod_requests, pod_templates
 from gpuplane.model.quantities import UNIT
 from gpuplane.model.values import Json, dig
 
@@ -33,6 +38,7 @@ def tenant_status(
     expected: Sequence[Manifest],
     live: Live,
     quota_usage: QuotaUsage,
+    room: Room,
     catalogue: Catalogue,
     kubectl: Sequence[str],
     now: datetime,
@@ -44,6 +50,7 @@ def tenant_status(
     env, platform, found = quota_usage.env, quota_usage.platform, parts_by_name(live)
     namespace, queue = tenant.namespace(env.name), Queue(tenant, quota_usage, live, found)
     manifests = {manifest.name: manifest for manifest in expected}
+    borrowing = set(reclaimable(tenant, env, live.workloads))
     statuses = []
     for name in manifests.keys() | found.keys():
         manifest, parts = manifests.get(name), found.get(name)
@@ -66,7 +73,14 @@ def tenant_status(
         if parts:
             finder = PhaseFinder(catalogue, queue, live.warnings, parts, hardware)
             state = _unless_unsynced(finder.state(), wanted, parts, catalogue)
-            status = replace(status, state=state, runs=finder.runs(parts.objects))
+            current = [work for work in parts.workloads if not true_condition(work, "Finished")]
+            borrows = any(name_of(workload) in borrowing for workload in current)
+            if hardware and current and _may_wait_for_nodes(state):
+                work = current[-1]
+                guaranteed = not borrows if usage.has_quota(work) else queue.has_room(work, hardware)
+                own = list(filter(is_alive, parts.pods)) if len(current) == 1 else []
+                state = room.explain(state, work, own, hardware, guaranteed)
+            status = replace(status, state=state, runs=finder.runs(parts.objects), reclaimable=borrows)
             status = _with_usage(status, parts, queue, resource, now)
             price = hardware.price_per_hour if hardware else None
             kind = catalogue.types.get(status.type)
@@ -80,7 +94,30 @@ def tenant_status(
         statuses.append(status)
     offered = platform.queue_hardware(tenant, env, cluster)
     quotas = [quota_usage.status(tenant, hardware.name, queue.body) for hardware in offered]
-    return TenantStatus(tenant.name, quotas, statuses)
+    uncounted = list(_uncounted(live, platform, cluster, [*kubectl, "-n", namespace]))
+    return TenantStatus(tenant.name, quotas, statuses, uncounted)
+
+
+def _may_wait_for_nodes(state: State) -> bool:
+    """Kueue explains only the first of several similar Workloads, so one that is in line may lack nodes too."""
+    return state.phase in ("queued", "starting") and state.reason in ("no-room", "in-line")
+
+
+def _uncounted(
+    live: Live, platform: Platform, cluster: Cluster, kubectl: Sequence[str]
+) -> Iterator[UncountedPod]:
+    """Yields the pods that no Workload counts, except those that are ending anyway."""
+    for pod in uncounted_pods(live.pods, live.workloads):
+        if not is_being_deleted(pod):
+            hardware = platform.hardware.get(labels.of(pod, labels.HARDWARE))
+            yield UncountedPod(
+                name_of(pod),
+                labels.of(pod, labels.COMPONENT),
+                cluster.name,
+                pod["spec"]["nodeName"],
+                pod_requests(pod["spec"]).get((hardware and hardware.resource) or "", 0) / UNIT,
+                shlex.join([*kubectl, "delete", "pod", name_of(pod)]),
+            )
 
 
 def _unless_unsynced(state: State, wanted: Sequence[Json], parts: Parts, catalogue: Catalogue) -> State:

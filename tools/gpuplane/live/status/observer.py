@@ -15,6 +15,7 @@ from gpuplane.live.status.components import main_objects, tenant_status
 from gpuplane.live.status.expected import Expectation
 from gpuplane.live.status.quotas import QuotaUsage
 from gpuplane.live.status.results import Status, TenantStatus
+from gpuplane.live.status.room import Room
 from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.model.platform import Tenant
 
@@ -97,7 +98,8 @@ class Observer:
         chosen = [status for status in components if wanted in (None, status.component)]
         if wanted and not chosen:
             raise self._expectation.unknown(name, wanted, [status.component for status in components])
-        return TenantStatus(name, [quota for part in parts for quota in part.quotas], chosen)
+        uncounted = [pod for part in parts for pod in part.uncounted if wanted in (None, pod.component)]
+        return TenantStatus(name, [quota for part in parts for quota in part.quotas], chosen, uncounted)
 
     def _in_cluster(self, connection: Connection, now: datetime) -> list[TenantStatus]:
         env, catalogue = self._expectation.env, self._expectation.catalogue
@@ -127,7 +129,8 @@ class Observer:
         )
         file = self.query.selection.kubeconfig
         kubectl = ["kubectl", *(("--kubeconfig", file) if file else ()), "--context", connection.context]
+        room = Room(lambda: reading.nodes_and_pods(client) if quotas.knows_others else None)
         return [
-            tenant_status(tenant, cluster, expected[name], live[name], quotas, catalogue, kubectl, now)
+            tenant_status(tenant, cluster, expected[name], live[name], quotas, room, catalogue, kubectl, now)
             for name, tenant in tenants.items()
         ]

@@ -52,6 +52,14 @@ class Queue:
             return None, []
         return index + 1, list(dict.fromkeys(self._owners.get(name, name) for name in self._order[:index]))
 
+    def has_room(self, workload: Json, hardware: Hardware) -> bool:
+        """Returns whether a waiting Workload fits in the unused part of the guarantee."""
+        env = self._quotas.env
+        if not (quota := self._tenant.quota.get(env.name, {}).get(hardware.name)):
+            return False
+        unused = less(quota.guarantee, reserved(self.body, env.flavor(hardware.name)))
+        return not shortfall(usage.requested(workload), unused)
+
     def state(self, workload: Json, hardware: Hardware | None) -> State | None:
         """Returns why a Workload is not running, or None if it is admitted."""
         evicted = true_condition(workload, "Evicted")

@@ -9,6 +9,7 @@ from gpuplane.cluster.client import Client, in_parallel
 from gpuplane.cluster.errors import ForbiddenError, NotFoundError
 from gpuplane.live.objects import name_of
 from gpuplane.live.status.results import Live
+from gpuplane.live.status.room import NodesAndPods
 from gpuplane.live.status.usage import is_waiting
 from gpuplane.model import labels
 from gpuplane.model.errors import OutsideError
@@ -44,6 +45,14 @@ def may_list_everywhere(client: Client) -> bool:
         client.transport.send("list pods", "GET", "/api/v1/pods", {"limit": "1"})
         return True
     return False
+
+
+def nodes_and_pods(client: Client) -> NodesAndPods | None:
+    """Lists the Nodes, and the pods of all namespaces that have not ended. Returns None for a user who may not."""
+    with suppress(ForbiddenError):
+        alive = "status.phase!=Succeeded,status.phase!=Failed"
+        return client.list("v1", "Node"), client.list("v1", "Pod", fields=alive)
+    return None
 
 
 def own_groups(client: Client) -> set[str]:

@@ -21,6 +21,9 @@ _PHASE_STYLES = {
 _COMPONENT_COLUMNS = ("COMPONENT", "TYPE", "PHASE", "FOR", "GPUS", "GPU HOURS", "COST", "WHY")
 _QUOTA_COLUMNS = ("TENANT", "HARDWARE", "GUARANTEED", "USED", "BORROWED", "LENT")
 _GONE = "no longer in git"
+_BORROWS = "it borrows, so a lender can preempt it"
+_TO_KEEP = "run less at once, give it a higher priority than the tenant's other runs, or ask for borrow: 0"
+_UNCOUNTED_SHOWN = 10
 
 
 def as_data(status: Status) -> Json:
@@ -30,6 +33,7 @@ def as_data(status: Status) -> Json:
             "name": tenant.name,
             "quotas": list(map(asdict, tenant.quotas)),
             "components": list(map(_component_data, tenant.components)),
+            "uncounted": list(map(asdict, tenant.uncounted)),
         }
         for tenant in status.tenants
     ]
@@ -55,6 +59,7 @@ def _component_data(item: ComponentStatus) -> Json:
         "position": item.position,
         "behind": item.behind,
         "preemptions": item.preemptions,
+        "reclaimable": item.reclaimable,
         "gpuHours": None if item.gpu_hours is None else round(item.gpu_hours, 3),
         "cost": None if item.cost is None else round(item.cost, 2),
         "nodes": item.nodes,
@@ -82,6 +87,7 @@ def overview(status: Status, colour: bool) -> str:
         [f"{styled(f'{whose} in {status.env}', 'strong', colour)}: {summary}"],
         _table(_COMPONENT_COLUMNS, rows, (3, 5, 6), colour),
         _table(_QUOTA_COLUMNS, quotas, (2, 3, 4, 5), colour),
+        _uncounted(status, colour),
         list(_caveats(status)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -96,12 +102,33 @@ def _row(item: ComponentStatus, status: Status) -> list[str]:
         _gpus(item),
         f"{item.gpu_hours:,.1f}" if item.gpu_hours else "",
         f"{item.cost:,.2f}" if item.cost else "",
-        "; ".join(filter(None, ("" if item.expected else _GONE, item.state.message))),
+        "; ".join(
+            filter(None, ("" if item.expected else _GONE, item.state.message, _BORROWS * item.reclaimable))
+        ),
     ]
+
+
+def _uncounted(status: Status, colour: bool) -> list[str]:
+    """Returns a warning about the pods that no quota counts, with the commands that end them."""
+    if not (pods := [pod for tenant in status.tenants for pod in tenant.uncounted]):
+        return []
+    gpus = _number(sum(pod.gpus for pod in pods))
+    title = f"No quota counts {counted(len(pods), 'pod')} with {gpus} GPUs in all, so other work may find no room:"
+    lines = [
+        one_line(f"  {pod.command}  # {_number(pod.gpus)} on {pod.node}") for pod in pods[:_UNCOUNTED_SHOWN]
+    ]
+    more = (
+        [f"  and {len(pods) - len(lines):,} more, which --format json lists"]
+        if len(pods) > len(lines)
+        else []
+    )
+    return [styled(title, "warning", colour), *lines, *more]
 
 
 def _caveats(status: Status) -> Iterator[str]:
     components = status.components
+    if any(item.reclaimable for item in components):
+        yield f"To keep a run from being preempted by a lender, {_TO_KEEP}."
     if any(quota.lent is None for tenant in status.tenants for quota in tenant.quotas):
         yield "Lent is unknown (?): it depends on other tenants' queues, which you may not read."
     if any(item.waiting for item in components) and not any(item.position for item in components):
@@ -113,6 +140,7 @@ def _caveats(status: Status) -> Iterator[str]:
 def detail(status: Status, colour: bool) -> str:
     """Returns a page about each component."""
     pages = [_page(item, status, colour) for item in status.components]
+    pages += filter(None, ["\n".join(_uncounted(status, colour))])
     return "\n\n".join(pages if status.published else [*pages, _unpublished_note(status)])
 
 
@@ -132,6 +160,7 @@ def _page(item: ComponentStatus, status: Status, colour: bool) -> str:
         "Queue": place,
         "GPUs": _gpus(item),
         "Used": used and used + ("" if item.runs else ", by the pods that are still there"),
+        "At risk": f"{_BORROWS}. To prevent that, {_TO_KEEP}" if item.reclaimable else "",
         "Preempted": counted(item.preemptions, "time") if item.preemptions else "",
         "Nodes": listing(item.nodes) if item.nodes else "",
         "Object": f"{item.type} {item.name} in {item.namespace} on {item.cluster}"

@@ -66,6 +66,8 @@ class ComponentStatus:
     """Its place in the queue, counted from 1."""
     behind: Sequence[str] = ()
     preemptions: int = 0
+    reclaimable: bool = False
+    """Whether a lender could preempt it, or one of its replicas, now."""
     nodes: Sequence[str] = ()
     commands: Mapping[str, str] = field(default_factory=dict)
     runs: Sequence[Json] = ()
@@ -93,10 +95,24 @@ class QuotaStatus:
 
 
 @dataclass(frozen=True)
+class UncountedPod:
+    """A pod that holds a place on a node, and that no quota counts."""
+
+    name: str
+    component: str
+    cluster: str
+    node: str
+    gpus: float
+    command: str
+    """The command that ends it."""
+
+
+@dataclass(frozen=True)
 class TenantStatus:
     name: str
     quotas: Sequence[QuotaStatus]
     components: Sequence[ComponentStatus]
+    uncounted: Sequence[UncountedPod] = ()
 
 
 @dataclass(frozen=True)
