@@ -16,6 +16,10 @@ on:
         description: Promote only the platform, and no components
         type: boolean
         default: false
+      component:
+        description: Promote only this component, as TENANT/COMPONENT
+        type: string
+        default: ""
       dry-run:
         description: Only show the plan
         type: boolean
@@ -38,4 +42,5 @@ jobs:
       environment: ${{ inputs.environment }}
       tenant: ${{ inputs.tenant }}
       flag: ${{ inputs.platform && '--platform' || '' }}
+      component: ${{ inputs.component }}
       dry-run: ${{ inputs.dry-run }}

@@ -13,6 +13,10 @@ on:
         description: Resume publishing after a rollback paused it
         type: boolean
         default: false
+      component:
+        description: Publish only this component, as TENANT/COMPONENT
+        type: string
+        default: ""
       dry-run:
         description: Only show the plan
         type: boolean
@@ -79,4 +83,5 @@ jobs:
       command: publish
       environment: ${{ inputs.environment }}
       flag: ${{ inputs.resume && '--resume' || '' }}
+      component: ${{ inputs.component }}
       dry-run: ${{ inputs.dry-run }}

@@ -14,6 +14,9 @@ on:
       tenant:
         type: string
         default: ""
+      component:
+        type: string
+        default: ""
       flag:
         description: An extra flag to pass to the command
         type: string
@@ -53,6 +56,7 @@ jobs:
       COMMAND: ${{ inputs.command }}
       ENVIRONMENT: ${{ inputs.environment }}
       TENANT: ${{ inputs.tenant }}
+      COMPONENT: ${{ inputs.component }}
       FLAG: ${{ inputs.flag }}
     steps:
       # The tip of main and not the event's commit, so that a late or repeated job has the newest sources.
@@ -68,7 +72,7 @@ jobs:
         continue-on-error: ${{ !inputs.dry-run }}
         run: |
           gpuplane "$COMMAND" ${TENANT:+"--tenant=$TENANT"} ${FLAG:+"$FLAG"} --dry-run --format markdown \
-            -- "$ENVIRONMENT" | tee -a "$GITHUB_STEP_SUMMARY"
+            -- "$ENVIRONMENT" ${COMPONENT:+"$COMPONENT"} | tee -a "$GITHUB_STEP_SUMMARY"
       - name: Release
         id: release
         if: ${{ !inputs.dry-run }}
@@ -77,7 +81,7 @@ jobs:
           git config user.email "$GITHUB_ACTOR_ID+$GITHUB_ACTOR@users.noreply.github.com"
           code=0
           gpuplane "$COMMAND" ${TENANT:+"--tenant=$TENANT"} ${FLAG:+"$FLAG"} --push --format json \
-            -- "$ENVIRONMENT" | tee "$RUNNER_TEMP/outcome.json" || code=$?
+            -- "$ENVIRONMENT" ${COMPONENT:+"$COMPONENT"} | tee "$RUNNER_TEMP/outcome.json" || code=$?
           jq -r '"status=\(.status)", "title=\(.title)", "branch=\(.branch // "")", "commit=\(.commit // "")"' \
             "$RUNNER_TEMP/outcome.json" >> "$GITHUB_OUTPUT"
           jq -r '"\(.title // "Release"): **\(.status)**. \(.error // .commit // "")"' \
@@ -94,7 +98,7 @@ jobs:
         run: |
           body=$RUNNER_TEMP/plan.md
           gpuplane "$COMMAND" ${TENANT:+"--tenant=$TENANT"} ${FLAG:+"$FLAG"} --dry-run --format markdown \
-            -- "$ENVIRONMENT" > "$body" || [ $? = 1 ]
+            -- "$ENVIRONMENT" ${COMPONENT:+"$COMPONENT"} > "$body" || [ $? = 1 ]
           number=$(gh pr list --base "env/$ENVIRONMENT" --head "$BRANCH" --json number,isCrossRepository \
             --jq '.[] | select(.isCrossRepository | not) | .number')
           if [ -n "$number" ]; then

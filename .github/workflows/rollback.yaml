@@ -12,6 +12,10 @@ on:
         description: Roll back only this tenant's components
         type: string
         default: ""
+      component:
+        description: Roll back only this service, as TENANT/COMPONENT
+        type: string
+        default: ""
       dry-run:
         description: Only show the plan
         type: boolean
@@ -33,4 +37,5 @@ jobs:
       command: rollback
       environment: ${{ inputs.environment }}
       tenant: ${{ inputs.tenant }}
+      component: ${{ inputs.component }}
       dry-run: ${{ inputs.dry-run }}

@@ -1,4 +1,4 @@
-"""The old releases verify, and new releases on top of them keep their runs and volumes."""
+"""The old releases can be rendered again, and new releases on top of them keep their runs and volumes."""
 
 import json
 import re
@@ -33,8 +33,17 @@ def test_the_stored_branches_have_runs_of_several_kinds_and_volumes(before):
     assert len(before) == 37
 
 
-def test_every_old_release_verifies(stored):
-    """A release is rendered again from its own commits, so an upgrade of the main branch has no effect on it."""
+def differences(repo, env, *options):
+    """Verifies an old release, and returns the files that this version renders differently."""
+    findings = repo.run("verify", env, *options, "--format", "json").findings
+    assert {finding["rule"] for finding in findings} == {"edited", "other-version"}
+    changed = [finding for finding in findings if finding["rule"] == "edited"]
+    assert {finding["message"] for finding in changed} == {"this file differs from what its sources render"}
+    return [finding["file"] for finding in changed]
+
+
+def test_every_old_release_gives_its_record_and_its_files_again(stored):
+    """Only Applications and new pods are rendered differently. `verify` says that the version is the cause."""
     releases = [
         (env, commit)
         for env, branch in {"dev": "env/dev", "staging": "env/staging", "prod": PROPOSAL}.items()
@@ -42,7 +51,9 @@ def test_every_old_release_verifies(stored):
     ]
     assert len(releases) == 13
     for env, commit in releases:
-        assert stored.report("verify", env, "--ref", commit)["findings"] == []
+        files = stored.files_at(commit)
+        for path in differences(stored, env, "--ref", commit):
+            assert path.startswith("argocd/") or b"containers:" in files[path], (env, commit, path)
 
 
 def test_an_upgrade_brings_the_shipped_files_and_plans_no_change_to_runs_or_volumes(stored):
@@ -62,7 +73,7 @@ def test_an_upgrade_brings_the_shipped_files_and_plans_no_change_to_runs_or_volu
 
 def test_the_open_proposal_can_be_merged_and_rolled_back(old, before):
     assert old.accept(PROPOSAL)
-    assert old.report("verify", "prod")["findings"] == []
+    assert differences(old, "prod")
     assert b"detect:v2" in old.workloads("prod", "vision")["detect"]
 
     old.report("rollback", "prod", "--push")

@@ -42,7 +42,10 @@ def _history(branches: EnvironmentBranches, env: Environment, main: str, limit: 
 
 def _entries(state: PublishedState | None) -> dict[str, TenantRelease]:
     """Returns each tenant's entry in a release, and one for the platform."""
-    return {PLATFORM: TenantRelease(state.release.platform), **state.release.tenants} if state else {}
+    if state is None:
+        return {}
+    platform = TenantRelease(state.release.platform, components=state.release.kept_files)
+    return {PLATFORM: platform, **state.release.tenants}
 
 
 def _incoming_commits(branches: EnvironmentBranches, env: Environment, main: str) -> dict[str, str | None]:
@@ -60,7 +63,9 @@ def _status(repository: Repository, name: str, entry: TenantRelease, incoming: s
     waiting = incoming if is_newer and (is_lost or sources_differ(repository, name, own, incoming)) else None
     subject, waiting_subject = (repository.subject(commit) if commit else "" for commit in (own, waiting))
     runs = [run.name for run in entry.runs.values()]
-    return SourceStatus(name, own, subject, waiting, waiting_subject, entry.refused, entry.paused, runs)
+    return SourceStatus(
+        name, own, subject, waiting, waiting_subject, entry.refused, entry.paused, runs, entry.components
+    )
 
 
 def _proposals(branches: EnvironmentBranches, env: Environment, tip: str | None) -> Iterator[str]:

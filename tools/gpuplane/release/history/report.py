@@ -40,6 +40,7 @@ def _name(source: SourceStatus) -> str:
 def _notes(source: SourceStatus) -> str:
     notes = ["paused"] if source.paused else []
     notes += [f"{source.refused[:12]} was refused"] if source.refused else []
+    notes += [f"{name} from {commit[:12]}" for name, commit in source.others.items()]
     return f" [{'; '.join(notes)}]" if notes else ""
 
 
@@ -64,4 +65,8 @@ def _environment_data(history: History) -> Json:
 
 def _source_data(source: SourceStatus) -> Json:
     own = {"refused": source.refused, "held": source.paused, "runs": list(source.runs)} if source.name else {}
-    return {"commit": source.commit, "waiting": source.waiting} | own
+    return (
+        {"commit": source.commit, "waiting": source.waiting}
+        | own
+        | ({"others": dict(source.others)} if source.others else {})
+    )

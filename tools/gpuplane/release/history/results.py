@@ -1,6 +1,6 @@
 """What `history` finds. The site shows it too."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -19,6 +19,8 @@ class SourceStatus:
     refused: str | None
     paused: bool
     runs: Sequence[str]
+    others: Mapping[str, str]
+    """The components, or the platform's files, that come from another commit, each with that commit."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,147 @@
+"""Releases of one component, and versions that were rolled back."""
+
+import re
+
+import pytest
+
+from tests.release.small import add_run, add_service, errors, publish, runs
+
+
+def versions(repo, env):
+    """Returns the version of the image of each of nlp's components."""
+    files = b"".join(repo.workloads(env, "nlp").values()).decode()
+    return {name: int(version) for name, version in re.findall(r"image: ghcr.io/acme/(\w+):v(\d)", files)}
+
+
+def kinds(outcome):
+    [plan] = outcome["plan"]["environments"]
+    return [(item["kind"], item["component"]) for item in plan["consequences"] if "rollback" in item["kind"]]
+
+
+@pytest.fixture
+def bad(live):
+    """Version 2 of chat is in dev and staging."""
+    add_service(live, "nlp", "chat", 2)
+    publish(live)
+    live.report("promote", "staging")
+    return live
+
+
+def test_one_component_is_promoted_alone_even_from_a_shared_file(live):
+    add_service(live, "nlp", "chat", 2)
+    add_service(live, "nlp", "rank", 1)
+    add_run(live, "nlp", "train", 2)
+    both = "---\n".join(live.read(f"tenants/nlp/{name}.yaml") for name in ("chat", "train")),
+    live.write("tenants/nlp/all.yaml", both)
+    live.remove("tenants/nlp/chat.yaml")
+    live.remove("tenants/nlp/train.yaml")
+    publish(live)
+    live.report("promote", "staging", "--push", "nlp/chat")
+    assert versions(live, "staging") == {"chat": 2, "train": 1}
+    live.report("promote", "staging", "nlp/train", "--push")
+    assert versions(live, "staging") == {"chat": 2, "train": 2}
+    assert live.report("verify", "staging")["findings"] == []
+    assert live.report("promote", "staging", "nlp/train")["status"] == "unchanged"
+
+    live.report("promote", "prod", "--push")
+    assert live.accept("promote/prod/all")
+    assert versions(live, "prod") == {"chat": 2, "train": 2}
+    live.report("promote", "staging", "--push")
+    assert versions(live, "staging") == {"chat": 2, "train": 2, "rank": 1}
+    assert "components" not in live.release("staging")["tenants"]["nlp"]
+    assert live.report("promote", "prod", "nlp/rank")["branch"] == "promote/prod/component-nlp.rank"
+
+
+def test_a_removal_is_promoted_by_name_and_an_unknown_name_is_refused(live):
+    live.remove("tenants/nlp/chat.yaml")
+    publish(live)
+    live.report("promote", "staging", "nlp/chat")
+    assert versions(live, "staging") == {"train": 1}
+    for words, message in (
+        (["nlp/trian"], "did you mean train?"),
+        (["nlp"], "name both"),
+        (["nlp/train", "--tenant", "nlp"], "either nlp/train or --tenant"),
+    ):
+        result = live.run("promote", "staging", *words)
+        assert (result.code, message in result.err) == (2, True)
+
+
+def test_a_component_that_cannot_go_alone_is_refused_at_its_own_line(live):
+    live.component("nlp", "more", "type: volume\nenv: [dev, staging]\nsize: 1Gi\nstorageClass: shared")
+    add_service(live, "nlp", "chat", 2, "volumes: {more: /more}")
+    live.set("tenants/nlp/chat.yaml", "chat", env=["dev", "staging"])
+    publish(live)
+    outcome = live.report("promote", "staging", "nlp/chat", code=1)
+    assert (outcome["status"], errors(outcome)) == ("unchanged", ["unknown-volume"])
+    assert re.fullmatch(r"tenants/nlp@\w{12}/chat.yaml", outcome["findings"][0]["file"])
+    assert outcome["findings"][0]["line"] > 1
+
+
+@pytest.mark.parametrize("part", [["nlp/chat"], ["--tenant", "nlp"], []])
+def test_a_version_that_was_rolled_back_does_not_ride_along(bad, part):
+    bad.report("rollback", "staging", *part)
+    add_run(bad, "nlp", "tune")
+    publish(bad)
+    assert kinds(bad.report("promote", "staging", "--tenant", "nlp", "--dry-run")) == [
+        ("rollback-kept", "chat")
+    ]
+    assert bad.report("promote", "staging")["rolledBack"] == ["nlp/chat"]
+    assert versions(bad, "staging") == {"chat": 1, "train": 1, "tune": 1}
+    assert bad.report("verify", "staging")["findings"] == []
+    assert "chat from" in bad.run("history", "staging").out
+
+    assert kinds(bad.report("promote", "staging", "nlp/chat", "--dry-run")) == [("rollback-ends", "chat")]
+    bad.report("promote", "staging", "nlp/chat")
+    assert versions(bad, "staging")["chat"] == 2
+    assert not {"components", "rolledBack"} & bad.release("staging")["tenants"]["nlp"].keys()
+
+
+def test_a_changed_source_ends_the_rollback_and_a_comment_does_not(bad):
+    bad.report("rollback", "dev", "nlp/chat")
+    bad.write("tenants/nlp/chat.yaml", "# Broken?\n" + bad.read("tenants/nlp/chat.yaml"))
+    add_run(bad, "nlp", "train", 2)
+    publish(bad)
+    assert versions(bad, "dev") == {"chat": 1, "train": 2}
+    assert bad.report("promote", "staging", code=1)["older"] == ["nlp/chat"]
+    assert versions(bad, "staging") == {"chat": 2, "train": 2}
+    for version in (3, 2):
+        add_service(bad, "nlp", "chat", version)
+        publish(bad)
+        assert versions(bad, "dev")["chat"] == version
+
+
+def test_a_second_rollback_of_a_service_goes_further_back(bad):
+    add_service(bad, "nlp", "chat", 3)
+    add_run(bad, "nlp", "train", 2)
+    publish(bad)
+    for version in (2, 1):
+        bad.report("rollback", "dev", "nlp/chat")
+        assert versions(bad, "dev") == {"chat": version, "train": 2}
+    for name, words in (
+        ("chat", "no earlier release"),
+        ("train", "is no service"),
+        ("data", "is no service"),
+    ):
+        result = bad.run("rollback", "dev", f"nlp/{name}")
+        assert (result.code, words in result.err) == (1, True)
+
+
+def test_a_run_that_was_promoted_by_name_stays_through_a_rollback(live):
+    add_run(live, "nlp", "train", 2)
+    publish(live)
+    live.report("promote", "staging", "nlp/train")
+    running = runs(live, "staging", "nlp")
+    live.report("rollback", "staging", "--tenant", "nlp")
+    assert runs(live, "staging", "nlp") == running
+    add_run(live, "nlp", "train", 3)
+    publish(live)
+    result = live.run("promote", "staging", "nlp/train")
+    assert (result.code, "a rollback keeps the runs" in result.err) == (1, True)
+
+
+def test_publishing_by_name_takes_no_unreadable_file_for_a_removal(live):
+    live.write("tenants/nlp/chat.yaml", "{")
+    live.merge()
+    result = live.run("publish", "dev", "nlp/chat")
+    assert (result.code, "cannot be read" in result.err) == (1, True)
+    assert versions(live, "dev") == {"chat": 1, "train": 1}
