@@ -31,7 +31,7 @@ def test_one_component_is_promoted_alone_even_from_a_shared_file(live):
     add_service(live, "nlp", "chat", 2)
     add_service(live, "nlp", "rank", 1)
     add_run(live, "nlp", "train", 2)
-    both = "---\n".join(live.read(f"tenants/nlp/{name}.yaml") for name in ("chat", "train")),
+    both = ("---\n".join(live.read(f"tenants/nlp/{name}.yaml") for name in ("chat", "train")),)
     live.write("tenants/nlp/all.yaml", both)
     live.remove("tenants/nlp/chat.yaml")
     live.remove("tenants/nlp/train.yaml")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.release.small import publish, PLATFORM, add_run, add_service, add_tenant, change_templates, errors
+from tests.release.small import PLATFORM, add_run, add_service, add_tenant, change_templates, errors, publish
 from tests.support.git import GitRepo
 from tests.support.repo import Repo, files_below
 

@@ -8,11 +8,10 @@ from gpuplane.model import rules
 from gpuplane.model.errors import OutsideError
 from gpuplane.model.findings import Finding
 from gpuplane.model.platform import Tenant
-from gpuplane.model.tree import SourceTree
-from gpuplane.pipeline.sources import Sources
 from gpuplane.model.release import PublishedState
+from gpuplane.model.tree import SourceTree
 from gpuplane.model.values import dig
-
+from gpuplane.pipeline.sources import Sources
 
 _PEOPLE = ("groups", "owners", "costCenter")
 
@@ -34,7 +33,9 @@ def check_reused_names(sources: Sources, states: Mapping[str, PublishedState | N
             )
             if not used or not tenant.quota.get(env) or env in tenant.adopted_namespaces:
                 continue
-            if not _is_back(tenant, sources.tree, states[env], is_promoted=len(platform.promotion_chain(env)) > 1):
+            if not _is_back(
+                tenant, sources.tree, states[env], is_promoted=len(platform.promotion_chain(env)) > 1
+            ):
                 message = f"namespace {namespace} still holds the Secrets and volumes of a removed tenant"
                 help = f"choose another name, or adopt it on purpose with namespaces: {{{env}: {namespace}}}"
                 place = tenant.origin.at("metadata", "name")
@@ -49,6 +50,8 @@ def _is_back(tenant: Tenant, tree: SourceTree, state: PublishedState | None, *, 
     if not (last := state and state.last_with(tenant.name)):
         return False
     with suppress(OutsideError):  # Its commit is gone if history was rewritten.
-        was, now = (dig(Reader(own).values(tenant.origin.file), (0, "spec"), {}) for own in (last.sources, tree))
+        was, now = (
+            dig(Reader(own).values(tenant.origin.file), (0, "spec"), {}) for own in (last.sources, tree)
+        )
         return all(was.get(field) == now.get(field) for field in (_PEOPLE if is_promoted else {*was, *now}))
     return False
