@@ -29,6 +29,7 @@ ONCE_BROKEN = [
     "busy; remove-low-priority; namespaces nlp other; merge 2 low-priority nlp train; publish",
     "busy; rename-with-namespaces vision speech; publish",
     "serving; rename-with-namespaces nlp speech; publish",
+    "busy; rename-with-queues nlp speech; publish; promote staging; rollback dev",
     "serving; server two; publish",
     "serving; move-hardware; publish",
     "busy; write nlp chat 2; publish; promote staging; rollback staging nlp; write nlp tune 1 1; publish; "

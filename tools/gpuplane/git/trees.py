@@ -1,6 +1,6 @@
 """Reads a commit, or folders from several commits, as a source tree."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import pygit2
 from pygit2 import Blob, GitError, Object, Tree
@@ -120,14 +120,22 @@ class ComposedTree:
         platform: str,
         tenants: Mapping[str, TenantRelease],
         kept_files: Mapping[str, str],
+        name_at: Callable[[str, str | None], str],
     ) -> None:
-        """`kept_files` has the commit of each file of the platform team that does not come from `platform`."""
+        """`kept_files` has the commit of each file of the platform team that does not come from `platform`.
+
+        `name_at` returns the name that a tenant has in a commit.
+        """
         self._tree_of, self._platform, self._tenants = tree_of, platform, tenants
-        self._kept_files = kept_files
+        self._kept_files, self._name_at = kept_files, name_at
 
     def other_folders(self, tenant: str) -> Mapping[str, str]:
         components = self._tenants.get(tenant, TenantRelease()).components
         return {name: f"tenants/{tenant}@{commit[:12]}" for name, commit in components.items()}
+
+    def names_of(self, tenant: str) -> Collection[str]:
+        entry = self._tenants.get(tenant, TenantRelease())
+        return {self._name_at(tenant, commit) for commit in (entry.commit, *entry.components.values())}
 
     def entries(self, folder: str) -> Mapping[str, EntryKind]:
         kept: dict[str, EntryKind] = {}
@@ -169,11 +177,12 @@ class ComposedTree:
         """Returns the tree that has a path among a tenant's Components, and the path there."""
         _, folder, *rest = path.split("/")
         if entry := self._tenants.get(folder):
-            return self._tree_of(entry.commit), path
-        tenant, _, start = folder.partition("@")
-        others = self._tenants.get(tenant, TenantRelease()).components.values()
-        commit = next((commit for commit in others if commit[:12] == start), None)
-        return self._tree_of(commit), "/".join(("tenants", tenant, *rest))
+            tenant, commit = folder, entry.commit
+        else:
+            tenant, _, start = folder.partition("@")
+            others = self._tenants.get(tenant, TenantRelease()).components.values()
+            commit = next((commit for commit in others if commit[:12] == start), None)
+        return self._tree_of(commit), "/".join(("tenants", self._name_at(tenant, commit), *rest))
 
 
 def owner_of(path: str) -> str | None:

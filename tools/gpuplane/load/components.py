@@ -99,8 +99,12 @@ def _component_files(reader: Reader, folder: str) -> Iterator[str]:
 
 def _checked_environments(reader: Reader, document: Document, known: Sequence[str] | None) -> list[str]:
     spec, origin = document.spec, document.origin.at("spec")
-    if document.metadata.get("project", reader.tenant) != reader.tenant:
-        message = f"this says project {document.metadata['project']}, and is in the folder of {reader.tenant}"
+    project, tree = document.metadata.get("project", reader.tenant), reader.tree
+    # Components from before a rename have the old name.
+    if project != reader.tenant and not (
+        isinstance(tree, MixedTree) and project in tree.names_of(reader.tenant or "")
+    ):
+        message = f"this says project {project}, and is in the folder of {reader.tenant}"
         help = "its folder decides its tenant, and who pays"
         reader.report(rules.WRONG_PLACE, message, document.origin.at("metadata", "project"), help)
     single = isinstance(spec["env"], str)

@@ -1,8 +1,8 @@
 """Shows a tree with some of its files and folders under other names."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from gpuplane.model.tree import EntryKind, SourceTree
+from gpuplane.model.tree import EntryKind, MixedTree, SourceTree
 
 
 class MovedTree:
@@ -14,25 +14,32 @@ class MovedTree:
 
     def entries(self, folder: str) -> Mapping[str, EntryKind]:
         if folder not in self._folders:
-            return {} if _below(folder, self._moves) else self._base.entries(self._origin(folder))
+            is_gone = moved(folder, self._moves) != folder
+            return {} if is_gone else self._base.entries(moved(folder, self._origins))
         paths = {f"{folder}/{name}": kind for name, kind in self._base.entries(folder).items()}
         kept = (path for path in paths if path not in self._origins)
         return {self._moves.get(path, path).rpartition("/")[2]: paths[path] for path in kept}
 
     def read(self, path: str) -> bytes:
-        return self._base.read(self._origin(path))
+        return self._base.read(moved(path, self._origins))
 
     def head(self, path: str, size: int) -> bytes:
-        return self._base.head(self._origin(path), size)
+        return self._base.head(moved(path, self._origins), size)
 
-    def _origin(self, path: str) -> str:
-        """Returns the path that something has in the base."""
-        moved = _below(path, self._origins)
-        return self._origins[moved] + path.removeprefix(moved) if moved else path
+    def other_folders(self, tenant: str) -> Mapping[str, str]:
+        return self._base.other_folders(self._was(tenant)) if isinstance(self._base, MixedTree) else {}
+
+    def names_of(self, tenant: str) -> Collection[str]:
+        was = self._was(tenant)
+        return {was, *self._base.names_of(was)} if isinstance(self._base, MixedTree) else {was}
+
+    def _was(self, tenant: str) -> str:
+        return moved(f"tenants/{tenant}", self._origins).removeprefix("tenants/")
 
 
-def _below(path: str, tops: Mapping[str, str]) -> str:
-    """Returns the key of `tops` that is the path or a folder above it, or ""."""
-    while path and path not in tops:
-        path = path.rpartition("/")[0]
-    return path
+def moved(path: str, moves: Mapping[str, str]) -> str:
+    """Returns where a path is after some files and folders have moved."""
+    top = path
+    while top and top not in moves:
+        top = top.rpartition("/")[0]
+    return moves[top] + path.removeprefix(top) if top else path

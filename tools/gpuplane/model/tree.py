@@ -1,6 +1,6 @@
 """Defines the interface through which every stage reads sources, whether from a folder or from git commits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, Protocol, runtime_checkable
 
 EntryKind = Literal["file", "folder", "link"]
@@ -36,6 +36,9 @@ class MixedTree(Protocol):
 
     def other_folders(self, tenant: str) -> Mapping[str, str]:
         """Returns the folder to read each such component from, by its name."""
+
+    def names_of(self, tenant: str) -> Collection[str]:
+        """Returns the names that a tenant has in the commits that its components come from."""
 
 
 def walk(tree: SourceTree, folder: str) -> Iterator[tuple[str, EntryKind]]:

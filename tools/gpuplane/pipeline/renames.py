@@ -4,7 +4,7 @@ A tenant is renamed when it is gone from the platform, and a tenant that is new 
 decides that by itself, in the release that brings the change.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 
 from gpuplane.load.moved import MovedTree
@@ -21,39 +21,52 @@ Renames = Mapping[str, str]
 def after_renames(published: PublishedState, platform: Platform) -> PublishedState:
     """Returns the state as if each renamed tenant had always had the name that the platform gives it.
 
-    Only `commit` still leads to the files under their old paths.
+    `commit` and `earlier` still lead to the old names.
     """
-    if not (renames := find_renames(published, platform)):
-        return published
-    release = with_new_names(published.release, renames)
-    tenants, env = dict(release.tenants), release.environment
-    for old, new in renames.items():
-        names = {**tenants[new].renamed_from, old: platform.tenants[new].namespace(env)}
-        names.pop(new, None)
-        tenants[new] = replace(tenants[new], renamed_from=names)
-    return replace(published, release=replace(release, tenants=tenants), tree=_moved(published.tree, renames))
-
-
-def find_renames(published: PublishedState, platform: Platform) -> Renames:
-    """Returns the published tenants that have another name in the platform."""
     release, env = published.release, published.release.environment
-    if not (gone := sorted(release.tenants.keys() - platform.tenants.keys())):
+
+    def namespace_of(tenant: str) -> str | None:
+        queues = published_queues(published, tenant)
+        return queues.namespace if queues else None
+
+    if not (renames := renames_among(release.tenants, namespace_of, platform, env)):
+        return published
+    kept = {old: platform.tenants[new].namespace(env) for old, new in renames.items()}
+    return replace(
+        published,
+        release=with_new_names(release, renames, kept),
+        tree=MovedTree(published.tree, moved_files(release.clusters, renames)),
+        sources=moved_sources(published.sources, renames),
+    )
+
+
+def renames_among(
+    tenants: Collection[str], namespace_of: Callable[[str], str | None], platform: Platform, env: str
+) -> Renames:
+    """Returns those of some tenants that have another name in the platform."""
+    if not (gone := sorted(name for name in tenants if name not in platform.tenants)):
         return {}
-    added = (tenant for name, tenant in platform.tenants.items() if name not in release.tenants)
+    added = (tenant for name, tenant in platform.tenants.items() if name not in tenants)
     owners = {tenant.namespace(env): tenant.name for tenant in added if tenant.quota.get(env)}
-    found = ((name, published_queues(published, name)) for name in gone if owners)
-    return {name: owners[queues.namespace] for name, queues in found if queues and queues.namespace in owners}
+    return {old: new for old in gone if owners and (new := owners.get(namespace_of(old) or ""))}
 
 
-def with_new_names(release: Release, renames: Renames) -> Release:
-    """Returns a release with some of its tenants' entries under other names."""
-    tenants = {renames.get(name, name): entry for name, entry in release.tenants.items()}
+def with_new_names(release: Release, renames: Renames, kept: Mapping[str, str]) -> Release:
+    """Returns a release with some tenants' entries under other names. `kept` has their namespaces, by old name."""
+    tenants = dict(release.tenants)
+    for old, new in renames.items():
+        entry = tenants.pop(old)
+        names = {name: namespace for name, namespace in entry.renamed_from.items() if name != new}
+        tenants[new] = replace(entry, renamed_from=names | {old: kept[old]})
     return replace(release, tenants=dict(sorted(tenants.items())))
 
 
-def _moved(tree: SourceTree, renames: Renames) -> SourceTree:
-    """Returns a branch's files with those of the renamed tenants at their new paths."""
-    patterns = [f"clusters/{cluster}/tenants/{{}}" for cluster in tree.entries("clusters")]
-    patterns.append(f"{ARGOCD_FOLDER}/tenants/{{}}.yaml")
-    moves = {path.format(old): path.format(new) for old, new in renames.items() for path in patterns}
-    return MovedTree(tree, moves)
+def moved_files(clusters: Iterable[str], renames: Renames) -> dict[str, str]:
+    """Returns the new path of each of the renamed tenants' files and folders on a branch, by the old one."""
+    patterns = [f"{ARGOCD_FOLDER}/tenants/{{}}.yaml", *(f"clusters/{name}/tenants/{{}}" for name in clusters)]
+    return {path.format(old): path.format(new) for old, new in renames.items() for path in patterns}
+
+
+def moved_sources(sources: SourceTree, renames: Renames) -> SourceTree:
+    """Returns sources in which the renamed tenants' Components are read under their new names."""
+    return MovedTree(sources, {f"tenants/{old}": f"tenants/{new}" for old, new in renames.items()})

@@ -120,7 +120,6 @@ def _release_entry(build: TenantBuild, catalogue: Catalogue) -> TenantRelease:
     return TenantRelease(
         runs={run.component_name: PublishedRun(run.name, run.cluster or "") for run in runs},
         namespaces=tuple(sorted(namespaces)),
-        renamed_from=published.workloads.entry.renamed_from if published else {},
         left_behind=published.left_behind(build.manifests) if published else (),
         folders=folder_records(runs, build.placed, build.sources, earlier, catalogue),
     )

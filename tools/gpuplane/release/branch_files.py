@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from gpuplane.git.trees import GitTree, blob_id
+from gpuplane.load.moved import moved
 from gpuplane.model.manifests import HEADER, PLACEHOLDER, SYNCED_FOLDERS
+from gpuplane.pipeline.renames import moved_files
 from gpuplane.release.candidate import ReleaseCandidate
 
 
@@ -46,4 +48,16 @@ def tip_changes(
         changes.pop(path, None)
         if blob_id(content) != tip.id_of(path):
             changes[path] = content
-    return changes
+    return _renamed_by_hand(tip, candidate) | changes
+
+
+def _renamed_by_hand(tip: GitTree, candidate: ReleaseCandidate) -> dict[str, bytes | str | None]:
+    """Returns the changes that move the files which people added to the folders of a tenant that is renamed.
+
+    If an old folder stayed, an Application that has not got its new path yet would find it empty, and prune all.
+    """
+    tenants = candidate.release.tenants if candidate.release else {}
+    renames = {old: new for new, entry in tenants.items() for old in entry.renamed_from if old not in tenants}
+    moves = moved_files(tip.entries("clusters"), renames)
+    added = {path: blob for path, blob in synced_files(tip, renames) if not is_generated(tip, path)}
+    return {**dict.fromkeys(added), **{moved(path, moves): blob for path, blob in added.items()}}

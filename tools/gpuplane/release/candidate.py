@@ -12,6 +12,7 @@ from gpuplane.model.findings import Finding, platform_errors
 from gpuplane.model.quantities import total
 from gpuplane.model.release import ClusterRelease, PublishedState, Release, TenantRelease
 from gpuplane.pipeline.build import build
+from gpuplane.pipeline.renames import after_renames
 from gpuplane.pipeline.sources import Sources, read_sources
 from gpuplane.release.requests import ReleaseRequest, as_requested
 from gpuplane.release.versions import Versions
@@ -55,6 +56,9 @@ def make_release(
             "Release a later one, starting with the environment that follows the main branch."
         )
     scope = None if everything or before is None else _scope(request, before, sources, today)
+    if previous:
+        previous = after_renames(previous, sources.platform)
+        before = previous.release
     published = _published_state(repository, env, request, previous, today)
     result = build(sources, {env: published}, today, tenants=scope)
     if not result.complete or platform_errors(result.findings):
@@ -76,7 +80,8 @@ def make_release(
             entry = replace(
                 entry, rolled_back=versions.still_rolled_back(name, own, wanted), runs_pinned_until=pin
             )
-        tenants[name] = replace(entry, paused=wanted.paused)
+        others = {**wanted.renamed_from, **own.renamed_from}
+        tenants[name] = replace(entry, paused=wanted.paused, renamed_from=others)
 
     assert sources.platform.settings
     removed, withdrawn = _removed_and_withdrawn(repository, before, request, tenants) if before else ({}, {})

@@ -78,7 +78,10 @@ class _Promotion:
     def _tenant(self, tenant: str, own: TenantRelease, incoming: TenantRelease, commit: str) -> TenantRelease:
         # Sources that were rolled back in the previous environment start and stop no run here either.
         pin = newest_pin(self._repository, commit, own.runs_pinned_until, incoming.runs_pinned_until)
-        wanted = TenantRelease(commit, components=incoming.components, runs_pinned_until=pin)
+        names = {**incoming.renamed_from, **own.renamed_from}
+        wanted = TenantRelease(
+            commit, components=incoming.components, runs_pinned_until=pin, renamed_from=names
+        )
         staying = {
             name: own_commit
             for name in sorted({*own.components, *incoming.components})

@@ -21,6 +21,7 @@ from gpuplane.release.candidate import ReleaseCandidate, make_release
 from gpuplane.release.holding_back import largest_release
 from gpuplane.release.plan.compare import plan_release
 from gpuplane.release.promotion import promote_request
+from gpuplane.release.renames import renamed_for
 from gpuplane.release.report import release_message
 from gpuplane.release.requests import (
     PLATFORM,
@@ -154,6 +155,8 @@ class Publisher:
         if previous:
             refuse_squashed_edits(branches, previous)
         request = make_request(before)
+        if previous and (renamed := renamed_for(branches, previous, request)) is not previous:
+            request = make_request(renamed.release)
 
         make = partial(make_release, branches, env.name, previous=previous, tip=tip, today=self._today)
         candidate, held = largest_release(branches, request, before, make)

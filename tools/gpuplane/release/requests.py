@@ -46,6 +46,7 @@ def as_requested(entry: TenantRelease) -> TenantRelease:
         rolled_back=entry.rolled_back,
         runs_pinned_until=entry.runs_pinned_until,
         paused=entry.paused,
+        renamed_from=entry.renamed_from,
     )
 
 
@@ -112,7 +113,9 @@ def publish_request(
         commit = latest(name, *recorded)
         if entry.components and repository.not_reached(commit, entry.components.values()):
             commit = head
-        wanted = TenantRelease(commit, runs_pinned_until=entry.runs_pinned_until)
+        wanted = TenantRelease(
+            commit, runs_pinned_until=entry.runs_pinned_until, renamed_from=entry.renamed_from
+        )
         is_paused = entry.paused and not resume
         tenants[name] = (
             as_requested(entry) if is_paused else versions.without_rolled_back(name, entry, wanted)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from gpuplane.git.repository import Repository
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.release import Release, TenantRelease
+from gpuplane.release.renames import as_named_in
 from gpuplane.release.requests import (
     ReleaseRequest,
     as_published,
@@ -27,13 +28,13 @@ def rollback_target(
     require_released_tenant(current, tenant)
     versions = Versions(branches, env, current.platform)
     while published := published.earlier():
-        release = published.release
+        release = as_named_in(published.release, current)
         if tenant and component:
             own, then = current.tenants[tenant], release.tenant(tenant)
             if _has_earlier_service(repository, versions, tenant, component, own, then):
                 return release
         elif _is_earlier(repository, release, current, tenant):
-            return release
+            return release if tenant else published.release
     subject = f" of {tenant}/{component}" if component else f" of {tenant}" if tenant else ""
     raise RefusalError(f"{env} has no earlier release{subject} to go back to.")
 
@@ -91,6 +92,7 @@ def rollback_request(
     For a tenant or everything, it also pins the runs and volumes, and pauses publishing.
     """
     require_released_tenant(current, tenant)
+    current = current if tenant else as_named_in(current, target)
     versions = Versions(branches, current.environment, current.platform)
     if tenant and component and (commit := target.tenants[tenant].commit_of(component)):
         entry = current.tenants[tenant]
@@ -108,7 +110,8 @@ def rollback_request(
     tenants = {}
     for name in base.tenants:
         own, then = current.tenants.get(name), target.tenant(name)
-        wanted = TenantRelease(then.commit, components=then.components)
+        names = {**then.renamed_from, **current.tenant(name).renamed_from}
+        wanted = TenantRelease(then.commit, components=then.components, renamed_from=names)
         if own is None:
             # A tenant that comes back has no runs until its sources are newer than its removal.
             tenants[name] = replace(wanted, runs_pinned_until=current.platform)

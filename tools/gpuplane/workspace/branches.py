@@ -72,7 +72,22 @@ class EnvironmentBranches(Branches):
         self, platform: str, tenants: Mapping[str, TenantRelease], kept_files: Mapping[str, str] = {}
     ) -> ComposedTree:
         """Returns the platform's files of one commit, and each given tenant's of its own. Others are left out."""
-        return ComposedTree(self.repository.sources, platform, tenants, kept_files)
+        name_at = cache(lambda name, commit: self._name_at(name, tenants.get(name), commit))
+        return ComposedTree(self.repository.sources, platform, tenants, kept_files, name_at)
+
+    def _name_at(self, name: str, entry: TenantRelease | None, commit: str | None) -> str:
+        """Returns the name that a tenant has in a commit, which may be on the other side of a rename."""
+        if not (entry and entry.renamed_from and commit):
+            return name
+        folders = self.repository.sources(commit).entries("tenants")
+        present = [other for other in (name, *entry.renamed_from) if other in folders]
+        if len(present) < 2:
+            return next(iter(present), name)
+        # Another tenant has one of its names there, so its namespace decides.
+        tenants = read_sources(self.tree_at(commit, dict.fromkeys(present, TenantRelease()))).platform.tenants
+        kept = set(entry.renamed_from.values())
+        found = (tenants[other] for other in present if other in tenants)
+        return next((tenant.name for tenant in found if kept & {*map(tenant.namespace, tenant.quota)}), name)
 
     def platform_at(self, commit: str) -> Sources:
         """Reads the platform of a commit, without its tenants."""

@@ -17,7 +17,7 @@ from gpuplane.model.values import Json, map_scalars
 from gpuplane.write.yaml_text import documents
 
 _FORMAT = 2
-"""Format 2 adds `keptFiles`, `components` and `rolledBack`. A release with none of them is written as format 1."""
+"""Format 2 adds `keptFiles`, `components`, `rolledBack` and `renamedFrom`. Without them, format 1 is written."""
 _STORED_AS = {
     "version": "gpuplane",
     "argocd_namespace": "argocdNamespace",
@@ -96,7 +96,10 @@ def _record(kind: type[_Record], stored: Json, **converted: Any) -> _Record:
 def release_content(release: Release) -> bytes:
     """Returns the bytes of the file."""
     entries = release.tenants.values()
-    is_mixed = any(entry.components or entry.refused_components or entry.rolled_back for entry in entries)
+    is_mixed = any(
+        entry.components or entry.refused_components or entry.rolled_back or entry.renamed_from
+        for entry in entries
+    )
     document = _stored(
         release,
         format=_FORMAT if is_mixed or release.kept_files else 1,

@@ -9,11 +9,13 @@ from gpuplane.model.findings import has_errors, platform_errors
 from gpuplane.model.manifests import PLACEHOLDER
 from gpuplane.model.platform import Platform
 from gpuplane.model.release import PublishedState
+from gpuplane.pipeline.renames import after_renames
 from gpuplane.pipeline.results import Publishable
 from gpuplane.pipeline.sources import read_sources
 from gpuplane.release.branch_files import is_generated, synced_files
 from gpuplane.release.candidate import ReleaseCandidate
 from gpuplane.release.plan.consequences import consequences
+from gpuplane.release.plan.renames import rename_changes, renames_between, with_new_names
 from gpuplane.release.plan.results import Consequence, EnvironmentPlan, FileChange, Plan
 from gpuplane.release.plan.rollbacks import rollback_changes
 from gpuplane.release.plan.snapshot import Snapshot
@@ -63,6 +65,7 @@ def plan_release(
     else:
         before = Snapshot(read_sources(branches.repository.files(None)), env, {}, {})
     plan = _compare(before, after, published)
+    published = published and after_renames(published, candidate.sources.platform)
     rollbacks = rollback_changes(branches, published.release, candidate) if published else ()
     return Plan([replace(plan, consequences=[*plan.consequences, *rollbacks])])
 
@@ -77,13 +80,21 @@ def _published_snapshot(
 
 
 def _compare(before: Snapshot, after: Snapshot, published: PublishedState | None) -> EnvironmentPlan:
-    changed = [
+    changed = compared = _changed_files(before, after)
+    if renames := renames_between(before, after):
+        before = with_new_names(before, renames)
+        compared = _changed_files(before, after)
+    entries = after_renames(published, after.platform).release.tenants if published else {}
+    found = [*rename_changes(renames), *consequences(before, after, compared, entries)]
+    return EnvironmentPlan(after.env, found, changed)
+
+
+def _changed_files(before: Snapshot, after: Snapshot) -> list[FileChange]:
+    return [
         FileChange(path, before.files.get(path), after.files.get(path))
         for path in sorted({*before.files, *after.files})
         if before.files.get(path) != after.files.get(path) and not path.endswith(PLACEHOLDER)
     ]
-    entries = published.release.tenants if published else {}
-    return EnvironmentPlan(after.env, consequences(before, after, changed, entries), changed)
 
 
 def _reviews(paths: Sequence[str], before: Platform, after: Platform) -> Iterator[tuple[str, Sequence[str]]]:

@@ -20,7 +20,7 @@ class Snapshot:
     def __init__(
         self, sources: Sources, env: str, files: Mapping[str, bytes], entries: Mapping[str, TenantRelease]
     ) -> None:
-        self._sources, self._entries, self.platform, self.env = sources, entries, sources.platform, env
+        self.sources, self.entries, self.platform, self.env = sources, entries, sources.platform, env
         self.files, self.paths = files, paths_by_tenant(sorted(files))
         environment, settings = self.platform.environments.get(env), self.platform.settings
         self.clusters = {cluster.name: cluster for cluster in environment.clusters} if environment else {}
@@ -30,9 +30,9 @@ class Snapshot:
         self.cohort = Cohort(self.platform, environment) if environment else None
 
     def _manifest(self, path: str) -> Manifest:
-        runs = self._entries.get(place_of(path)[1] or "", TenantRelease()).runs.values()
+        runs = self.entries.get(place_of(path)[1] or "", TenantRelease()).runs.values()
         is_run = any(path.endswith(f"/{run.name}.yaml") for run in runs)
-        return read_manifest(self.env, path, self.files[path], self._sources.catalogue, is_run=is_run)
+        return read_manifest(self.env, path, self.files[path], self.sources.catalogue, is_run=is_run)
 
     def _run_names(self, tenant: str) -> dict[str, str]:
         """Returns the `run_name` of each of a tenant's components. It changes only when the author edits one."""
@@ -40,7 +40,7 @@ class Snapshot:
 
     def _declared(self, tenant: str) -> dict[str, Component]:
         """Returns the sources of a tenant's components, by name."""
-        return components_in(self._sources.tree, tenant, self.env)
+        return components_in(self.sources.tree, tenant, self.env)
 
     def manifests(self, paths: Iterable[str]) -> list[Manifest]:
         """Parses those of the files that this snapshot has."""
