@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.release.small import add_run, add_service, errors, publish, runs
+from tests.release.small import add_run, add_service, add_tenant, change_templates, errors, publish, runs
 
 
 def versions(repo, env):
@@ -31,7 +31,7 @@ def test_one_component_is_promoted_alone_even_from_a_shared_file(live):
     add_service(live, "nlp", "chat", 2)
     add_service(live, "nlp", "rank", 1)
     add_run(live, "nlp", "train", 2)
-    both = ("---\n".join(live.read(f"tenants/nlp/{name}.yaml") for name in ("chat", "train")),)
+    both = "---\n".join(live.read(f"tenants/nlp/{name}.yaml") for name in ("chat", "train"))
     live.write("tenants/nlp/all.yaml", both)
     live.remove("tenants/nlp/chat.yaml")
     live.remove("tenants/nlp/train.yaml")
@@ -145,3 +145,26 @@ def test_publishing_by_name_takes_no_unreadable_file_for_a_removal(live):
     result = live.run("publish", "dev", "nlp/chat")
     assert (result.code, "cannot be read" in result.err) == (1, True)
     assert versions(live, "dev") == {"chat": 1, "train": 1}
+
+
+@pytest.mark.parametrize("way_back", ["by name", "a fix"])
+def test_a_platform_that_was_rolled_back_does_not_ride_along(live, way_back):
+    change_templates(live, "bad")
+    publish(live)
+    live.report("promote", "staging")
+    live.report("rollback", "staging")
+    add_run(live, "nlp", "tune")
+    add_tenant(live, "vision", 6)
+    publish(live)
+    for _ in range(2):
+        assert live.report("promote", "staging")["rolledBack"] == [None]
+    assert versions(live, "staging") == {"chat": 1, "train": 1, "tune": 1}
+    assert b"MARK" not in live.workloads("staging", "nlp")["chat"]
+
+    if way_back == "a fix":
+        change_templates(live, "good")
+        publish(live)
+    part = ["--platform"] if way_back == "by name" else []
+    assert kinds(live.report("promote", "staging", *part, "--dry-run")) == [("rollback-ends", None)]
+    live.report("promote", "staging", *part)
+    assert b"MARK" in live.workloads("staging", "nlp")["chat"]

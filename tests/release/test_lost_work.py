@@ -158,6 +158,9 @@ def test_services_and_volumes_follow_a_new_address_only_if_the_cluster_says_so(l
     assert [finding["rule"] for finding in findings] == ["in-use"] * 2
     assert findings[0]["help"].startswith(f"add movedFrom: {OLD_SERVER}")
     live.set(PLATFORM, "main", movedFrom=OLD_SERVER)
+    [plan] = publish(live, "--dry-run")["plan"]["environments"]
+    moves = [(item["kind"], item["component"]) for item in plan["consequences"] if "-moves" in item["kind"]]
+    assert moves == [("service-moves", "chat"), ("volume-moves", "data")]
     publish(live)
     assert live.workloads("dev", "nlp").keys() == {"chat", "data"}
 

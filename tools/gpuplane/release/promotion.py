@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gpuplane.git.trees import owner_of
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.release import Release, TenantRelease
 from gpuplane.release.requests import (
@@ -45,15 +46,15 @@ class _Promotion:
     """Moves the parts of one release forward."""
 
     def __init__(self, branches: EnvironmentBranches, current: Release) -> None:
-        self._repository, self._current = branches.repository, current
+        self._branches, self._repository, self._current = branches, branches.repository, current
         self._versions = Versions(branches, current.environment, current.platform)
         self._not_promoted: list[str] = []
 
     def of(self, origin: Release, only: str | None) -> ReleaseRequest:
         current, tenants = self._current, {}
-        base = (
-            origin if not only and self._is_forward(PLATFORM, origin.platform, current.platform) else current
-        )
+        is_kept_out = only is None and self._is_rolled_back(origin.platform)
+        moves = not only and not is_kept_out and self._is_forward(PLATFORM, origin.platform, current.platform)
+        base = origin if moves else current
         for name in base.tenants:
             own, incoming = current.tenant(name), origin.tenant(name)
             if (
@@ -64,8 +65,24 @@ class _Promotion:
                 tenants[name] = self._tenant(name, own, incoming, incoming.commit)
             else:
                 tenants[name] = as_requested(own) if only else as_published(own)
-        paused = current.paused and only is not None
-        return ReleaseRequest(base.platform, tenants, paused, base.kept_files, bool(only), self._not_promoted)
+        paused = current.paused and (only is not None or is_kept_out)
+        request = ReleaseRequest(
+            base.platform, tenants, paused, base.kept_files, bool(only), self._not_promoted
+        )
+        return replace(request, platform_rolled_back=is_kept_out)
+
+    def _is_rolled_back(self, offered: str) -> bool:
+        """Says whether a platform still has a change that a rollback took out here, with none of its files edited."""
+        release, sources = self._current, self._repository.sources
+        own = release.platform
+        while release.paused and (earlier := self._branches.at(release.environment, release.previous)):
+            release = earlier.release
+            if self._is_older(own, release.platform):
+                bad = sources(release.platform)
+                undone = [path for path in sources(own).differences(bad) if owner_of(path) == PLATFORM]
+                if undone and all(sources(offered).id_of(path) == bad.id_of(path) for path in undone):
+                    return True
+        return False
 
     def of_component(self, origin: Release, tenant: str, name: str) -> ReleaseRequest:
         own, incoming = self._current.tenants[tenant], origin.tenants[tenant]

@@ -176,7 +176,7 @@ class Publisher:
             result,
             findings=[*candidate.findings, *self._check_neighbours(candidate, release)],
             refused_files=sorted(held.files),
-            rolled_back=kept_out(release, candidate.scope),
+            rolled_back=[PLATFORM] * request.platform_rolled_back + kept_out(release, candidate.scope),
         )
         if before and not changes and _changes_nothing(release, before):
             result = replace(result, status="unchanged", branch=own.branch, commit=tip)

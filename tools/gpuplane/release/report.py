@@ -44,15 +44,14 @@ def _verdict(result: ReleaseResult) -> str:
 
 def _left_out_notes(result: ReleaseResult) -> list[str]:
     """Returns a line for each reason why some tenants, or the platform, stay as they were."""
-    not_promoted = [name or "the platform" for name in result.not_promoted]
-    files = ["the platform"] if "" in result.refused_files else result.refused_files
+    files = [""] if "" in result.refused_files else result.refused_files
     notes = (
         ([*files, *result.refused], "Refused, and kept as published"),
         (result.rolled_back, "Rolled back, and kept so until its source changes or it is released by name"),
-        (not_promoted, "Not promoted, because going back to older commits needs a rollback"),
+        (result.not_promoted, "Not promoted, because going back to older commits needs a rollback"),
         (result.paused, "Paused by a rollback"),
     )
-    return [f"{note}: {listing(names)}." for names, note in notes if names]
+    return [f"{note}: {listing(name or 'the platform' for name in names)}." for names, note in notes if names]
 
 
 def release_data(result: ReleaseResult) -> Json:
@@ -65,7 +64,7 @@ def release_data(result: ReleaseResult) -> Json:
         "pushed": result.pushed,
         "refused": list(result.refused),
         "refusedFiles": [path or None for path in result.refused_files],
-        "rolledBack": list(result.rolled_back),
+        "rolledBack": [name or None for name in result.rolled_back],
         "held": list(result.paused),
         "older": [name or None for name in result.not_promoted],
         "findings": records(result.findings),

@@ -33,6 +33,8 @@ class ReleaseRequest:
     """Whether a tenant or component was named. Other tenants that are refused or paused are then not reported."""
     not_promoted: Sequence[str] = ()
     """The owners and components that keep their commit, because the previous environment has an older one."""
+    platform_rolled_back: bool = False
+    """Whether the platform keeps its commit, because the newer one was rolled back."""
 
     def with_tenant(self, name: str, entry: TenantRelease) -> "ReleaseRequest":
         return replace(self, tenants={**self.tenants, name: entry})

@@ -71,6 +71,17 @@ def _moved_clusters(before: Snapshot, after: Snapshot) -> Iterator[Consequence]:
                 "if that is another cluster, its volumes start empty there and its Secrets are missing"
             )
             yield Consequence("shared-changed", None, None, summary, risky=True)
+            yield from _moved_work(before, after, name, new)
+
+
+def _moved_work(before: Snapshot, after: Snapshot, cluster: str, server: str) -> Iterator[Consequence]:
+    """Yields the services and volumes that follow a cluster to its new address. Their files do not show that."""
+    for tenant in filter(None, after.paths):
+        for work in after.components(tenant):
+            if work.cluster == cluster and work.lifecycle != "run" and work.path in before.files:
+                effect = "starts empty" if work.lifecycle == "data" else "starts anew"
+                summary = f"the {work.noun} moves to {server}, and {effect} if that is another cluster"
+                yield Consequence(f"{work.noun}-moves", tenant, work.component_name, summary, risky=True)
 
 
 def _shared_changes(before: Snapshot, after: Snapshot, paths: Sequence[str]) -> Iterator[Consequence]:

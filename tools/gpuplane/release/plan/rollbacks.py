@@ -22,7 +22,7 @@ def rollback_changes(
         and is_forward
         and sources_differ(repository, PLATFORM, before.platform, release.platform)
     ):
-        summary = "the last release was a rollback, and the platform now moves forward again"
+        summary = "the platform was rolled back here, and now moves forward again"
         yield Consequence("rollback-ends", None, None, summary, risky=True)
     for subject in kept_out(release, candidate.scope):
         tenant, _, name = subject.partition("/")
