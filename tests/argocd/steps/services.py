@@ -4,7 +4,7 @@ import re
 
 from tests.testbed.admissions import RealKueue
 from tests.testbed.argocd import SETTINGS, is_synced
-from tests.testbed.argocd_stage import OTHER_SETTINGS
+from tests.testbed.argocd_stage import OTHER_SETTINGS, PLATFORM
 from tests.testbed.control_plane import control_plane
 from tests.testbed.upstream import crds
 from tests.testbed.workloads import of_kind, running_pods
@@ -115,6 +115,7 @@ def test_a_service_that_spans_nodes_keeps_its_replicas_too(stage):
         stage.release()
         return stage.live("LeaderWorkerSet", "wide")
 
+    stage.repo.set(PLATFORM, "main", addons=["lws"])
     before, group = publish(2), publish("{min: 1, max: 3}")
     assert (group["metadata"]["generation"], group["spec"]["replicas"]) == (
         before["metadata"]["generation"],

@@ -5,6 +5,7 @@ import json
 
 from tests.live.sites import requests_sent
 from tests.live.status_states import deactivate
+from tests.testbed.workloads import pod_of
 
 MEMBER = ["again"]
 
@@ -57,7 +58,25 @@ def test_a_run_under_way_is_ended_only_on_a_yes(scene, monkeypatch):
         job = scene.client.get(job) or scene.sync("busy")
         result = scene.run("rerun", "again/busy", *flags, member=MEMBER)
         assert (result.code, "gpuplane apply --env prod" in result.out) == (0, True)
-        assert scene.client.get(job) is None
+        scene.client.wait_gone(job)
+
+
+def test_a_run_cannot_come_back_while_a_pod_of_it_may_still_write(scene):
+    job = scene.sync("busy")
+    pod = pod_of(job, "writing")
+    owner = {key: job[key] for key in ("apiVersion", "kind")} | {
+        key: job["metadata"][key] for key in ("name", "uid")
+    }
+    pod["metadata"] |= {
+        "finalizers": ["example.com/writing"],
+        "ownerReferences": [owner | {"blockOwnerDeletion": True}],
+    }
+    scene.client.create(pod)
+    assert scene.run("rerun", "again/busy", "--yes", member=MEMBER).code == 0
+    scene.client.wait(pod, "to be ending", lambda live: "deletionTimestamp" in live["metadata"])
+    assert scene.client.get(job)
+    scene.client.patch(pod, {"metadata": {"finalizers": None}})
+    scene.client.wait_gone(job)
 
 
 def test_a_deactivated_run_needs_no_yes_unless_it_changes(scene):
@@ -69,7 +88,7 @@ def test_a_deactivated_run_needs_no_yes_unless_it_changes(scene):
         [{"kind": "Job", "name": job["metadata"]["name"]}],
         "apply",
     )
-    assert scene.client.get(job) is None
+    scene.client.wait_gone(job)
 
 
 def test_a_run_that_someone_started_again_meanwhile_is_spared(scene, monkeypatch):

@@ -124,17 +124,21 @@ class Client:
             what, "PATCH", path, _WRITING, [*operations], content_type="application/json-patch+json"
         )
 
-    def delete(self, obj: Json, *, unchanged: bool = False) -> None:
+    def delete(self, obj: Json, *, unchanged: bool = False, pods_first: bool = False) -> None:
         """Starts to delete an object.
 
         An object that was read from the cluster has a uid, so a newer one of the same name is not deleted. With
         `unchanged`, neither is one that has changed since it was read. Both cases raise ConflictError.
+        With `pods_first`, the object stays until all that it owns is gone.
         """
         what, path = self._address("delete", obj)
         metadata = obj["metadata"]
         conditions = {"uid": metadata["uid"]} if "uid" in metadata else {}
         conditions |= {"resourceVersion": metadata["resourceVersion"]} if unchanged else {}
-        options = {"propagationPolicy": "Background", "preconditions": conditions}
+        options = {
+            "propagationPolicy": "Foreground" if pods_first else "Background",
+            "preconditions": conditions,
+        }
         self.transport.send(what, "DELETE", path, body=options)
 
     def _collection(self, api_version: str, kind: str, namespace: str | None) -> str:

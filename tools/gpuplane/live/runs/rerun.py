@@ -42,7 +42,8 @@ def rerun(query: Query, now: datetime, before_ending: Callable[[ComponentStatus]
     for body in run.runs:
         try:
             # The user did not confirm ending a deactivated run, and someone may have activated it since.
-            client.delete(body, unchanged=is_deactivated)
+            # Its pods may still be writing a checkpoint, so it must not be created again before they have ended.
+            client.delete(body, unchanged=is_deactivated, pods_first=not run.is_over)
         except (ConflictError, NotFoundError):
             problem = f"{body['kind']} {name_of(body)} has just changed, and was not deleted"
             raise RefusalError(f"{problem}. See gpuplane status.") from None

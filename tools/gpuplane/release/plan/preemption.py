@@ -30,6 +30,8 @@ class _Queue:
         self.nodes = self.cohort.env.cluster_of(hardware).nodes[hardware]
         self.most = self.cohort.most(self.quota, hardware, self.tenant.department)
         self.spare = self.cohort.spare(hardware, self.tenant.department)
+        can_borrow = shortfall(self.most, self.quota.guarantee) is not None
+        self.can_lose_loans = can_borrow and self.cohort.has_other_owner(self.quota, hardware)
 
     @cached_property
     def work(self) -> list[Manifest]:
@@ -56,10 +58,7 @@ class _Queue:
     @cached_property
     def uncovered(self) -> set[str]:
         """Returns the priorities whose runs can lose borrowed GPUs: those that do not fit with all that is above."""
-        if not (
-            shortfall(self.most, self.quota.guarantee)
-            and self.cohort.has_other_owner(self.quota, self.hardware.name)
-        ):
+        if not self.can_lose_loans:
             return set()
         by_rank: dict[int, list[Manifest]] = {}
         for manifest in self.work:
@@ -95,17 +94,21 @@ def exposed_runs(
     for hardware in after.quotas(tenant):
         new = _Queue(after, tenant, hardware)
         old = _Queue(before, tenant, hardware) if hardware in before.quotas(tenant) else new
-        if changes or _has_changed(old, new):
+        if changes or _may_be_worse(old, new):
             lasting = {run.path for run in lasting_runs(before, after, tenant, published)}
             yield from _Exposure(old, new, changes).of_runs(lasting)
 
 
-def _has_changed(old: _Queue, new: _Queue) -> bool:
-    def facts(queue: _Queue) -> tuple[object, ...]:
-        limits = queue.quota.guarantee, queue.most, queue.spare, queue.nodes, queue.hardware.node
-        return *limits, queue.tenant.department, queue.tenant.weight, queue.snapshot.priorities
+def _may_be_worse(old: _Queue, new: _Queue) -> bool:
+    """Returns whether the platform's side of a queue has changed in a way that can expose a run. It parses no file."""
 
-    return facts(old) != facts(new)
+    def amounts(queue: _Queue) -> tuple[Resources, ...]:
+        return queue.quota.guarantee, queue.most, queue.spare, queue.hardware.node, {"nodes": queue.nodes}
+
+    def facts(queue: _Queue) -> tuple[object, ...]:
+        return queue.can_lose_loans, queue.tenant.department, queue.tenant.weight, queue.snapshot.priorities
+
+    return any(map(shortfall, amounts(old), amounts(new))) or facts(old) != facts(new)
 
 
 class _Exposure:
