@@ -79,5 +79,6 @@ def test_borrowing_queueing_and_preemption(real):
     real.client.patch(workload_of(real.client, wide), {"spec": {"active": False}})
     wait_for_status(real, "nlp", "wide", phase="failed", reason="deactivated")
     assert real.run("rerun", "nlp/wide", member=["nlp"]).code == 0
+    real.client.wait_gone(wide)
     real.sync("wide")
     wait_for_status(real, "nlp", "wide", phase="queued", reason="quota-in-use", preemptions=0)
