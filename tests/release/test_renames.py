@@ -219,3 +219,20 @@ def test_a_refused_rename_holds_back_no_other_tenant_and_goes_out_once_it_is_fix
     live.set(NEW, "language", queues={env: {"cluster": f"nlp-{env}", "local": "nlp-queue"} for env in ENVS})
     publish(live)
     assert live.workloads("dev", "language") == before and verified(live, "dev")
+
+
+def test_a_new_tenant_of_the_old_name_gets_nothing_of_it(live):
+    rename(live, "nlp", "language", ENVS)
+    publish(live)
+    before = live.workloads("dev", "language")
+    add_tenant(live, "nlp")
+    assert "name-collision" in errors(publish(live, code=1))
+    assert live.workloads("dev", "language") == before and "nlp" not in live.release("dev")["tenants"]
+
+    own = {env: {"cluster": f"second-{env}"} for env in ENVS}
+    add_tenant(live, "nlp", namespaces={env: f"second-{env}" for env in ENVS}, queues=own)
+    publish(live)
+    assert (live.workloads("dev", "language"), live.workloads("dev", "nlp")) == (before, {})
+    assert b"name: dev.main.second.workloads" in live.files_at("env/dev")["argocd/tenants/nlp.yaml"]
+    assert errors(live.report("promote", "staging", "--push", code=1))
+    assert len(live.workloads("staging", "nlp")) == len(before)

@@ -63,12 +63,14 @@ def check_takeovers(platform: Platform, states: States, catalogue: Catalogue) ->
                 if taker and taker.name != name and (work := _queued_work(state, name, catalogue)):
                     message = f"{what} still has the published work of {name}: {listing(work)}"
                     help = (
-                        f"to rename {name}, remove its folder and give a new tenant "
+                        f"to rename {name}, release it without its folder, and with a new tenant that has "
                         f"namespaces: {{{env}: {was.namespace}}}; otherwise first stop that work, and release that"
                     )
-                    yield Finding(
-                        rules.IN_USE, message, taker.origin.at("spec", field, env), help, envs=(env,)
-                    )
+                    places = [taker.origin.at("spec", field, env)]
+                    # Its name may have gone to another team. Then a release must hold that file back too.
+                    if name in platform.tenants:
+                        places.append(platform.tenants[name].origin.at("metadata", "name"))
+                    yield from (Finding(rules.IN_USE, message, at, help, envs=(env,)) for at in places)
                     break
 
 
