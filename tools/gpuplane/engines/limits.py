@@ -75,15 +75,15 @@ class Limits:
         """Starts the time again, for the process's next piece of work."""
         self._worked_before, self._waited = (_usage(self._pid) or (0, 0))[0], 0.0
 
-    def check(self, stderr: bytes = b"") -> None:
+    def check(self) -> None:
         """Raises OverrunError if the process has passed a limit. Call it after each tick of waiting."""
         # Counting ticks leaves out the time for which the command or the machine was suspended.
         self._waited += TICK_SECONDS
         worked, resident = _usage(self._pid) or (self._waited, 0)
         if resident - self._shared > self._mebibytes:
-            raise OverrunError(self._name, f"taking {self._mebibytes} MiB of memory", stderr)
+            raise OverrunError(self._name, f"taking {self._mebibytes} MiB of memory")
         if worked - self._worked_before > self._seconds or self._waited > self._seconds + _IDLE_SECONDS:
-            raise OverrunError(self._name, f"{self._seconds} second{'s' * (self._seconds > 1)}", stderr)
+            raise OverrunError(self._name, f"{self._seconds} second{'s' * (self._seconds > 1)}")
 
 
 def resident_memory() -> int:

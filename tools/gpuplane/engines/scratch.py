@@ -5,8 +5,10 @@ import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
-from gpuplane.engines.limits import TICK_SECONDS, Limits, memory_limit
+from gpuplane.engines.limits import TICK_SECONDS, Limits, OverrunError, memory_limit
 from gpuplane.engines.processes import needing_room, process_group
 from gpuplane.engines.programs import engine
 from gpuplane.model.errors import OutsideError
@@ -32,7 +34,8 @@ def run_engine(
     # and frees little. Go must still collect before the heap counts against the limit.
     heap = min(max(_LEAST_HEAP_MIB, heap_bytes >> 20), memory_limit() * 3 // 4)
     variables = {**os.environ, "GOGC": "off", "GOMEMLIMIT": f"{heap}MiB", "GOMAXPROCS": "1", **env}
-    with process_group() as group:
+    # OPA writes a line for each object. A pipe would wake this process for each, and slow both down.
+    with process_group() as group, _scratch_file(group.folder) as errors:
         folder = group.folder / os.urandom(8).hex()
         _write(folder, within, files)
         try:
@@ -41,7 +44,7 @@ def run_engine(
                 cwd=folder / within,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stderr=errors,
                 env=variables,
                 process_group=group.leader.pid,
             )
@@ -51,9 +54,14 @@ def run_engine(
             ) from error
         with process:
             try:
-                stdout, stderr = _wait(process, Limits(name, process.pid))
+                stdout = _wait(process, Limits(name, process.pid))
+            except OverrunError as overrun:
+                process.kill()
+                process.wait()
+                raise OverrunError(name, overrun.excess, _read(errors)) from None
             finally:
                 process.kill()
+        stderr = _read(errors)
         shutil.rmtree(folder, ignore_errors=True)
     if process.returncode < 0:
         raise OutsideError(
@@ -63,12 +71,22 @@ def run_engine(
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
-def _wait(process: "subprocess.Popen[bytes]", limits: Limits) -> tuple[bytes, bytes]:
+def _wait(process: "subprocess.Popen[bytes]", limits: Limits) -> bytes:
     while True:
         try:
-            return process.communicate(timeout=TICK_SECONDS)
-        except subprocess.TimeoutExpired as tick:
-            limits.check(tick.stderr or b"")
+            return process.communicate(timeout=TICK_SECONDS)[0]
+        except subprocess.TimeoutExpired:
+            limits.check()
+
+
+def _scratch_file(folder: Path) -> IO[bytes]:
+    with needing_room():
+        return TemporaryFile(dir=folder)
+
+
+def _read(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    return file.read()
 
 
 def _write(folder: Path, within: str, files: Mapping[str, bytes]) -> None:
