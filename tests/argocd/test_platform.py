@@ -145,6 +145,17 @@ def test_deleting_the_root_application_deletes_no_work(stage, finalizers):
     assert stage.client.get(SETTINGS)["data"].items() > OTHER_SETTINGS.items()
 
 
+def test_a_service_that_is_stopped_as_its_tenant_changes_namespace_is_pruned(stage):
+    stage.repo.tenant("mover", "quota: {prod: {h100: 1}}")
+    source = stage.repo.component("mover", "old", "type: inference-service\ngpus: 1")
+    stage.release()
+    service = stage.live("Deployment", "old")
+    stage.repo.remove(source)
+    stage.repo.set("tenants/mover/tenant.yaml", "mover", namespaces={"prod": "moved"})
+    stage.release()
+    stage.client.wait_gone(service)
+
+
 def test_a_second_environment_shares_the_cluster_and_takes_over_the_health_checks(stage):
     before = work(stage)
     stage.repo.add(

@@ -1,5 +1,7 @@
 """Which kinds a tenant's project allows, and its Application ignores Kueue in."""
 
+import json
+
 import pytest
 
 from tests.release.small import PLATFORM, add_run, add_tenant, publish, small_sources
@@ -50,3 +52,20 @@ def test_a_kind_stays_listed_for_those_who_may_have_objects_of_it_to_prune(repo,
     assert custom_kinds(repo, "vision") == [["JobSet"], ["JobSet"]]
     assert custom_kinds(repo, "speech") == [[], []]
     assert repo.report("verify", "dev")["findings"] == []
+
+
+def test_the_places_and_kinds_that_a_tenant_leaves_stay_listed_for_pruning(repo, tmp_path):
+    repo = repo.copy(tmp_path)
+    for path in ("tenants/nlp", "tenants/vision/gang.yaml", "tenants/vision/detect.yaml"):
+        repo.remove(path)
+    add_tenant(repo, "vision", namespaces={"dev": "elsewhere"})
+    repo.set(PLATFORM, "main", server="https://new.example.com")
+    kinds = [kind for kind in objects_in(repo.read("components/kinds.yaml"))[0] if kind["kind"] != "JobSet"]
+    repo.write("components/kinds.yaml", json.dumps(kinds))
+    publish(repo)
+    project = objects_in(repo.files_at("env/dev")["argocd/tenants/vision.yaml"])[0]
+    assert project["spec"]["destinations"] == [
+        {"server": "https://new.example.com", "namespace": "elsewhere"},
+        {"server": "https://main.example.com", "namespace": "vision-dev"},
+    ]
+    assert custom_kinds(repo, "vision") == [["JobSet"], []]

@@ -1,23 +1,27 @@
 """Renders Argo CD's objects. One root Application syncs all the others, so a new tenant needs no manual step."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 
 from gpuplane.compile.health import health_checks
 from gpuplane.compile.objects import new_object
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, Kind
-from gpuplane.model.manifests import ARGOCD_FOLDER, Manifest, shared_folder, tenancy_folder, workloads_folder
+from gpuplane.model.manifests import (
+    ARGOCD_FOLDER,
+    Manifest,
+    argocd_path,
+    shared_folder,
+    tenancy_folder,
+    workloads_folder,
+)
 from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.platform import Cluster, Environment, Platform, Settings, Tenant
-from gpuplane.model.release import PublishedState
 from gpuplane.model.values import Json
 
 _API_VERSION = "argoproj.io/v1alpha1"
 _WAVE = "argocd.argoproj.io/sync-wave"
 _SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 _FINALIZER = "resources-finalizer.argocd.argoproj.io"
-_TENANTS_FOLDER = f"{ARGOCD_FOLDER}/tenants"
 _EVERYTHING = [{"group": "*", "kind": "*"}]
 _ROOT_KINDS = [
     {"group": "argoproj.io", "kind": "AppProject"},
@@ -44,18 +48,11 @@ class ArgoObjects:
     """Renders the projects and Applications of one environment."""
 
     def __init__(
-        self,
-        env: Environment,
-        platform: Platform,
-        settings: Settings,
-        catalogue: Catalogue,
-        published: PublishedState | None,
+        self, env: Environment, platform: Platform, settings: Settings, catalogue: Catalogue
     ) -> None:
         self._env, self._platform, self._settings = env, platform, settings
         self._platform_project = f"{env.name}.platform"
         self._kinds = sorted(catalogue.kinds.values(), key=lambda kind: (kind.group, kind.kind))
-        self._published = published
-        self._published_files = published.tree.entries(_TENANTS_FOLDER) if published else {}
 
     def shared(self) -> list[Manifest]:
         """Renders what belongs to no tenant: the root, the platform's Applications and the health checks."""
@@ -75,18 +72,26 @@ class ArgoObjects:
             for name, objects in files.items()
         ]
 
-    def for_tenant(self, tenant: Tenant) -> list[Manifest]:
-        """Renders a tenant's project, and its two Applications for each cluster: tenancy and workloads."""
+    def for_tenant(self, tenant: Tenant, published: Json) -> list[Manifest]:
+        """Renders a tenant's project, and its two Applications for each cluster: tenancy and workloads.
+
+        `published` is the spec of its published project. All that it allows stays allowed: Argo CD prunes only the
+        kinds and places that a project allows, and git does not show when it has done so.
+        """
         env, namespace = self._env, tenant.namespace(self._env.name)
         if not (clusters := tenant.clusters(env)):
             return []
         stem = _lasting_name(tenant, env.name)
-        project, file = f"{env.name}.{stem}.workloads", f"{tenant.name}.yaml"
-        kinds = self._available_kinds(clusters, self._allowed_before(file))
-        allowed = [{"group": kind.group, "kind": kind.kind} for kind in kinds]
-        # The project allows all the environment's clusters, because Argo CD cleans up only where it is allowed.
-        # Otherwise a tenant that leaves a cluster would leave its services running there.
-        objects = [self._project(project, [(cluster.server, namespace) for cluster in env.clusters], allowed)]
+        project = f"{env.name}.{stem}.workloads"
+        earlier = {
+            (entry["group"], entry["kind"]) for entry in published.get("namespaceResourceWhitelist", ())
+        }
+        kinds = self._available_kinds(clusters, earlier)
+        names = sorted({*earlier, *((kind.group, kind.kind) for kind in kinds)})
+        places = [(cluster.server, namespace) for cluster in env.clusters]
+        places += [(entry["server"], entry["namespace"]) for entry in published.get("destinations", ())]
+        allowed = [{"group": group, "kind": kind} for group, kind in names]
+        objects = [self._project(project, list(dict.fromkeys(places)), allowed)]
         for cluster in clusters:
             name, where = f"{env.name}.{cluster.name}.{stem}", (cluster.server, namespace)
             tenancy = self._application(
@@ -99,23 +104,14 @@ class ArgoObjects:
             # Otherwise the last component would not be pruned, and its GPUs would stay in use.
             workloads["spec"]["syncPolicy"]["automated"]["allowEmpty"] = True
             objects += [tenancy, workloads]
-        return [Manifest(env.name, None, f"{_TENANTS_FOLDER}/{file}", objects, tenant.origin, tenant.name)]
+        return [Manifest(env.name, None, argocd_path(tenant.name), objects, tenant.origin, tenant.name)]
 
-    def _available_kinds(self, clusters: Iterable[Cluster], also: Collection[str] = ()) -> list[Kind]:
+    def _available_kinds(
+        self, clusters: Iterable[Cluster], also: Collection[tuple[str, str]] = ()
+    ) -> list[Kind]:
         """Lists the kinds that are built in or whose add-on one of these clusters has, and those named in `also`."""
         addons = {None, *(name for cluster in clusters for name in cluster.addons)}
-        return [kind for kind in self._kinds if kind.addon in addons or kind.kind in also]
-
-    def _allowed_before(self, file: str) -> set[str]:
-        """Returns the kinds that a tenant's published project allows.
-
-        They stay allowed: Argo CD prunes only allowed kinds, and git does not show when it has done so. A regular
-        expression is enough to read them, because gpuplane wrote the file itself.
-        """
-        if not self._published or self._published_files.get(file) != "file":
-            return set()
-        content = self._published.tree.read(f"{_TENANTS_FOLDER}/{file}")
-        return set(re.findall(r"kind: (\w+)", content.decode(errors="replace")))
+        return [kind for kind in self._kinds if kind.addon in addons or (kind.group, kind.kind) in also]
 
     def _root(self) -> list[Json]:
         """Returns the Application that syncs all of Argo CD's objects, itself included, and its project."""

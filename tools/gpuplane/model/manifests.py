@@ -22,6 +22,11 @@ _NETWORK = ".network.yaml"
 _STAYS = "this run stays as published, and editing it would end it and start another"
 
 
+def argocd_path(tenant: str) -> str:
+    """Returns the path of a tenant's project and Applications."""
+    return f"{ARGOCD_FOLDER}/tenants/{tenant}.yaml"
+
+
 def shared_folder(cluster: str) -> str:
     return f"clusters/{cluster}/shared"
 

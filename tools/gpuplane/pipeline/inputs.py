@@ -15,12 +15,12 @@ from gpuplane.gate.schemas.pulled import PulledSchemas
 from gpuplane.load.published import read_manifest
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import KINDS_FILE, Catalogue
-from gpuplane.model.manifests import Manifest
+from gpuplane.model.manifests import ARGOCD_FOLDER, Manifest, argocd_path
 from gpuplane.model.platform import Environment, Settings, Tenant
 from gpuplane.model.platform_kinds import ADMISSION_POLICY
 from gpuplane.model.release import PublishedState
 from gpuplane.model.tree import is_file
-from gpuplane.model.values import Json
+from gpuplane.model.values import Json, dig
 from gpuplane.pipeline.renames import after_renames
 from gpuplane.pipeline.sources import Sources
 
@@ -64,7 +64,9 @@ class EnvironmentBuild:
         self.env, self.settings, self._platform, self._catalogue = env, settings, platform, catalogue
         self.cohort = Cohort(platform, env)
         self.context = policy_context(env, platform, settings, catalogue, inputs.policies, inputs.today)
-        self._argo = ArgoObjects(env, platform, settings, catalogue, published)
+        self._argo = ArgoObjects(env, platform, settings, catalogue)
+        self._published = published
+        self._published_files = published.tree.entries(f"{ARGOCD_FOLDER}/tenants") if published else {}
         self._rules = {cluster.name: member_rules(catalogue, cluster) for cluster in env.clusters}
         self._limits_members = allows_kind(inputs.policies, ADMISSION_POLICY)
 
@@ -86,7 +88,18 @@ class EnvironmentBuild:
             )
             for cluster in tenant.clusters(self.env)
         )
-        return [*own, *self._argo.for_tenant(tenant)]
+        return [*own, *self._argo.for_tenant(tenant, self._published_project(tenant.name))]
+
+    def _published_project(self, tenant: str) -> Json:
+        """Returns the spec of a tenant's published Argo CD project, or an empty one."""
+        if not self._published or self._published_files.get(f"{tenant}.yaml") != "file":
+            return {}
+        path = argocd_path(tenant)
+        project = self._published.tree.read(path).partition(b"\n---\n")[0]
+        spec: Json = dig(
+            read_manifest(self.env.name, path, project, self._catalogue).objects, (0, "spec"), {}
+        )
+        return spec
 
 
 def _published_queues(published: PublishedState, catalogue: Catalogue) -> dict[str, Sequence[Json]]:
