@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,11 +56,10 @@ def warn_of_sparse_checkout(branches: "EnvironmentBranches") -> None:
             f"a sparse checkout leaves out {listing(policies, 1)}, so nothing would be checked against it. "
             "Run git sparse-checkout add policies."
         )
-    options = ("-z", "--others", "--ignored", "--exclude-standard")
-    if ignored := git(branches.repository.root, "ls-files", *options, "--", "policies/*.rego").split("\0")[
-        :-1
-    ]:
-        log.warning("warning: git ignores %s, so CI and releases do not enforce it", listing(ignored, 1))
+    options = ("-z", "--others", "--ignored", "--exclude-standard", "--", "policies/*.rego")
+    with suppress(OutsideError):  # A check needs no git program.
+        if ignored := git(branches.repository.root, "ls-files", *options).split("\0")[:-1]:
+            log.warning("warning: git ignores %s, so CI and releases do not enforce it", listing(ignored, 1))
     if paths:
         message = "warning: a sparse checkout leaves out sources, which count as removed: %s"
         log.warning(message, listing(map(repr, paths), 1))
