@@ -226,7 +226,8 @@ def _may_stay_behind(release, tenant, name, work):
 
 
 def _held_back(release):
-    rules = sorted({error["rule"] for error in release.outcome.errors})
+    errors = release.outcome.errors
+    rules = sorted(e["rule"] for e in errors if e["file"].rpartition("/")[2].partition(".")[0] not in LIFECYCLES)
     if release.outcome.report.get("status") == "refused":
         return f"a good change was held back by {rules[0] if rules else 'a refusal'}"
     return "a good change was left out"
