@@ -25,13 +25,12 @@ def check_progress(release, tally):
             "a tenant took the platform along",
         )
     if after is not before:
-        platform = release.history[release.platform_index(after)]
-        require(not platform.is_oversubscribed, "a platform was released that promises more than it has")
-        if platform.tenants.keys() == platform.folders.keys() and release.outcome.code == 0:
-            expected = {name for name in after.tenants if platform.is_removed(name)} | (
-                platform.tenants.keys() - after.tenants.keys()
-            )
-            require(not expected, "the tenants are not those of the platform", expected)
+        is_too_much = release.platform_of(after).is_oversubscribed
+        require(not is_too_much, "a platform was released that promises more than it has")
+        if (platform := release.platform) and release.outcome.code == 0:
+            missing = platform.tenants.keys() - after.tenants.keys()
+            wrong = missing | set(filter(platform.is_removed, after.tenants))
+            require(not wrong, "the tenants are not those of the platform", wrong)
         _check_runs_move_forward(release)
     {"publish": _check_publish, "promote": _check_promotion, "rollback": _check_rollback}[command.verb](
         release, tally
@@ -50,7 +49,7 @@ def _check_runs_move_forward(release):
             runs = {name: work for name, work in declared.items() if name in _RUNS}
             require(after.work(tenant, RUN) == runs, "a tenant has runs of two commits", tenant)
         for item in started:
-            platform = release.history[release.platform_index(after)]
+            platform = release.platform_of(after)
             if tenant in platform.tenants and before.work(tenant).get(item.component) != item.work:
                 room = platform.tenants[tenant].quota - len(after.work(tenant, SERVICE))
                 require(item.work.gpus <= room, "a run was published that cannot start", item)
@@ -103,7 +102,7 @@ def _check_promotion(release, tally):
     require(release.platform_index(after) in (own, wanted), "a promotion took another platform")
     if wanted < 0 or not origin.release or not _has_environments(release):
         return
-    platform, offers, standings = release.history[wanted], {}, {}
+    platform, offers, standings = release.platform or release.platform_of(before), {}, {}
     for tenant in platform.folders:
         offered, had = (release.index(branch.commit_of(tenant)) for branch in (origin, before))
         standings[tenant] = DOUBTFUL
@@ -157,7 +156,7 @@ def _check_promoted_alone(release, offer, lifecycles, tally):
     ):
         return
     # With the teammates' older components beside it, there must be room and a volume.
-    quota = release.history[release.platform_index(before)].tenants[tenant].quota
+    quota = release.platform_of(before).tenants[tenant].quota
     if (
         quota >= 8
         and not work.mounts
@@ -179,9 +178,9 @@ def _check_rollback(release, tally):
         return
     # The simplest case: the last release changed only components, and nothing was rolled back before.
     earlier = memory.branches[-2]
-    if earlier.release["platform"] != before.release["platform"] or memory.singled_out or memory.pinned_until:
+    if release.platform_of(earlier).files != release.platform_of(before).files or memory.singled_out or memory.pinned_until:
         return
-    platform = release.history[release.platform_index(before)]
+    platform = release.platform_of(before)
     for tenant in earlier.tenants.keys() & before.tenants.keys():
         old, now = earlier.work(tenant, SERVICE), before.work(tenant, SERVICE)
         if not earlier.commit_of(tenant) or tenant not in platform.tenants:
@@ -292,7 +291,7 @@ def _is_settled(release, platform, name):
         if name in (item.tenant, release.owner(item)):
             if item.namespace != tenant.namespace(env):
                 return False
-            if item.lifecycle == RUN and item.label("kueue.x-k8s.io/queue-name") != tenant.queue():
+            if item.lifecycle != VOLUME and item.label("kueue.x-k8s.io/queue-name") != tenant.queue():
                 return False
     namespace = tenant.namespace(env)
     had = [
@@ -304,7 +303,7 @@ def _is_settled(release, platform, name):
         is_own = namespace in release.before.tenants[name].get("namespaces", ())
         return is_own and had[-1].files == release.before.files
     # Only the very tenant that left a namespace may come back to it without saying so.
-    last = release.history[release.platform_index(had[-1])].files.get(tenant_file(name))
+    last = release.platform_of(had[-1]).files.get(tenant_file(name))
     return bool(last) and last.document == tenant and not last.damage
 
 

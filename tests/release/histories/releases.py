@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tests.release.histories.branch import Branch
-from tests.release.histories.documents import PREVIOUS, RUN, SERVICE, VOLUME
+from tests.release.histories.documents import PREVIOUS, RUN, SERVICE, VOLUME, File, Notes
 from tests.release.histories.repository import Outcome
+from tests.release.histories.sources import Sources, tenant_file
 
 
 class Fault(AssertionError):
@@ -116,15 +117,26 @@ class Release:
     def platform_index(self, branch):
         return self.index(branch.release.get("platform"))
 
+    def platform_of(self, branch):
+        """The Sources of the platform that a branch runs, with the older files that it keeps."""
+        sources = self.history[self.platform_index(branch)]
+        files = dict(sources.files)
+        for path, commit in branch.release.get("keptFiles", {}).items():
+            files[path] = commit and self.history[self.index(commit)].files.get(path)
+        for tenant in sources.folders.keys() - branch.tenants.keys():
+            # It was left out, which is not the same as removed.
+            files[tenant_file(tenant)] = File(Notes())
+        return Sources({path: file for path, file in files.items() if file}, sources.index)
+
     @cached_property
     def platform(self):
-        """The Sources whose platform the command asks for, or None if it asks for none that is newer."""
+        """The Sources whose platform the command asks for, or None if it asks for none, or for an older one."""
         command = self.command
         if command.verb == "publish":
             return self.history[command.index]
         if command.verb == "promote" and not command.tenant:
             offered = self.platform_index(self.origin)
-            return self.history[offered] if offered > self.platform_index(self.before) else None
+            return self.platform_of(self.origin) if offered >= max(0, self.platform_index(self.before)) else None
         return None
 
     def offered(self, tenant, component):
