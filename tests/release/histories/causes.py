@@ -52,7 +52,14 @@ def _by_its_author(release, item):
 
 def _with_its_tenant(release, item):
     platform, owner = release.platform, release.owner(item)
-    if not platform or not platform.is_removed(item.tenant):
+    if not platform:
+        return False
+    if release.origin and item.tenant in platform.folders.keys() - release.origin.tenants.keys():
+        # The previous environment removed it, and files have come into its folder since.
+        passed = (release.history[release.platform_index(branch)] for branch in release.origin_memory.branches)
+        own = release.platform_index(release.before)
+        return any(sources.index > own and sources.is_removed(item.tenant) for sources in passed)
+    if not platform.is_removed(item.tenant):
         return False
     # A tenant that took over the namespace and the component was only renamed.
     return owner == item.tenant or bool(platform.asks(owner, item.component, release.env) - {item.work})
