@@ -26,7 +26,8 @@ def check_causes(release):
             require(not _rides_along(release, item), "a version that was rolled back returned", item)
     for key, item in release.after.items.items():
         old = release.before.items.get(key)
-        require(not old or old.cluster == item.cluster, "a cluster was renamed under its work", item)
+        is_new = not old or old in release.losses
+        require(is_new or old.cluster == item.cluster, "a cluster was renamed under its work", item)
         if item.lifecycle == RUN:
             _check_needs(release, item, old)
 

@@ -82,13 +82,13 @@ class Chance:
             return
         if self._often(0.7):
             yield self._write(self._tenant())
-        yield from self._ship(0.7)
+        yield from self._ship(0.65)
         if self._often(undone):
             yield otherwise if otherwise and self._often(0.4) else f"revert {self._sources.index - index}"
             yield from self._ship()
 
     def daily_work(self):
-        for _ in range(self._random.randint(2, 5)):
+        for _ in range(self._random.randint(2, 6)):
             tenant = self._tenant()
             component = self._component(tenant)
             moves = {
@@ -143,6 +143,26 @@ class Chance:
         )
         if way and self._often(0.3):
             yield f"promote-one {env} {tenant} {service}"
+
+    def one_component(self):
+        """Several components change, and only one of them goes ahead."""
+        tenant = self._tenant()
+        moves = [self._write(tenant) for _ in range(self._random.randint(2, 3))]
+        if self._often(0.3):
+            name = self._component(tenant)
+            moves.append(self._one((f"stop {tenant} {name}", f"delete tenants/{tenant}/{name}.yaml")))
+        yield from moves
+        yield "publish resume"
+        component = self._one([name for name in LIFECYCLES if any(name in move for move in moves)])
+        yield f"promote-one staging {tenant} {component}"
+        yield self._write(tenant)
+        follow_ups = {
+            f"promote-one prod {tenant} {component}": 2,
+            f"rollback-one {self._one(ENVS[:2])} {tenant} {component}": 3,
+            f"rollback staging{self._one(('', f' {tenant}'))}": 2,
+            f"promote {self._one(ENVS[1:])}": 2,
+        }
+        yield self._pick(**follow_ups)
 
     def component_mistake(self):
         tenant = self._tenant()
@@ -235,9 +255,10 @@ class Chance:
 
 
 _STORIES = {
-    Chance.daily_work: 30,
-    Chance.release: 12,
-    Chance.bad_version: 3,
+    Chance.daily_work: 40,
+    Chance.release: 10,
+    Chance.bad_version: 4,
+    Chance.one_component: 4,
     Chance.component_mistake: 8,
     Chance.folder_mistake: 6,
     Chance.platform_mistake: 3,

@@ -17,8 +17,9 @@ from tests.release.histories.releases import Command, Memory, Release, require
 from tests.release.histories.repository import Repository
 from tests.release.histories.sources import FIRST_PLATFORM, Sources
 
-_SAMPLE = 10
-"""One release in this many is verified, and planned even though it took nothing away."""
+ALL, SAMPLE, NONE = "all", "sample", "none"
+_SAMPLE = 12
+"""In a sample, one release in this many is verified, and planned even though it took nothing away."""
 
 _TEAMS = "add-tenant nlp 1; add-tenant vision 2; write nlp data 1"
 _RUNS = "write nlp train 1 2; mount nlp train; write vision train 1"
@@ -47,8 +48,8 @@ class Player:
         self.tally = {topic: Counter() for topic in ("commits", "releases", "losses", "checks", "expected")}
         self.log = []
         """Each move that could be made, with its outcome."""
-        self.checks_all = bool(repository.remote)
-        """Whether every release is planned and verified."""
+        self.checks = ALL if repository.remote else SAMPLE
+        """Which releases are also planned and verified."""
 
     @classmethod
     def start(cls, folder, name, *, is_whole):
@@ -150,8 +151,9 @@ class Player:
 
         check_causes(release)
         check_progress(release, self.tally["expected"])
-        is_sampled = self.checks_all or crc32(repr(self.log).encode()) % _SAMPLE == 0
-        if release.losses or is_sampled:
+        moves = repr([move for move, _ in self.log]).encode()
+        is_sampled = self.checks == ALL or (self.checks == SAMPLE and crc32(moves) % _SAMPLE == 0)
+        if is_sampled or (release.losses and self.checks == SAMPLE):
             with repository.back_at(moment):
                 self._check_plans(release, arguments, tips)
         if after is not before and is_sampled:

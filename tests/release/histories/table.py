@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 from tests.release.histories.chance import Chance
-from tests.release.histories.player import Player, moves_in
+from tests.release.histories.player import ALL, NONE, SAMPLE, Player, moves_in
 from tests.release.histories.releases import Fault
 
 STEPS = 50
@@ -60,37 +60,38 @@ class Table:
                 if self._without.isdisjoint(move.split()):
                     yield move
 
-        player, failure = self._play(chance.start(), moves, is_whole, checks_all=is_whole)
+        player, failure = self._play(chance.start(), moves, is_whole, ALL if is_whole else SAMPLE)
         self.tally["histories"]["whole" if is_whole else "small"] += 1
         for topic, counts in player.tally.items():
             self.tally[topic] += counts
         return failure
 
-    def replay(self, history, *, is_whole=False):
+    def replay(self, history, *, is_whole=False, checks=ALL):
         """Plays a history that is given as text: the name of its start, and then its moves."""
         start, *moves = moves_in(history)
-        return self._play(start, lambda _: moves, is_whole, checks_all=True)[1]
+        return self._play(start, lambda _: moves, is_whole, checks)[1]
 
     def shortened(self, failure):
         """Leaves out moves for as long as the same kind of fault is left."""
+        checks = ALL if failure.fault.kind.startswith(("--dry-run", "plan", "verify")) else NONE
         size = max(1, len(failure.moves) // 2)
         while size:
             end, length = len(failure.moves) - 1, len(failure.moves)
             while end > 0:
                 moves = _without(failure.moves, max(0, end - size), end)
-                other = self.replay("; ".join([failure.start, *moves]), is_whole=failure.is_whole)
+                other = self.replay("; ".join([failure.start, *moves]), is_whole=failure.is_whole, checks=checks)
                 failure = other if other and other.fault.kind == failure.fault.kind else failure
                 end = min(end - size, len(failure.moves) - 1)
             size = 1 if size == 1 and len(failure.moves) < length else size // 2
         return failure
 
-    def _play(self, start, moves, is_whole, checks_all):
+    def _play(self, start, moves, is_whole, checks):
         with self._shortcuts.taken() if self._shortcuts and not is_whole else nullcontext():
             if (start, is_whole) not in self._starts:
                 folder = self._folder / f"{start}-{len(self._starts)}"
                 self._starts[start, is_whole] = Player.start(folder, start, is_whole=is_whole)
             player = self._starts[start, is_whole].copy(self._folder / "history")
-            player.checks_all = checks_all
+            player.checks = checks
             try:
                 for move in moves(player):
                     player.play(move)
