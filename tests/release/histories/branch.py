@@ -69,7 +69,7 @@ class Branch:
         entry = {
             key: value
             for key, value in self.tenants.get(tenant, {}).items()
-            if key not in ("refused", "newest")
+            if not key.startswith(("refused", "newest"))
         }
         return set(re.findall("[0-9a-f]{40}", str(entry)))
 

@@ -103,7 +103,7 @@ def _rides_along(release, item):
     """Whether a version is back, although its source is as it was, and nobody named it."""
     command, tenant, name = release.command, item.tenant, item.component
     since = release.memory.rolled_back.get((tenant, name, item.work))
-    if since is None or (command.verb == "promote" and command.component) or command.resume:
+    if since is None or (command.component and command.verb != "rollback"):
         return False
     newest = max((sources.index for sources in release.offered(tenant, name)), default=release.memory.reach)
     sources = release.history[since : max(since, newest) + 1]

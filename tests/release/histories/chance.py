@@ -112,6 +112,7 @@ class Chance:
         moves = {
             self._publish(): 2,
             f"publish {self._random.randint(1, 4)}": 1,
+            f"publish-one {tenant} {self._component(tenant)}": 1.5,
             f"promote {later}": 2,
             f"promote {later} platform": 1,
             f"promote {later} {tenant}": 2,
@@ -141,8 +142,8 @@ class Chance:
         yield from (
             self._one((f"promote {later}", f"promote {later} {tenant}")) for later in way or ENVS[1:2]
         )
-        if way and self._often(0.3):
-            yield f"promote-one {env} {tenant} {service}"
+        if self._often(0.3):
+            yield f"promote-one {env} {tenant} {service}" if way else f"publish-one {tenant} {service}"
 
     def one_component(self):
         """Several components change, and only one of them goes ahead."""

@@ -125,6 +125,9 @@ class Player:
         late = sum(option for option in options if option != "resume")
         return Command("publish", "dev", resume="resume" in options, index=max(0, self.sources.index - late))
 
+    def _publish_one(self, tenant, component):
+        return Command("publish", "dev", tenant, component, index=self.sources.index)
+
     def _promote(self, env, part=None, component=None):
         is_platform = part == "platform"
         return Command("promote", env, None if is_platform else part, component, only_platform=is_platform)
@@ -188,7 +191,7 @@ class Player:
         self.tally["checks"]["--dry-run"] += 1
         check_dry_run(release, repository.run(*arguments, "--dry-run"))
         require(repository.tips() == tips, "--dry-run moved a branch")
-        if command.verb == "publish" and base is not None and base < command.index == self.sources.index:
+        if command.verb == "publish" and not command.component and base is not None and base < command.index == self.sources.index:
             repository.check_out()
             plan = repository.run(
                 "plan", "--base", self.history[base].commit, "--env", command.env, "--no-diff"
@@ -199,6 +202,7 @@ class Player:
 
 _RELEASE_MOVES = {
     "publish": Player._publish,
+    "publish-one": Player._publish_one,
     "promote": Player._promote,
     "promote-one": Player._promote,
     "rollback": Player._rollback,

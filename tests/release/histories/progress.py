@@ -63,6 +63,9 @@ def _singled_out(release):
 def _check_publish(release, tally):
     command, memory, sources, outcome = release.command, release.memory, release.platform, release.outcome
     before, after = release.before, release.after
+    if command.component:
+        _check_published_alone(release, tally)
+        return
     published = [release.platform_index(before), *memory.newest.values()]
     is_paused = None in memory.paused and not command.resume
     if is_paused or command.index < max(published):
@@ -93,6 +96,14 @@ def _check_publish(release, tally):
     _check_removed(release, sources, standings)
     if set(standings.values()) <= {GOOD} and not memory.rolled_back:
         require(outcome.code == 0, "sources without a fault were refused")
+
+
+def _check_published_alone(release, tally):
+    tenant, name, sources = release.command.tenant, release.command.component, release.history[-1]
+    if release.memory.paused or tenant not in release.before.tenants or not sources.home:
+        return
+    if _standing(release, release.platform_of(release.before), sources, tenant) == GOOD and tenant in sources.tenants:
+        _check_released_alone(release, sources, sources.declared(tenant, release.env).get(name), tally)
 
 
 def _check_promotion(release, tally):
@@ -126,7 +137,7 @@ def _check_promotion(release, tally):
     for tenant, offer in good.items():
         lifecycles = (RUN, SERVICE, VOLUME) if tenant in unpinned else (SERVICE,)
         if command.component:
-            _check_promoted_alone(release, offer, lifecycles, tally)
+            _check_released_alone(release, offer, origin.work(tenant).get(command.component), tally)
         elif tenant in unpinned or not any(item.work.mounts for item in before.of(tenant).values()):
             tally[GOOD] += 1
             _check_released(release, offer, tenant, lifecycles)
@@ -140,30 +151,22 @@ def _has_environments(release):
 
 
 def _is_pinned(release, tenant, offer):
-    return any(
-        offer.index < memory.pinned_until.get(tenant, -1)
-        for memory in (release.memory, release.origin_memory)
-    )
+    memories = [release.memory, release.origin_memory] if release.origin else [release.memory]
+    return any(offer.index < memory.pinned_until.get(tenant, -1) for memory in memories)
 
 
-def _check_promoted_alone(release, offer, lifecycles, tally):
+def _check_released_alone(release, offer, work, tally):
     tenant, name, before = release.command.tenant, release.command.component, release.before
-    work, mine = release.origin.work(tenant).get(name), before.of(tenant)
-    if (
-        not work
-        or work != offer.declared(tenant, release.env).get(name)
-        or LIFECYCLES[name] not in lifecycles
-    ):
+    if not work or work != offer.declared(tenant, release.env).get(name):
         return
+    if LIFECYCLES[name] != SERVICE and _is_pinned(release, tenant, offer):
+        return
+    own = before.of(tenant).get(name)
+    is_older = own and release.memory.since[own.key] > offer.index
     # With the teammates' older components beside it, there must be room and a volume.
-    quota = release.platform_of(before).tenants[tenant].quota
-    if (
-        quota >= 8
-        and not work.mounts
-        and not (name in mine and release.memory.since[mine[name].key] > offer.index)
-    ):
-        tally["promoted by name"] += 1
-        require(release.after.work(tenant).get(name) == work, "a component was not promoted by name", name)
+    if release.platform_of(before).tenants[tenant].quota >= 8 and not work.mounts and not is_older:
+        tally["released by name"] += 1
+        require(release.after.work(tenant).get(name) == work, "a component was not released by name", name)
 
 
 def _check_rollback(release, tally):

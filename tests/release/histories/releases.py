@@ -46,12 +46,10 @@ class Command:
         return self.verb + " --platform" * self.only_platform + " --resume" * self.resume
 
     def arguments(self, history):
-        if self.verb == "publish":
-            return [self.verb, self.env, "--ref", history[self.index].commit, *["--resume"] * self.resume]
-        if self.component:
-            return [self.verb, self.env, f"{self.tenant}/{self.component}"]
         part = ["--tenant", self.tenant] if self.tenant else ["--platform"] * self.only_platform
-        return [self.verb, self.env, *part]
+        part = [f"{self.tenant}/{self.component}"] if self.component else part
+        ref = ["--ref", history[self.index].commit] if self.verb == "publish" else []
+        return [self.verb, self.env, *part, *ref, *["--resume"] * self.resume]
 
 
 @dataclass
@@ -78,6 +76,8 @@ class Memory:
     """By tenant, service and Work, the commit of each version that was rolled back."""
     singled_out: set = field(default_factory=set)
     """The components, with their tenants, that may come from another commit than their teammates'."""
+    went_back: set = field(default_factory=set)
+    """The paths and Files of the platform that rollbacks undid. None stands for a file that was not there."""
     last_verb: str = ""
     """The command that made its last release."""
 
@@ -132,20 +132,26 @@ class Release:
     def platform(self):
         """The Sources whose platform the command asks for, or None if it asks for none, or for an older one."""
         command = self.command
+        if command.tenant or command.verb == "rollback":
+            return None
         if command.verb == "publish":
             return self.history[command.index]
-        if command.verb == "promote" and not command.tenant:
-            offered = self.platform_index(self.origin)
-            return self.platform_of(self.origin) if offered >= max(0, self.platform_index(self.before)) else None
-        return None
+        own = self.platform_index(self.before)
+        if self.platform_index(self.origin) < max(0, own):
+            return None
+        offered = self.platform_of(self.origin)
+        # A platform that was rolled back may stay out, while it still has one of the files that went back.
+        may_stay_out = any(offered.files.get(path) == file for path, file in self.memory.went_back)
+        stays_out = may_stay_out and not command.only_platform and self.platform_index(self.after) == own
+        return None if stays_out else offered
 
     def offered(self, tenant, component):
         """The Sources from which the command may take a component."""
+        if self.command.verb == "rollback" or not self.command.covers(tenant, component):
+            return []
         if self.command.verb == "publish":
-            return [self.platform]
-        if self.command.verb == "promote" and self.command.covers(tenant, component):
-            return [self.history[self.index(commit)] for commit in self.origin.commits_of(tenant)]
-        return []
+            return [self.history[self.command.index]]
+        return [self.history[self.index(commit)] for commit in self.origin.commits_of(tenant)]
 
     def owner(self, item):
         """The tenant that has an item's namespace after the command, if all goes as asked."""
@@ -196,6 +202,9 @@ class Release:
         memory.reach = max(memory.reach, command.index)
         if self.outcome.report.get("status") not in ("published", "unchanged"):
             return
+        if command.component:
+            memory.current_at = None
+            return
         if command.resume:
             memory.paused.clear()
         sources = self.platform
@@ -213,6 +222,9 @@ class Release:
     def _remember_rollback(self):
         command, memory, before, after = self.command, self.memory, self.before, self.after
         memory.current_at = None
+        old, new = (self.platform_of(branch).files for branch in (before, after))
+        paths = (path for path, _ in old.items() ^ new.items())
+        memory.went_back |= {(p, old.get(p)) for p in paths if p.endswith("/tenant.yaml") or not p.startswith("tenants/")}
         if self.env == "dev" and not command.component:
             memory.paused.add(command.tenant)
         for tenant in {*before.tenants, *after.tenants}:
