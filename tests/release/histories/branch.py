@@ -54,6 +54,12 @@ class Branch:
     def tenants(self):
         return self.release.get("tenants") or {}
 
+    @property
+    def namespaces(self):
+        """The tenant of each namespace."""
+        found = (body["metadata"] for body in self.objects.values() if body["kind"] == "Namespace")
+        return {metadata["name"]: metadata["labels"]["cost/project"] for metadata in found}
+
     def of(self, tenant):
         return {item.component: item for item in self.items.values() if item.tenant == tenant}
 

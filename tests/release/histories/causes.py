@@ -8,6 +8,8 @@ A run may go, move or change, and a service or a volume may go or move, only for
 4. For a service or a volume: the Cluster states the move, with `movedFrom`.
 """
 
+from itertools import groupby
+
 from tests.release.histories.documents import RUN, SERVICE, VOLUME, url
 from tests.release.histories.releases import require
 
@@ -45,10 +47,8 @@ def _fate(release, item):
 def _by_its_author(release, item):
     owner, successor = release.owner(item), _successor(release, item)
     work, since = successor and successor.work, release.memory.since[item.key]
-    return work != item.work and any(
-        sources.index > since and work in sources.asks(owner, item.component, release.env)
-        for sources in release.offered(owner, item.component)
-    )
+    answers = release.asked(owner, item.component)
+    return work != item.work and any(index > since and asked == work for index, asked in answers)
 
 
 def _with_its_tenant(release, item):
@@ -57,7 +57,9 @@ def _with_its_tenant(release, item):
         return False
     if release.origin and item.tenant in platform.folders.keys() - release.origin.tenants.keys():
         # The previous environment removed it, and files have come into its folder since.
-        passed = (release.history[release.platform_index(branch)] for branch in release.origin_memory.branches)
+        passed = (
+            release.history[release.platform_index(branch)] for branch in release.origin_memory.branches
+        )
         own = release.platform_index(release.before)
         return any(sources.index > own and sources.is_removed(item.tenant) for sources in passed)
     if not platform.is_removed(item.tenant):
@@ -90,13 +92,12 @@ def _was_asked_for(release, item):
     if any(_successor(release, old) is item and old.work == item.work for old in release.losses):
         return True  # It moved, and that has a cause.
     if command.verb == "rollback":
-        was_published = any(branch.work(tenant).get(name) == item.work for branch in release.memory.branches)
+        earlier = (b.items.get(item.key) or b.of(tenant).get(name) for b in release.memory.branches)
+        was_published = any(old and old.work == item.work for old in earlier)
         return item.lifecycle != RUN and command.covers(tenant, name) and was_published
     if command.verb == "promote" and item.lifecycle == SERVICE and name in release.origin.of(tenant):
         return command.covers(tenant, name) and release.origin.work(tenant)[name] == item.work
-    return any(
-        item.work in sources.asks(tenant, name, release.env) for sources in release.offered(tenant, name)
-    )
+    return any(work == item.work for _, work in release.asked(tenant, name))
 
 
 def _rides_along(release, item):
@@ -106,8 +107,13 @@ def _rides_along(release, item):
     if since is None or (command.component and command.verb != "rollback"):
         return False
     newest = max((sources.index for sources in release.offered(tenant, name)), default=release.memory.reach)
-    sources = release.history[since : max(since, newest) + 1]
-    return len({frozenset(f.document for f in s.files_of(tenant, name).values()) for s in sources}) == 1
+    versions = [
+        frozenset(file.document for file in sources.files_of(release.name_in(sources, tenant), name).values())
+        for sources in release.history[: max(since, newest) + 1]
+    ]
+    # A second rollback may reach an older commit that happens to have the same version.
+    had_it_before = [version for version, _ in groupby(versions[: since + 1])].count(versions[since]) > 1
+    return len(set(versions[since:])) == 1 and not (command.verb == "rollback" and had_it_before)
 
 
 def _check_needs(release, run, old):

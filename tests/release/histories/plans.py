@@ -37,7 +37,11 @@ def _check_names(release, consequences, source):
         new = release.after.items.get(item.key)
         tenants = {item.tenant, release.owner(item), new.tenant if new else item.tenant}
         names = {(tenant, item.component) for tenant in tenants}
-        require(names & marked, f"{source} does not name a {item.lifecycle} that it ends", f"{item}; it has {sorted(marked, key=str)}")
+        require(
+            names & marked,
+            f"{source} does not name a {item.lifecycle} that it ends",
+            f"{item}; it has {sorted(marked, key=str)}",
+        )
         lost |= names
     for line in consequences:
         if lifecycle := _ENDINGS.get(line["kind"]):

@@ -152,6 +152,7 @@ class Player:
         self.tally["releases"][command.kind, status + partly] += 1
         self.tally["losses"].update(item.lifecycle for item in release.losses)
 
+        release.follow_renames()
         check_causes(release)
         check_progress(release, self.tally["expected"])
         moves = repr([move for move, _ in self.log]).encode()
@@ -191,7 +192,12 @@ class Player:
         self.tally["checks"]["--dry-run"] += 1
         check_dry_run(release, repository.run(*arguments, "--dry-run"))
         require(repository.tips() == tips, "--dry-run moved a branch")
-        if command.verb == "publish" and not command.component and base is not None and base < command.index == self.sources.index:
+        if (
+            command.verb == "publish"
+            and not command.component
+            and base is not None
+            and base < command.index == self.sources.index
+        ):
             repository.check_out()
             plan = repository.run(
                 "plan", "--base", self.history[base].commit, "--env", command.env, "--no-diff"

@@ -45,7 +45,8 @@ def _check_runs_move_forward(release):
         if started and not any((tenant, name) in _singled_out(release) for name in _RUNS):
             index = release.index(after.commit_of(tenant))
             require(index > memory.runs_at.get(tenant, -1), "old sources started a run", started[0])
-            declared = release.history[index].declared(tenant, release.env)
+            sources = release.history[index]
+            declared = sources.declared(release.name_in(sources, tenant), release.env)
             runs = {name: work for name, work in declared.items() if name in _RUNS}
             require(after.work(tenant, RUN) == runs, "a tenant has runs of two commits", tenant)
         for item in started:
@@ -102,7 +103,10 @@ def _check_published_alone(release, tally):
     tenant, name, sources = release.command.tenant, release.command.component, release.history[-1]
     if release.memory.paused or tenant not in release.before.tenants or not sources.home:
         return
-    if _standing(release, release.platform_of(release.before), sources, tenant) == GOOD and tenant in sources.tenants:
+    if (
+        _standing(release, release.platform_of(release.before), sources, tenant) == GOOD
+        and tenant in sources.tenants
+    ):
         _check_released_alone(release, sources, sources.declared(tenant, release.env).get(name), tally)
 
 
@@ -133,7 +137,9 @@ def _check_promotion(release, tally):
     if not _is_acceptable(release, platform, unpinned):
         return
     if set(standings.values()) <= {GOOD} or all(_is_settled(release, platform, name) for name in standings):
-        require(release.platform_index(after) == wanted, "a platform without a fault was not promoted")
+        is_promoted = release.platform_index(after) == wanted
+        is_same = before.release and release.platform_of(before).platform_part == platform.platform_part
+        require(is_promoted or is_same, "a platform without a fault was not promoted")
     for tenant, offer in good.items():
         lifecycles = (RUN, SERVICE, VOLUME) if tenant in unpinned else (SERVICE,)
         if command.component:
@@ -181,7 +187,11 @@ def _check_rollback(release, tally):
         return
     # The simplest case: the last release changed only components, and nothing was rolled back before.
     earlier = memory.branches[-2]
-    if release.platform_of(earlier).files != release.platform_of(before).files or memory.singled_out or memory.pinned_until:
+    if (
+        release.platform_of(earlier).files != release.platform_of(before).files
+        or memory.singled_out
+        or memory.pinned_until
+    ):
         return
     platform = release.platform_of(before)
     for tenant in earlier.tenants.keys() & before.tenants.keys():
@@ -229,7 +239,9 @@ def _may_stay_behind(release, tenant, name, work):
 
 def _held_back(release):
     errors = release.outcome.errors
-    rules = sorted(e["rule"] for e in errors if e["file"].rpartition("/")[2].partition(".")[0] not in LIFECYCLES)
+    rules = sorted(
+        e["rule"] for e in errors if e["file"].rpartition("/")[2].partition(".")[0] not in LIFECYCLES
+    )
     if release.outcome.report.get("status") == "refused":
         return f"a good change was held back by {rules[0] if rules else 'a refusal'}"
     return "a good change was left out"
@@ -312,7 +324,7 @@ def _is_settled(release, platform, name):
 
 def _standing(release, platform, sources, name):
     """Says whether a tenant's components in `sources` must be released on `platform`, or must be refused."""
-    if not _is_settled(release, platform, name):
+    if not _is_settled(release, platform, name) or name not in sources.folders:
         return DOUBTFUL
     env, files = release.env, sources.components(name)
     declared = sources.declared(name, env)

@@ -76,6 +76,8 @@ class Memory:
     """By tenant, service and Work, the commit of each version that was rolled back."""
     singled_out: set = field(default_factory=set)
     """The components, with their tenants, that may come from another commit than their teammates'."""
+    names: dict = field(default_factory=dict)
+    """By tenant, the names that it had before."""
     went_back: set = field(default_factory=set)
     """The paths and Files of the platform that rollbacks undid. None stands for a file that was not there."""
     last_verb: str = ""
@@ -141,7 +143,7 @@ class Release:
             return None
         offered = self.platform_of(self.origin)
         # A platform that was rolled back may stay out, while it still has one of the files that went back.
-        may_stay_out = any(offered.files.get(path) == file for path, file in self.memory.went_back)
+        may_stay_out = any(offered.platform_part.get(path) == file for path, file in self.memory.went_back)
         stays_out = may_stay_out and not command.only_platform and self.platform_index(self.after) == own
         return None if stays_out else offered
 
@@ -152,6 +154,43 @@ class Release:
         if self.command.verb == "publish":
             return [self.history[self.command.index]]
         return [self.history[self.index(commit)] for commit in self.origin.commits_of(tenant)]
+
+    def asked(self, tenant, component):
+        """Yields each answer that the offered Sources give on a component, with their place in the history."""
+        for sources in self.offered(tenant, component):
+            for work in sources.asks(self.name_in(sources, tenant), component, self.env):
+                yield sources.index, work
+
+    def name_in(self, sources, tenant):
+        """The name that a tenant has in some Sources. Those from before a rename have another."""
+        if tenant in sources.folders or sources is self.platform:
+            return tenant
+        return next(
+            (name for name in sorted(self.memory.names.get(tenant, ())) if name in sources.folders), tenant
+        )
+
+    def follow_renames(self):
+        """Makes what is remembered of a renamed tenant hold under its new name too."""
+        memory = self.memory
+        pairs = set()
+        for namespace, old in self.before.namespaces.items():
+            pairs |= {(old, self.after.namespaces.get(namespace, old))}
+            pairs |= {(old, self.platform.heir(old, namespace, self.env))} if self.platform else set()
+        for tenant, names in self.origin_memory.names.items() if self.origin else ():
+            memory.names[tenant] = memory.names.get(tenant, frozenset()) | names
+        for old, new in sorted(pairs):
+            if old == new:
+                continue
+            memory.names[new] = (
+                memory.names.get(new, frozenset()) | memory.names.get(old, frozenset()) | {old}
+            )
+            memory.singled_out |= {(new, name) for tenant, name in memory.singled_out if tenant == old}
+            memory.rolled_back |= {
+                (new, *key[1:]): at for key, at in memory.rolled_back.items() if key[0] == old
+            }
+            memory.paused |= {new} if old in memory.paused else set()
+            if old in memory.pinned_until:
+                memory.pinned_until[new] = max(memory.pinned_until[old], memory.pinned_until.get(new, -1))
 
     def owner(self, item):
         """The tenant that has an item's namespace after the command, if all goes as asked."""
@@ -184,8 +223,7 @@ class Release:
         if command.component:
             memory.singled_out.add((command.tenant, command.component))
         for item in self.arrivals:
-            offers = self.offered(item.tenant, item.component)
-            matches = (s.index for s in offers if item.work in s.asks(item.tenant, item.component, self.env))
+            matches = (index for index, work in self.asked(item.tenant, item.component) if work == item.work)
             memory.since[item.key] = min(matches, default=-1)
             memory.rolled_back.pop((item.tenant, item.component, item.work), None)
         for tenant in after.tenants:
@@ -222,9 +260,8 @@ class Release:
     def _remember_rollback(self):
         command, memory, before, after = self.command, self.memory, self.before, self.after
         memory.current_at = None
-        old, new = (self.platform_of(branch).files for branch in (before, after))
-        paths = (path for path, _ in old.items() ^ new.items())
-        memory.went_back |= {(p, old.get(p)) for p in paths if p.endswith("/tenant.yaml") or not p.startswith("tenants/")}
+        old, new = (self.platform_of(branch).platform_part for branch in (before, after))
+        memory.went_back |= {(path, old.get(path)) for path, _ in old.items() ^ new.items()}
         if self.env == "dev" and not command.component:
             memory.paused.add(command.tenant)
         for tenant in {*before.tenants, *after.tenants}:
@@ -240,7 +277,8 @@ class Release:
                 until = was if tenant in after.tenants else self.platform_index(before)
                 memory.pinned_until[tenant] = max(memory.pinned_until.get(tenant, -1), until)
             for name, item in before.of(tenant).items():
-                if item.lifecycle == SERVICE and after.work(tenant).get(name) != item.work:
+                now = after.items.get(item.key) or after.of(tenant).get(name)
+                if item.lifecycle == SERVICE and (now and now.work) != item.work:
                     memory.rolled_back[tenant, name, item.work] = max(memory.since[item.key], 0)
             old, new = before.work(tenant, SERVICE, VOLUME), after.work(tenant, SERVICE, VOLUME)
             memory.singled_out |= {(tenant, name) for name, _ in old.items() ^ new.items()}

@@ -77,6 +77,13 @@ class Sources:
         }
 
     @cached_property
+    def platform_part(self):
+        """All that the platform team reviews."""
+        return self.platform_files | {
+            p: f for p, f in self.tenant_files.items() if p == tenant_file(p.split("/")[1])
+        }
+
+    @cached_property
     def clusters(self):
         return [file.document for file in self.platform_files.values() if isinstance(file.document, Cluster)]
 

@@ -79,7 +79,9 @@ class Table:
             end, length = len(failure.moves) - 1, len(failure.moves)
             while end > 0:
                 moves = _without(failure.moves, max(0, end - size), end)
-                other = self.replay("; ".join([failure.start, *moves]), is_whole=failure.is_whole, checks=checks)
+                other = self.replay(
+                    "; ".join([failure.start, *moves]), is_whole=failure.is_whole, checks=checks
+                )
                 failure = other if other and other.fault.kind == failure.fault.kind else failure
                 end = min(end - size, len(failure.moves) - 1)
             size = 1 if size == 1 and len(failure.moves) < length else size // 2
