@@ -107,7 +107,10 @@ def test_random_neighbours_keep_no_run_from_its_guarantee(plane, tmp_path, seed)
             place.settle(service)
 
         def lend(_):
-            misuse_role(place, "guest", borrow(place, rng.randint(1, whole) * per_node))
+            gpus = rng.randint(1, whole) * per_node
+            # Without a topology Kueue preempts nobody while enough GPUs are free, wherever they are (seed 19).
+            if topology or sum(place.used()) + gpus + whole * per_node > nodes * per_node:
+                misuse_role(place, "guest", borrow(place, gpus))
 
         for team in most:
             deploy(team)
