@@ -49,7 +49,7 @@ def test_one_component_is_promoted_alone_even_from_a_shared_file(live):
     live.report("promote", "staging", "--push")
     assert versions(live, "staging") == {"chat": 2, "train": 2, "rank": 1}
     assert "components" not in live.release("staging")["tenants"]["nlp"]
-    assert live.report("promote", "prod", "nlp/rank")["branch"] == "promote/prod/component-nlp.rank"
+    assert live.report("promote", "prod", "nlp/rank")["branch"] == "promote/prod/component-nlp_rank"
 
 
 def test_a_removal_is_promoted_by_name_and_an_unknown_name_is_refused(live):
@@ -157,7 +157,11 @@ def test_a_platform_that_was_rolled_back_does_not_ride_along(live, way_back):
     add_tenant(live, "vision", 6)
     publish(live)
     for _ in range(2):
-        assert live.report("promote", "staging")["rolledBack"] == [None]
+        assert (
+            "components/inference-service/template.jsonnet" in live.report("promote", "staging")["rolledBack"]
+        )
+    assert live.report("verify", "staging")["findings"] == []
+    assert b'"6"' in live.files_at("env/staging")["clusters/main/tenants/vision/tenancy/tenancy.yaml"]
     assert versions(live, "staging") == {"chat": 1, "train": 1, "tune": 1}
     assert b"MARK" not in live.workloads("staging", "nlp")["chat"]
 
@@ -168,3 +172,65 @@ def test_a_platform_that_was_rolled_back_does_not_ride_along(live, way_back):
     assert kinds(live.report("promote", "staging", *part, "--dry-run")) == [("rollback-ends", None)]
     live.report("promote", "staging", *part)
     assert b"MARK" in live.workloads("staging", "nlp")["chat"]
+
+
+def test_a_plan_says_that_an_edit_ends_a_rollback(bad):
+    bad.report("rollback", "dev", "nlp/chat")
+    add_service(bad, "nlp", "chat", 2, "replicas: 2")
+    assert kinds({"plan": bad.report("plan", "--base", "main", "--env", "dev")}) == [
+        ("rollback-ends", "chat")
+    ]
+    assert kinds(publish(bad, "--dry-run")) == [("rollback-ends", "chat")]
+
+
+def test_a_first_version_that_was_rolled_back_stays_out(fresh):
+    publish(fresh)
+    fresh.report("promote", "staging", "--platform")
+    fresh.report("promote", "staging", "nlp/chat")
+    fresh.report("rollback", "staging")
+    assert fresh.report("promote", "staging")["rolledBack"] == ["nlp/chat"]
+    assert versions(fresh, "staging") == {"train": 1}
+    assert fresh.report("verify", "staging")["findings"] == []
+
+
+def test_a_rolled_back_service_names_no_commit_of_a_rewritten_history(bad):
+    bad.report("rollback", "staging", "nlp/chat")
+    bad.git("reset", "--quiet", bad.git("commit-tree", "HEAD^{tree}", "-m", "Start again"))
+    bad.git("push", "--quiet", "--force", "origin", "main")
+    bad.report("publish", "dev", "--rewritten")
+    assert kinds(bad.report("promote", "staging", "--dry-run")) == [("rollback-ends", "chat")]
+    bad.report("promote", "staging")
+    assert bad.report("verify", "staging")["findings"] == []
+
+
+def test_publishing_by_name_takes_no_renamed_file_for_a_removal(live):
+    live.git("mv", "tenants/nlp/train.yaml", "tenants/nlp/train.yaml.txt")
+    assert errors(publish(live, "nlp/train", code=1)) == ["work-lost"]
+    assert versions(live, "dev") == {"chat": 1, "train": 1}
+
+
+def test_a_stopped_service_that_a_rollback_brought_back_goes_with_its_file(live):
+    add_service(live, "nlp", "chat", more="stopped: true")
+    publish(live)
+    live.report("rollback", "dev")
+    assert publish(live, "--resume")["rolledBack"] == ["nlp/chat"]
+    live.remove("tenants/nlp/chat.yaml")
+    publish(live)
+    assert versions(live, "dev") == {"train": 1}
+
+
+def test_a_tenants_rollback_after_a_services_goes_further_back(bad):
+    add_service(bad, "nlp", "chat", 3)
+    publish(bad)
+    bad.report("rollback", "dev", "nlp/chat")
+    bad.report("rollback", "dev", "--tenant", "nlp")
+    assert versions(bad, "dev")["chat"] == 1
+
+
+def test_history_shows_what_waits_after_a_release_by_name(live):
+    add_service(live, "nlp", "chat", 2)
+    publish(live, "nlp/chat")
+    waiting = {
+        env["name"]: bool(env["tenants"]["nlp"]["waiting"]) for env in live.report("history")["environments"]
+    }
+    assert waiting == {"dev": False, "staging": True, "prod": True}

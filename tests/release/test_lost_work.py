@@ -188,3 +188,28 @@ def test_a_priority_that_goes_while_a_tenant_starts_to_use_it_holds_back_no_othe
     live.remove(TRAIN)
     publish(live)
     assert b"low.dev" not in live.files_at("env/dev")["clusters/main/shared/queues.yaml"]
+
+
+def test_a_tenant_that_the_previous_environment_left_out_is_not_removed_by_a_promotion(live):
+    add_tenant(live, "audio", 2)
+    add_run(live, "audio", "long", env="staging")
+    publish(live)
+    live.report("promote", "staging")
+    live.report("rollback", "dev")
+    move(live, "tenants/audio/tenant.yaml", "tenants/audio/tenant.yml")
+    publish(live, "--resume", code=1)
+    assert live.report("promote", "staging", code=1)["refused"] == ["audio"]
+    assert live.workloads("staging", "audio")
+
+
+def test_a_file_that_the_previous_environment_kept_does_not_go_back_here(live):
+    for groups in (["nlp", "interns"], ["nlp"]):
+        live.set(NLP, "nlp", groups=groups)
+        publish(live)
+        live.report("promote", "staging")
+    live.report("rollback", "dev")
+    live.set(NLP, "nlp", costCentre="typo")
+    add_run(live, "vision", "more")
+    publish(live, "--resume", code=1)
+    assert live.report("promote", "staging")["refusedFiles"] == [NLP]
+    assert b"interns" not in live.files_at("env/staging")["clusters/main/tenants/nlp/tenancy/tenancy.yaml"]

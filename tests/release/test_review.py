@@ -33,7 +33,7 @@ def test_a_branch_called_main_does_not_count_beside_the_default_branch(live):
     live.git("switch", "--quiet", "--create", "main")
     add_run(live, "vision", "detect", 2)
     live.merge()
-    assert "is not on the main branch" in live.run("publish", "dev", "--push").err
+    assert "the default branch, which is trunk" in live.run("publish", "dev", "--push").err
 
 
 def test_without_a_main_branch_nothing_is_published_or_verified(live):
@@ -50,10 +50,11 @@ def squash(repo, changes):
     repo.git("push", "--quiet", "--force", "origin", "env/dev")
 
 
-def test_no_release_is_built_on_an_edit_that_was_squashed_into_one(live):
+@pytest.mark.parametrize("notes", [{}, {"clusters/NOTES.md": b"Ours.\n"}])
+def test_no_release_is_built_on_an_edit_that_was_squashed_into_one(live, notes):
     [(name, content)] = runs(live, "dev", "nlp").items()
     path = f"clusters/main/tenants/nlp/workloads/{name}.yaml"
-    squash(live, {path: content.replace(b"train:v1", b"train:v9")})
+    squash(live, {path: content.replace(b"train:v1", b"train:v9")} | notes)
     add_run(live, "vision", "detect", 2)
     live.merge()
     result = live.run("publish", "dev")

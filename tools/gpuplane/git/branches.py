@@ -74,16 +74,19 @@ class Branches:
             f"To drop the local ones: git branch -D {branch}"
         )
 
-    def main_tips(self, *, remote_only: bool = False) -> list[str]:
-        """Lists the fetched and the local tip of the main branch, the later one first.
+    def main_name(self, *, remote_only: bool = False) -> str | None:
+        """Returns the remote's default branch. Where the clone does not know it, main or master counts."""
+        names = filter(None, (self._known_default(), *_MAIN_NAMES))
+        return next(
+            (name for name in names if self.fetched(name) or (not remote_only and self.local(name))), None
+        )
 
-        That is the remote's default branch. Where the clone does not know it, it is main or master.
-        """
-        for name in filter(None, (self._known_default(), *_MAIN_NAMES)):
-            tips = [tip for tip in (self.fetched(name), None if remote_only else self.local(name)) if tip]
-            if tips:
-                return tips[::-1] if self.repository.contains(tips[-1], tips[0]) else tips
-        return []
+    def main_tips(self, *, remote_only: bool = False) -> list[str]:
+        """Lists the fetched and the local tip of the main branch, the later one first."""
+        if not (name := self.main_name(remote_only=remote_only)):
+            return []
+        tips = [tip for tip in (self.fetched(name), None if remote_only else self.local(name)) if tip]
+        return tips[::-1] if self.repository.contains(tips[-1], tips[0]) else tips
 
     def reviewed_tips(self, *, remote_only: bool = False) -> list[str]:
         """Returns `main_tips`, and asks the remote if there are none. Raises RefusalError if there still are none."""

@@ -112,6 +112,7 @@ class ComposedTree:
     """A SourceTree with the platform team's files from one commit, and each tenant's Components from its own.
 
     A component from yet another commit is read from tenants/TENANT@COMMIT/, which `tenants/` does not list.
+    Nor does it list the tenants that are not given. Their folders are read from the platform's commit.
     """
 
     def __init__(
@@ -138,26 +139,32 @@ class ComposedTree:
         return {self._name_at(tenant, commit) for commit in (entry.commit, *entry.components.values())}
 
     def entries(self, folder: str) -> Mapping[str, EntryKind]:
-        kept: dict[str, EntryKind] = {}
-        for path in self._kept_files:
-            if path.startswith(f"{folder}/"):
-                name, is_below, _ = path.removeprefix(f"{folder}/").partition("/")
-                kept[name] = "folder" if is_below else "file"
-        top, _, rest = folder.partition("/")
-        if top != "tenants" or not rest:
-            listed = self._tree_of(self._platform).entries(folder).items()
-            return {
-                name: kind
-                for name, kind in listed
-                if folder != "tenants" or kind != "folder" or name in self._tenants
-            } | kept
+        entries = self._entries(folder)
+        below = (
+            path.removeprefix(f"{folder}/") for path in self._kept_files if path.startswith(f"{folder}/")
+        )
+        for name in {path.partition("/")[0] for path in below}:
+            # A kept file may be missing from either commit, and so may the folders above it.
+            entries.pop(name, None)
+            if commit := self._kept_files.get(path := f"{folder}/{name}"):
+                kind = self._tree_of(commit).entries(folder).get(name)
+                entries |= {name: kind} if kind else {}
+            elif self.entries(path):
+                entries[name] = "folder"
+        return entries
+
+    def _entries(self, folder: str) -> dict[str, EntryKind]:
+        listed, (top, _, rest) = self._tree_of(self._platform).entries(folder), folder.partition("/")
+        if folder == "tenants":
+            return {name: kind for name, kind in listed.items() if kind != "folder" or name in self._tenants}
+        if top != "tenants":
+            return listed
         tree, path = self._components(folder)
         entries = tree.entries(path)
         if "/" not in rest:
             entries.pop(TENANT_FILE, None)
-            if kind := self._tree_of(self._platform).entries(folder).get(TENANT_FILE):
-                entries[TENANT_FILE] = kind
-        return entries | kept
+            entries |= {TENANT_FILE: listed[TENANT_FILE]} if TENANT_FILE in listed else {}
+        return entries
 
     def read(self, path: str) -> bytes:
         tree, path = self._find(path)
@@ -176,12 +183,13 @@ class ComposedTree:
     def _components(self, path: str) -> tuple[GitTree, str]:
         """Returns the tree that has a path among a tenant's Components, and the path there."""
         _, folder, *rest = path.split("/")
+        tenant, is_other, start = folder.partition("@")
         if entry := self._tenants.get(folder):
             tenant, commit = folder, entry.commit
+        elif is_other and (entry := self._tenants.get(tenant)):
+            commit = next((commit for commit in entry.components.values() if commit[:12] == start), None)
         else:
-            tenant, _, start = folder.partition("@")
-            others = self._tenants.get(tenant, TenantRelease()).components.values()
-            commit = next((commit for commit in others if commit[:12] == start), None)
+            return self._tree_of(self._platform), path
         return self._tree_of(commit), "/".join(("tenants", self._name_at(tenant, commit), *rest))
 
 

@@ -1,6 +1,6 @@
 """Reads one tenant's Components, once for each environment that they run in."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,7 +8,7 @@ from gpuplane.load.documents import Document, Reader, declared_in, named_entries
 from gpuplane.model import rules
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, KeyPath, Origin, has_errors, listing, suggestion
-from gpuplane.model.tree import TENANT_FILE, YAML_ENDINGS, MixedTree, SourceTree
+from gpuplane.model.tree import TENANT_FILE, YAML_ENDINGS, MixedTree, SourceTree, walk
 from gpuplane.model.values import Json, overlay
 
 _NOT_PER_ENV = ("type", "env", "perEnv")
@@ -45,7 +45,9 @@ def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] |
     for path, is_wanted in _files(reader, tenant):
         for document in filter(is_wanted, reader.documents(path, ("Component",))):
             before = len(reader.findings)
-            envs = _checked_environments(reader, document, environments) if document.valid else []
+            # A component from another commit may name environments that have gone since.
+            known = environments if path.startswith(f"tenants/{tenant}/") else None
+            envs = _checked_environments(reader, document, known) if document.valid else []
             for env in envs:
                 first = declared.setdefault((document.name, env), document.origin)
                 if first is not document.origin:
@@ -63,6 +65,19 @@ def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] |
     return TenantSources(
         components, reader.findings, None if reader.incomplete else frozenset(failed), frozenset(stopped)
     )
+
+
+def unread_components(tree: SourceTree, folder: str, names: Collection[str]) -> dict[str, str]:
+    """Returns the file of each of these components that is only in a file which is not read, such as NAME.yaml.bak."""
+    read = set(Reader(tree).yaml_files(folder))
+    found: dict[str, str] = {}
+    for path in (path for path, _ in walk(tree, folder) if path not in read and not path.endswith(".md")):
+        stem, is_yaml, _ = path.rpartition("/")[2].replace(".yml", ".yaml").partition(".yaml")
+        declared = {name for _, name in declared_in(tree, path)} or ({stem} if is_yaml else set())
+        found |= {name: path for name in declared if name in names}
+    # An old copy beside a file that stops the component is only a copy.
+    still_read = {name for path in (read if found else ()) for _, name in declared_in(tree, path)}
+    return {name: path for name, path in found.items() if name not in still_read}
 
 
 def _files(reader: Reader, tenant: str) -> Iterator[tuple[str, Callable[[Document], bool]]]:

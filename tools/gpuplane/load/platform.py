@@ -12,7 +12,7 @@ from gpuplane.model import rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.platform import Platform, Tenant
-from gpuplane.model.tree import SOURCE_FOLDERS, TENANT_FILE, SourceTree
+from gpuplane.model.tree import SOURCE_FOLDERS, TENANT_FILE, SourceTree, tenant_folders, walk
 
 ValidTenantFiles = dict[tuple[str, bytes], list[Document]]
 """The documents of each tenant.yaml that had no findings, by path and content."""
@@ -63,6 +63,11 @@ def load_platform(
         waivers=list(known.build("Waiver", platform_kinds.read_waiver).values()),
         environment_names=names if names and "Environment" not in known.unreadable_kinds else None,
         departments=known.departments,
+        other_folders=frozenset(
+            name
+            for name in tenant_folders(tree)
+            if name not in tenants and any(walk(tree, f"tenants/{name}"))
+        ),
         lenders_known=all(
             kind not in known.unreadable_kinds and len(read) == len(known.declared.get(kind, ()))
             for kind, read in (("Tenant", tenants), ("Department", known.departments))

@@ -180,6 +180,8 @@ class Platform:
     departments: Mapping[str, Department] = field(default_factory=dict)
     lenders_known: bool = True
     """False if a Tenant or Department is left out, so that there may be more to borrow than is seen."""
+    other_folders: frozenset[str] = frozenset()
+    """The folders in tenants/ that have files, but gave no Tenant."""
 
     def in_order(self, envs: Iterable[str]) -> list[str]:
         """Sorts environments so that each is followed by those that promote from it."""

@@ -36,7 +36,7 @@ class TenantRelease:
     commit: str | None = None
     """The commit of the main branch that its Components come from. None until some have been published."""
     components: Mapping[str, str] = field(default_factory=dict)
-    """The components that come from another commit, each with that commit."""
+    """The components that come from another commit, each with that commit. It is "" for one that is left out."""
     rolled_back: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The versions of each service that a rollback took out. Stored as `rolledBack`. See `release/versions.py`."""
     runs: Mapping[str, PublishedRun] = field(default_factory=dict)
@@ -98,7 +98,9 @@ class Release:
     previous: str | None = None
     """The commit of the environment's branch that it was built on."""
     kept_files: Mapping[str, str] = field(default_factory=dict)
-    """The platform's files whose newer content was refused, each with its older commit. Stored as `keptFiles`."""
+    """The platform's files that were refused or rolled back, each with its older commit. Stored as `keptFiles`."""
+    rolled_back: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The versions of each of the platform's files that a rollback took out. Stored as `rolledBack`."""
     digest: str | None = field(default=None, compare=False)
     """A hash of the synced folders as gpuplane wrote them. Releases of gpuplane 0.1 have none."""
     clusters: Mapping[str, ClusterRelease] = field(default_factory=dict)

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from gpuplane.compile.packing import keep_fixed_packing
 from gpuplane.gate.immutable import check_immutable, check_stays_in_cluster
 from gpuplane.gate.in_use import InUseCheck, check_volumes_remain
-from gpuplane.load.components import TenantSources
-from gpuplane.load.documents import Reader, declared_in
+from gpuplane.load.components import TenantSources, unread_components
 from gpuplane.load.published import PublishedWorkloads
 from gpuplane.model import rules
 from gpuplane.model.components import Component
@@ -15,7 +14,7 @@ from gpuplane.model.findings import Finding, Origin, has_errors
 from gpuplane.model.manifests import Manifest, is_network, name_of_file, network_path
 from gpuplane.model.platform import Tenant
 from gpuplane.model.release import PublishedState
-from gpuplane.model.tree import walk
+from gpuplane.model.tree import MixedTree
 from gpuplane.model.values import Json
 from gpuplane.pipeline.inputs import BuildInputs
 from gpuplane.write.manifests import content_of
@@ -147,13 +146,16 @@ class PublishedWork:
         }
         if has_errors(sources.findings) or not (gone := names - declared):
             return
-        folder = f"tenants/{tenant}"
-        read = set(Reader(tree).yaml_files(folder))
-        unread = (path for path, _ in walk(tree, folder) if path not in read and not path.endswith(".md"))
-        copies = {name: path for path in unread for _, name in declared_in(tree, path) if name in gone}
-        # An old copy beside a file that stops the component is only a copy.
-        still_read = {name for path in (read if copies else ()) for _, name in declared_in(tree, path)}
-        for name in sorted(copies.keys() - still_read):
+        others = tree.other_folders(tenant) if isinstance(tree, MixedTree) else {}
+        folders: dict[str, set[str]] = {}
+        for name in gone:
+            folders.setdefault(others.get(name, f"tenants/{tenant}"), set()).add(name)
+        copies = {
+            name: path
+            for folder in folders.items()
+            for name, path in unread_components(tree, *folder).items()
+        }
+        for name in sorted(copies):
             message = f"the published {name} is now only in this file, which is not read because of its name"
             help = "end the name in .yaml; to end the component, set stopped: true or remove this file"
             yield Finding(rules.WORK_LOST, message, Origin(copies[name]), help, envs=(env,), tenant=tenant)

@@ -1,6 +1,6 @@
 """Gives a renamed tenant what it has published under its old name.
 
-A tenant is renamed when it is gone from the platform, and a tenant that is new has its namespace. Each environment
+A tenant is renamed when its whole folder is gone, and a tenant that is new has its namespace. Each environment
 decides that by itself, in the release that brings the change.
 """
 
@@ -44,7 +44,7 @@ def renames_among(
     tenants: Collection[str], namespace_of: Callable[[str], str | None], platform: Platform, env: str
 ) -> Renames:
     """Returns those of some tenants that have another name in the platform."""
-    if not (gone := sorted(name for name in tenants if name not in platform.tenants)):
+    if not (gone := sorted({*tenants} - platform.tenants.keys() - platform.other_folders)):
         return {}
     added = (tenant for name, tenant in platform.tenants.items() if name not in tenants)
     owners = {tenant.namespace(env): tenant.name for tenant in added if tenant.quota.get(env)}

@@ -61,6 +61,7 @@ def make_release(
         before = previous.release
     published = _published_state(repository, env, request, previous, today)
     result = build(sources, {env: published}, today, tenants=scope)
+    result.findings = list(map(_with_way_out, result.findings))
     if not result.complete or platform_errors(result.findings):
         return ReleaseCandidate(sources, result.findings)
 
@@ -92,6 +93,7 @@ def make_release(
         previous=tip,
         platform=request.platform,
         kept_files=request.kept_files,
+        rolled_back=request.rolled_back,
         argocd_namespace=sources.platform.settings.argocd_namespace,
         clusters=_clusters(sources, env) if scope is None else published.release.clusters,
         tenants=tenants,
@@ -100,6 +102,14 @@ def make_release(
         withdrawn=withdrawn,
     )
     return ReleaseCandidate(sources, result.findings, release, output.files, scope, output.refused)
+
+
+def _with_way_out(finding: Finding) -> Finding:
+    """Adds help to an error in a component from another commit, whose line nobody can edit."""
+    if finding.severity != "error" or not finding.origin.file.startswith(f"tenants/{finding.tenant}@"):
+        return finding
+    way_out = "this version is from another commit than its tenant: change it on the main branch, or release it by name"
+    return replace(finding, help="; ".join(filter(None, (finding.help, way_out))))
 
 
 def _published_state(

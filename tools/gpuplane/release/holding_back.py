@@ -119,11 +119,15 @@ class _Search:
         misplaced = {document for path in paths for document in declared_in(tree, path)}
         refused = {*self.held.tenants, *(candidate.refused - candidate.sources.platform.tenants.keys())}
         may_be_renamed = bool(refused - self._published.keys())
+        held_files = b"".join(
+            self._wanted.read(path) for path in self.held.files if is_file(self._wanted, path)
+        )
         components = [name for kind, name in misplaced if kind == "Component"]
         versions = Versions(self._branches, self._before.environment, self._before.platform)
         for tenant, own in self._published.items():
             if (wanted := request.tenants.get(tenant)) is None:
-                if may_be_renamed or ("Tenant", tenant) in misplaced:
+                is_named = any(namespace.encode() in held_files for namespace in own.namespaces)
+                if may_be_renamed or is_named or ("Tenant", tenant) in misplaced:
                     yield tenant
             elif wanted.commit != own.commit and any(
                 versions.of(tenant, own, name) != ABSENT == versions.of(tenant, wanted, name)
@@ -142,7 +146,8 @@ class _Search:
             return replace(request, tenants=tenants)
         if PLATFORM in held.files:
             tenants = {name: tenants[name] for name in before.tenants}
-            return replace(request, platform=before.platform, kept_files=before.kept_files, tenants=tenants)
+            request = replace(request, platform=before.platform, rolled_back=before.rolled_back)
+            return replace(request, kept_files=before.kept_files, tenants=tenants)
         left_out = set(map(_tenant_file, held.tenants - self._published.keys()))
         kept = {path: commit for path, commit in request.kept_files.items() if path not in left_out}
         kept |= {path: before.kept_files.get(path, before.platform) for path in held.files - left_out}

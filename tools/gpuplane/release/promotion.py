@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from gpuplane.git.trees import owner_of
 from gpuplane.model.errors import RefusalError
 from gpuplane.model.release import Release, TenantRelease
+from gpuplane.release.platform_versions import record_after_promotion
 from gpuplane.release.requests import (
     PLATFORM,
     ReleaseRequest,
@@ -36,7 +36,7 @@ def promote_request(
         raise RefusalError(
             f"the tenant {only} itself has not been promoted yet. Promote with --platform first."
         )
-    promotion = _Promotion(branches, current or replace(origin, tenants={}, paused=False))
+    promotion = _Promotion(branches, current or replace(origin, tenants={}, paused=False, rolled_back={}))
     return (
         promotion.of_component(origin, only, component) if only and component else promotion.of(origin, only)
     )
@@ -46,15 +46,15 @@ class _Promotion:
     """Moves the parts of one release forward."""
 
     def __init__(self, branches: EnvironmentBranches, current: Release) -> None:
-        self._branches, self._repository, self._current = branches, branches.repository, current
+        self._repository, self._current = branches.repository, current
         self._versions = Versions(branches, current.environment, current.platform)
         self._not_promoted: list[str] = []
 
     def of(self, origin: Release, only: str | None) -> ReleaseRequest:
         current, tenants = self._current, {}
-        is_kept_out = only is None and self._is_rolled_back(origin.platform)
-        moves = not only and not is_kept_out and self._is_forward(PLATFORM, origin.platform, current.platform)
-        base = origin if moves else current
+        base = (
+            origin if not only and self._is_forward(PLATFORM, origin.platform, current.platform) else current
+        )
         for name in base.tenants:
             own, incoming = current.tenant(name), origin.tenant(name)
             if (
@@ -65,24 +65,19 @@ class _Promotion:
                 tenants[name] = self._tenant(name, own, incoming, incoming.commit)
             else:
                 tenants[name] = as_requested(own) if only else as_published(own)
-        paused = current.paused and (only is not None or is_kept_out)
-        request = ReleaseRequest(
-            base.platform, tenants, paused, base.kept_files, bool(only), self._not_promoted
-        )
-        return replace(request, platform_rolled_back=is_kept_out)
+        record = current.rolled_back if base is current else {}
+        kept = {path: self._newer_file(path, commit) for path, commit in base.kept_files.items()}
+        if base is origin and only is None:
+            record = record_after_promotion(self._repository, current, origin)
+            kept |= {path: current.kept_files.get(path, current.platform) for path in record}
+        paused = current.paused and only is not None
+        return ReleaseRequest(base.platform, tenants, paused, kept, bool(only), self._not_promoted, record)
 
-    def _is_rolled_back(self, offered: str) -> bool:
-        """Says whether a platform still has a change that a rollback took out here, with none of its files edited."""
-        release, sources = self._current, self._repository.sources
-        own = release.platform
-        while release.paused and (earlier := self._branches.at(release.environment, release.previous)):
-            release = earlier.release
-            if self._is_older(own, release.platform):
-                bad = sources(release.platform)
-                undone = [path for path in sources(own).differences(bad) if owner_of(path) == PLATFORM]
-                if undone and all(sources(offered).id_of(path) == bad.id_of(path) for path in undone):
-                    return True
-        return False
+    def _newer_file(self, path: str, commit: str) -> str:
+        """Returns the commit for a file that the previous environment kept, so that the file does not go back."""
+        own = self._current.kept_files.get(path, self._current.platform)
+        is_here = self._is_older(commit, own) and self._repository.sources(own).id_of(path)
+        return own if is_here and self._current.tenants else commit
 
     def of_component(self, origin: Release, tenant: str, name: str) -> ReleaseRequest:
         own, incoming = self._current.tenants[tenant], origin.tenants[tenant]
@@ -124,4 +119,6 @@ class _Promotion:
 
     def _is_older(self, commit: str | None, own: str | None) -> bool:
         """Commits of a rewritten history count as newer, as the previous environment was moved to them on purpose."""
-        return bool(commit and own and commit != own and self._repository.contains(own, commit))
+        if commit is None or not own or commit == own:
+            return False
+        return commit == "" or self._repository.contains(own, commit)

@@ -71,7 +71,9 @@ class Publisher:
         tips = self._branches.reviewed_tips(remote_only=self._push)
         if not any(self._repository.contains(tip, head) for tip in tips):
             where = f"of {self._branches.remote}. Push it first" if self._push else "here. Merge it first"
-            raise RefusalError(f"{ref} ({head[:12]}) is not on the main branch {where}.")
+            main = self._branches.main_name(remote_only=self._push)
+            which = "" if main == "main" else f"\nThe main branch is the default branch, which is {main}."
+            raise RefusalError(f"{ref} ({head[:12]}) is not on the main branch {where}.{which}")
         env = self._environment(name)
         if env.promotes_from:
             raise UsageError(f"{name} promotes from {env.promotes_from}. Run gpuplane promote {name}.")
@@ -80,7 +82,7 @@ class Publisher:
         if only:
             one = partial(publish_component_request, self._branches, head, tenant=only[0], name=only[1])
             return self._release(
-                env, one, f"Publish {'/'.join(only)} to {name}", f"component-{'.'.join(only)}"
+                env, one, f"Publish {'/'.join(only)} to {name}", f"component-{'_'.join(only)}"
             )
         request = partial(publish_request, self._branches, head, resume=resume, rewritten=rewritten)
         return self._release(env, request, f"Publish {head[:12]} to {name}", "main")
@@ -110,7 +112,7 @@ class Publisher:
         elif only == PLATFORM:
             what, topic = "the platform", "platform"
         elif component:
-            what, topic = f"{only}/{component}", f"component-{only}.{component}"
+            what, topic = f"{only}/{component}", f"component-{only}_{component}"
         else:
             what, topic = only, f"tenant-{only}"
         return self._release(env, request, f"Promote {what} from {origin} to {name}", topic)
@@ -125,7 +127,7 @@ class Publisher:
             return rollback_request(self._branches, current or target, target, tenant, component)
 
         if component:
-            title, topic = f"Roll back {tenant}/{component} in {name}", f"rollback-{tenant}.{component}"
+            title, topic = f"Roll back {tenant}/{component} in {name}", f"rollback-{tenant}_{component}"
             return self._release(env, request, title, topic)
         if tenant:
             return self._release(env, request, f"Roll back {tenant} in {name}", f"rollback-{tenant}")
@@ -170,13 +172,17 @@ class Publisher:
 
         released = repository.files(previous.commit if previous else None)
         changes = tip_changes(repository.files(tip), released, candidate)
-        if held and before and not changes and _commits(release) == _commits(before):
+        if held and before and not changes and _tenants_side(release) == _tenants_side(before):
             return replace(result, status="refused")
+        # What the previous environment refused stays out here too.
+        inherited = (
+            set() if request.for_one_tenant else release.kept_files.keys() - release.rolled_back.keys()
+        )
         result = replace(
             result,
             findings=[*candidate.findings, *self._check_neighbours(candidate, release)],
-            refused_files=sorted(held.files),
-            rolled_back=[PLATFORM] * request.platform_rolled_back + kept_out(release, candidate.scope),
+            refused_files=sorted(held.files | inherited),
+            rolled_back=["/".join(filter(None, parts)) for parts in kept_out(release, candidate.scope)],
         )
         if before and not changes and _changes_nothing(release, before):
             result = replace(result, status="unchanged", branch=own.branch, commit=tip)
@@ -243,9 +249,10 @@ class Publisher:
                 log.warning("Not comparing with %s: %s", name, str(error).partition("\n")[0])
 
 
-def _commits(release: Release) -> dict[str, object]:
-    """Returns the commits that each tenant's components come from."""
-    return {name: (entry.commit, entry.components) for name, entry in release.tenants.items()}
+def _tenants_side(release: Release) -> object:
+    """Returns the commits that each tenant's components come from, and what is paused."""
+    entries = release.tenants.items()
+    return release.paused, {name: (entry.commit, entry.components, entry.paused) for name, entry in entries}
 
 
 def _changes_nothing(release: Release, before: Release) -> bool:

@@ -47,7 +47,10 @@ def _left_out_notes(result: ReleaseResult) -> list[str]:
     files = [""] if "" in result.refused_files else result.refused_files
     notes = (
         ([*files, *result.refused], "Refused, and kept as published"),
-        (result.rolled_back, "Rolled back, and kept so until its source changes or it is released by name"),
+        (
+            result.rolled_back,
+            "Rolled back, until edited or released as TENANT/COMPONENT or with --platform",
+        ),
         (result.not_promoted, "Not promoted, because going back to older commits needs a rollback"),
         (result.paused, "Paused by a rollback"),
     )
@@ -64,7 +67,7 @@ def release_data(result: ReleaseResult) -> Json:
         "pushed": result.pushed,
         "refused": list(result.refused),
         "refusedFiles": [path or None for path in result.refused_files],
-        "rolledBack": [name or None for name in result.rolled_back],
+        "rolledBack": list(result.rolled_back),
         "held": list(result.paused),
         "older": [name or None for name in result.not_promoted],
         "findings": records(result.findings),

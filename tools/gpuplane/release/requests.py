@@ -33,8 +33,8 @@ class ReleaseRequest:
     """Whether a tenant or component was named. Other tenants that are refused or paused are then not reported."""
     not_promoted: Sequence[str] = ()
     """The owners and components that keep their commit, because the previous environment has an older one."""
-    platform_rolled_back: bool = False
-    """Whether the platform keeps its commit, because the newer one was rolled back."""
+    rolled_back: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """As in `Release`."""
 
     def with_tenant(self, name: str, entry: TenantRelease) -> "ReleaseRequest":
         return replace(self, tenants={**self.tenants, name: entry})
@@ -60,7 +60,9 @@ def as_published(entry: TenantRelease) -> TenantRelease:
 def unchanged_request(release: Release) -> ReleaseRequest:
     """Returns the request that gives a release again."""
     tenants = {name: as_requested(entry) for name, entry in release.tenants.items()}
-    return ReleaseRequest(release.platform, tenants, release.paused, release.kept_files)
+    return ReleaseRequest(
+        release.platform, tenants, release.paused, release.kept_files, rolled_back=release.rolled_back
+    )
 
 
 def commits_of(release: Release) -> set[str]:
@@ -68,7 +70,7 @@ def commits_of(release: Release) -> set[str]:
     commits = {release.platform, *release.kept_files.values()}
     for entry in release.tenants.values():
         commits.update(filter(None, (entry.commit, entry.runs_pinned_until, entry.refused)))
-        commits.update(entry.components.values(), entry.refused_components.values())
+        commits.update(filter(None, (*entry.components.values(), *entry.refused_components.values())))
     return commits
 
 
@@ -113,7 +115,7 @@ def publish_request(
         # Sources that were edited back to what a rollback restored still count as newer, and unpin the runs.
         recorded = (entry.runs_pinned_until,) if entry.runs_pinned_until else (entry.refused, entry.commit)
         commit = latest(name, *recorded)
-        if entry.components and repository.not_reached(commit, entry.components.values()):
+        if entry.components and repository.not_reached(commit, filter(None, entry.components.values())):
             commit = head
         wanted = TenantRelease(
             commit, runs_pinned_until=entry.runs_pinned_until, renamed_from=entry.renamed_from
@@ -198,7 +200,7 @@ def component_request(
         ):
             raise RefusalError(
                 f"a rollback keeps the runs and volumes of {tenant} as they are, and {name} is one.\n"
-                f"Release all of {tenant} first. What was rolled back stays out."
+                f"Release all of {tenant} first (publish needs --resume). What was rolled back stays out."
             )
         own = with_components(as_published(own), {name: commit})
     return replace(unchanged_request(current), for_one_tenant=True).with_tenant(tenant, as_requested(own))

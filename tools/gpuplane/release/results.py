@@ -24,7 +24,7 @@ class ReleaseResult:
     refused_files: Sequence[str] = ()
     """The platform team's files that stay as published, or "" for all of them. The JSON key is `refusedFiles`."""
     rolled_back: Sequence[str] = ()
-    """The services, or "" for the platform, whose newer version was rolled back. The JSON key is `rolledBack`."""
+    """The services and platform files whose newer version was rolled back. The JSON key is `rolledBack`."""
     status: Literal["refused", "unchanged", "planned", "proposed", "published"] = "refused"
     branch: str | None = None
     commit: str | None = None

@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from gpuplane.git.repository import Repository
-from gpuplane.model.errors import RefusalError
+from gpuplane.model.errors import RefusalError, UsageError
+from gpuplane.model.findings import suggestion
 from gpuplane.model.release import Release, TenantRelease
+from gpuplane.release.platform_versions import record_after_rollback
 from gpuplane.release.renames import as_named_in
 from gpuplane.release.requests import (
     ReleaseRequest,
@@ -14,7 +16,7 @@ from gpuplane.release.requests import (
     require_released_tenant,
     unchanged_request,
 )
-from gpuplane.release.versions import ABSENT, Versions, with_components
+from gpuplane.release.versions import ABSENT, STOPPED, Versions, with_components
 from gpuplane.workspace.branches import EnvironmentBranches
 
 
@@ -33,8 +35,11 @@ def rollback_target(
             own, then = current.tenants[tenant], release.tenant(tenant)
             if _has_earlier_service(repository, versions, tenant, component, own, then):
                 return release
-        elif _is_earlier(repository, release, current, tenant):
+        elif _is_earlier(repository, versions, release, current, tenant):
             return release if tenant else published.release
+    if tenant and component and versions.of(tenant, own := current.tenants[tenant], component) == ABSENT:
+        help = suggestion(component, versions.components(tenant, own, own.commit), "it has")
+        raise UsageError(f"{tenant} has no component {component} in {env}; {help}")
     subject = f" of {tenant}/{component}" if component else f" of {tenant}" if tenant else ""
     raise RefusalError(f"{env} has no earlier release{subject} to go back to.")
 
@@ -54,13 +59,15 @@ def _has_earlier_service(
             "Change it on the main branch."
         )
     old, now = then.commit_of(name), own.commit_of(name)
-    passed_over = (ABSENT, versions.of(tenant, own, name), *own.rolled_back.get(name, ()))
+    passed_over = (ABSENT, STOPPED, versions.of(tenant, own, name), *own.rolled_back.get(name, ()))
     return bool(
         old and now and versions.of(tenant, then, name) not in passed_over and repository.contains(now, old)
     )
 
 
-def _is_earlier(repository: Repository, release: Release, current: Release, tenant: str | None) -> bool:
+def _is_earlier(
+    repository: Repository, versions: Versions, release: Release, current: Release, tenant: str | None
+) -> bool:
     """Returns whether some of a release's commits are older than the current ones, and none is newer.
 
     A tenant that had no components yet counts as older, except in a rollback of that tenant alone.
@@ -68,13 +75,15 @@ def _is_earlier(repository: Repository, release: Release, current: Release, tena
     pairs: set[tuple[str | None, str | None]] = set()
     for name, entry in release.tenants.items():
         if (own := current.tenants.get(name)) and tenant in (None, name):
+            if (own.components or entry.components) and not versions.differing(name, own, entry):
+                continue
             pairs.add((own.commit, entry.commit))
             pairs.update(
                 (own.commit_of(key), entry.commit_of(key)) for key in (*own.components, *entry.components)
             )
     if not tenant:
         pairs.add((current.platform, release.platform))
-    moved = [(now, then) for now, then in pairs if now != then]
+    moved = [(now, then) for now, then in pairs if (now or None) != (then or None)]
     return bool(moved) and all(
         now and (repository.contains(now, then) if then else not tenant) for now, then in moved
     )
@@ -116,11 +125,12 @@ def rollback_request(
             # A tenant that comes back has no runs until its sources are newer than its removal.
             tenants[name] = replace(wanted, runs_pinned_until=current.platform)
         elif tenant in (None, name):
-            pin = own.runs_pinned_until or own.commit or next(iter(own.components.values()), None)
+            pin = own.runs_pinned_until or own.commit or next(filter(None, own.components.values()), None)
             pin = pin and (newest_pin(branches.repository, pin, *own.components.values()) or pin)
             wanted = replace(wanted, runs_pinned_until=pin, paused=own.paused or bool(tenant))
             tenants[name] = versions.after_rollback(name, own, wanted)
         else:
             tenants[name] = as_requested(own)
     paused = current.paused or not tenant
-    return ReleaseRequest(base.platform, tenants, paused, base.kept_files, for_one_tenant=bool(tenant))
+    record = current.rolled_back if tenant else record_after_rollback(branches.repository, current, target)
+    return ReleaseRequest(base.platform, tenants, paused, base.kept_files, bool(tenant), rolled_back=record)

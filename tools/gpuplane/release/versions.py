@@ -1,6 +1,7 @@
 """Tells the versions of single components apart, and keeps those that were rolled back out of later releases.
 
-A version is the component's `run_name`, which is a hash of its spec in one environment, or `ABSENT`.
+A version is the component's `run_name`, which is a hash of its spec in one environment, or `STOPPED`
+or `ABSENT`.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -9,14 +10,14 @@ from dataclasses import replace
 from functools import cached_property
 
 from gpuplane.load.catalogue import load_catalogue
-from gpuplane.load.components import components_in
+from gpuplane.load.components import load_components
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.components import Component
 from gpuplane.model.errors import OutsideError
 from gpuplane.model.release import Release, TenantRelease
 from gpuplane.workspace.branches import EnvironmentBranches
 
-ABSENT = "absent"
+ABSENT, STOPPED = "absent", "stopped"
 
 
 class Versions:
@@ -24,17 +25,21 @@ class Versions:
 
     def __init__(self, branches: EnvironmentBranches, env: str, platform: str) -> None:
         self._branches, self._env, self._platform = branches, env, platform
-        self._read: dict[tuple[str, str | None], dict[str, Component]] = {}
+        self._read: dict[tuple[str, str | None], dict[str, Component | None]] = {}
 
-    def components(self, tenant: str, entry: TenantRelease, commit: str | None) -> dict[str, Component]:
-        """Returns a tenant's components at one commit, or none if that commit is gone."""
+    def components(
+        self, tenant: str, entry: TenantRelease, commit: str | None
+    ) -> dict[str, Component | None]:
+        """Returns a tenant's components at one commit, if that is not gone. A stopped one is None."""
         if (tenant, commit) not in self._read:
+            found = self._read[tenant, commit] = {}
             tree = self._branches.tree_at(
                 self._platform, {tenant: replace(entry, commit=commit, components={})}
             )
-            self._read[tenant, commit] = {}
             with suppress(OutsideError):
-                self._read[tenant, commit] = components_in(tree, tenant, self._env)
+                sources = load_components(tree, tenant, None)
+                found |= dict.fromkeys(sources.stopped)
+                found |= {item.name: item for item in sources.components if item.env == self._env}
         return self._read[tenant, commit]
 
     def _component(self, tenant: str, entry: TenantRelease, name: str) -> Component | None:
@@ -42,15 +47,17 @@ class Versions:
 
     def of(self, tenant: str, entry: TenantRelease, name: str) -> str:
         """Returns the version of a component that an entry's commits have."""
-        component = self._component(tenant, entry, name)
-        return component.run_name if component else ABSENT
+        if component := self._component(tenant, entry, name):
+            return component.run_name
+        return STOPPED if name in self.components(tenant, entry, entry.commit_of(name)) else ABSENT
 
     def differing(self, tenant: str, one: TenantRelease, other: TenantRelease) -> list[str]:
         """Lists the components that have different versions in two entries."""
         names = {*one.components, *other.components}
         for entry in (one, other) if one.commit != other.commit else ():
             names.update(self.components(tenant, entry, entry.commit))
-        return sorted(name for name in names if self.of(tenant, one, name) != self.of(tenant, other, name))
+        pairs = {name: {self.of(tenant, one, name), self.of(tenant, other, name)} for name in sorted(names)}
+        return [name for name, both in pairs.items() if len(both) > 1 and both != {ABSENT, STOPPED}]
 
     def is_service(self, tenant: str, name: str, *entries: TenantRelease) -> bool:
         """Says whether a component is a service or a schedule in each of the entries that has it."""
@@ -77,11 +84,14 @@ class Versions:
 
     def without_rolled_back(self, tenant: str, own: TenantRelease, wanted: TenantRelease) -> TenantRelease:
         """Returns `wanted`, in which a service whose version was rolled back here stays as it is in `own`."""
-        staying = {
-            name: commit
-            for name, versions in own.rolled_back.items()
-            if self.of(tenant, wanted, name) in versions and (commit := own.commit_of(name))
-        }
+        repository, staying = self._branches.repository, {}
+        for name, versions in own.rolled_back.items():
+            commit = own.commit_of(name) or ""
+            # A release cannot name a commit of a history that was since rewritten.
+            other = wanted.commit or commit
+            is_known = not commit or repository.contains(other, commit) or repository.contains(commit, other)
+            if is_known and self.of(tenant, wanted, name) in versions:
+                staying[name] = commit
         return with_components(replace(wanted, rolled_back=own.rolled_back), staying)
 
     def still_rolled_back(
@@ -98,13 +108,18 @@ class Versions:
 def with_components(entry: TenantRelease, commits: Mapping[str, str]) -> TenantRelease:
     """Returns an entry in which some components come from other commits."""
     merged = sorted({**entry.components, **commits}.items())
-    return replace(entry, components={name: commit for name, commit in merged if commit != entry.commit})
+    return replace(
+        entry, components={name: commit for name, commit in merged if commit != (entry.commit or "")}
+    )
 
 
-def kept_out(release: Release, tenants: Collection[str] | None) -> list[str]:
-    """Lists, as TENANT/COMPONENT, the services that stay behind their tenant's commit because of a rollback."""
-    return [
-        f"{tenant}/{name}"
+def kept_out(release: Release, tenants: Collection[str] | None) -> list[tuple[str | None, str]]:
+    """Lists what stays behind because of a rollback: services with their tenant, and the platform's files."""
+    found: list[tuple[str | None, str]] = [
+        (None, path) for path in release.rolled_back if path in release.kept_files
+    ]
+    return found + [
+        (tenant, name)
         for tenant, entry in release.tenants.items()
         if tenants is None or tenant in tenants
         for name in sorted(entry.rolled_back.keys() & entry.components.keys())

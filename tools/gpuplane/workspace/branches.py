@@ -63,7 +63,7 @@ class EnvironmentBranches(Branches):
         blob, since = files(tip).id_of(RELEASE_FILE), self.repository.between(release.previous, tip)
         same = [commit for commit in since if files(commit).id_of(RELEASE_FILE) == blob] or [tip]
         made = next(
-            (commit for commit in same if release.digest in (None, digest_of(files(commit)))), same[0]
+            (commit for commit in same if release.digest in (None, digest_of(files(commit)))), same[-1]
         )
         sources = self.tree_at(release.platform, release.tenants, release.kept_files)
         return PublishedState(release, made, files(made), sources, lambda: self.at(env, release.previous))

@@ -51,6 +51,7 @@ def read_release(content: bytes, where: str) -> Release:
             Release,
             document,
             date=date.fromisoformat(document["date"]),
+            rolled_back=_read_versions(document),
             clusters={name: _read_cluster(entry) for name, entry in document.get("clusters", {}).items()},
             tenants={name: _read_tenant(entry) for name, entry in document.get("tenants", {}).items()},
             withdrawn={name: _read_tenant(entry) for name, entry in document.get("withdrawn", {}).items()},
@@ -79,8 +80,11 @@ def _read_cluster(entry: Json) -> ClusterRelease:
 def _read_tenant(entry: Json) -> TenantRelease:
     places = {component: place.split("/") for component, place in entry.get("runs", {}).items()}
     runs = {component: PublishedRun(name, cluster) for component, (cluster, name) in places.items()}
-    rolled_back = {name: tuple(versions) for name, versions in entry.get("rolledBack", {}).items()}
-    return _record(TenantRelease, entry, runs=runs, rolled_back=rolled_back)
+    return _record(TenantRelease, entry, runs=runs, rolled_back=_read_versions(entry))
+
+
+def _read_versions(stored: Json) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(map(str, versions)) for name, versions in stored.get("rolledBack", {}).items()}
 
 
 def _record(kind: type[_Record], stored: Json, **converted: Any) -> _Record:
@@ -102,7 +106,7 @@ def release_content(release: Release) -> bytes:
     )
     document = _stored(
         release,
-        format=_FORMAT if is_mixed or release.kept_files else 1,
+        format=_FORMAT if is_mixed or release.kept_files or release.rolled_back else 1,
         date=release.date.isoformat(),
         clusters={name: _stored_cluster(entry) for name, entry in release.clusters.items()},
         tenants={name: _stored_tenant(entry) for name, entry in release.tenants.items()},

@@ -10,6 +10,7 @@ from gpuplane.model.platform import Environment
 from gpuplane.model.release import RELEASE_FILE, PublishedState, TenantRelease
 from gpuplane.release.history.results import History, PastRelease, SourceStatus
 from gpuplane.release.requests import PLATFORM, sources_differ
+from gpuplane.release.versions import Versions
 from gpuplane.workspace.branches import EnvironmentBranches
 
 
@@ -28,11 +29,12 @@ def history(root: Path, env: str | None, limit: int, *, with_branches: bool = Tr
 
 def _history(branches: EnvironmentBranches, env: Environment, main: str, limit: int) -> History:
     tip, current = branches.tip(env.name), branches.current(env.name)
-    own, incoming = _entries(current), _incoming_commits(branches, env, main)
-    sources = [
-        _status(branches.repository, name, own.get(name, TenantRelease()), incoming.get(name))
-        for name in sorted(own.keys() | incoming.keys())
-    ]
+    own, incoming = _entries(current), _incoming(branches, env, main)
+    versions, nothing, sources = Versions(branches, env.name, main), TenantRelease(), []
+    for name in sorted(own.keys() | incoming.keys()):
+        entry = own.get(name, nothing)
+        waiting = _waiting(branches.repository, versions, name, entry, incoming.get(name, nothing))
+        sources.append(_status(branches.repository, name, entry, waiting))
     paused = bool(current and current.release.paused)
     releases = list(islice(_releases(branches.repository, tip), limit))
     return History(
@@ -48,19 +50,34 @@ def _entries(state: PublishedState | None) -> dict[str, TenantRelease]:
     return {PLATFORM: platform, **state.release.tenants}
 
 
-def _incoming_commits(branches: EnvironmentBranches, env: Environment, main: str) -> dict[str, str | None]:
+def _incoming(branches: EnvironmentBranches, env: Environment, main: str) -> dict[str, TenantRelease]:
     """Returns the commits that the next `publish` or `promote` would take, for the platform and each tenant."""
     if env.promotes_from:
-        return {name: entry.commit for name, entry in _entries(branches.current(env.promotes_from)).items()}
-    return dict.fromkeys((PLATFORM, *branches.tenants_at(main)), main)
+        return _entries(branches.current(env.promotes_from))
+    return dict.fromkeys((PLATFORM, *branches.tenants_at(main)), TenantRelease(main))
 
 
-def _status(repository: Repository, name: str, entry: TenantRelease, incoming: str | None) -> SourceStatus:
+def _waiting(
+    repository: Repository, versions: Versions, name: str, own: TenantRelease, incoming: TenantRelease
+) -> str | None:
+    """Returns a commit with newer sources of the platform or a tenant, if there is one."""
+    pairs = [(own.commit, incoming.commit)]
+    if name and (own.components or incoming.components):
+        wanted = versions.without_rolled_back(name, own, incoming)
+        pairs = [(own.commit_of(key), wanted.commit_of(key)) for key in versions.differing(name, own, wanted)]
+    elif not name:
+        pairs += [(own.commit_of(path), incoming.commit_of(path)) for path in own.components]
+    for old, new in pairs:
+        # After history was rewritten, a new clone lacks the published commits.
+        is_lost = any(commit and commit not in repository.git for commit in (old, new))
+        is_newer = new and not (old and repository.contains(old, new))
+        if is_newer and (is_lost or sources_differ(repository, name, old, new)):
+            return new
+    return None
+
+
+def _status(repository: Repository, name: str, entry: TenantRelease, waiting: str | None) -> SourceStatus:
     own = entry.commit
-    is_newer = incoming and not (own and repository.contains(own, incoming))
-    # After history was rewritten, a new clone lacks the published commits.
-    is_lost = any(commit and commit not in repository.git for commit in (own, incoming))
-    waiting = incoming if is_newer and (is_lost or sources_differ(repository, name, own, incoming)) else None
     subject, waiting_subject = (repository.subject(commit) if commit else "" for commit in (own, waiting))
     runs = [run.name for run in entry.runs.values()]
     return SourceStatus(

@@ -40,7 +40,7 @@ def _name(source: SourceStatus) -> str:
 def _notes(source: SourceStatus) -> str:
     notes = ["paused"] if source.paused else []
     notes += [f"{source.refused[:12]} was refused"] if source.refused else []
-    notes += [f"{name} from {commit[:12]}" for name, commit in source.others.items()]
+    notes += [f"{name} from {commit[:12] or 'no commit'}" for name, commit in source.others.items()]
     return f" [{'; '.join(notes)}]" if notes else ""
 
 

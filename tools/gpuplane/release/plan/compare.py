@@ -17,7 +17,7 @@ from gpuplane.release.candidate import ReleaseCandidate
 from gpuplane.release.plan.consequences import consequences
 from gpuplane.release.plan.renames import rename_changes, renames_between, with_new_names
 from gpuplane.release.plan.results import Consequence, EnvironmentPlan, FileChange, Plan
-from gpuplane.release.plan.rollbacks import rollback_changes
+from gpuplane.release.plan.rollbacks import edits_after_rollback, rollback_changes
 from gpuplane.release.plan.snapshot import Snapshot
 from gpuplane.workspace.branches import EnvironmentBranches
 from gpuplane.workspace.change import Change
@@ -46,9 +46,11 @@ def plan_change(change: Change, envs: Sequence[str], today: date) -> Plan:
             output = old.publishable.get(env, nothing)
             start = Snapshot(before, env, output.files, output.entries)
         output = new.publishable.get(env, nothing)
-        plan = _compare(start, Snapshot(after, env, output.files, output.entries), published)
+        end = Snapshot(after, env, output.files, output.entries)
+        plan = _compare(start, end, published)
         refused = sorted(output.refused & change.edited_tenants)
         waiting = [Consequence("tenant-refused", name, None, _STILL_REFUSED) for name in refused]
+        waiting += edits_after_rollback(start, end, published.release) if published else ()
         plans.append(replace(plan, consequences=[*plan.consequences, *waiting]))
     return Plan(plans, findings, reviews)
 
@@ -66,7 +68,7 @@ def plan_release(
         before = Snapshot(read_sources(branches.repository.files(None)), env, {}, {})
     plan = _compare(before, after, published)
     published = published and after_renames(published, candidate.sources.platform)
-    rollbacks = rollback_changes(branches, published.release, candidate) if published else ()
+    rollbacks = rollback_changes(published.release, candidate.release, candidate.scope) if published else ()
     return Plan([replace(plan, consequences=[*plan.consequences, *rollbacks])])
 
 
