@@ -124,8 +124,14 @@ class _Search:
         )
         components = [name for kind, name in misplaced if kind == "Component"]
         versions = Versions(self._branches, self._before.environment, self._before.platform)
+        accepted = candidate.sources.platform.tenants.items()
+        taken = {
+            own.namespace(self._before.environment) for name, own in accepted if name not in self.held.tenants
+        }
         for tenant, own in self._published.items():
             if (wanted := request.tenants.get(tenant)) is None:
+                if not taken.isdisjoint(own.namespaces):
+                    continue  # It is renamed, to a tenant that passes.
                 is_named = any(namespace.encode() in held_files for namespace in own.namespaces)
                 if may_be_renamed or is_named or ("Tenant", tenant) in misplaced:
                     yield tenant

@@ -11,7 +11,7 @@ from gpuplane.model.errors import RefusalError
 from gpuplane.model.manifests import HEADER, SYNCED_FOLDERS
 from gpuplane.model.platform import Environment
 from gpuplane.model.release import RELEASE_FILE, PublishedState, TenantRelease
-from gpuplane.model.tree import tenant_folders
+from gpuplane.model.tree import TENANT_FILE, tenant_folders
 from gpuplane.model.values import short_hash
 from gpuplane.pipeline.sources import Sources, read_sources, require_environment
 from gpuplane.workspace.release_file import damaged, read_release
@@ -72,10 +72,10 @@ class EnvironmentBranches(Branches):
         self, platform: str, tenants: Mapping[str, TenantRelease], kept_files: Mapping[str, str] = {}
     ) -> ComposedTree:
         """Returns the platform's files of one commit, and each given tenant's of its own. Others are left out."""
-        name_at = cache(lambda name, commit: self._name_at(name, tenants.get(name), commit))
+        name_at = cache(lambda name, commit: self._name_at(name, tenants.get(name), commit, platform))
         return ComposedTree(self.repository.sources, platform, tenants, kept_files, name_at)
 
-    def _name_at(self, name: str, entry: TenantRelease | None, commit: str | None) -> str:
+    def _name_at(self, name: str, entry: TenantRelease | None, commit: str | None, platform: str) -> str:
         """Returns the name that a tenant has in a commit, which may be on the other side of a rename."""
         if not (entry and entry.renamed_from and commit):
             return name
@@ -83,11 +83,16 @@ class EnvironmentBranches(Branches):
         present = [other for other in (name, *entry.renamed_from) if other in folders]
         if len(present) < 2:
             return next(iter(present), name)
-        # Another tenant has one of its names there, so its namespace decides.
-        tenants = read_sources(self.tree_at(commit, dict.fromkeys(present, TenantRelease()))).platform.tenants
+        path = f"tenants/{name}/{TENANT_FILE}"
+        if self.repository.sources(commit).id_of(path) == self.repository.sources(platform).id_of(path):
+            return name
+        # Another tenant has one of its names there. Each is read alone, as they may claim the same namespace.
         kept = set(entry.renamed_from.values())
-        found = (tenants[other] for other in present if other in tenants)
-        return next((tenant.name for tenant in found if kept & {*map(tenant.namespace, tenant.quota)}), name)
+        for other in present:
+            tenant = read_sources(self.tree_at(commit, {other: TenantRelease()})).platform.tenants.get(other)
+            if kept & {*map(tenant.namespace, tenant.quota)} if tenant else other == name:
+                return other
+        return name
 
     def platform_at(self, commit: str) -> Sources:
         """Reads the platform of a commit, without its tenants."""
