@@ -55,7 +55,10 @@ def test_one_component_is_promoted_alone_even_from_a_shared_file(live):
 def test_a_removal_is_promoted_by_name_and_an_unknown_name_is_refused(live):
     live.remove("tenants/nlp/chat.yaml")
     publish(live)
-    live.report("promote", "staging", "nlp/chat")
+    assert [live.report("promote", "staging", "nlp/chat")["status"] for _ in range(2)] == [
+        "published",
+        "unchanged",
+    ]
     assert versions(live, "staging") == {"train": 1}
     for words, message in (
         (["nlp/trian"], "did you mean train?"),
@@ -234,3 +237,13 @@ def test_history_shows_what_waits_after_a_release_by_name(live):
         env["name"]: bool(env["tenants"]["nlp"]["waiting"]) for env in live.report("history")["environments"]
     }
     assert waiting == {"dev": False, "staging": True, "prod": True}
+
+
+def test_a_new_tenant_that_was_released_only_by_name_is_promoted_further(fresh):
+    publish(fresh)
+    fresh.report("promote", "staging", "--platform", "--push")
+    fresh.report("promote", "staging", "nlp/chat", "--push")
+    fresh.report("promote", "prod", "--push")
+    assert fresh.accept("promote/prod/all")
+    assert versions(fresh, "prod") == {"chat": 1}
+    assert fresh.report("verify", "prod")["findings"] == []

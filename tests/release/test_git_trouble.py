@@ -73,7 +73,7 @@ def test_a_partial_clone_fetches_what_it_lacks_or_stops(live, tmp_path, options)
     clone = live.clone(tmp_path / "clone", *options)
     clone.git("remote", "set-url", "origin", tmp_path / "gone.git")
     for command in ("publish dev", "plan --base HEAD", "history"):
-        assert_stuck(clone, command, 3, "git fetch failed")
+        assert_stuck(clone, command, 3, "git ls-remote failed")
 
     clone.git("remote", "set-url", "origin", live.remote.as_uri())
     clone.report("publish", "dev", "--push")
@@ -181,7 +181,7 @@ def test_a_lock_here_does_not_undo_a_release_that_is_pushed(ahead):
 
 DAMAGE = {
     "does not match its checksum": lambda text: text.replace("nlp-dev", "nlp-qa"),
-    "upgrade it": lambda text: text.replace("format: 1", "format: 2"),
+    "upgrade it": lambda text: text.replace("format: 1", "format: 3"),
     "it lacks 'format'": lambda _: "kind: HelmRelease\n",
     "it is not a release": lambda _: "- 1\n",
     "it is not one document": lambda _: "",

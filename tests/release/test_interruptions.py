@@ -109,7 +109,7 @@ def test_a_publish_that_is_killed_at_each_step(pending, tmp_path):
             break
         assert done.returncode == -signal.SIGKILL, done.stderr
         arrivals.append(assert_whole_and_finished_by_a_retry(repo, old, whole))
-    assert arrivals == [False] * 9 + [True] * 5
+    assert arrivals == [False] * 11 + [True] * 5
 
 
 @pytest.mark.parametrize(("hook", "arrives"), [("pre-receive", False), ("post-receive", True)])
@@ -146,11 +146,11 @@ def test_a_fetch_during_the_build_does_not_renew_the_lease(live, tmp_path, monke
     publish(live)
     rival, build = live.clone(tmp_path / "rival"), publishing.make_release
 
-    def build_while_an_editor_fetches(*arguments):
+    def build_while_an_editor_fetches(*arguments, **options):
         monkeypatch.undo()
         rival.report("promote", "staging", "--push", "--tenant", "vision")
         live.git("fetch", "--quiet")
-        return build(*arguments)
+        return build(*arguments, **options)
 
     monkeypatch.setattr(publishing, "make_release", build_while_an_editor_fetches)
     live.report("promote", "staging", "--push", "--tenant", "nlp")

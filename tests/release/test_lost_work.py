@@ -54,6 +54,7 @@ MISTAKES = {
     "run renamed to .bak": lambda repo: move(repo, TRAIN, f"{TRAIN}.bak"),
     "service renamed to .txt": lambda repo: move(repo, CHAT, f"{CHAT}.txt"),
     "run moved out of its folder": lambda repo: move(repo, TRAIN, "tenants/train.yaml"),
+    "run moved to a misspelt tenant": lambda repo: move(repo, TRAIN, "tenants/npl/train.yaml"),
     "other namespace": lambda repo: repo.set(NLP, "nlp", namespaces={"dev": "elsewhere"}),
     "no quota": lambda repo: repo.set(NLP, "nlp", quota={"prod": {"h100": 8}}),
     "cluster renamed": renamed_cluster,
@@ -86,6 +87,9 @@ def test_a_tenant_goes_with_the_last_file_of_its_folder(live):
     live.remove(NLP)
     publish(live, code=1)
     live.remove("tenants/nlp")
+    [plan] = live.report("plan", "--base", "main", "--env", "dev")["environments"]
+    ends = {item["component"]: item["kind"] for item in plan["consequences"] if item["component"]}
+    assert ends == {"train": "run-stops", "chat": "service-removed", "data": "volume-left-behind"}
     publish(live)
     assert list(live.release("dev")["tenants"]) == ["vision"]
 
@@ -114,6 +118,8 @@ def test_the_revert_of_a_removal_brings_the_tenant_back_as_the_plan_says(live):
     live.git("revert", "--no-edit", "HEAD")
     [plan] = live.report("plan", "--base", "HEAD~", "--env", "dev")["environments"]
     assert {"tenant-added", "run-starts"} <= {item["kind"] for item in plan["consequences"]}
+    live.merge()
+    assert live.clone(live.root.with_name("shallow"), "--depth", "1").check().code == 0
     publish(live)
     assert live.workloads("dev", "nlp") == before
     live.report("promote", "staging")

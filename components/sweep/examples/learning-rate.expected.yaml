@@ -173,7 +173,7 @@ spec:
       topologySpreadConstraints:
         - labelSelector:
             matchLabels:
-              gpuplane.dev/name: learning-rate-0cd4dbbc
+              gpuplane.dev/name: learning-rate-7b0c60b6
           maxSkew: 10000
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway

@@ -195,7 +195,11 @@ def test_new_values_of_priorities_name_the_runs_that_are_overtaken(live):
 
 def test_a_new_address_of_a_cluster_warns_of_its_data(fresh):
     fresh.set(PLATFORM, "main", server="https://new.example.com")
-    [risk] = lines(each for each in consequences(fresh) if each["risky"])
+    risk, *moves = lines(each for each in consequences(fresh) if each["risky"])
+    assert [move.partition(" moves to ")[0] for move in moves] == [
+        "! nlp/chat: the service",
+        "! nlp/data: the volume",
+    ]
     assert risk.startswith("! platform: the cluster main moves from https://")
     assert "to https://new.example.com; if that is another cluster, its volumes start empty" in risk
 

@@ -116,6 +116,10 @@ class Release:
     commit that had the tenant. One that is still gone when the platform is past that commit counts as removed.
     """
 
+    def commit_of(self, path: str) -> str:
+        """Returns the commit that one of the platform's files comes from."""
+        return self.kept_files.get(path, self.platform)
+
     def tenant(self, name: str) -> TenantRelease:
         """Returns a tenant's entry, or an empty one if the release does not have the tenant."""
         return self.tenants.get(name) or TenantRelease()

@@ -11,7 +11,7 @@ from gpuplane.load.documents import declared_in
 from gpuplane.model import rules
 from gpuplane.model.findings import Finding, platform_errors
 from gpuplane.model.release import Release
-from gpuplane.model.tree import TENANT_FILE, is_file
+from gpuplane.model.tree import TENANT_FILE, is_file, walk
 from gpuplane.release.candidate import ReleaseCandidate
 from gpuplane.release.requests import PLATFORM, ReleaseRequest, as_published
 from gpuplane.release.versions import ABSENT, Versions
@@ -104,7 +104,7 @@ class _Search:
                 return None
         if self._before is None:
             return None
-        old = self._branches.repository.sources(self._before.kept_files.get(path, self._before.platform))
+        old = self._branches.repository.sources(self._before.commit_of(path))
         is_same = (
             is_file(self._wanted, path) and is_file(old, path) and old.read(path) == self._wanted.read(path)
         )
@@ -118,7 +118,9 @@ class _Search:
         paths = {error.origin.file for error in errors if error.rule in _MISPLACED}
         misplaced = {document for path in paths for document in declared_in(tree, path)}
         refused = {*self.held.tenants, *(candidate.refused - candidate.sources.platform.tenants.keys())}
-        may_be_renamed = bool(refused - self._published.keys())
+        may_be_renamed = bool(left_out := refused - self._published.keys())
+        strays = (path for name in left_out for path, _ in walk(self._wanted, f"tenants/{name}"))
+        misplaced.update(document for path in strays for document in declared_in(self._wanted, path))
         held_files = b"".join(
             self._wanted.read(path) for path in self.held.files if is_file(self._wanted, path)
         )
@@ -156,7 +158,7 @@ class _Search:
             return replace(request, kept_files=before.kept_files, tenants=tenants)
         left_out = set(map(_tenant_file, held.tenants - self._published.keys()))
         kept = {path: commit for path, commit in request.kept_files.items() if path not in left_out}
-        kept |= {path: before.kept_files.get(path, before.platform) for path in held.files - left_out}
+        kept |= {path: before.commit_of(path) for path in held.files - left_out}
         return replace(request, kept_files=dict(sorted(kept.items())), tenants=tenants)
 
 

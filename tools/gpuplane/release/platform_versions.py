@@ -43,7 +43,7 @@ def record_after_promotion(repository: Repository, current: Release, origin: Rel
 
 
 def file_version(repository: Repository, release: Release, path: str) -> str:
-    return repository.sources(release.kept_files.get(path, release.platform)).id_of(path) or ABSENT
+    return repository.sources(release.commit_of(path)).id_of(path) or ABSENT
 
 
 def _is_tenants(path: str) -> bool:

@@ -57,25 +57,27 @@ class _Promotion:
         )
         for name in base.tenants:
             own, incoming = current.tenant(name), origin.tenant(name)
-            if (
-                incoming.commit
-                and only in (None, name)
-                and self._is_forward(name, incoming.commit, own.commit)
-            ):
-                tenants[name] = self._tenant(name, own, incoming, incoming.commit)
+            if incoming.components and not incoming.commit:
+                # All that it has there was released by name.
+                incoming = replace(
+                    incoming, commit=own.commit, components={**own.components, **incoming.components}
+                )
+            is_offered = only in (None, name) and (incoming.commit or incoming.components)
+            if is_offered and self._is_forward(name, incoming.commit, own.commit):
+                tenants[name] = self._tenant(name, own, incoming)
             else:
                 tenants[name] = as_requested(own) if only else as_published(own)
         record = current.rolled_back if base is current else {}
         kept = {path: self._newer_file(path, commit) for path, commit in base.kept_files.items()}
         if base is origin and only is None:
             record = record_after_promotion(self._repository, current, origin)
-            kept |= {path: current.kept_files.get(path, current.platform) for path in record}
+            kept |= {path: current.commit_of(path) for path in record}
         paused = current.paused and only is not None
         return ReleaseRequest(base.platform, tenants, paused, kept, bool(only), self._not_promoted, record)
 
     def _newer_file(self, path: str, commit: str) -> str:
         """Returns the commit for a file that the previous environment kept, so that the file does not go back."""
-        own = self._current.kept_files.get(path, self._current.platform)
+        own = self._current.commit_of(path)
         is_here = self._is_older(commit, own) and self._repository.sources(own).id_of(path)
         return own if is_here and self._current.tenants else commit
 
@@ -87,9 +89,12 @@ class _Promotion:
             )
         return component_request(self._versions, self._current, tenant, name, incoming)
 
-    def _tenant(self, tenant: str, own: TenantRelease, incoming: TenantRelease, commit: str) -> TenantRelease:
+    def _tenant(self, tenant: str, own: TenantRelease, incoming: TenantRelease) -> TenantRelease:
+        commit = incoming.commit
         # Sources that were rolled back in the previous environment start and stop no run here either.
-        pin = newest_pin(self._repository, commit, own.runs_pinned_until, incoming.runs_pinned_until)
+        pin = commit and newest_pin(
+            self._repository, commit, own.runs_pinned_until, incoming.runs_pinned_until
+        )
         names = {**incoming.renamed_from, **own.renamed_from}
         wanted = TenantRelease(
             commit, components=incoming.components, runs_pinned_until=pin, renamed_from=names
@@ -109,7 +114,7 @@ class _Promotion:
             self._not_promoted.append(f"{tenant}/{name}")
         return True
 
-    def _is_forward(self, owner: str, commit: str, own: str | None) -> bool:
+    def _is_forward(self, owner: str, commit: str | None, own: str | None) -> bool:
         """Says whether `commit` is no older than `own`. An older one with other sources is noted as not promoted."""
         if not self._is_older(commit, own):
             return True

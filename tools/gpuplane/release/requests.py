@@ -191,7 +191,7 @@ def component_request(
     """Returns the request that takes one component from `offered`, and leaves all else as it is."""
     own, commit = current.tenants[tenant], offered.commit_of(name)
     version = versions.of(tenant, offered, name)
-    if commit is None or version == versions.of(tenant, own, name) == ABSENT:
+    if commit is None or (version == versions.of(tenant, own, name) == ABSENT and name not in own.components):
         help = suggestion(name, versions.components(tenant, offered, offered.commit), "it has")
         raise UsageError(f"{tenant} has no component {name} for {current.environment}; {help}")
     if version != versions.of(tenant, own, name):

@@ -83,6 +83,10 @@ def _is_earlier(
             )
     if not tenant:
         pairs.add((current.platform, release.platform))
+        pairs.update(
+            (current.commit_of(path), release.commit_of(path))
+            for path in (*current.kept_files, *release.kept_files)
+        )
     moved = [(now, then) for now, then in pairs if (now or None) != (then or None)]
     return bool(moved) and all(
         now and (repository.contains(now, then) if then else not tenant) for now, then in moved

@@ -41,6 +41,9 @@ def published_in(root: Path, envs: Sequence[str]) -> dict[str, PublishedState | 
     warn_of_sparse_checkout(branches)
     try:
         branches.complete(history=False)
+        # The gate also reads the sources that were published.
+        if any(map(branches.tip, envs)):
+            branches.complete()
     except OutsideError as error:
         log.warning("warning: what is published is not known, so runs are checked as if new. %s", error)
         if branches.is_filtered:

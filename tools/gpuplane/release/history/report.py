@@ -17,8 +17,10 @@ def _environment_text(history: History, colour: bool) -> str:
     width = max((len(_name(source)) for source in history.sources), default=0)
     running, waiting = [], []
     for source in history.sources:
-        if source.commit:
-            running.append(f"{_name(source):{width}}  {source.commit[:12]}  {source.subject}{_notes(source)}")
+        if source.commit or source.others:
+            running.append(
+                f"{_name(source):{width}}  {source.commit or '':12.12}  {source.subject}{_notes(source)}"
+            )
         if source.waiting:
             waiting.append(f"{_name(source):{width}}  {source.waiting[:12]}  {source.waiting_subject}")
     releases = [

@@ -10,7 +10,7 @@ from gpuplane.model.manifests import PLACEHOLDER
 from gpuplane.model.platform import Platform
 from gpuplane.model.release import PublishedState
 from gpuplane.pipeline.renames import after_renames
-from gpuplane.pipeline.results import Publishable
+from gpuplane.pipeline.results import Build, Publishable
 from gpuplane.pipeline.sources import read_sources
 from gpuplane.release.branch_files import is_generated, synced_files
 from gpuplane.release.candidate import ReleaseCandidate
@@ -30,13 +30,17 @@ def plan_change(change: Change, envs: Sequence[str], today: date) -> Plan:
     before, after, branches = change.before, change.after, change.branches
     new = change.build(after, after.environments(envs), today, with_files=True)
     old = change.build(before, change.base_environments(envs), today, with_files=True)
+    if change.scope is not None and _is_refused(old) and not _is_refused(new):
+        # The change lets go all that releases have held back, which can reach any tenant.
+        change.scope = None
+        return plan_change(change, envs, today)
     findings = change.downgrade_existing_errors(new, old)
     reviews = dict(_reviews(change.paths, before.platform, after.platform))
     if has_errors(findings):
         # What is refused is missing from the files, and would show as stopped.
         return Plan([], findings, reviews)
     # A base whose platform is refused was never published, and may render too little to compare with.
-    is_base_refused = change.scope is None and (not old.complete or bool(platform_errors(old.findings)))
+    is_base_refused = change.scope is None and _is_refused(old)
     plans = []
     for env in after.platform.in_order({*new.files, *old.files}):
         published, nothing = branches.current(env) if branches else None, Publishable({}, {}, frozenset())
@@ -53,6 +57,10 @@ def plan_change(change: Change, envs: Sequence[str], today: date) -> Plan:
         waiting += edits_after_rollback(start, end, published.release) if published else ()
         plans.append(replace(plan, consequences=[*plan.consequences, *waiting]))
     return Plan(plans, findings, reviews)
+
+
+def _is_refused(build: Build) -> bool:
+    return not build.complete or bool(platform_errors(build.findings))
 
 
 def plan_release(

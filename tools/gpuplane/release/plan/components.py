@@ -41,7 +41,7 @@ def component_changes(
             kind, summary, risky = _schedule(before, after, was, now)
         else:
             kind, summary, risky = _service(before, after, was, now, obstacles)
-        is_edited = before.run_names(tenant).get(name) != after.run_names(tenant).get(name)
+        is_edited = before.run_names(tenant).get(name) != after.run_names(tenant).get(name, "")
         if not is_edited:
             what, colon, why = summary.partition(": ") if kind == "service-rolls" else (summary, "", "")
             summary = f"{what}, although its author changed nothing{colon}{why}"
