@@ -165,7 +165,8 @@ def _check_released_alone(release, offer, work, tally):
     tenant, name, before = release.command.tenant, release.command.component, release.before
     if not work or work != offer.declared(tenant, release.env).get(name):
         return
-    if LIFECYCLES[name] != SERVICE and _is_pinned(release, tenant, offer):
+    own_sources = release.history[max(0, release.index(before.commit_of(tenant)))]
+    if LIFECYCLES[name] != SERVICE and any(_is_pinned(release, tenant, s) for s in (offer, own_sources)):
         return
     own = before.of(tenant).get(name)
     is_older = own and release.memory.since[own.key] > offer.index
