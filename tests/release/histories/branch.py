@@ -7,6 +7,7 @@ import yaml
 
 from tests.release.histories.documents import FORBIDDEN, LIFECYCLES, VOLUME, Work
 
+QUEUE, PRIORITY = "kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class"
 _KINDS = ("Job", "Deployment", "PersistentVolumeClaim")
 _parsed = {}
 
@@ -137,7 +138,7 @@ def _work(component, body):
     return Work(
         version=int(container["image"].rpartition(":v")[2]),
         gpus=int(container["resources"]["limits"]["nvidia.com/gpu"]),
-        low_priority=body["metadata"]["labels"]["kueue.x-k8s.io/priority-class"].startswith("low"),
+        low_priority=body["metadata"]["labels"][PRIORITY].startswith("low"),
         mounts=any("persistentVolumeClaim" in volume for volume in pod["volumes"]),
         forbidden=FORBIDDEN in container["image"],
     )

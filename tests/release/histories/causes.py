@@ -10,10 +10,9 @@ A run may go, move or change, and a service or a volume may go or move, only for
 
 from itertools import groupby
 
+from tests.release.histories.branch import PRIORITY, QUEUE
 from tests.release.histories.documents import RUN, SERVICE, VOLUME, url
 from tests.release.histories.releases import require
-
-_QUEUE, _PRIORITY = "kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class"
 
 
 def check_causes(release):
@@ -121,8 +120,8 @@ def _check_needs(release, run, old):
     objects = release.after.objects
     needs = [
         (None, "Namespace", run.namespace),
-        (run.namespace, "LocalQueue", run.label(_QUEUE)),
-        (None, "WorkloadPriorityClass", run.label(_PRIORITY)),
+        (run.namespace, "LocalQueue", run.label(QUEUE)),
+        (None, "WorkloadPriorityClass", run.label(PRIORITY)),
     ]
     for namespace, kind, name in needs:
         require((run.server, namespace, kind, name) in objects, f"a run lacks its {kind}", run)
@@ -139,5 +138,5 @@ def _check_needs(release, run, old):
 
 
 def _cluster_queue(branch, run):
-    name = branch.objects[run.server, run.namespace, "LocalQueue", run.label(_QUEUE)]["spec"]["clusterQueue"]
+    name = branch.objects[run.server, run.namespace, "LocalQueue", run.label(QUEUE)]["spec"]["clusterQueue"]
     return branch.objects.get((run.server, None, "ClusterQueue", name))

@@ -3,6 +3,9 @@
 The model is sure of some tenants and not of others. It expects nothing of those, beyond what `causes` checks.
 """
 
+from itertools import pairwise
+
+from tests.release.histories.branch import QUEUE
 from tests.release.histories.documents import LIFECYCLES, RUN, SERVICE, VOLUME, Tenant, url
 from tests.release.histories.releases import require
 from tests.release.histories.sources import is_read, tenant_file
@@ -83,7 +86,8 @@ def _check_publish(release, tally):
         for tenant in sources.folders
     }
     for tenant in paused & sources.tenants.keys() & after.tenants.keys():
-        require(after.work(tenant) == before.work(tenant), "a paused tenant was published", tenant)
+        had = {item.component: item.work for item in before.items.values() if release.owner(item) == tenant}
+        require(after.work(tenant) in (had, before.work(tenant)), "a paused tenant was published", tenant)
     good = {tenant: sources for tenant, standing in standings.items() if standing == GOOD}
     if not _is_acceptable(release, sources, good):
         return
@@ -307,8 +311,10 @@ def _is_settled(release, platform, name):
         if name in (item.tenant, release.owner(item)):
             if item.namespace != tenant.namespace(env):
                 return False
-            if item.lifecycle != VOLUME and item.label("kueue.x-k8s.io/queue-name") != tenant.queue():
+            if item.lifecycle != VOLUME and item.label(QUEUE) != tenant.queue():
                 return False
+        elif item.label(QUEUE) == tenant.queue():
+            return False
     namespace = tenant.namespace(env)
     had = [
         b for b in release.memory.branches if any(key[2:] == ("Namespace", namespace) for key in b.objects)
@@ -320,7 +326,12 @@ def _is_settled(release, platform, name):
         return is_own and had[-1].files == release.before.files
     # Only the very tenant that left a namespace may come back to it without saying so.
     last = release.platform_of(had[-1]).files.get(tenant_file(name))
-    return bool(last) and last.document == tenant and not last.damage
+    if not last or last.damage or last.document == tenant:
+        return bool(last) and not last.damage
+    # A revert brings back the file as it was before the removal, which may be newer than what was published.
+    earlier = release.history[release.platform_index(had[-1]) : platform.index + 1]
+    removed = (old.tenants.get(name) for old, new in pairwise(earlier) if new.is_removed(name))
+    return tenant in removed and getattr(last.document, "team", None) == tenant.team
 
 
 def _standing(release, platform, sources, name):

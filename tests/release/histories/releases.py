@@ -267,11 +267,7 @@ class Release:
         for tenant in {*before.tenants, *after.tenants}:
             if command.tenant not in (None, tenant):
                 continue
-            was = (
-                self.index(before.commit_of(tenant))
-                if tenant in before.tenants
-                else self.platform_index(before)
-            )
+            was = max(map(self.index, before.commits_of(tenant)), default=self.platform_index(before))
             if not command.component:
                 # A tenant that goes or comes back is pinned until the platform that did not expect that.
                 until = was if tenant in after.tenants else self.platform_index(before)
