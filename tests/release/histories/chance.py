@@ -263,7 +263,7 @@ _STORIES = {
     Chance.component_mistake: 8,
     Chance.folder_mistake: 6,
     Chance.platform_mistake: 3,
-    Chance.tenant_change: 9,
+    Chance.tenant_change: 10,
     Chance.platform_change: 7,
     Chance.two_changes: 5,
 }

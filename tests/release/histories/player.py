@@ -140,7 +140,6 @@ class Player:
         arguments = [*command.arguments(self.history), *["--push"] * bool(repository.remote)]
         moment, tips, before = repository.moment(), repository.tips(), repository.branch(env)
         origin = repository.branch(PREVIOUS[env]) if command.verb == "promote" else None
-        repository.restore_working_tree()
         outcome = repository.run(*arguments)
         self.log[-1][1] = str(outcome)
         status = outcome.report.get("status", "misused")

@@ -138,14 +138,17 @@ class Release:
             return None
         if command.verb == "publish":
             return self.history[command.index]
-        own = self.platform_index(self.before)
-        if self.platform_index(self.origin) < max(0, own):
+        if self.platform_index(self.origin) < max(0, self.platform_index(self.before)):
             return None
         offered = self.platform_of(self.origin)
-        # A platform that was rolled back may stay out, while it still has one of the files that went back.
-        may_stay_out = any(offered.platform_part.get(path) == file for path, file in self.memory.went_back)
-        stays_out = may_stay_out and not command.only_platform and self.platform_index(self.after) == own
-        return None if stays_out else offered
+        if command.only_platform or not self.memory.went_back:
+            return offered
+        # The files that a rollback undid may stay out, for as long as nobody has edited them.
+        own, files = self.platform_of(self.before).files, dict(offered.files)
+        for path in self.after.release.get("keptFiles", ()):
+            if (path, files.get(path)) in self.memory.went_back:
+                files[path] = own.get(path)
+        return Sources({path: file for path, file in files.items() if file}, offered.index)
 
     def offered(self, tenant, component):
         """The Sources from which the command may take a component."""

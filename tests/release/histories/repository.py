@@ -138,11 +138,6 @@ class Repository:
         """Makes the working tree that of the main branch. Commits alone leave it behind."""
         self.git.checkout_head(strategy=CheckoutStrategy.FORCE | CheckoutStrategy.REMOVE_UNTRACKED)
 
-    def restore_working_tree(self):
-        """Checks the main branch out if the working tree was left without a platform, where no command starts."""
-        if not (self.root / "platform").exists():
-            self.check_out()
-
     def tips(self):
         """The commit of every branch that Argo CD or a reviewer can see."""
         refs = _refs(self.remote or self.git)
@@ -169,6 +164,9 @@ class Repository:
             _restore(now)
 
     def run(self, *arguments):
+        # No command starts in a working tree that was left without a platform.
+        if not (self.root / "platform").exists():
+            self.check_out()
         with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
             try:
                 code = main(["--repo", str(self.root), *arguments, "--format", "json"])

@@ -32,6 +32,14 @@ ONCE_BROKEN = [
     "busy; forbidden-image vision train; delete tenants/nlp/train.yaml; rename-hardware h200; publish",
     "serving; add-tenant speech 3; merge 1 rename-hardware h200; write nlp chat 3; publish",
     "serving; stated-move two; publish",
+    "busy; move tenants/nlp/train.yaml tenants/nlp/train.yaml.orig; "
+    "damage tenants/nlp/train.yaml.orig commented-out; publish",
+    "busy; write nlp train 1 1; rename-with-queues nlp speech; publish; add-tenant nlp 2; "
+    "low-priority speech train; publish",
+    "busy; delete tenants/vision; publish; merge 1 write vision tune 1 1; rename-with-queues nlp speech; publish",
+    "busy; rename-tenant vision speech; publish; add-tenant vision 3; write speech data 3; publish",
+    "busy; quota vision 3; delete tenants/vision; publish; revert 0; publish",
+    "serving; rename-with-queues vision speech; write speech data 3; add-tenant vision 3; publish; revert 0; publish",
     "serving; delete tenants/vision; rename-with-namespaces nlp vision; write vision chat 3; publish",
     "serving; rename-with-queues vision speech; write speech embed 3; publish; revert 1; publish",
     "unpublished; publish; promote staging platform; promote staging; rollback staging; promote staging",
