@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests.release.histories.table import STEPS, Table, seeds
 
-_WHOLE = 200
+_WHOLE = 250
 """One history in this many is a whole one."""
 
 

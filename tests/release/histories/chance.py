@@ -83,12 +83,19 @@ class Chance:
         if self._often(0.7):
             yield self._write(self._tenant())
         yield from self._ship(0.65)
+        if self._often(0.08):
+            yield from (
+                "publish resume",
+                "promote staging",
+                f"rollback {self._one(ENVS[:2])}",
+                "promote staging",
+            )
         if self._often(undone):
             yield otherwise if otherwise and self._often(0.4) else f"revert {self._sources.index - index}"
             yield from self._ship()
 
     def daily_work(self):
-        for _ in range(self._random.randint(2, 6)):
+        for _ in range(self._random.randint(3, 7)):
             tenant = self._tenant()
             component = self._component(tenant)
             moves = {
@@ -256,7 +263,7 @@ class Chance:
 
 
 _STORIES = {
-    Chance.daily_work: 40,
+    Chance.daily_work: 45,
     Chance.release: 10,
     Chance.bad_version: 4,
     Chance.one_component: 4,

@@ -34,8 +34,12 @@ def _check_names(release, consequences, source):
     marked = {(line["tenant"], line["component"]) for line in consequences if line["risky"]}
     lost = set()
     for item in release.losses:
-        new = release.after.items.get(item.key)
-        tenants = {item.tenant, release.owner(item), new.tenant if new else item.tenant}
+        # Across a rename, either of the tenant's names will do.
+        tenants = {
+            item.tenant,
+            release.owner(item),
+            release.after.namespaces.get(item.namespace, item.tenant),
+        }
         names = {(tenant, item.component) for tenant in tenants}
         require(
             names & marked,

@@ -3,14 +3,18 @@
 The model is sure of some tenants and not of others. It expects nothing of those, beyond what `causes` checks.
 """
 
-from itertools import pairwise
-
-from tests.release.histories.branch import QUEUE
-from tests.release.histories.documents import LIFECYCLES, RUN, SERVICE, VOLUME, Tenant, url
+from tests.release.histories.documents import LIFECYCLES, RUN, SERVICE, VOLUME
 from tests.release.histories.releases import require
-from tests.release.histories.sources import is_read, tenant_file
+from tests.release.histories.standing import (
+    DOUBTFUL,
+    FAULTY,
+    GOOD,
+    is_acceptable,
+    is_settled,
+    singled_out,
+    standing_of,
+)
 
-GOOD, DOUBTFUL, FAULTY = "good", "doubtful", "faulty"
 _RUNS = [name for name, lifecycle in LIFECYCLES.items() if lifecycle == RUN]
 
 
@@ -45,7 +49,7 @@ def _check_runs_move_forward(release):
     before, after, memory = release.before, release.after, release.memory
     for tenant in after.tenants if not release.command.component else ():
         started = [item for item in release.arrivals if item.tenant == tenant and item.lifecycle == RUN]
-        if started and not any((tenant, name) in _singled_out(release) for name in _RUNS):
+        if started and not any((tenant, name) in singled_out(release) for name in _RUNS):
             index = release.index(after.commit_of(tenant))
             require(index > memory.runs_at.get(tenant, -1), "old sources started a run", started[0])
             sources = release.history[index]
@@ -57,11 +61,6 @@ def _check_runs_move_forward(release):
             if tenant in platform.tenants and before.work(tenant).get(item.component) != item.work:
                 room = platform.tenants[tenant].quota - len(after.work(tenant, SERVICE))
                 require(item.work.gpus <= room, "a run was published that cannot start", item)
-
-
-def _singled_out(release):
-    is_promotion = release.command.verb == "promote"
-    return release.memory.singled_out | (release.origin_memory.singled_out if is_promotion else set())
 
 
 def _check_publish(release, tally):
@@ -82,14 +81,14 @@ def _check_publish(release, tally):
         return  # A commit that was refused counts as published.
     paused = set() if command.resume else memory.paused
     standings = {
-        tenant: DOUBTFUL if tenant in paused else _standing(release, sources, sources, tenant)
+        tenant: DOUBTFUL if tenant in paused else standing_of(release, sources, sources, tenant)
         for tenant in sources.folders
     }
     for tenant in paused & sources.tenants.keys() & after.tenants.keys():
         had = {item.component: item.work for item in before.items.values() if release.owner(item) == tenant}
         require(after.work(tenant) in (had, before.work(tenant)), "a paused tenant was published", tenant)
     good = {tenant: sources for tenant, standing in standings.items() if standing == GOOD}
-    if not _is_acceptable(release, sources, good):
+    if not is_acceptable(release, sources, good):
         return
     for tenant, standing in standings.items():
         tally[standing] += 1
@@ -108,7 +107,7 @@ def _check_published_alone(release, tally):
     if release.memory.paused or tenant not in release.before.tenants or not sources.home:
         return
     if (
-        _standing(release, release.platform_of(release.before), sources, tenant) == GOOD
+        standing_of(release, release.platform_of(release.before), sources, tenant) == GOOD
         and tenant in sources.tenants
     ):
         _check_released_alone(release, sources, sources.declared(tenant, release.env).get(name), tally)
@@ -130,17 +129,17 @@ def _check_promotion(release, tally):
                 require(after.commit_of(tenant) == before.commit_of(tenant), "a tenant moved unasked", tenant)
             if offered < release.origin_memory.newest.get(tenant, -1):
                 is_same = after.work(tenant, RUN) == before.work(tenant, RUN)
-                is_mixed = any((tenant, name) in _singled_out(release) for name in _RUNS)
+                is_mixed = any((tenant, name) in singled_out(release) for name in _RUNS)
                 require(is_same or is_mixed, "sources that were rolled back changed a run", tenant)
         is_known = tenant in before.tenants or not command.tenant
         if command.covers(tenant, command.component) and offered > had and is_known:
             offers[tenant] = release.history[offered]
-            standings[tenant] = _standing(release, platform, offers[tenant], tenant)
+            standings[tenant] = standing_of(release, platform, offers[tenant], tenant)
     good = {tenant: offers[tenant] for tenant, standing in standings.items() if standing == GOOD}
     unpinned = {tenant: offer for tenant, offer in good.items() if not _is_pinned(release, tenant, offer)}
-    if not _is_acceptable(release, platform, unpinned):
+    if not is_acceptable(release, platform, unpinned):
         return
-    if set(standings.values()) <= {GOOD} or all(_is_settled(release, platform, name) for name in standings):
+    if set(standings.values()) <= {GOOD} or all(is_settled(release, platform, name) for name in standings):
         is_promoted = release.platform_index(after) == wanted
         is_same = before.release and release.platform_of(before).platform_part == platform.platform_part
         require(is_promoted or is_same, "a platform without a fault was not promoted")
@@ -204,7 +203,7 @@ def _check_rollback(release, tally):
         if not earlier.commit_of(tenant) or tenant not in platform.tenants:
             continue
         target = release.history[release.index(earlier.commit_of(tenant))]
-        if _standing(release, platform, target, tenant) != GOOD or platform.tenants[tenant].quota < 8:
+        if standing_of(release, platform, target, tenant) != GOOD or platform.tenants[tenant].quota < 8:
             continue
         for name in old.keys() & now.keys():
             if old[name] != now[name] and command.covers(tenant, name):
@@ -229,7 +228,7 @@ def _may_stay_behind(release, tenant, name, work):
     if release.command.verb == "publish":
         is_rolled_back = (tenant, name, work) in release.memory.rolled_back
         return is_rolled_back or (work is None and (tenant, name) in release.memory.singled_out)
-    if (tenant, name) not in _singled_out(release):
+    if (tenant, name) not in singled_out(release):
         return False
     # A service's new version, which the previous environment runs, ends all that.
     item = release.origin.of(tenant).get(name)
@@ -267,120 +266,3 @@ def _check_removed(release, platform, standings):
     for item in release.before.items.values():
         if platform.is_removed(release.owner(item)) and set(standings.values()) <= {GOOD}:
             require(item.key not in release.after.items, "a removed tenant's work stayed", item)
-
-
-def _is_acceptable(release, platform, moving):
-    """Whether a platform surely takes nothing from the published work that stays.
-
-    `moving` has the Sources of each tenant that is sure to get new ones.
-    """
-    if not platform.has_sound_platform:
-        return False
-    home, hardware, env = platform.home, platform.hardware, release.env
-    for item in release.before.items.values():
-        owner = release.owner(item)
-        if item.cluster != home.name:
-            return False
-        if any(t.namespace(env) == item.namespace for name, t in platform.tenants.items() if name != owner):
-            return False
-        if platform.is_removed(owner):
-            continue
-        is_moving = owner in moving and (owner, item.component) not in _singled_out(release)
-        work = moving[owner].declared(owner, env).get(item.component) if is_moving else item.work
-        if work is None or (item.lifecycle == RUN and work != item.work):
-            continue
-        if item.server != url(home.server):
-            is_stated = home.moved_from and url(home.moved_from) == item.server
-            if not (is_stated and is_moving and item.lifecycle != RUN):
-                return False
-        if item.lifecycle == RUN or (item.lifecycle == SERVICE and not is_moving):
-            pool = item.body["spec"]["template"]["spec"]["nodeSelector"]["example.com/pool"]
-            if (item.label("gpuplane.dev/hardware"), pool) != (hardware.name, hardware.pool):
-                return False
-            if item.work.low_priority and not platform.has_low_priority:
-                return False
-    return True
-
-
-def _is_settled(release, platform, name):
-    """Whether a tenant's own file is in order, and keeps the namespace and the queue of its published work."""
-    tenant, env = platform.tenants.get(name), release.env
-    if not tenant or not platform.home or tenant.hardware != platform.hardware.name:
-        return False
-    for item in release.before.items.values():
-        if name in (item.tenant, release.owner(item)):
-            if item.namespace != tenant.namespace(env):
-                return False
-            if item.lifecycle != VOLUME and item.label(QUEUE) != tenant.queue():
-                return False
-        elif item.label(QUEUE) == tenant.queue():
-            return False
-    namespace = tenant.namespace(env)
-    had = [
-        b for b in release.memory.branches if any(key[2:] == ("Namespace", namespace) for key in b.objects)
-    ]
-    if not had or tenant.namespaces_of:
-        return True
-    if name in release.before.tenants:
-        is_own = namespace in release.before.tenants[name].get("namespaces", ())
-        return is_own and had[-1].files == release.before.files
-    # Only the very tenant that left a namespace may come back to it without saying so.
-    last = release.platform_of(had[-1]).files.get(tenant_file(name))
-    if not last or last.damage or last.document == tenant:
-        return bool(last) and not last.damage
-    # A revert brings back the file as it was before the removal, which may be newer than what was published.
-    earlier = release.history[release.platform_index(had[-1]) : platform.index + 1]
-    removed = (old.tenants.get(name) for old, new in pairwise(earlier) if new.is_removed(name))
-    return tenant in removed and getattr(last.document, "team", None) == tenant.team
-
-
-def _standing(release, platform, sources, name):
-    """Says whether a tenant's components in `sources` must be released on `platform`, or must be refused."""
-    if not _is_settled(release, platform, name) or name not in sources.folders:
-        return DOUBTFUL
-    env, files = release.env, sources.components(name)
-    declared = sources.declared(name, env)
-    published = {i.component: i.work for i in release.before.items.values() if release.owner(i) == name}
-    room = platform.tenants[name].quota - sum(LIFECYCLES[component] == SERVICE for component in declared)
-    new_runs = [w for c, w in declared.items() if LIFECYCLES[c] == RUN and published.get(c) != w]
-    is_mixed = any(tenant == name for tenant, _ in _singled_out(release))
-    if any(file.damage and path.endswith(".yaml") for path, file in files.items()):
-        return FAULTY
-    documents = [file.document for file in files.values()]
-    if len({document.name for document in documents}) < len(documents):
-        return DOUBTFUL
-    if any(work.forbidden for work in declared.values()):
-        return DOUBTFUL if is_mixed else FAULTY
-    if any(work.gpus > room or (work.low_priority and not platform.has_low_priority) for work in new_runs):
-        return DOUBTFUL if is_mixed else FAULTY
-    strays = (
-        path for path, file in sources.folders.get(name, {}).items() if isinstance(file.document, Tenant)
-    )
-    if set(strays) != {tenant_file(name)} or not all(is_read(path, file) for path, file in files.items()):
-        return DOUBTFUL
-    if any(document.work.forbidden for document in documents):
-        return DOUBTFUL
-    runs = [
-        work for component, work in [*declared.items(), *published.items()] if LIFECYCLES[component] == RUN
-    ]
-    if any(work.gpus > (platform.tenants[name].quota - 2 if is_mixed else room) for work in runs):
-        return DOUBTFUL
-    if any(work.mounts for work in declared.values()) and ("data" not in declared or is_mixed):
-        return DOUBTFUL
-    return (
-        GOOD
-        if "data" not in declared or _can_have_volume(release, platform, name, declared["data"])
-        else DOUBTFUL
-    )
-
-
-def _can_have_volume(release, platform, tenant, work):
-    """Whether a volume is no smaller than any that was ever published in its namespace, and in the same cluster."""
-    namespace = platform.tenants[tenant].namespace(release.env)
-    volumes = (
-        item
-        for branch in release.memory.branches
-        for item in branch.items.values()
-        if item.lifecycle == VOLUME and (item.namespace == namespace or item.tenant == tenant)
-    )
-    return all(item.work.version <= work.version and item.cluster == platform.home.name for item in volumes)

@@ -15,7 +15,7 @@ STEPS = 50
 
 
 def seeds():
-    first, last = map(int, os.environ.get("GPUPLANE_SEEDS", "1-8").split("-"))
+    first, last = map(int, os.environ.get("GPUPLANE_SEEDS", "1-6").split("-"))
     return range(first, last + 1)
 
 

@@ -25,13 +25,15 @@ ONCE_BROKEN = [
     "busy; damage tenants/nlp/chat.yaml commented-out; publish",
     "busy; damage tenants/vision/tenant.yaml in-conflict; write nlp chat 2; publish",
     "busy; delete tenants/vision; publish; revert 0; publish",
-    "busy; write nlp train 2 4; merge 1 quota nlp 3; rename-cluster east; publish",
+    "busy; delete tenants/vision; write nlp train 2 4; merge 1 quota nlp 3; publish; rename-cluster east; publish",
     "busy; remove-low-priority; namespaces nlp other; merge 2 low-priority nlp train; publish",
     "busy; rename-with-namespaces vision speech; publish",
     "serving; stop nlp chat; publish; rename-with-namespaces nlp speech; publish",
     "busy; forbidden-image vision train; delete tenants/nlp/train.yaml; rename-hardware h200; publish",
     "serving; add-tenant speech 3; merge 1 rename-hardware h200; write nlp chat 3; publish",
     "serving; stated-move two; publish",
+    "serving; stop-all chat data; rename-cluster east; write vision chat 2; publish",
+    "serving; add-tenant speech 1; publish; promote staging; rollback staging; promote staging",
     "busy; move tenants/nlp/train.yaml tenants/nlp/train.yaml.orig; "
     "damage tenants/nlp/train.yaml.orig commented-out; publish",
     "busy; write nlp train 1 1; rename-with-queues nlp speech; publish; add-tenant nlp 2; "
