@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.components import Placed
-from gpuplane.model.hardware import Hardware
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.pods import pod_requests, pod_templates
 from gpuplane.model.quantities import UNIT
@@ -27,7 +26,7 @@ _ANY_SKEW = 10_000
 
 def pack(placed: Placed, objects: Sequence[Json], catalogue: Catalogue) -> Iterator[tuple[str, Json]]:
     """Sets the pods' scheduling preferences. Yields each field that demands spreading, with its object."""
-    if placed.placement is None or not _can_scatter(hardware := placed.placement.hardware):
+    if placed.placement is None or not (hardware := placed.placement.hardware).is_packed:
         return
     for body in objects:
         kind = catalogue.kinds[body["apiVersion"], body["kind"]]
@@ -39,14 +38,6 @@ def pack(placed: Placed, objects: Sequence[Json], catalogue: Catalogue) -> Itera
             yield from ((field, body) for field in _demands_to_spread(pod))
             if not hardware.topology:
                 _prefer_used_nodes(pod, count, placed.contracted.name)
-
-
-def _can_scatter(hardware: Hardware) -> bool:
-    """Returns whether small pods could keep a larger one off this hardware's nodes.
-
-    A container gets one slice, which fits wherever one is free. Packed time slices would only slow each other down.
-    """
-    return hardware.packing and hardware.gpus > 1 and hardware.cut is None
 
 
 def _demands_to_spread(pod: Json) -> Iterator[str]:

@@ -108,6 +108,14 @@ class Hardware:
         """Returns a fraction of one node. It rounds down, so that the parts never add up to more than the whole."""
         return {name: has * part // whole // grain(name) * grain(name) for name, has in self.node.items()}
 
+    @property
+    def is_packed(self) -> bool:
+        """Says whether small pods could keep a larger one off its nodes, and so are kept together.
+
+        A container gets one slice, which fits wherever one is free. Packed time slices would only slow each other down.
+        """
+        return self.packing and self.gpus > 1 and self.cut is None
+
     def lacking(self, wanted: Resources, available: Resources) -> str | None:
         """Returns a resource of which more is wanted than is available, if any. GPUs come first."""
         return shortfall({self.main_resource: 0} | wanted, available)

@@ -19,6 +19,7 @@ from gpuplane.gate.names import check_object_names
 from gpuplane.gate.policy.verdicts import check_policies
 from gpuplane.gate.references import check_references
 from gpuplane.gate.routes import check_routes
+from gpuplane.gate.scattering import check_scattering
 from gpuplane.gate.schemas.check import check_schemas
 from gpuplane.gate.startup import check_startup
 from gpuplane.gate.storage import check_storage
@@ -164,6 +165,7 @@ def _check_tenants(batch: Batch) -> None:
         earlier = _earlier_releases(build, manifests)
         build.findings += check_object_names(manifests, catalogue)
         build.findings += check_admission(manifests, build.tenant, build.environment.cohort, catalogue)
+        build.findings += check_scattering(manifests, build.tenant, build.environment.cohort, earlier)
         build.findings += check_storage(manifests, build.tenant, earlier)
         build.findings += check_mounts(manifests, platform, earlier)
         build.findings += check_startup(build.valid, platform.clusters)
