@@ -43,7 +43,7 @@ volumes: {{models: {{path: /hub, readOnly: true}}}}\ncache: models""",
 @pytest.fixture(scope="module")
 def rendered(tmp_path_factory):
     lab = Repo.lab(tmp_path_factory.mktemp("serving"))
-    lab.set(TEAM, "team", quota={"prod": {"h100": 800}})
+    lab.set(TEAM, "team", quota={"prod": {"h100": {"gpus": 800, "borrow": 0}}})
     lab.tenant("ads", "quota: {prod: {h100: 0}}")
     for server, spec in SERVERS.items():
         for number, names in enumerate(CHOICES):

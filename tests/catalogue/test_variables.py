@@ -85,7 +85,7 @@ def test_a_reference_that_would_stay_as_text_gets_a_message(lab):
         f"OUT: $(CHECKPOINT_DIR) {warning} write $$(CHECKPOINT_DIR)",
         f"INDEX: $(LWS_WORKER_INDEX) {warning} no such variable",
         f"A: $(B) {error} in a circle\n  B: $(C)\n  C: $(A)",
-        f"V0: {'x' * 1024}{doubling}\n  V7: $(V6)$(V6) {error} expands to 131,072 bytes",
+        f"V0: {'x' * 1024}{doubling}\n  V7: $(V6)$(V6) # error[over-limit]: 131,075 bytes",
         f"A: a\nsidecars:\n- name: beside\n  envVars:\n    B: $HOME {warning} no shell",
         f"A: a\nperEnv:\n  prod:\n    envVars:\n      A: $(NONE) {warning} no such variable",
         "A: {pod: address} # error[invalid-value]: ip",

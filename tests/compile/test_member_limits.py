@@ -1,5 +1,7 @@
 """Which admission policies are rendered. `tests/cluster/test_rights.py` shows what they refuse."""
 
+import shutil
+
 from tests.support.repo import Repo
 
 POLICY = "ValidatingAdmissionPolicy"
@@ -62,7 +64,6 @@ def test_they_are_rendered_unless_the_repositorys_policies_would_refuse_their_ki
             path.write_text(path.read_text().replace(f'"{kind}"', f'"Other{kind}"'))
     result = repo.render()
     assert (result.findings, policies(result)) == ([], [])
-    for path in repo.root.glob("policies/**/*.rego"):
-        path.unlink()
+    shutil.rmtree(repo.root / "policies")
     repo.write("policies/own.rego", 'package main\n\ndeny contains "no" if input.kind == "Pod"\n')
     assert len(policies(repo.render())) == 4

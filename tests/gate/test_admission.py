@@ -40,7 +40,7 @@ SCENARIOS = {
     "service": (
         ["{h100: 8}"],
         {
-            "chat": SERVICE + "gpus: 1\nreplicas: {min: 2, max: 20}",
+            "chat": SERVICE + "gpus: 1\nreplicas: {min: 2, max: 8}",
             "eight": "gpus: 8  # error[quota-exceeded]: leaves 6. service0 has 8, of which chat holds 2",
             "six": "gpus: 6",
             "six-more": "gpus: 6",

@@ -10,6 +10,7 @@ from gpuplane.pipeline.build import build_tenant
 from gpuplane.pipeline.inputs import BuildInputs
 from gpuplane.pipeline.results import collect
 from gpuplane.pipeline.single import build_beside
+from gpuplane.pipeline.sources import read_sources
 from gpuplane.workspace.branches import EnvironmentBranches
 from tests.support.git import GitRepo
 from tests.support.repo import Repo, document
@@ -27,7 +28,7 @@ def published(tmp_path_factory):
     repo.report("publish", "prod")
     repo.set("tenants/team/tenant.yaml", "team", quota={"prod": {"h100": 1}})
     branches = EnvironmentBranches(repo.root)
-    sources = branches.sources_of(branches.current("prod").release)
+    sources = read_sources(branches.current("prod").sources)
     inputs = BuildInputs(sources, branches.published(["prod"]), date(2027, 1, 1), with_files=True)
     return repo, inputs, build_tenant(inputs, "team")[1].builds[0]
 

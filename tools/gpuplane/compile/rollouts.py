@@ -122,8 +122,9 @@ class Rollouts:
         name, cohort = workload.hardware, self._cohort
         if not workload.kind.rollout:
             return f"a {workload.kind.kind} stops a replica before it starts the new one"
-        if claims := workload.claims & self._single_node:
-            return f"only one node can mount its volume {listing(sorted(claims))}"
+        with suppress(TypeError):  # The schema check comes next, and refuses a name that is not text.
+            if claims := workload.claims & self._single_node:
+                return f"only one node can mount its volume {listing(sorted(claims))}"
         hardware, running = cohort.platform.hardware[name], max(workload.min_replicas, 1)
         # A service that scales to zero reserves nothing, but it has a replica whenever it rolls.
         held = total((self._reserved[name], {} if workload.min_replicas else workload.replica))

@@ -18,8 +18,6 @@ from gpuplane.model.pods import containers
 from gpuplane.model.rules import Severity
 from gpuplane.model.values import Json, descend, dig
 
-_MAX_BYTES = 128 * 1024
-"""MAX_ARG_STRLEN in Linux's include/uapi/linux/binfmts.h. It includes the name, the = and a closing zero."""
 _REFERENCE = re.compile(r"\$\$|\$\(([-.\w]+)\)")
 _SHELL_REFERENCE = re.compile(r"\$\$|\$\{([A-Z_][A-Z0-9_]*)[:}]|\$([A-Z_][A-Z0-9_]+)\b")
 _FROM_THE_KUBELET = ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT")
@@ -109,7 +107,6 @@ class _Container:
             return
         ordered = [*(name for name in entries if not needs[name]), *(name for name in ordered if needs[name])]
         self.body["env"] = [variable for name in ordered for variable in entries[name]]
-        yield from self._check_sizes()
 
     def _check_text(self, variable: Json, known: Collection[str]) -> Iterator[Finding]:
         """Reports the references in one value that would stay as text."""
@@ -136,20 +133,6 @@ class _Container:
             yield self._finding(
                 name, message, f"{way_out}. For the text ${other}, write $${other}", "warning"
             )
-
-    def _check_sizes(self) -> Iterator[Finding]:
-        """Reports the first variable that its references make too long for a process."""
-        sizes: dict[str, int] = {}
-        for variable in self.body["env"]:
-            name, text = variable["name"], variable.get("value") or ""
-            added = [sizes[other] - len(f"$({other})") for other in _references(variable) if other in sizes]
-            sizes[name] = len(text.encode()) - text.count("$$") + sum(added)
-            if added and sizes[name] + len(name) + 2 > _MAX_BYTES:
-                message = (
-                    f"{name} expands to {sizes[name]:,} bytes, and Linux allows 128 KiB for one variable"
-                )
-                yield self._finding(name, message, "put the text in a file")
-                return
 
     def _path(self, name: str) -> KeyPath:
         return self.written.get((self.body["name"], name)) or self.written.get((None, name), ())

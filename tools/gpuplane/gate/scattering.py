@@ -1,8 +1,8 @@
 """Refuses services that could borrow parts of other tenants' nodes, and so keep those nodes from them for good.
 
 A ReplicaSet scales in on the nodes that have most of its pods: see `ActivePodsWithRanks` in Kubernetes'
-pkg/controller/controller_utils.go. A service that has borrowed thus keeps a replica on every node that it reached. It is
-then within its guarantee again, so Kueue preempts none of them.
+pkg/controller/controller_utils.go. A service that has borrowed thus keeps a replica on every node that it reached.
+It is then within its guarantee again, so Kueue preempts none of them.
 """
 
 from collections.abc import Iterator, Sequence
