@@ -99,6 +99,7 @@ def test_a_change_of_the_platform_reaches_services_and_no_published_run(old, bef
 def test_the_old_records_still_protect_what_was_left_in_the_cluster(old):
     old.component("nlp", "scratch", "type: volume\nenv: dev\nsize: 1Gi\nstorageClass: shared")
     old.tenant("legacy", "quota: {dev: {h100: 1}}")
+    old.set("tenants/legacy/tenant.yaml", "legacy", groups=["other-people"])
     old.report("codeowners")
     findings = old.report("check", "--env", "dev", code=1)["findings"]
     assert {finding["rule"] for finding in findings} == {"immutable-field", "name-reused"}

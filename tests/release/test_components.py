@@ -247,3 +247,14 @@ def test_a_new_tenant_that_was_released_only_by_name_is_promoted_further(fresh):
     assert fresh.accept("promote/prod/all")
     assert versions(fresh, "prod") == {"chat": 1}
     assert fresh.report("verify", "prod")["findings"] == []
+
+
+def test_a_new_tenants_service_that_was_rolled_back_does_not_return_with_the_tenant(live):
+    add_tenant(live, "speech", 2)
+    add_service(live, "speech", "tts")
+    publish(live)
+    live.report("promote", "staging")
+    live.report("rollback", "staging")
+    assert live.report("verify", "staging")["findings"] == []
+    assert live.report("promote", "staging")["rolledBack"] == ["speech/tts"]
+    assert live.workloads("staging", "speech") == {}

@@ -116,6 +116,12 @@ class Release:
     commit that had the tenant. One that is still gone when the platform is past that commit counts as removed.
     """
 
+    def last_entry(self, name: str) -> TenantRelease:
+        """Returns a tenant's entry. For one that is withdrawn, it has only the versions that were rolled back."""
+        return self.tenants.get(name) or TenantRelease(
+            rolled_back=self.withdrawn.get(name, TenantRelease()).rolled_back
+        )
+
     def commit_of(self, path: str) -> str:
         """Returns the commit that one of the platform's files comes from."""
         return self.kept_files.get(path, self.platform)

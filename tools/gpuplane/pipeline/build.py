@@ -84,7 +84,7 @@ def _check_platform(inputs: BuildInputs) -> tuple[Inspection, list[Finding]]:
     findings = [
         *check_capacity(platform),
         *check_namespaces(platform),
-        *check_reused_names(inputs.sources, inputs.published),
+        *check_reused_names(platform, inputs.published),
         *check_takeovers(platform, inputs.published, inputs.catalogue),
     ]
     return inspect_policies(inputs.policies, with_opa=bool(platform.waivers)), findings

@@ -100,6 +100,11 @@ class _TenantLosses:
             return True
         if work.lifecycle == "run":
             return now.run_name != work.name
+        # If its Cluster is only renamed, the old Application would delete the objects that the new one applies.
+        server = self._before.release.clusters[work.cluster or ""].server
+        clusters = self._sources.platform.clusters.values()
+        if any(cluster.server == server and cluster.name != work.cluster for cluster in clusters):
+            return False
         return now.run_name != self._declared_before.get(now.name, now).run_name
 
     @cached_property

@@ -155,7 +155,11 @@ def _removed_and_withdrawn(
 ) -> tuple[dict[str, str], dict[str, TenantRelease]]:
     """Returns the new values of `Release.removed` and `Release.withdrawn`."""
     left = {
-        name: TenantRelease(runs_pinned_until=before.platform, namespaces=entry.namespaces)
+        name: replace(
+            request.withdrawn.get(name, TenantRelease()),
+            runs_pinned_until=before.platform,
+            namespaces=entry.namespaces,
+        )
         for name, entry in before.tenants.items()
         if name not in tenants
     }

@@ -56,7 +56,7 @@ class _Promotion:
             origin if not only and self._is_forward(PLATFORM, origin.platform, current.platform) else current
         )
         for name in base.tenants:
-            own, incoming = current.tenant(name), origin.tenant(name)
+            own, incoming = current.last_entry(name), origin.tenant(name)
             if incoming.components and not incoming.commit:
                 # All that it has there was released by name.
                 incoming = replace(

@@ -35,6 +35,8 @@ class ReleaseRequest:
     """The owners and components that keep their commit, because the previous environment has an older one."""
     rolled_back: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """As in `Release`."""
+    withdrawn: Mapping[str, TenantRelease] = field(default_factory=dict)
+    """The tenants that a rollback takes out, with their `rolled_back` versions."""
 
     def with_tenant(self, name: str, entry: TenantRelease) -> "ReleaseRequest":
         return replace(self, tenants={**self.tenants, name: entry})
@@ -61,7 +63,12 @@ def unchanged_request(release: Release) -> ReleaseRequest:
     """Returns the request that gives a release again."""
     tenants = {name: as_requested(entry) for name, entry in release.tenants.items()}
     return ReleaseRequest(
-        release.platform, tenants, release.paused, release.kept_files, rolled_back=release.rolled_back
+        release.platform,
+        tenants,
+        release.paused,
+        release.kept_files,
+        rolled_back=release.rolled_back,
+        withdrawn=release.withdrawn,
     )
 
 
@@ -111,7 +118,7 @@ def publish_request(
 
     tenants = {}
     for name in names:
-        entry = current.tenant(name)
+        entry = current.last_entry(name)
         # Sources that were edited back to what a rollback restored still count as newer, and unpin the runs.
         recorded = (entry.runs_pinned_until,) if entry.runs_pinned_until else (entry.refused, entry.commit)
         commit = latest(name, *recorded)

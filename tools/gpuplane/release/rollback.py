@@ -137,4 +137,10 @@ def rollback_request(
             tenants[name] = as_requested(own)
     paused = current.paused or not tenant
     record = current.rolled_back if tenant else record_after_rollback(branches.repository, current, target)
-    return ReleaseRequest(base.platform, tenants, paused, base.kept_files, bool(tenant), rolled_back=record)
+    withdrawn = {
+        name: versions.after_rollback(name, entry, TenantRelease())
+        for name, entry in current.tenants.items()
+        if name not in tenants
+    }
+    request = ReleaseRequest(base.platform, tenants, paused, base.kept_files, for_one_tenant=bool(tenant))
+    return replace(request, rolled_back=record, withdrawn=withdrawn)

@@ -99,7 +99,7 @@ def _record(kind: type[_Record], stored: Json, **converted: Any) -> _Record:
 
 def release_content(release: Release) -> bytes:
     """Returns the bytes of the file."""
-    entries = release.tenants.values()
+    entries = (*release.tenants.values(), *release.withdrawn.values())
     is_mixed = any(
         entry.components or entry.refused_components or entry.rolled_back or entry.renamed_from
         for entry in entries
