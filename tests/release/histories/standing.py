@@ -82,6 +82,29 @@ def is_settled(release, platform, name):
 
 def standing_of(release, platform, sources, name):
     """Says whether a tenant's components in `sources` must be released on `platform`, or must be refused."""
+    standing = _own_standing(release, platform, sources, name)
+    return (
+        DOUBTFUL if standing == GOOD and _may_have_given_away(release, platform, sources, name) else standing
+    )
+
+
+def _may_have_given_away(release, platform, sources, name):
+    """Whether a component has left a tenant's folder, and the same one is new in a folder that may be refused."""
+    gone = [
+        i
+        for i in release.before.items.values()
+        if release.owner(i) == name and not sources.files_of(name, i.component)
+    ]
+    return any(
+        sources.files_of(other, item.component)
+        and release.before.work(other).get(item.component) != item.work
+        and _own_standing(release, platform, sources, other) != GOOD
+        for item in gone
+        for other in sources.folders
+    )
+
+
+def _own_standing(release, platform, sources, name):
     if not is_settled(release, platform, name) or name not in sources.folders:
         return DOUBTFUL
     env, files = release.env, sources.components(name)
