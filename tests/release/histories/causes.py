@@ -35,7 +35,9 @@ def check_causes(release):
 
 def _successor(release, item):
     """What is published of the same component after the release, wherever that is."""
-    return release.after.items.get(item.key) or release.after.of(release.owner(item)).get(item.component)
+    after = release.after
+    in_its_namespace = (new for key, new in after.items.items() if key[1:] == item.key[1:])
+    return next(in_its_namespace, None) or after.of(release.owner(item)).get(item.component)
 
 
 def _fate(release, item):

@@ -234,6 +234,10 @@ class Release:
             memory.newest[tenant] = max(memory.newest.get(tenant, -1), index)
             if after.work(tenant, RUN) != before.work(tenant, RUN) and not command.component:
                 memory.runs_at[tenant] = index
+        if self.platform:
+            # To remove a tenant's folder is to change the sources of its services.
+            gone = set(filter(self.platform.is_removed, before.tenants.keys() - after.tenants.keys()))
+            memory.rolled_back = {key: at for key, at in memory.rolled_back.items() if key[0] not in gone}
         memory.paused &= {None, *after.tenants}
         memory.branches.append(after)
         memory.last_verb = command.verb

@@ -32,6 +32,11 @@ ONCE_BROKEN = [
     "busy; forbidden-image vision train; delete tenants/nlp/train.yaml; rename-hardware h200; publish",
     "serving; add-tenant speech 3; merge 1 rename-hardware h200; write nlp chat 3; publish",
     "serving; stated-move two; publish",
+    "busy; add-tenant speech 1; publish; rollback dev; publish resume",
+    "busy; rename-with-queues vision speech; publish; revert 0; move tenants/vision tenants/nlp/vision; "
+    "publish; promote staging platform",
+    "serving; templates 2; rename-with-queues vision speech; publish; templates 1; "
+    "move tenants/nlp tenants/vision; damage tenants/speech/chat.yaml commented-out; publish",
     "serving; stop-all chat data; rename-cluster east; write vision chat 2; publish",
     "serving; add-tenant speech 1; publish; promote staging; rollback staging; promote staging",
     "busy; move tenants/nlp/train.yaml tenants/nlp/train.yaml.orig; "
