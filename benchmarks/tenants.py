@@ -88,15 +88,16 @@ def _name(index: int) -> str:
 
 
 def _quota(random: Random, components: dict[str, Json]) -> Json:
-    """The services at their minimum, and beside them the largest run that does not borrow."""
+    """The services at their maximum, and beside them the largest run that does not borrow."""
     services: Counter[str] = Counter()
     runs = {"l40s": 0}
     for spec in components.values():
         if hardware := spec.get("hardware"):
             traits, replicas = traits_of(spec), spec.get("replicas", 0)
             need = 0 if "burst" in traits else spec["gpus"] * spec.get("parallel", 1) or spec["cpu"]
-            least = replicas["min"] if isinstance(replicas, dict) else replicas
-            services[hardware] += need * (least + ("canary" in traits))
+            scaled = traits.get("autoscale") or replicas
+            most = scaled["max"] if isinstance(scaled, dict) else scaled
+            services[hardware] += need * (most + ("canary" in traits))
             runs[hardware] = max(runs.get(hardware, 0), 0 if replicas else need)
     amounts = {name: services[name] + runs[name] + random.randrange(4) for name in sorted(runs)}
     return {

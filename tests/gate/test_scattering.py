@@ -17,7 +17,7 @@ def test_the_service_that_outgrows_the_nodes_of_the_guarantee_is_refused(fresh):
     add_service(fresh, "nlp", "rank", more="replicas: {min: 1, max: 6}")
     [finding] = fresh.check("--env", "dev").findings
     assert (finding["rule"], finding["file"]) == ("scatters", "tenants/nlp/rank.yaml")
-    assert finding["message"] == "rank can grow to 6 h100 GPUs in dev, and nlp's own nodes leave it 5"
+    assert finding["message"] == "rank may ask for 6 h100 GPUs in dev, and nlp's own nodes leave it 5"
 
 
 @pytest.mark.parametrize("way_out", ["whole nodes", "no borrowing", "no packing"])

@@ -37,6 +37,8 @@ spec:
     path: {{ .path }}
     {{- if .root }}
     directory: {recurse: true}
+    {{- else }}
+    directory: {include: "*.yaml"}
     {{- end }}
   destination:
     server: {{ .Values.server }}

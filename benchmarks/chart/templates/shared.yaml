@@ -1,6 +1,21 @@
 {{- if .Values.shared }}
 {{- $env := .Values.environment }}
 {{- $labels := printf "{app.kubernetes.io/managed-by: gpuplane, cost/environment: %s}" $env }}
+{{- range $resource := list "pods" "secrets" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: member-{{ $resource }}.{{ $env }}, labels: {{ $labels }}}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: ["*"], operations: ["*"], resources: [{{ $resource }}]}]
+  validations: [{expression: "!has(request.options.orphanDependents)"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: member-{{ $resource }}.{{ $env }}, labels: {{ $labels }}}
+spec: {policyName: member-{{ $resource }}.{{ $env }}, validationActions: [Deny]}
+{{- end }}
 {{- range $name, $hardware := .Values.hardware }}
 ---
 apiVersion: kueue.x-k8s.io/v1beta2

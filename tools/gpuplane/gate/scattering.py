@@ -43,16 +43,16 @@ def check_scattering(
                 used += most - least
                 continue
             message = (
-                f"{manifest.component_name} can grow to {hardware.amount(resource, most * UNIT)} in {env.name}, "
+                f"{manifest.component_name} may ask for {hardware.amount(resource, most * UNIT)} in {env.name}, "
                 f"and {tenant.name}'s own nodes leave it {max(limit - used + least, 0)}"
             )
             help = (
                 "after borrowing, its replicas would stay scattered over other tenants' nodes. "
-                f"Lower replicas.max, or ask for more quota in {tenant.origin.file}"
+                f"Lower max, or ask for more quota or for borrow: 0 in {tenant.origin.file}"
             )
             published = earlier.version_of(manifest)
             is_known = published is not None and _small_gpus(published, hardware)[1] >= most
-            place = manifest.at("replicas", "gpus")
+            place = manifest.find("max", "replicas")
             yield manifest.finding(rules.SCATTERS, message, place, help, "warning" if is_known else "error")
 
 
