@@ -62,6 +62,8 @@ def is_settled(release, platform, name):
         elif item.label(QUEUE) == tenant.queue():
             return False
     namespace = tenant.namespace(env)
+    if (holder := release.before.namespaces.get(namespace, name)) != name and not platform.is_removed(holder):
+        return False
     had = [
         b for b in release.memory.branches if any(key[2:] == ("Namespace", namespace) for key in b.objects)
     ]
