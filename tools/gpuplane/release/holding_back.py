@@ -7,9 +7,10 @@ that takes something from published work. If that is not enough, the whole platf
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from gpuplane.load.components import load_components
 from gpuplane.load.documents import declared_in
 from gpuplane.model import rules
-from gpuplane.model.findings import Finding, platform_errors
+from gpuplane.model.findings import Finding, has_errors, platform_errors
 from gpuplane.model.release import Release
 from gpuplane.model.tree import TENANT_FILE, is_file, walk
 from gpuplane.release.candidate import ReleaseCandidate
@@ -119,6 +120,7 @@ class _Search:
         misplaced = {document for path in paths for document in declared_in(tree, path)}
         refused = {*self.held.tenants, *(candidate.refused - candidate.sources.platform.tenants.keys())}
         may_be_renamed = bool(left_out := refused - self._published.keys())
+        may_be_renamed |= any(kind == "Tenant" and name not in self._published for kind, name in misplaced)
         strays = (path for name in left_out for path, _ in walk(self._wanted, f"tenants/{name}"))
         misplaced.update(document for path in strays for document in declared_in(self._wanted, path))
         held_files = b"".join(
@@ -141,7 +143,9 @@ class _Search:
                 versions.of(tenant, own, name) != ABSENT == versions.of(tenant, wanted, name)
                 for name in components
             ):
-                yield tenant
+                # If its own sources have errors, it is refused anyway, and the component may only be unreadable.
+                if not has_errors(load_components(self._wanted, tenant, None).findings):
+                    yield tenant
 
     def request(self) -> ReleaseRequest:
         """Returns the request without what is held back."""
