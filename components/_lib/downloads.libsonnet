@@ -25,11 +25,12 @@ local isInternet(target) =
     local servers = if detours != [] || scheme in endpoints then detours else [url];
     local source = if scheme == 'hf' then 'Hugging Face' else url;
     local problem = '%s: %s downloads its model from %s, and %s has' % [field, ctx.component, source, ctx.tenant];
+    local grant = 'ask the platform team to add one to egress in tenants/%s/tenant.yaml' % ctx.tenant;
     if [server for server in servers if std.isString(server) && isInCluster(server)] != [] then []
     else if ctx.egress == [] then
-      local message = '%s no egress grant; ask the platform team for one, or %s' % [problem, otherwise];
+      local message = '%s no egress grant; %s, or %s' % [problem, grant, otherwise];
       // A server that the author names may be a pod of the tenant's, or of one that lets it in.
       if mayBeLocal || servers != [] || lib.get(params, 'sidecars', []) != [] then [message] else error message
     else if scheme != 'hf' || detours != [] || std.filter(isInternet, ctx.egress) != [] then []
-    else ['%s no egress grant for the internet; ask for one, set HTTPS_PROXY or HF_ENDPOINT to a server that it can reach, or %s' % [problem, otherwise]],
+    else ['%s no egress grant for the internet; %s, set HTTPS_PROXY or HF_ENDPOINT to a server that it can reach, or %s' % [problem, grant, otherwise]],
 }

@@ -43,7 +43,8 @@ function(params, ctx, pod, fixed)
     [if sidecars != [] then 'resources']+: lib.resized(ctx, left).placement.resources,
   };
   local helper(given, resources) =
-    { [field]: given[field] for field in ['name', 'command', 'args'] if field in given } + {
+    { [field]: lib.words(given[field]) for field in ['command', 'args'] if field in given } + {
+      name: given.name,
       image: lib.get(given, 'image', params.image),
       env: lib.variables(fixed, lib.get(params, 'envVars', {}) + lib.get(given, 'envVars', {})),
       resources: resources,

@@ -4,6 +4,7 @@ local get(object, field, default) = if has(object, field) then object[field] els
 local units = { d: 86400, h: 3600, m: 60, s: 1 };
 local bytes = { k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, Ki: 1 << 10, Mi: 1 << 20, Gi: 1 << 30, Ti: 1 << 40, Pi: 1 << 50 };
 local podFields = { name: 'metadata.name', namespace: 'metadata.namespace', ip: 'status.podIP', node: 'spec.nodeName' };
+local nameCharacters = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz0123456789-.';
 local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if bare == '' || bare[0] == '.' then '0' + bare else bare);
 
 {
@@ -39,7 +40,7 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     assert !(has(given, 'command') && (has(given, 'path') || has(given, 'port'))) : field + ': a probe has a command, or a port and path, not both';
     assert has(given, 'command') || target != null : field + ': this probe needs a port or a command';
     { periodSeconds: $.seconds(given.period), timeoutSeconds: $.seconds(given.timeout), failureThreshold: given.failures } + (
-      if has(given, 'command') then { exec: { command: given.command } }
+      if has(given, 'command') then { exec: { command: $.words(given.command) } }
       else if has(given, 'path') then { httpGet: { path: given.path, port: target } }
       else { tcpSocket: { port: target } }
     ),
@@ -53,12 +54,24 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     else if has(value, 'secret') then { name: name, valueFrom: { secretKeyRef: { name: value.secret, key: value.key } } }
     else { name: name, valueFrom: value },
 
-  // A text of `envVars` as Kubernetes takes it. $$ gives one $ only where a single $ would start a reference.
+  // An author's variable or argument as Kubernetes takes it: $(NAME) is a reference, $$( gives $(, and every other $
+  // is text. Kubernetes turns any $$ into $, and skips from any $( to the next ). See `Expand` in its
+  // third_party/forked/golang/expansion/expand.go.
   expanding(text)::
-    local parts = std.split(text, '$$');
-    local escapes(part) = part != '' && std.member('({_ABCDEFGHIJKLMNOPQRSTUVWXYZ', part[0]);
-    if std.length(parts) == 1 then text
-    else parts[0] + std.join('', [(if escapes(part) then '$$' else '$$$$') + part for part in parts[1:]]),
+    local isReference(part) =
+      local name = std.splitLimit(part, ')', 1);
+      std.length(name) == 2 && name[0] != '' && std.stripChars(name[0], nameCharacters) == '';
+    local doubled(part) = std.strReplace(part, '$', '$$');
+    local escaped(piece) =
+      local parts = std.split(piece, '$(');
+      doubled(parts[0]) + std.join('', [(if isReference(part) then '$(' else '$$(') + doubled(part) for part in parts[1:]]);
+    local opened = std.split(text, '$(')[1:];
+    local isNested = [at for at in std.range(0, std.length(opened) - 2) if std.length(std.splitLimit(opened[at], ')', 1)) == 1] != [];
+    if std.length(std.split(text, '$$')) == 1 && !isNested then text
+    else std.join('$$(', std.map(escaped, std.split(text, '$$('))),
+
+  // The same for an author's `command` or `args`.
+  words(list):: std.map($.expanding, list),
 
   // A container's `env`. The author's variables, `own`, win over the `fixed` ones, and may refer to others.
   // gpuplane puts them in the order in which they expand, after the traits have added theirs.
@@ -118,8 +131,8 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
           {
             name: 'main',
             image: params.image,
-            [if has(params, 'command') then 'command']: params.command,
-            [if has(params, 'args') then 'args']: params.args,
+            [if has(params, 'command') then 'command']: $.words(params.command),
+            [if has(params, 'args') then 'args']: $.words(params.args),
             env: $.variables(fixed, get(params, 'envVars', {})),
             resources: ctx.placement.resources,
             volumeMounts: [each.mount for each in mounts],

@@ -22,12 +22,16 @@ local modelWarnings(params, ctx) =
   local volumes = lib.get(params, 'volumes', {});
   local variables = lib.get(params, 'envVars', {});
   local mayBeLocal = !isStock(params.image) || volumes != {} || lib.get(params, 'init', []) != [];
+  // A cache that can be written may still be empty. Only one that is used offline is known to have the model.
+  local hasCache = 'cache' in params || mayBeLocal && ('HF_HOME' in variables || 'HF_HUB_CACHE' in variables);
+  local isOffline = 'cache' in params && 'HF_HUB_OFFLINE' in cacheVariables(params) || mayBeLocal && 'HF_HUB_OFFLINE' in variables;
   local download(url, otherwise) = downloads.warnings(params, ctx, 'model', url, otherwise, mayBeLocal);
   if std.startsWith(params.model, '/') then
     if mayBeLocal then [] else ['model: %s is not in the image, and no volume is mounted; add one under volumes' % params.model]
   else if std.findSubstr('://', params.model) != [] then download(params.model, 'put the model on a volume')
-  else if 'cache' in params || mayBeLocal && ('HF_HOME' in variables || 'HF_HUB_CACHE' in variables || 'HF_HUB_OFFLINE' in variables) then []
-  else download('hf://' + params.model, 'name a volume that has the model as cache');
+  else if isOffline then []
+  else if hasCache then download('hf://' + params.model, 'if its cache has the model already, set HF_HUB_OFFLINE: 1 in envVars')
+  else download('hf://' + params.model, 'name a readOnly volume that has the model as cache');
 
 // The controller makes a headless Service with the set's name, so that cannot be the name of the component's own.
 local group(ctx, leader, worker) = {
@@ -55,7 +59,7 @@ local group(ctx, leader, worker) = {
 function(params, ctx)
   local own = 'command' in params;
   local sizes = parallelism(params, ctx.placement);
-  local command = if own then params.command else ['vllm', 'serve', params.model, '--port=%d' % params.port] + sizes.options;
+  local command = if own then lib.words(params.command) else ['vllm', 'serve', lib.expanding(params.model), '--port=%d' % params.port] + sizes.options;
   local variables = (if 'cache' in params then cacheVariables(params) else {}) + {
     [if 'token' in params then 'HF_TOKEN']: params.token,
     [if own then 'MODEL']: params.model,
@@ -63,7 +67,7 @@ function(params, ctx)
   local leader = serving.pod(params, ctx, { command: command }, variables=variables);
   local working =
     if !own then { command: command + ['--headless'] }
-    else if 'workerCommand' in params then { command: params.workerCommand, args:: null }
+    else if 'workerCommand' in params then { command: lib.words(params.workerCommand), args:: null }
     else {};
   assert own || !('workerCommand' in params) : 'workerCommand: workerCommand needs command';
   assert !isStock(params.image) || [prefix for prefix in notCuda if std.startsWith(ctx.placement.resource, prefix)] == [] :

@@ -23,7 +23,7 @@ function(params, ctx)
   local uses(text, name) = std.length(std.findSubstr('$(%s)' % name, text)) - std.length(std.findSubstr('$$(%s)' % name, text));
   local referred = [name for name in names if [text for text in texts if uses(variables[text], name) > 0] != []];
   // Another variable can pass a grid's value on, so each that has a reference is expanded again.
-  local referring = [name for name in texts if referred != [] && std.findSubstr('$(', std.strReplace(variables[name], '$$', '')) != []];
+  local referring = [name for name in texts if referred != [] && std.findSubstr('$(', std.strReplace(variables[name], '$$(', '')) != []];
   // The values are the arguments of a shell function, for which the kernel's limits do not count.
   local pick(index, name) =
     local values = params.grid[name];
@@ -48,7 +48,7 @@ function(params, ctx)
     runs.withFiles(params, { [script]: (importstr 'trial.sh') + picks + start }),
     ctx,
     // Kubernetes replaces a grid's $(NAME) in a variable with the same text, which the script then expands.
-    container={ command: ['/bin/sh', script] + params.command, env+: [lib.variable(name, '$(%s)' % name) for name in referred] },
+    container={ command: ['/bin/sh', script] + lib.words(params.command), env+: [lib.variable(name, '$(%s)' % name) for name in referred] },
     spec={ terminationGracePeriodSeconds: lib.seconds(params.gracePeriod) },
     variables={ TRIAL: lib.completionIndex },
   );

@@ -94,12 +94,16 @@ def test_a_model_that_cannot_be_downloaded(lab):
     lab.set("platform/platform.yaml", "lab", egress=targets | {"object-store": {"cidrs": ["192.0.2.0/24"]}})
     stock, kserve = "type: llm-service\nimage: docker.io/vllm/vllm-openai:v0.26.0\n", "type: kserve-model\n"
     hub, proxy = f"{stock}model: Qwen/Qwen3-8B", '\nenvVars: {HTTPS_PROXY: "http://proxy.example.com:3128"}'
+    cache = "\nvolumes: {models: /cache}\ncache: models"
     cases = {
         "": [
-            f"{hub} {ERROR} no egress grant",
+            f"{hub} {ERROR} add one to egress in tenants/team0/tenant.yaml",
             f"{hub} {WARNING} no egress grant{proxy}",
             f"{hub}\nenvVars: {{HF_ENDPOINT: http://mirror:8080}}",
-            f"{hub}\nvolumes: {{models: /cache}}\ncache: models",
+            f"{hub} {WARNING} set HF_HUB_OFFLINE{cache}",
+            f"{hub} {WARNING} no egress grant\nvolumes: {{models: /cache}}\nenvVars: {{HF_HOME: /cache}}",
+            f"{hub}{cache}\nenvVars: {{HF_HUB_OFFLINE: 1}}",
+            hub + cache.replace("/cache", "{path: /cache, readOnly: true}"),
             f"{hub}\ncommand: [own]",
             f"type: llm-service\nmodel: acme/baked-in {WARNING} no egress grant",
             f"{stock}model: s3://models/a {ERROR} no egress grant",
@@ -116,7 +120,7 @@ def test_a_model_that_cannot_be_downloaded(lab):
             f"{kserve}storageUri: hf://a/b {WARNING} for the internet",
             f"{kserve}storageUri: s3://a/b",
         ],
-        "egress: [internet]": [hub],
+        "egress: [internet]": [hub, hub + cache],
         "openNetwork: {prod: [egress]}": [hub],
     }
     for number, (grant, specs) in enumerate(cases.items()):

@@ -21,3 +21,16 @@ def test_the_folder_is_kept_by_an_edit_that_is_released_with_the_upgrade(stored,
         [old], [new] = (re.findall(rb"subPath: (pretrain-\w+)", work[key][1]) for work in (before, after))
         assert after[key][0] != before[key][0]
         assert new == old
+
+
+def test_the_folder_is_found_again_after_a_mistake_that_is_released_with_the_upgrade(stored, before):
+    upgrade(stored)
+    for old, new in (("priority: high", "retries: 7\n  files: {/mistake: x}"), ("files: {/mistake: x}", "")):
+        stored.edit("tenants/nlp/pretrain.yaml", old, new)
+        stored.merge()
+        stored.report("publish", "dev", "--push", *(["--resume"] if new else []))
+    [old], [new] = (
+        re.findall(rb"subPath: (pretrain-\w+)", work["dev/nlp/pretrain"][1])
+        for work in (before, lasting_work(stored))
+    )
+    assert new == old

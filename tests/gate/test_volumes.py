@@ -80,7 +80,7 @@ FAULTY = {
     },
     "zonal": {
         "disk": volume("block"),
-        "a": RACKED + MOUNT + "  # error[volume-out-of-reach]: adds nodeLabels",
+        "a": RACKED + MOUNT + "  # error[volume-out-of-reach]: adds nodeLabels to block under",
     },
     "zonal-old": {"disk": EXISTING, "a": RACKED + MOUNT + "  # error[volume-out-of-reach]: add storageClass"},
     "elsewhere": {
@@ -226,3 +226,18 @@ def test_a_removed_volume_counts_against_storage_until_its_claim_is_deleted(live
     live.remove(note)
     live.edit(new, "225Gi", "1Ti")
     assert found(live) == []
+
+
+def test_the_help_for_an_existing_claim_leads_all_the_way_in_a_new_repository(tmp_path):
+    repo = Repo(tmp_path / "new")
+    assert repo.run("init").code == 0
+    repo.component(
+        "example", "book", f"type: notebook\nenv: dev\ngpus: 1\nimage: quay.io/jupyter/a:v1\n{MOUNT}"
+    )
+    for spec in ("", "storageClass: nfs"):
+        repo.component("example", "disk", f"{EXISTING}env: dev\n{spec}")
+        [help] = (finding["help"] for finding in repo.check().findings if "Class" in finding["help"])
+        assert "adds the class to storageClasses of main in platform/clusters.yaml" in help
+    example = help.partition("such as ")[2]
+    repo.edit("platform/clusters.yaml", "# storageClasses:", f"storageClasses:\n    {example}")
+    assert repo.check().findings == []

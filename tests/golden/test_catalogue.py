@@ -36,6 +36,8 @@ def name_of(example):
 def lab_with(root, examples):
     """Each example has a copy of the tenant to itself, so that none changes what another renders."""
     lab = Repo.lab(root)
+    lab.edit("platform/platform.yaml", "  egress:\n", "  egress:\n    internet: {cidrs: [0.0.0.0/0]}\n")
+    lab.set("tenants/team/tenant.yaml", "team", egress=["internet", "object-store"])
     for example in examples:
         name = name_of(example)
         lab.write(f"tenants/{name}/tenant.yaml", lab.read("tenants/team/tenant.yaml"))

@@ -1,4 +1,4 @@
-# Two GPUs for each replica, and a volume that keeps the download.
+# Two GPUs for each replica, and a volume that keeps the download. Its tenant needs egress to the internet.
 apiVersion: gpuplane.dev/v1
 kind: Component
 metadata:

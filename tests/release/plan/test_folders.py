@@ -125,3 +125,53 @@ def test_a_sweep_and_a_trait_of_the_platforms_own(started):
     assert said(started)[0].startswith(f"- it goes on from the files in {first} ")
     publish(started)
     assert published(started)[1] == f"{first}/$(TRIAL)"
+
+
+@pytest.mark.parametrize("before", ["timeLimit: 1h", "attempt: 2"])
+def test_undoing_an_edit_finds_the_earlier_folder(started, before):
+    first = published(started)[0]
+    fit(started, before)
+    publish(started)
+    fit(started, f"{before}\nargs: [mistake]")
+    publish(started)
+    mistaken = published(started)[1]
+    fit(started, before)
+    assert said(started) == [
+        f"- it goes on from the files in {first} on the volume data; those of the run before it stay in {mistaken}. "
+        "To start afresh, set folder: NEW-NAME in its trait checkpoint"
+    ]
+    publish(started)
+    assert published(started)[1] == first != mistaken
+    assert started.run("verify", "dev").code == 0
+
+
+def test_the_folder_outlasts_a_run_without_the_trait(started):
+    first = published(started)[0]
+    fit(started, traits="burst")
+    publish(started)
+    fit(started, "attempt: 2")
+    assert said(started)[0].startswith(f"- it goes on from the files in {first} on the volume data. ")
+    publish(started)
+    assert published(started)[1] == first
+
+
+def test_only_the_latest_folders_stay_recorded(started, monkeypatch):
+    monkeypatch.setattr("gpuplane.pipeline.folders._FOLDERS_KEPT", 2)
+    folders = []
+    for version in (2, 3):
+        fit(started, version=version)
+        publish(started)
+        folders.insert(0, published(started)[1])
+    [release] = objects_in(started.files_at("env/dev")["release.yaml"])
+    assert [record["folder"] for record in release["tenants"]["nlp"]["folders"]] == folders
+
+
+def test_a_rollback_forgets_no_folder(started):
+    fit(started, version=2)
+    publish(started)
+    second = published(started)[1]
+    started.report("rollback", "dev", "--push")
+    fit(started, "attempt: 2", version=2)
+    started.merge()
+    started.report("publish", "dev", "--push", "--resume")
+    assert published(started)[1] == second

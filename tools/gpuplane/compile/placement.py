@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from gpuplane.model import rules
+from gpuplane.model.claims import how_to_add_class
 from gpuplane.model.components import Component, Contracted, Placed, Placement
-from gpuplane.model.findings import Finding, Origin, listing, suggestion
+from gpuplane.model.findings import Finding, Origin, guess, listing, suggestion
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Settings, Tenant
 from gpuplane.model.quantities import UNIT, Resources, parse, readable, times
 from gpuplane.model.rules import RuleId
@@ -197,7 +198,9 @@ def _cluster(item: Contracted, tenant: Tenant, env: Environment) -> Cluster:
         offered = {storage_class for cluster in clusters for storage_class in cluster.storage_classes}
         if name not in offered:
             message = f"there is no storage class {name} in {listing(cluster.name for cluster in clusters)}"
-            help = suggestion(name, offered, "there are")
+            help = how_to_add_class(clusters[0], name)
+            if offered:
+                help = guess(name, offered) or f"there are: {listing(sorted(offered))}. For another, {help}"
             raise PlacementError(item, "storageClass", rules.UNKNOWN_STORAGE_CLASS, message, help)
         clusters = [cluster for cluster in clusters if name in cluster.storage_classes]
     clusters = [cluster for cluster in clusters if cluster.storage_classes] or clusters

@@ -111,15 +111,17 @@ class _Container:
     def _check_text(self, variable: Json, known: Collection[str]) -> Iterator[Finding]:
         """Reports the references in one value that would stay as text."""
         name, references = variable["name"], _references(variable)
-        in_shell_style = [
-            match[1] or match[2] for match in _SHELL_REFERENCE.finditer(variable.get("value", ""))
-        ]
+        text = variable.get("value", "").replace("$$", "$")
+        in_shell_style = [match[1] or match[2] for match in _SHELL_REFERENCE.finditer(text)]
         if name in references or name in in_shell_style:
             message = f"{name} refers to itself, and Kubernetes cannot add to the image's value"
-            help = f"write out the whole value, or set it in a shell in command. For the text ${name}, write $${name}"
+            help = "write out the whole value, or set it in a shell in command"
             # Without the image's PATH, its programs are not found. Most other variables still work.
             yield self._finding(name, message, help, "error" if name == "PATH" else "warning")
             return
+        if self._is_kept_as_text(variable, known):
+            message = f"{name} arrives exactly as written, because this catalogue reads no $( or $$( in it"
+            yield self._finding(name, message, "write out the whole value", "warning")
         for other in references:
             if other not in known and not self.body.get("envFrom"):
                 message = (
@@ -130,9 +132,15 @@ class _Container:
         for other in filter(None, in_shell_style):
             message = f"${other} stays as text, because no shell reads the value of {name}"
             way_out = f"write $({other})" if other in known else "write out its value"
-            yield self._finding(
-                name, message, f"{way_out}. For the text ${other}, write $${other}", "warning"
-            )
+            yield self._finding(name, message, f"{way_out}, unless you mean that text", "warning")
+
+    def _is_kept_as_text(self, variable: Json, known: Collection[str]) -> bool:
+        """Says whether the template has escaped a reference or an escape that the author wrote."""
+        written = dig(self.component.parameters, self._path(variable["name"]))
+        if not isinstance(written, str) or variable.get("value") != written.replace("$", "$$"):
+            return False
+        names = _references({"value": written})
+        return "$$(" in written or any(name in known or self.body.get("envFrom") for name in names)
 
     def _path(self, name: str) -> KeyPath:
         return self.written.get((self.body["name"], name)) or self.written.get((None, name), ())

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gpuplane.model import rules, topology
-from gpuplane.model.claims import Claim, ClaimKey, EarlierReleases, claims_in
-from gpuplane.model.findings import Finding, Origin
+from gpuplane.model.claims import Claim, ClaimKey, EarlierReleases, claims_in, how_to_add_class
+from gpuplane.model.findings import Finding, Origin, listing
 from gpuplane.model.hardware import Hardware
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Cluster, Platform
@@ -16,7 +16,6 @@ from gpuplane.model.pods import PodSet, Workload
 from gpuplane.model.rules import Severity
 
 _ZONE = "topology.kubernetes.io/zone"
-_STATE_CLASS = "add storageClass beside its existingClaim, to say which of the cluster's classes it has"
 
 
 @dataclass(frozen=True)
@@ -145,9 +144,31 @@ class _ClaimCheck:
         help = f"{way_out}use a storage class whose accessMode is ReadWriteMany"
         if not self.claim.modes:
             subject = f"the claim {self.claim.name} is of an unknown class, so it may attach to only one node"
-            help = _STATE_CLASS
+            help = self._how_to_state_class()
         return use.manifest.finding(
             rules.VOLUME_NOT_SHARED, f"{subject}, and {problem}", use.place, help, severity
+        )
+
+    def _how_to_state_class(self) -> str:
+        step = "add storageClass beside its existingClaim"
+        if classes := self.cluster.storage_classes:
+            return (
+                f"{step}, to say which class it has: {listing(sorted(classes))}. "
+                f"For another, {how_to_add_class(self.cluster, 'NAME')}"
+            )
+        return f"{how_to_add_class(self.cluster, 'NAME')}. Then {step}, with that NAME"
+
+    def _how_to_state_nodes(self) -> str:
+        class_name, classes = self.claim.class_name, self.cluster.storage_classes
+        keys = [key for key, declared in classes.items() if declared["className"] == class_name]
+        where = (
+            f"adds nodeLabels to {' and '.join(keys)} under"
+            if keys
+            else f"adds a class with className: {class_name} and nodeLabels to"
+        )
+        return (
+            f"the platform team {where} storageClasses in {self.cluster.origin.file}: "
+            f"{{{_ZONE}: ZONE}} to keep such pods in one zone, or {{}} if every node can attach its volumes"
         )
 
     def _check_listed_once(self, use: _Use) -> Finding | None:
@@ -187,16 +208,9 @@ class _ClaimCheck:
             f"Kueue picks one of the {self.cluster.nodes[hardware.name]} {hardware.name} nodes for {who} "
             f"without looking at volumes, and {claim.name} may attach in only one zone"
         )
-        help = (
-            f"the platform team adds nodeLabels to the storage class {claim.class_name} in "
-            f"{self.cluster.origin.file}: {{{_ZONE}: ZONE}} to keep such pods in one zone, "
-            "or {} if every node can attach its volumes"
-        )
+        help = self._how_to_state_nodes() if claim.class_name else self._how_to_state_class()
         before = self._published(use)
-        help, severity = (
-            help if claim.class_name else _STATE_CLASS,
-            _severity(before and before.is_placed_by_kueue),
-        )
+        severity = _severity(before and before.is_placed_by_kueue)
         return use.manifest.finding(rules.VOLUME_OUT_OF_REACH, message, use.place, help, severity)
 
 

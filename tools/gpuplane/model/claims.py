@@ -53,3 +53,11 @@ def claims_in(manifests: Iterable[Manifest], clusters: Mapping[str, Cluster]) ->
             modes = dig(body, ("spec", "accessModes"), ())
             found[manifest.cluster, name] = Claim(name, modes, class_name, next(labels, None))
     return found
+
+
+def how_to_add_class(cluster: Cluster, name: str) -> str:
+    """Returns the help for a storage class that a cluster does not list yet."""
+    return (
+        f"the platform team adds the class to storageClasses of {cluster.name} in {cluster.origin.file}, "
+        f"such as {name}: {{className: nfs, accessMode: ReadWriteMany}}"
+    )

@@ -66,7 +66,7 @@ class TenantRelease:
     In a commit from the other side of a rename, its Components are in the folder of that name.
     """
     folders: Sequence[Json] = ()
-    """The `folder` of each `component` that has had one, with a hash of its `work`. See `pipeline/folders.py`."""
+    """The latest `folder`s of each `component`, each with a hash of its `work`. See `pipeline/folders.py`."""
 
     def commit_of(self, component: str) -> str | None:
         """Returns the commit that one of its components comes from."""

@@ -20,6 +20,7 @@ from gpuplane.pipeline.dividing import divide
 from gpuplane.pipeline.inputs import BuildInputs
 from gpuplane.pipeline.isolation import build_isolating
 from gpuplane.pipeline.losses import check_losses
+from gpuplane.pipeline.old_catalogue import with_upgrade_advice
 from gpuplane.pipeline.queue_changes import check_takeovers
 from gpuplane.pipeline.refused import publishable
 from gpuplane.pipeline.removed_tenants import check_reused_names
@@ -111,7 +112,7 @@ def _combine(
     if not inspection.findings:
         findings += check_waivers(platform.waivers, inspection.rules, inputs.today)
     relevant = (finding for finding in findings if not finding.envs or not envs.isdisjoint(finding.envs))
-    result.findings = located(inputs.tree, merged(relevant))
+    result.findings = located(inputs.tree, with_upgrade_advice(merged(relevant), inputs.catalogue))
     is_broken = result.policy_errors or any(
         finding.rule == rules.CATALOGUE and not finding.tenant for finding in findings
     )

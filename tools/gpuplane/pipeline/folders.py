@@ -1,7 +1,8 @@
 """Chooses the folder in which a run keeps its files, such as checkpoints.
 
 A folder has the name of the first run that used it. A later run of the component takes it over if their specs differ
-only in what the catalogue lists under `scheduling`. `release.yaml` records each folder, also while its run is stopped.
+only in what the catalogue lists under `scheduling`. `release.yaml` records each component's latest folders, also while
+its run is stopped, so that undoing an edit finds the earlier one again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,31 +12,29 @@ from gpuplane.load.components import TenantSources, components_in
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.components import Component, Placed
 from gpuplane.model.manifests import Manifest
-from gpuplane.model.release import PublishedState, TenantRelease
+from gpuplane.model.release import PublishedState
 from gpuplane.model.values import Json
 
 _REMOVED_KEPT = 10
 """For how many removed runs a tenant's folders stay recorded, so that a revert finds them again."""
+_FOLDERS_KEPT = 10
+"""How many folders of one component stay recorded."""
+
+_Records = dict[str, list[Json]]
+"""The records of each component's folders, the latest first."""
 
 
 def with_folders(
     placed: Sequence[Placed], published: PublishedState | None, catalogue: Catalogue
 ) -> list[Placed]:
-    """Gives each of one tenant's new runs the folder of the run before it, if both do the same work."""
+    """Gives each of one tenant's new runs the folder of the last run that did the same work."""
     runs = [item for item in placed if _has_folder(item.contracted.component, catalogue)]
     if not runs or published is None:
         return list(placed)
-    tenant = runs[0].tenant.name
-    entry = published.release.tenant(tenant)
-    records = {record["component"]: record for record in entry.folders}
-    if any(name in entry.runs and name not in records for name in map(_name, runs)):
-        earlier = _published_components(published, tenant)
-        records = {run.name: _record(run, run.run_name, catalogue) for run in earlier} | records
+    earlier = _recorded(published, runs[0].tenant.name, runs, catalogue)
     folders = {
-        _name(run): record["folder"]
+        _name(run): _folder_for(run.contracted.component, earlier.get(_name(run), ()), catalogue)
         for run in runs
-        if (record := records.get(_name(run)))
-        and record["work"] == _work(run.contracted.component, catalogue)
     }
     return [replace(item, folder=folders.get(_name(item))) for item in placed]
 
@@ -44,23 +43,54 @@ def folder_records(
     manifests: Sequence[Manifest],
     placed: Sequence[Placed],
     sources: TenantSources,
-    entry: TenantRelease,
+    published: PublishedState | None,
+    tenant: str,
     catalogue: Catalogue,
 ) -> tuple[Json, ...]:
     """Returns the new value of `TenantRelease.folders`. The runs that were published most recently come first."""
-    earlier = {record["component"]: record for record in entry.folders}
+    earlier = _recorded(published, tenant, placed, catalogue) if published else {}
     new = {_name(item): item.folder or item.contracted.name for item in placed}
     runs = {run.component_name: run for run in manifests if run.lifecycle == "run" and run.objects}
     records = []
     for name, run in sorted(runs.items()):
+        own = earlier.get(name, [])
         if run.component and _has_folder(run.component, catalogue):
-            folder = new.get(name) or earlier.get(name, {}).get("folder", run.name)
-            records.append(_record(run.component, folder, catalogue))
-        elif name in earlier and name not in new:
-            records.append(earlier[name])
+            # The hash of a published run's work changes when the catalogue's `scheduling` does.
+            last = own[0]["folder"] if own else run.name
+            folder = new.get(name) or _folder_for(run.component, own, catalogue) or last
+            latest = _record(run.component, folder, catalogue)
+            own = [latest, *(record for record in own if record["work"] != latest["work"])]
+        records += own[:_FOLDERS_KEPT]
     absent = [name for name in earlier if name not in runs]
     forgotten = set([name for name in absent if name not in sources.stopped][_REMOVED_KEPT:])
-    return (*records, *(earlier[name] for name in absent if name not in forgotten))
+    return (*records, *(record for name in absent if name not in forgotten for record in earlier[name]))
+
+
+def _recorded(
+    published: PublishedState, tenant: str, placed: Sequence[Placed], catalogue: Catalogue
+) -> _Records:
+    """Returns a tenant's published records, and makes one for each run without any that `placed` replaces."""
+    entry = published.release.tenant(tenant)
+    records: _Records = {}
+    for record in entry.folders:
+        records.setdefault(record["component"], []).append(record)
+    missing = {
+        _name(item)
+        for item in placed
+        if _name(item) in entry.runs
+        and _name(item) not in records
+        and _has_folder(item.contracted.component, catalogue)
+    }
+    for run in _published_components(published, tenant) if missing else ():
+        if run.name in missing and _has_folder(run, catalogue):
+            records[run.name] = [_record(run, run.run_name, catalogue)]
+    return records
+
+
+def _folder_for(component: Component, records: Sequence[Json], catalogue: Catalogue) -> str | None:
+    """Returns the recorded folder in which a component did the same work."""
+    work = _work(component, catalogue)
+    return next((record["folder"] for record in records if record["work"] == work), None)
 
 
 def _published_components(published: PublishedState, tenant: str) -> Iterator[Component]:

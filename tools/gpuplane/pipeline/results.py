@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from gpuplane.gate.lenders import Demand, demand_of
-from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding, has_errors
 from gpuplane.model.manifests import PLACEHOLDER, workloads_folder
 from gpuplane.model.release import PublishedRun, TenantRelease
@@ -11,6 +10,7 @@ from gpuplane.model.values import Json
 from gpuplane.pipeline.batch import Batch, TenantBuild
 from gpuplane.pipeline.folders import folder_records
 from gpuplane.pipeline.footprint import Footprint, footprints
+from gpuplane.pipeline.inputs import BuildInputs
 from gpuplane.pipeline.old_labels import with_old_labels
 from gpuplane.write.manifests import content_of
 
@@ -86,7 +86,7 @@ def collect(batch: Batch) -> Build:
     for build in batch.builds:
         env = build.environment.env.name
         result.findings += build.findings
-        result.entries[env][build.tenant.name] = _release_entry(build, inputs.catalogue)
+        result.entries[env][build.tenant.name] = _release_entry(build, batch.inputs)
         demand = demand_of(build.valid, build.tenant, build.environment.cohort, inputs.catalogue)
         result.demands[env, build.tenant.name] = demand
         if inputs.with_files:
@@ -110,7 +110,7 @@ def _files(build: TenantBuild) -> dict[str, bytes]:
     return files | {manifest.path: content_of(manifest) for manifest in manifests}
 
 
-def _release_entry(build: TenantBuild, catalogue: Catalogue) -> TenantRelease:
+def _release_entry(build: TenantBuild, inputs: BuildInputs) -> TenantRelease:
     env, published = build.environment.env, build.published
     runs = [manifest for manifest in build.manifests if manifest.lifecycle == "run" and manifest.objects]
     earlier = published.workloads.entry if published else TenantRelease()
@@ -121,5 +121,7 @@ def _release_entry(build: TenantBuild, catalogue: Catalogue) -> TenantRelease:
         runs={run.component_name: PublishedRun(run.name, run.cluster or "") for run in runs},
         namespaces=tuple(sorted(namespaces)),
         left_behind=published.left_behind(build.manifests) if published else (),
-        folders=folder_records(runs, build.placed, build.sources, earlier, catalogue),
+        folders=folder_records(
+            runs, build.placed, build.sources, inputs.published[env.name], build.tenant.name, inputs.catalogue
+        ),
     )

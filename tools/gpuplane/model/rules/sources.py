@@ -52,7 +52,7 @@ MAY_NOT_WORK = _rule("may-not-work", "A value that works only with something tha
 VARIABLE_REFERENCE = _rule("variable-reference", "A reference in `envVars` that Kubernetes would not expand",
     why="The process would get the reference as text. That is an error for `PATH`, for a circle of references and "
         "for a value that grows too long, and otherwise a warning.",
-    fix="Write `$(NAME)` for a variable that the pod has, and write out any other value. For the text, double the `$`.")
+    fix="Write `$(NAME)` for a variable that the pod has, and write out any other value. `$$(` gives the text `$(`.")
 PLATFORM_FIELD = _rule("platform-field", "A field that only the platform may set",
     why="The isolation and billing of tenants depend on the namespace, labels, node selection, security and queueing.",
     fix="Remove the field. Choose `hardware` to control placement, or ask the platform team for a trait.")

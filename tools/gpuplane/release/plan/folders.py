@@ -1,4 +1,4 @@
-"""Finds out whether a new run goes on from the files of the run before it, such as checkpoints."""
+"""Finds out whether a new run goes on from the files of an earlier run, such as checkpoints."""
 
 import re
 from collections.abc import Iterator
@@ -17,6 +17,11 @@ def folder_changes(
     """Yields what becomes of the folder of a run that starts. `was` is the run that it replaces."""
     name, old = now.component_name, _folders(was) if was else {}
     recorded = next((record["folder"] for record in published.folders if record["component"] == name), None)
+    entry = after.entries.get(now.tenant or "", TenantRelease())
+    # Whether a published run did the same work in the same folder, and so on the same volume.
+    was_used = (
+        next((record for record in entry.folders if record["component"] == name), None) in published.folders
+    )
     is_published = was is not None and any(run.name == was.name for run in published.runs.values())
     for path, (claim, folder) in sorted(_folders(now).items()):
         if not re.fullmatch(rf"{name}-[0-9a-f]{{8}}", folder):
@@ -24,12 +29,14 @@ def folder_changes(
         same_claim = (pair for pair in old.values() if pair[0] == claim and was and pair[1] == was.name)
         old_claim, old_folder = old.get(path) or next(same_claim, (claim, None))
         old_folder = old_folder if is_published else recorded or old_folder
-        if old_folder is None:
+        if old_folder is None and not was_used:
             continue
         setting = _setting(after, now)
         details = {"volume": claim, "folder": folder, "previousFolder": old_folder}
-        if old_claim == claim and (folder != now.name or folder == old_folder):
+        if was_used or (old_claim == claim and (folder != now.name or folder == old_folder)):
             summary = f"it goes on from the files in {folder} on the volume {claim}"
+            if old_folder not in (None, folder):
+                summary += f"; those of the run before it stay in {old_folder}"
             summary += f". To start afresh, {setting.format('NEW-NAME')}" if setting else ""
             yield Consequence("folder-kept", now.tenant, name, summary, False, details)
             continue
