@@ -144,8 +144,8 @@ class _Search:
                 for name in components
             ):
                 # If its own sources have errors, it is refused anyway, and the component may only be unreadable.
-                if not has_errors(load_components(self._wanted, tenant, None).findings):
-                    yield tenant
+                is_refused = has_errors(load_components(self._wanted, tenant, None).findings)
+                yield from () if is_refused else (tenant,)
 
     def request(self) -> ReleaseRequest:
         """Returns the request without what is held back."""
