@@ -43,8 +43,7 @@ function(params, ctx, pod, fixed)
     [if sidecars != [] then 'resources']+: lib.resized(ctx, left).placement.resources,
   };
   local helper(given, resources) =
-    { [field]: lib.words(given[field]) for field in ['command', 'args'] if field in given } + {
-      name: given.name,
+    { [field]: given[field] for field in ['name', 'command', 'args'] if field in given } + {
       image: lib.get(given, 'image', params.image),
       env: lib.variables(fixed, lib.get(params, 'envVars', {}) + lib.get(given, 'envVars', {})),
       resources: resources,

@@ -40,7 +40,7 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     assert !(has(given, 'command') && (has(given, 'path') || has(given, 'port'))) : field + ': a probe has a command, or a port and path, not both';
     assert has(given, 'command') || target != null : field + ': this probe needs a port or a command';
     { periodSeconds: $.seconds(given.period), timeoutSeconds: $.seconds(given.timeout), failureThreshold: given.failures } + (
-      if has(given, 'command') then { exec: { command: $.words(given.command) } }
+      if has(given, 'command') then { exec: { command: given.command } }
       else if has(given, 'path') then { httpGet: { path: given.path, port: target } }
       else { tcpSocket: { port: target } }
     ),
@@ -54,7 +54,7 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     else if has(value, 'secret') then { name: name, valueFrom: { secretKeyRef: { name: value.secret, key: value.key } } }
     else { name: name, valueFrom: value },
 
-  // An author's variable or argument as Kubernetes takes it: $(NAME) is a reference, $$( gives $(, and every other $
+  // An author's variable as Kubernetes takes it: $(NAME) is a reference, $$( gives $(, and every other $
   // is text. Kubernetes turns any $$ into $, and skips from any $( to the next ). See `Expand` in its
   // third_party/forked/golang/expansion/expand.go.
   expanding(text)::
@@ -69,9 +69,6 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     local isNested = [at for at in std.range(0, std.length(opened) - 2) if std.length(std.splitLimit(opened[at], ')', 1)) == 1] != [];
     if std.length(std.split(text, '$$')) == 1 && !isNested then text
     else std.join('$$(', std.map(escaped, std.split(text, '$$('))),
-
-  // The same for an author's `command` or `args`.
-  words(list):: std.map($.expanding, list),
 
   // A container's `env`. The author's variables, `own`, win over the `fixed` ones, and may refer to others.
   // gpuplane puts them in the order in which they expand, after the traits have added theirs.
@@ -131,8 +128,8 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
           {
             name: 'main',
             image: params.image,
-            [if has(params, 'command') then 'command']: $.words(params.command),
-            [if has(params, 'args') then 'args']: $.words(params.args),
+            [if has(params, 'command') then 'command']: params.command,
+            [if has(params, 'args') then 'args']: params.args,
             env: $.variables(fixed, get(params, 'envVars', {})),
             resources: ctx.placement.resources,
             volumeMounts: [each.mount for each in mounts],

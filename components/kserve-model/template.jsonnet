@@ -12,7 +12,7 @@ local pod(params, ctx) =
   local fetch = {
     name: 'fetch-model',
     image: lib.get(ctx.addons.kserve, 'storageInitializer', 'docker.io/kserve/storage-initializer:v0.20.0'),
-    args: [lib.expanding(params.storageUri), models],
+    args: [params.storageUri, models],
   };
   if 'storageUri' in params then serving.pod(
     params { init: [fetch] + lib.get(params, 'init', []) },

@@ -59,7 +59,7 @@ local group(ctx, leader, worker) = {
 function(params, ctx)
   local own = 'command' in params;
   local sizes = parallelism(params, ctx.placement);
-  local command = if own then lib.words(params.command) else ['vllm', 'serve', lib.expanding(params.model), '--port=%d' % params.port] + sizes.options;
+  local command = if own then params.command else ['vllm', 'serve', params.model, '--port=%d' % params.port] + sizes.options;
   local variables = (if 'cache' in params then cacheVariables(params) else {}) + {
     [if 'token' in params then 'HF_TOKEN']: params.token,
     [if own then 'MODEL']: params.model,
@@ -67,7 +67,7 @@ function(params, ctx)
   local leader = serving.pod(params, ctx, { command: command }, variables=variables);
   local working =
     if !own then { command: command + ['--headless'] }
-    else if 'workerCommand' in params then { command: lib.words(params.workerCommand), args:: null }
+    else if 'workerCommand' in params then { command: params.workerCommand, args:: null }
     else {};
   assert own || !('workerCommand' in params) : 'workerCommand: workerCommand needs command';
   assert !isStock(params.image) || [prefix for prefix in notCuda if std.startsWith(ctx.placement.resource, prefix)] == [] :

@@ -17,7 +17,7 @@ function(params, ctx)
     '--TerminalManager.cull_interval=%d' % interval,
   ];
   local pod = lib.pod(params, ctx, variables={ [if 'token' in params then 'JUPYTER_TOKEN']: params.token }, container={
-    command: lib.words(lib.get(params, 'command', ['jupyter', 'lab'])),
-    args: lib.words(lib.get(params, 'args', [])) + flags,
+    command: lib.get(params, 'command', ['jupyter', 'lab']),
+    args: lib.get(params, 'args', []) + flags,
   });
   { job: lib.job(pod, { backoffLimit: 1 }, params.timeLimit) }

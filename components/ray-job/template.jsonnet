@@ -10,8 +10,7 @@ local submitter = { milliCpu: 250, mebibytes: 512 };
 local script(params) =
   local expand(word, name) = std.strReplace(word, '$(%s)' % name, "'\"$%s\"'" % name);
   local names = std.objectFields(lib.get(params, 'envVars', {})) + ['HOME', 'CHECKPOINT_DIR'];
-  local quoted(word) = std.join('$(', [std.foldl(expand, names, piece) for piece in std.split(std.escapeStringBash(word), '$$(')]);
-  'exec %s\n' % std.join(' ', std.map(quoted, params.command + lib.get(params, 'args', [])));
+  'exec %s\n' % std.join(' ', [std.foldl(expand, names, std.escapeStringBash(word)) for word in params.command + lib.get(params, 'args', [])]);
 
 function(params, ctx)
   local placement = ctx.placement;

@@ -48,7 +48,7 @@ function(params, ctx)
     runs.withFiles(params, { [script]: (importstr 'trial.sh') + picks + start }),
     ctx,
     // Kubernetes replaces a grid's $(NAME) in a variable with the same text, which the script then expands.
-    container={ command: ['/bin/sh', script] + lib.words(params.command), env+: [lib.variable(name, '$(%s)' % name) for name in referred] },
+    container={ command: ['/bin/sh', script] + params.command, env+: [lib.variable(name, '$(%s)' % name) for name in referred] },
     spec={ terminationGracePeriodSeconds: lib.seconds(params.gracePeriod) },
     variables={ TRIAL: lib.completionIndex },
   );

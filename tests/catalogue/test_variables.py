@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.catalogue.pods import expanded, output_of, variables_of
+from tests.catalogue.pods import variables_of
 from tests.support.catalogue import add_trait, in_containers
 from tests.support.marks import assert_as_marked
 from tests.support.repo import Repo
@@ -19,7 +19,6 @@ TEXTS = {
     "pa$$word $$ $$$ 5$ $$": "pa$$word $$ $$$ 5$ $$",
     "${oc.env:X} $1 ^a$ $(a b) $(": "${oc.env:X} $1 ^a$ $(a b) $(",
 }
-WORDS = json.dumps(["printf", "%s\\n", *TEXTS])
 COMPONENTS = {
     "saved": "type: volume\nsize: 1Ti\nstorageClass: shared",
     "chain": """
@@ -38,11 +37,6 @@ COMPONENTS = {
         """,
     "gang": "gpus: 8\nnodes: 2\nenvVars: {A: $(JOB_COMPLETION_INDEX)-$(PET_NODE_RANK)}",
     "texts": f"envVars: {json.dumps({f'T{index}': text for index, text in enumerate(TEXTS)})}",
-    "words": f"command: {WORDS}\nargs: {WORDS}\ninit: [{{name: first, command: {WORDS}, args: {WORDS}}}]",
-    "book": f"type: notebook\ngpus: 1\ncommand: {WORDS}\nargs: {WORDS}",
-    "served": f"type: llm-service\nmodel: /m\ngpus: 1\ncommand: {WORDS}\nargs: {WORDS}",
-    "swept": f"type: sweep\ngpus: 1\ngrid: {{LR: [1]}}\ncommand: {WORDS}",
-    "ray": f"type: ray-job\ngpus: 0\ncommand: {WORDS}",
     "custom": "envVars: {A: $(LATE)}\ntraits: [late]",
     "group": "type: llm-service\nmodel: /m\ngpus: 16\nenvVars: {A: $(LWS_WORKER_INDEX)}",
 }
@@ -78,23 +72,6 @@ def test_a_reference_expands_whatever_the_order_and_whoever_adds_the_variable(re
 )
 def test_what_the_process_gets(rendered, name, expected):
     assert variables_of(rendered.pod(f"/{name}-")["containers"][0], index=1).items() >= expected.items()
-
-
-@pytest.mark.parametrize("file", ["/words-", "/book-", "/served."])
-def test_command_and_args_follow_the_same_rule(rendered, file):
-    pod = rendered.pod(file)
-    for container in (*pod["containers"], *pod.get("initContainers", ())):
-        for field in ("command", "args"):
-            words = [expanded(word, variables_of(container)) for word in container[field]]
-            assert words[2 : 2 + len(TEXTS)] == list(TEXTS.values())
-
-
-def test_so_do_the_types_that_start_their_command_from_a_script(rendered, tmp_path):
-    trial = rendered.one("Job", "/swept-")["spec"]["template"]
-    ray = rendered.one("RayJob", "/ray-")["spec"]
-    head = ray["rayClusterSpec"]["headGroupSpec"]["template"]
-    assert output_of(trial, tmp_path).splitlines() == list(TEXTS.values())
-    assert output_of(head, tmp_path, command=ray["entrypoint"].split()).splitlines() == list(TEXTS.values())
 
 
 def test_a_reference_that_would_stay_as_text_gets_a_message(lab):

@@ -77,3 +77,12 @@ def release_everywhere(repo):
     repo.report("promote", "staging", "--push")
     repo.report("promote", "prod", "--push")
     assert repo.accept(PROPOSAL)
+
+
+def differences(repo, env, *options):
+    """Verifies an old release, and returns the files that this version renders differently."""
+    findings = repo.run("verify", env, *options, "--format", "json").findings
+    assert {finding["rule"] for finding in findings} == {"edited", "other-version"}
+    changed = [finding for finding in findings if finding["rule"] == "edited"]
+    assert {finding["message"] for finding in changed} == {"this file differs from what its sources render"}
+    return [finding["file"] for finding in changed]

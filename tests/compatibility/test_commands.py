@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.compatibility import test_live_commands
-from tests.compatibility.stored import PROPOSAL, assert_kept, lasting_work
+from tests.compatibility.stored import PROPOSAL, assert_kept, differences, lasting_work
 from tests.docs.commands import command_parsers
 from tests.importing.inputs import flavor, gpus, queue
 from tests.release.small import ENVS, add_service, errors
@@ -58,8 +58,10 @@ def history(repo):
 
 
 def verify(repo):
-    for env in ENVS:
-        assert repo.report("verify", env)["findings"] == []
+    """The old releases are those of another version. The first release of this one verifies."""
+    assert all(differences(repo, env) for env in ENVS)
+    repo.report("publish", "dev")
+    assert repo.report("verify", "dev")["findings"] == []
 
 
 def schemas_editor(repo):

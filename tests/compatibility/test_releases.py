@@ -7,7 +7,14 @@ import pytest
 import yaml
 
 from gpuplane.load.shipped import shipped_files
-from tests.compatibility.stored import PROPOSAL, WAITING, assert_kept, release_everywhere, upgrade
+from tests.compatibility.stored import (
+    PROPOSAL,
+    WAITING,
+    assert_kept,
+    differences,
+    release_everywhere,
+    upgrade,
+)
 from tests.release.small import ENVS, change_templates
 from tests.support.repo import PROJECT
 
@@ -31,15 +38,6 @@ def test_the_stored_branches_have_runs_of_several_kinds_and_volumes(before):
     kinds = set(re.findall(rb"(?m)^kind: (\w+)$", b"".join(files)))
     assert kinds >= {b"Job", b"JobSet", b"RayJob", b"PersistentVolumeClaim"}
     assert len(before) == 37
-
-
-def differences(repo, env, *options):
-    """Verifies an old release, and returns the files that this version renders differently."""
-    findings = repo.run("verify", env, *options, "--format", "json").findings
-    assert {finding["rule"] for finding in findings} == {"edited", "other-version"}
-    changed = [finding for finding in findings if finding["rule"] == "edited"]
-    assert {finding["message"] for finding in changed} == {"this file differs from what its sources render"}
-    return [finding["file"] for finding in changed]
 
 
 def test_every_old_release_gives_its_record_and_its_files_again(stored):

@@ -26,6 +26,7 @@ from gpuplane.release.report import release_message
 from gpuplane.release.requests import (
     PLATFORM,
     ReleaseRequest,
+    as_requested,
     commits_of,
     publish_component_request,
     publish_request,
@@ -162,6 +163,8 @@ class Publisher:
 
         make = partial(make_release, branches, env.name, previous=previous, tip=tip, today=self._today)
         candidate, held = largest_release(branches, request, before, make)
+        if before and request.for_one_tenant:
+            candidate = _without_known_refusals(candidate, request, before)
         paused = [
             name for name, entry in request.tenants.items() if entry.paused and not request.for_one_tenant
         ]
@@ -247,6 +250,18 @@ class Publisher:
                     yield published.release
             except OutsideError as error:
                 log.warning("Not comparing with %s: %s", name, str(error).partition("\n")[0])
+
+
+def _without_known_refusals(
+    candidate: ReleaseCandidate, request: ReleaseRequest, before: Release
+) -> ReleaseCandidate:
+    """Leaves out of the report the other tenants that were refused already. A new version builds them again."""
+    entries = before.tenants.items()
+    known = {
+        name for name, entry in entries if entry.refused and request.tenants.get(name) == as_requested(entry)
+    }
+    findings = [finding for finding in candidate.findings if finding.tenant not in known]
+    return replace(candidate, findings=findings, refused=candidate.refused - known)
 
 
 def _tenants_side(release: Release) -> object:
