@@ -15,6 +15,7 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import orjson
+import rjsonnet
 
 from gpuplane.cli import main
 from gpuplane.engines import cue, jsonnet, opa, parallel, processes
@@ -77,7 +78,7 @@ class Shortcuts:
     def _render(self, render, files, calls, shared):
         context = self._number(files), self._number({"": orjson.dumps(shared)})
         keys = [(*context, orjson.dumps(call)) for call in calls]
-        return self._ask(keys, calls, lambda new: render(files, new, shared))
+        return self._ask(keys, calls, lambda new: render(files, new, shared, _collecting))
 
     def _query(self, query, modules, expression, document=None):
         def answer():
@@ -104,6 +105,11 @@ class Shortcuts:
         server.request("POST", path, orjson.dumps({"input": document}))
         answer = json.load(server.getresponse())
         return answer if "result" in answer else None
+
+
+def _collecting(*arguments, **options):
+    """Evaluates Jsonnet and collects its garbage, which otherwise ends with the fork."""
+    return rjsonnet.evaluate_snippet(*arguments, **options | {"gc": True})
 
 
 def _texts(modules):
