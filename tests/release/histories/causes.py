@@ -48,7 +48,7 @@ def _fate(release, item):
 def _by_its_author(release, item):
     owner, successor = release.owner(item), _successor(release, item)
     work, since = successor and successor.work, release.memory.since[item.key]
-    answers = release.asked(owner, item.component)
+    answers = release.asked(successor.tenant if successor else owner, item.component)
     return work != item.work and any(index > since and asked == work for index, asked in answers)
 
 
