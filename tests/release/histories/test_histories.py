@@ -19,6 +19,10 @@ from tests.release.histories.table import Table, seeds
 pytestmark = pytest.mark.slow
 
 ONCE_BROKEN = [
+    "busy; rename-with-namespaces nlp speech; write vision tune 3 4; quota vision 3; "
+    "delete tenants/vision/train.yaml; templates 2; publish",
+    "busy; stop-all train tune chat embed data; publish; move tenants/nlp/chat.yaml tenants/speech/chat.yaml; "
+    "stated-move two; revert 0; write nlp data 2; publish resume",
     "busy; move tenants/nlp/tenant.yaml tenants/nlp/tenant.yml; write vision chat 2; publish",
     "busy; move tenants/nlp tenants/vision/nlp; publish",
     "busy; move tenants/nlp/train.yaml tenants/nlp/train.yaml.bak; publish",

@@ -7,15 +7,14 @@ that takes something from published work. If that is not enough, the whole platf
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from gpuplane.load.components import load_components
 from gpuplane.load.documents import declared_in
 from gpuplane.model import rules
-from gpuplane.model.findings import Finding, has_errors, platform_errors
+from gpuplane.model.findings import Finding, platform_errors
 from gpuplane.model.release import Release
 from gpuplane.model.tree import TENANT_FILE, is_file, walk
 from gpuplane.release.candidate import ReleaseCandidate
 from gpuplane.release.requests import PLATFORM, ReleaseRequest, as_published
-from gpuplane.release.versions import ABSENT, Versions
+from gpuplane.release.versions import ABSENT, STOPPED, Versions
 from gpuplane.workspace.branches import EnvironmentBranches
 
 _MISPLACED = (rules.WRONG_KIND, rules.WRONG_PLACE)
@@ -63,6 +62,8 @@ class _Search:
         self._branches, self._request, self._before = branches, request, before
         self._published = before.tenants if before else {}
         self._wanted = branches.tree_at(request.platform, request.tenants, request.kept_files)
+        self._misplaced: set[tuple[str, str]] = set()
+        self._left_out: set[str] = set()
         self.held = HeldBack()
 
     def explains(self, finding: Finding) -> bool:
@@ -77,9 +78,12 @@ class _Search:
         for path in filter(None, at_fault):
             held.files.add(path)
             held.tenants.update(path.split("/")[1:2] if path.startswith("tenants/") else ())
-        for name in self._maybe_moved(candidate, errors):
+        self._find_misplaced(candidate, errors)
+        for name in self._maybe_renamed(candidate):
             held.tenants.add(name)
-            held.files.update([_tenant_file(name)] if name not in self._request.tenants else ())
+            held.files.add(_tenant_file(name))
+        # Only a build that passes shows which tenants keep their components anyway.
+        held.tenants.update(self._losing_components(candidate) if candidate.release else ())
         if candidate.release is None and len(held) == count and self._is_platform_new():
             held.files.add(PLATFORM)
             # Without their tenant.yaml, these may be half removed.
@@ -111,41 +115,45 @@ class _Search:
         )
         return path if is_file(old, path) and not is_same else None
 
-    def _maybe_moved(self, candidate: ReleaseCandidate, errors: Sequence[Finding]) -> Iterator[str]:
-        """Yields the tenants that look removed, or one of whose components does, but may only have moved."""
-        if self._before is None or not errors:
-            return
-        tree, request = candidate.sources.tree, self._request
-        paths = {error.origin.file for error in errors if error.rule in _MISPLACED}
-        misplaced = {document for path in paths for document in declared_in(tree, path)}
+    def _find_misplaced(self, candidate: ReleaseCandidate, errors: Sequence[Finding]) -> None:
+        """Notes the new folders that are left out, and the documents in them or in other wrong places."""
         refused = {*self.held.tenants, *(candidate.refused - candidate.sources.platform.tenants.keys())}
-        may_be_renamed = bool(left_out := refused - self._published.keys())
-        may_be_renamed |= any(kind == "Tenant" and name not in self._published for kind, name in misplaced)
-        strays = (path for name in left_out for path, _ in walk(self._wanted, f"tenants/{name}"))
-        misplaced.update(document for path in strays for document in declared_in(self._wanted, path))
+        self._left_out |= refused - self._published.keys()
+        paths = {error.origin.file for error in errors if error.rule in _MISPLACED}
+        paths.update(path for name in self._left_out for path, _ in walk(self._wanted, f"tenants/{name}"))
+        self._misplaced.update(document for path in paths for document in declared_in(self._wanted, path))
+
+    def _maybe_renamed(self, candidate: ReleaseCandidate) -> Iterator[str]:
+        """Yields the tenants that look removed, but may only have moved to a place that is refused."""
+        if not self._before or not (gone := self._published.keys() - self._request.tenants.keys()):
+            return
+        env, accepted = self._before.environment, candidate.sources.platform.tenants.items()
+        taken = {tenant.namespace(env) for name, tenant in accepted if name not in self.held.tenants}
+        misplaced = {name for kind, name in self._misplaced if kind == "Tenant"}
+        has_new_tenant = self._left_out or misplaced - self._published.keys()
         held_files = b"".join(
             self._wanted.read(path) for path in self.held.files if is_file(self._wanted, path)
         )
-        components = [name for kind, name in misplaced if kind == "Component"]
+        for tenant in gone:
+            namespaces = self._published[tenant].namespaces
+            is_named = tenant in misplaced or any(
+                namespace.encode() in held_files for namespace in namespaces
+            )
+            if (has_new_tenant or is_named) and taken.isdisjoint(namespaces):
+                yield tenant
+
+    def _losing_components(self, candidate: ReleaseCandidate) -> Iterator[str]:
+        """Yields the tenants with a component that looks removed, but may only have moved to such a place."""
+        names = [name for kind, name in self._misplaced if kind == "Component"]
+        if not (self._before and names):
+            return
         versions = Versions(self._branches, self._before.environment, self._before.platform)
-        accepted = candidate.sources.platform.tenants.items()
-        taken = {
-            own.namespace(self._before.environment) for name, own in accepted if name not in self.held.tenants
-        }
-        for tenant, own in self._published.items():
-            if (wanted := request.tenants.get(tenant)) is None:
-                if not taken.isdisjoint(own.namespaces):
-                    continue  # It is renamed, to a tenant that passes.
-                is_named = any(namespace.encode() in held_files for namespace in own.namespaces)
-                if may_be_renamed or is_named or ("Tenant", tenant) in misplaced:
+        for tenant, wanted in self._request.tenants.items():
+            own = self._published.get(tenant)
+            if own and own.commit != wanted.commit and tenant not in candidate.refused:
+                gone = (name for name in names if versions.of(tenant, wanted, name) == ABSENT)
+                if any(versions.of(tenant, own, name) not in (ABSENT, STOPPED) for name in gone):
                     yield tenant
-            elif wanted.commit != own.commit and any(
-                versions.of(tenant, own, name) != ABSENT == versions.of(tenant, wanted, name)
-                for name in components
-            ):
-                # If its own sources have errors, it is refused anyway, and the component may only be unreadable.
-                is_refused = has_errors(load_components(self._wanted, tenant, None).findings)
-                yield from () if is_refused else (tenant,)
 
     def request(self) -> ReleaseRequest:
         """Returns the request without what is held back."""
