@@ -160,7 +160,7 @@ class Player:
         if is_sampled or (release.losses and self.checks == SAMPLE):
             with repository.back_at(moment):
                 self._check_plans(release, arguments, tips)
-        if after is not before and is_sampled:
+        if after is not before and is_sampled and self.sources.home:
             self.tally["checks"]["verify"] += 1
             verified = repository.run("verify", env)
             require(verified.code == 0 and not verified.report["findings"], "verify fails", verified)

@@ -79,6 +79,8 @@ def _check_publish(release, tally):
         require(outcome.code == 1, "a platform that promises more than it has was not refused")
     if command.index < memory.reach and "is older than" in outcome.err:
         return  # A commit that was refused counts as published.
+    if not before.tenants and not release.history[-1].has_sound_platform:
+        return  # Only the main branch's tip can say whether a first release needs approval.
     paused = set() if command.resume else memory.paused
     standings = {
         tenant: DOUBTFUL if tenant in paused else standing_of(release, sources, sources, tenant)

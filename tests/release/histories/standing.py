@@ -23,6 +23,10 @@ def is_acceptable(release, platform, moving):
     if not platform.has_sound_platform:
         return False
     home, hardware, env = platform.home, platform.hardware, release.env
+    for name in release.before.tenants.keys() & platform.tenants.keys():
+        versions = (sources.tenants.get(name) for sources in (platform, release.platform_of(release.before)))
+        if not any(tenant and tenant.hardware == hardware.name for tenant in versions):
+            return False  # Neither its new tenant.yaml nor its published one fits this platform.
     for item in release.before.items.values():
         owner = release.owner(item)
         if item.cluster != home.name:

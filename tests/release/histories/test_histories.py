@@ -19,6 +19,11 @@ from tests.release.histories.table import Table, seeds
 pytestmark = pytest.mark.slow
 
 ONCE_BROKEN = [
+    "serving; write vision tune 1 1; relabel-hardware blue; rename-with-queues nlp speech; publish resume; revert"
+    " 1; revert 1; move tenants/nlp/tenant.yaml tenants/nlp/old/tenant.yaml; leave vision tune dev; write nlp "
+    "tune 3 1; publish",
+    "serving; write nlp train 2 4; delete tenants/vision; publish; merge 1 write vision tune 1 1; publish; "
+    "promote staging; repair vision; rename-hardware h200; write nlp train 3 2; publish; promote staging platform",
     "busy; rename-with-namespaces nlp speech; write vision tune 3 4; quota vision 3; "
     "delete tenants/vision/train.yaml; templates 2; publish",
     "busy; stop-all train tune chat embed data; publish; move tenants/nlp/chat.yaml tenants/speech/chat.yaml; "

@@ -7,6 +7,7 @@ that takes something from published work. If that is not enough, the whole platf
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from gpuplane.load.components import load_components
 from gpuplane.load.documents import declared_in
 from gpuplane.model import rules
 from gpuplane.model.findings import Finding, platform_errors
@@ -101,6 +102,8 @@ class _Search:
         match (path := error.origin.file).split("/"):
             case ["tenants", name, *_] if name in self._published:
                 path = _tenant_file(name)
+                if name not in self._request.tenants:
+                    return path
             case ["tenants", name, _, *_]:
                 return _tenant_file(name)
             case ["platform", *_] if error.rule == rules.IN_USE:
@@ -144,14 +147,15 @@ class _Search:
 
     def _losing_components(self, candidate: ReleaseCandidate) -> Iterator[str]:
         """Yields the tenants with a component that looks removed, but may only have moved to such a place."""
-        names = [name for kind, name in self._misplaced if kind == "Component"]
+        names = {name for kind, name in self._misplaced if kind == "Component"}
         if not (self._before and names):
             return
         versions = Versions(self._branches, self._before.environment, self._before.platform)
         for tenant, wanted in self._request.tenants.items():
             own = self._published.get(tenant)
             if own and own.commit != wanted.commit and tenant not in candidate.refused:
-                gone = (name for name in names if versions.of(tenant, wanted, name) == ABSENT)
+                sources = load_components(self._wanted, tenant, None)
+                gone = names - sources.stopped - {component.name for component in sources.components}
                 if any(versions.of(tenant, own, name) not in (ABSENT, STOPPED) for name in gone):
                     yield tenant
 
@@ -165,7 +169,7 @@ class _Search:
         if before is None:
             return replace(request, tenants=tenants)
         if PLATFORM in held.files:
-            tenants = {name: tenants[name] for name in before.tenants}
+            tenants = {name: tenants.get(name) or as_published(own) for name, own in before.tenants.items()}
             request = replace(request, platform=before.platform, rolled_back=before.rolled_back)
             return replace(request, kept_files=before.kept_files, tenants=tenants)
         left_out = set(map(_tenant_file, held.tenants - self._published.keys()))
