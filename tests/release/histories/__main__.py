@@ -56,6 +56,8 @@ def _play(table, is_whole):
             faults[failure.fault.kind] += 1
             if faults[failure.fault.kind] == 1:
                 print(f"Seed {seed}: {table.shortened(failure)}\n", flush=True)
+            else:
+                print(f"Seed {seed}: {failure.fault.kind}\n", flush=True)
         # What is kept for later histories would otherwise be searched for cycles again and again.
         gc.collect()
         gc.freeze()

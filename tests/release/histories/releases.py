@@ -146,7 +146,8 @@ class Release:
         # The files that a rollback undid may stay out, for as long as nobody has edited them.
         own, files = self.platform_of(self.before).files, dict(offered.files)
         for path in self.after.release.get("keptFiles", ()):
-            if (path, files.get(path)) in self.memory.went_back:
+            is_new_tenant = path.startswith("tenants/") and path not in own
+            if (path, files.get(path)) in self.memory.went_back and not is_new_tenant:
                 files[path] = own.get(path)
         return Sources({path: file for path, file in files.items() if file}, offered.index)
 
