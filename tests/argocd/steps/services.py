@@ -64,7 +64,14 @@ def assert_keeps_its_pods(stage, replicas, first):
         pods = running_pods(stage.client, service)
         return service["metadata"]["generation"], {pod["metadata"]["uid"] for pod in pods}
 
-    before = state(stage.live("Deployment", "chat"))
+    def has_rolled(live):
+        status = live["status"]
+        counts = {status.get(field) for field in ("replicas", "updatedReplicas", "readyReplicas")}
+        return status["observedGeneration"] == live["metadata"]["generation"] and counts == {
+            live["spec"]["replicas"]
+        }
+
+    before = state(stage.client.wait(stage.live("Deployment", "chat"), "to end its last rollout", has_rolled))
     assert state(release(stage, replicas, image=image_of(stage), first=first)) == before
     assert stage.live("HorizontalPodAutoscaler", "chat")
 

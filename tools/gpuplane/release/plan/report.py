@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from gpuplane.model.findings import Finding, Span, has_errors
+from gpuplane.model.manifests import place_of
 from gpuplane.model.values import Json
 from gpuplane.release.plan.results import Consequence, EnvironmentPlan, FileChange, Plan
 from gpuplane.write.findings_data import records
@@ -81,7 +82,8 @@ def plan_data(plan: Plan, *, with_diff: bool = True) -> Json:
 def plan_markdown(plan: Plan, *, with_diff: bool = True, lead: Sequence[str] = ()) -> str:
     """Formats a plan as Markdown that fits a GitHub comment, after the paragraphs in `lead`.
 
-    Room goes first to errors and to what can end work, then to other consequences, and last to diffs.
+    Room goes first to errors and to what can end work, then to other consequences, and last to diffs, of which
+    the components' come first.
     """
     page = _Page()
     page.parts += [f"{MARKER}\n## Plan\n\n", *(f"{_escaped(line)}\n\n" for line in lead)]
@@ -101,6 +103,7 @@ def plan_markdown(plan: Plan, *, with_diff: bool = True, lead: Sequence[str] = (
         page.add(rows, len(env_plan.consequences), "consequence", 1 / (len(plan.environments) - index))
     if with_diff:
         changes = [(env_plan.env, change) for env_plan in plan.environments for change in env_plan.files]
+        changes.sort(key=lambda pair: not place_of(pair[1].path)[2])
         page.add((_details(env, change) for env, change in changes), len(changes), "changed file", 1)
     return "".join(page.parts).rstrip() + "\n"
 
