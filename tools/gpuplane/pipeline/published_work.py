@@ -33,12 +33,8 @@ class PublishedWork:
     def of(cls, inputs: BuildInputs, published: PublishedState, tenant: str) -> "PublishedWork":
         """Reads a tenant's published work. In a removed tenant's namespace, it inherits the volumes there."""
         workloads, release = PublishedWorkloads(published, tenant, inputs.catalogue), published.release
-        own = inputs.platform.tenants.get(tenant)
-        owner = (
-            own
-            and own.quota.get(release.environment)
-            and release.removed.get(own.namespace(release.environment))
-        )
+        own, env = inputs.platform.tenants.get(tenant), release.environment
+        owner = release.removed.get(own.namespace(env)) if own and own.quota.get(env) else None
         if owner and (last := published.last_with(owner)):
             left = cls(inputs, last, PublishedWorkloads(last, owner, inputs.catalogue)).left_behind(())
             workloads.entry = replace(workloads.entry, left_behind=(*workloads.entry.left_behind, *left))

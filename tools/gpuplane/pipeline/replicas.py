@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from gpuplane.load.published import PublishedWorkloads, read_manifest
 from gpuplane.model.catalogue import Catalogue
-from gpuplane.model.manifests import ARGOCD_FOLDER, HEADER, Manifest, place_of, workloads_folder
+from gpuplane.model.manifests import ARGOCD_FOLDER, HEADER, Manifest, argocd_path, place_of, workloads_folder
 from gpuplane.model.pods import Workload
 from gpuplane.model.values import Json, dig, ensure
 from gpuplane.write.yaml_text import documents
@@ -36,7 +36,7 @@ def ignore_published_replicas(
     files: dict[str, bytes], tenant: str, published: PublishedWorkloads, catalogue: Catalogue
 ) -> None:
     """Changes a tenant's Applications among `files` to suit its published services, for when those stay."""
-    if (path := f"{ARGOCD_FOLDER}/tenants/{tenant}.yaml") in files:
+    if (path := argocd_path(tenant)) in files:
         objects = read_manifest("", path, files[path], catalogue).objects
         _ignore_replicas(objects, list(map(published.manifest, published.others())))
         files[path] = documents(objects, HEADER)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from gpuplane.git.trees import GitTree, blob_id
 from gpuplane.load.moved import moved
-from gpuplane.model.manifests import HEADER, PLACEHOLDER, SYNCED_FOLDERS
+from gpuplane.model.manifests import HEADER, PLACEHOLDER, SYNCED_FOLDERS, argocd_path
 from gpuplane.pipeline.renames import moved_files
 from gpuplane.release.candidate import ReleaseCandidate
 
@@ -22,7 +22,7 @@ def synced_files(tree: GitTree, tenants: Collection[str] | None) -> Iterator[tup
     for tenant in tenants or ():
         for cluster in tree.entries("clusters"):
             yield from tree.blobs(f"clusters/{cluster}/tenants/{tenant}")
-        if blob := tree.id_of(path := f"argocd/tenants/{tenant}.yaml"):
+        if blob := tree.id_of(path := argocd_path(tenant)):
             yield path, blob
 
 
