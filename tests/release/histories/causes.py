@@ -56,8 +56,8 @@ def _with_its_tenant(release, item):
     platform, owner = release.platform, release.owner(item)
     if not platform:
         return False
-    if release.origin and item.tenant in platform.folders.keys() - release.origin.tenants.keys():
-        # The previous environment removed it, and files have come into its folder since.
+    if release.origin and item.tenant not in release.origin.tenants and not platform.is_removed(item.tenant):
+        # The previous environment removed it, and its files have come back since.
         passed = (
             release.history[release.platform_index(branch)] for branch in release.origin_memory.branches
         )

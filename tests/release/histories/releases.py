@@ -162,7 +162,10 @@ class Release:
     def asked(self, tenant, component):
         """Yields each answer that the offered Sources give on a component, with their place in the history."""
         for sources in self.offered(tenant, component):
-            for work in sources.asks(self.name_in(sources, tenant), component, self.env):
+            name = self.name_in(sources, tenant)
+            # The previous environment's commit may be one in which the folder was away, if it came back empty.
+            is_empty = self.origin and name not in sources.folders and not self.origin.of(tenant)
+            for work in {None} if is_empty else sources.asks(name, component, self.env):
                 yield sources.index, work
 
     def name_in(self, sources, tenant):

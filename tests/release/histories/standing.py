@@ -29,7 +29,7 @@ def is_acceptable(release, platform, moving):
             return False  # Neither its new tenant.yaml nor its published one fits this platform.
     for item in release.before.items.values():
         owner = release.owner(item)
-        if item.cluster != home.name:
+        if item.cluster != home.name or (owner != item.tenant and owner in release.before.tenants):
             return False
         if any(t.namespace(env) == item.namespace for name, t in platform.tenants.items() if name != owner):
             return False

@@ -19,6 +19,10 @@ from tests.release.histories.table import Table, seeds
 pytestmark = pytest.mark.slow
 
 ONCE_BROKEN = [
+    "unpublished; publish resume; leave vision chat prod; publish resume; rollback dev vision; move tenants/nlp "
+    "tenants/vision/nlp; publish",
+    "serving; rename-with-queues vision speech; publish; add-tenant vision 3 vision; write vision embed 1; write "
+    "speech train 3 2; namespaces speech speech; stop-all train tune; revert 1; publish resume",
     "serving; write vision tune 1 1; relabel-hardware blue; rename-with-queues nlp speech; publish resume; revert"
     " 1; revert 1; move tenants/nlp/tenant.yaml tenants/nlp/old/tenant.yaml; leave vision tune dev; write nlp "
     "tune 3 1; publish",

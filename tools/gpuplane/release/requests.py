@@ -10,9 +10,11 @@ from dataclasses import dataclass, field, replace
 from gpuplane.git.repository import Repository
 from gpuplane.git.trees import owner_of
 from gpuplane.load.components import load_components
+from gpuplane.load.documents import declared_in
 from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import has_errors, listing, suggestion
 from gpuplane.model.release import Release, TenantRelease
+from gpuplane.model.tree import TENANT_FILE, walk
 from gpuplane.release.versions import ABSENT, Versions, with_components
 from gpuplane.workspace.branches import EnvironmentBranches
 
@@ -133,7 +135,18 @@ def publish_request(
         )
     platform = latest(PLATFORM, current.platform)
     # Whether a folder is gone is read from the platform's commit, and its last file need not have been tenant.yaml.
-    return ReleaseRequest(platform if branches.tenants_at(platform) == names else head, tenants)
+    platform = platform if branches.tenants_at(platform) == names else head
+    # A paused tenant's folder is not built, so no error would show that another tenant was moved into it.
+    gone, tree = current.tenants.keys() - names, repository.sources(head)
+    paths = (
+        path for name in names if gone and tenants[name].paused for path, _ in walk(tree, f"tenants/{name}")
+    )
+    moved = sorted(
+        gone & {name for path in paths for kind, name in declared_in(tree, path) if kind == "Tenant"}
+    )
+    tenants |= {name: as_published(current.tenants[name]) for name in moved}
+    files = (f"tenants/{name}/{TENANT_FILE}" for name in moved)
+    return ReleaseRequest(platform, tenants, kept_files={path: current.commit_of(path) for path in files})
 
 
 def publish_component_request(

@@ -11,7 +11,7 @@ from gpuplane.model.errors import RefusalError
 from gpuplane.model.manifests import HEADER, SYNCED_FOLDERS
 from gpuplane.model.platform import Environment
 from gpuplane.model.release import RELEASE_FILE, PublishedState, TenantRelease
-from gpuplane.model.tree import TENANT_FILE, tenant_folders
+from gpuplane.model.tree import tenant_folders
 from gpuplane.model.values import short_hash
 from gpuplane.pipeline.sources import Sources, read_sources, require_environment
 from gpuplane.workspace.release_file import damaged, read_release
@@ -83,8 +83,11 @@ class EnvironmentBranches(Branches):
         present = [other for other in (name, *entry.renamed_from) if other in folders]
         if len(present) < 2:
             return next(iter(present), name)
-        path = f"tenants/{name}/{TENANT_FILE}"
-        if self.repository.sources(commit).id_of(path) == self.repository.sources(platform).id_of(path):
+        older, newer = (
+            (commit, platform) if self.repository.contains(platform, commit) else (platform, commit)
+        )
+        since = (older, *self.repository.between(older, newer))
+        if all(self.repository.sources(other).id_of(f"tenants/{name}") for other in since):
             return name
         # Another tenant has one of its names there. Each is read alone, as they may claim the same namespace.
         kept = set(entry.renamed_from.values())
