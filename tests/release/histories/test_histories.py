@@ -19,6 +19,11 @@ from tests.release.histories.table import Table, seeds
 pytestmark = pytest.mark.slow
 
 ONCE_BROKEN = [
+    "busy; rename-with-queues vision speech; publish resume; rollback dev speech; damage "
+    "tenants/speech/tenant.yaml commented-out; write nlp embed 2; publish resume; repair speech; write speech "
+    "train 1 4; publish",
+    "serving; damage tenants/vision/chat.yaml commented-out; move tenants/vision/chat.yaml tenants/vision/chat; "
+    "publish",
     "unpublished; publish resume; leave vision chat prod; publish resume; rollback dev vision; move tenants/nlp "
     "tenants/vision/nlp; publish",
     "serving; rename-with-queues vision speech; publish; add-tenant vision 3 vision; write vision embed 1; write "

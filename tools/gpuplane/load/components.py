@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from gpuplane.load.documents import Document, Reader, declared_in, named_entries
+from gpuplane.load.shapes import API_VERSION
 from gpuplane.model import rules
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, KeyPath, Origin, has_errors, listing, suggestion
@@ -71,9 +72,17 @@ def unread_components(tree: SourceTree, folder: str, names: Collection[str]) -> 
     """Returns the file of each of these components that is only in a file which is not read, such as NAME.yaml.bak."""
     read = set(Reader(tree).yaml_files(folder))
     found: dict[str, str] = {}
-    for path in (path for path, _ in walk(tree, folder) if path not in read and not path.endswith(".md")):
-        stem, is_yaml, _ = path.rpartition("/")[2].replace(".yml", ".yaml").partition(".yaml")
-        declared = {name for _, name in declared_in(tree, path)} or ({stem} if is_yaml else set())
+    for path in (
+        path
+        for path, kind in walk(tree, folder)
+        if kind == "file" and path not in read and not path.endswith(".md")
+    ):
+        # If it cannot be parsed, its name tells which component it was.
+        file = path.rpartition("/")[2]
+        is_source = ".yaml" in file or ".yml" in file or API_VERSION.encode() in tree.head(path, 2**12)
+        declared = {name for _, name in declared_in(tree, path)} or (
+            {file.partition(".")[0]} if is_source else set()
+        )
         found |= {name: path for name in declared if name in names}
     # An old copy beside a file that stops the component is only a copy.
     still_read = {name for path in (read if found else ()) for _, name in declared_in(tree, path)}

@@ -163,9 +163,9 @@ class _Search:
         """Returns the request without what is held back."""
         request, before, held = self._request, self._before, self.held
         tenants = {name: entry for name, entry in request.tenants.items() if name not in held.tenants}
-        tenants |= {
-            name: as_published(self._published[name]) for name in held.tenants & self._published.keys()
-        }
+        for name in held.tenants & self._published.keys():
+            own = self._published[name]
+            tenants[name] = replace(as_published(own), paused=request.tenants.get(name, own).paused)
         if before is None:
             return replace(request, tenants=tenants)
         if PLATFORM in held.files:
