@@ -58,11 +58,6 @@ def is_queued_run(manifest: Manifest) -> bool:
     return manifest.lifecycle == "run" or all(workload.kind.suspend for workload in manifest.workloads)
 
 
-def may_borrow(manifest: Manifest, catalogue: Catalogue) -> bool:
-    """Says whether a run has a trait that lets it be larger than its tenant's guarantee."""
-    return any(trait.borrows for trait in filter(None, map(catalogue.traits.get, manifest.traits)))
-
-
 @dataclass(frozen=True)
 class _Queue:
     """One hardware in one tenant's queue."""
@@ -144,7 +139,7 @@ class _Queue:
                 passing.append(manifest)
         for manifest, need in runs:
             limit = quota.guarantee
-            if borrowing := may_borrow(manifest, self.catalogue):
+            if borrowing := self.catalogue.borrows(manifest.traits):
                 limit = self.cohort.most(quota, self.hardware.name, self.tenant.department)
             if finding := self._exceeds(manifest, need, limit, used, reserved, borrowing=borrowing):
                 yield finding

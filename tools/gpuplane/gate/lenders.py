@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from gpuplane.gate.admission import is_queued_run, may_borrow
+from gpuplane.gate.admission import is_queued_run
 from gpuplane.model import rules
 from gpuplane.model.capacity import Cohort, lendable
 from gpuplane.model.catalogue import Catalogue
@@ -40,7 +40,7 @@ def demand_of(manifests: Sequence[Manifest], tenant: Tenant, cohort: Cohort, cat
         name, need = manifest.workloads[0].hardware, total(workload.least for workload in manifest.workloads)
         if not is_queued_run(manifest):
             held[name] = total((held.get(name, {}), need))
-        elif may_borrow(manifest, catalogue):
+        elif catalogue.borrows(manifest.traits):
             runs.append(Borrower(manifest, tenant.name, name, need))
     quotas, borrowers = tenant.quota.get(cohort.env.name, {}), []
     for run in (run for run in runs if run.hardware in quotas):
