@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 
@@ -24,6 +25,10 @@ def servers():
 def pytest_itemcollected(item):
     if "servers" in item.fixturenames:
         item.add_marker("server")
+    if item.get_closest_marker("large_images") and not os.environ.get("GPUPLANE_LARGE_IMAGES"):
+        item.add_marker(
+            pytest.mark.skip(reason="its images take minutes to build: set GPUPLANE_LARGE_IMAGES=1")
+        )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -72,7 +77,7 @@ def live(_published, tmp_path):
 
 # Each of these folders shares servers among its files, so it stays on one worker. Control planes run until
 # their worker ends and are never quite idle, so theirs come last. The longest single files come first.
-_SHARING = ("tests/live/cost/", "tests/site/", "tests/cluster/", "tests/live/")
+_SHARING = ("tests/live/cost/", "tests/site/", "tests/containers/", "tests/cluster/", "tests/live/")
 _FIRST = ("tests/argocd/", "tests/authoring/", "tests/release/")
 
 

@@ -106,6 +106,7 @@ def _start_api_server(start, folder, etcd, flags):
         "--authorization-mode=RBAC",
         # As in real clusters, where it is Pod Security that refuses such pods.
         "--allow-privileged",
+        "--kubelet-preferred-address-types=InternalIP",
         "--endpoint-reconciler-type=none",
         "--service-cluster-ip-range=10.96.0.0/16",
         f"--service-account-issuer=https://{LOOPBACK}",

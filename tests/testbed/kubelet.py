@@ -1,15 +1,18 @@
-"""What kubelets would report, since no container runs: a bound pod is ready, and a deleted one dies."""
+"""What the kubelets of simulated nodes would report: a bound pod is ready, and a deleted one dies."""
 
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 
-from tests.testbed.client import ApiError
+from tests.testbed.client import ApiError, ref
 
 KILLED_BY_SIGTERM = 143
 STUBBORN = "/stubborn:"
 """A deleted pod with this in its image keeps running, until the test calls `end_pod`."""
+REAL = "testbed.example.com/real"
+"""The annotation of a Node that has a kubelet of its own."""
 
 
 @contextmanager
@@ -32,13 +35,20 @@ def end_pod(client, pod, exit_code):
 
 def _tend_pods(client, stop):
     version = None
+
+    @cache
+    def is_simulated(name):
+        node = client.get(ref("v1", "Node", name))
+        return not node or REAL not in node["metadata"].get("annotations", {})
+
     while not stop.is_set():
         # Watches are short so that `stop` is seen; each goes on where the last one ended.
         options = {"watch": True, "timeoutSeconds": 1, "resourceVersion": version}
         with client.request("GET", "/api/v1/pods", stream=True, **options) as response:
             for event in map(json.loads, response):
                 version = event["object"]["metadata"].get("resourceVersion")
-                if event["type"] in ("ADDED", "MODIFIED") and event["object"]["spec"].get("nodeName"):
+                node = event["type"] in ("ADDED", "MODIFIED") and event["object"]["spec"].get("nodeName")
+                if node and is_simulated(node):
                     try:
                         _tend(client, event["object"])
                     except ApiError as error:
