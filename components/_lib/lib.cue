@@ -118,6 +118,8 @@ package lib
 	cpu?: #Cores
 	// Memory for each pod, /dev/shm included. Default: its share of the node.
 	memory?: #Bytes
+	// The node's disk for each pod, for all that it writes outside volumes. A pod that writes more is ended. Default: its share of the node, and more while there is room.
+	disk?: #Bytes
 	// One of the platform's priorities. Those above the default need a grant.
 	priority?: string
 	// Variables, each a name of letters, digits and underscores with its text, {secret, key} or {pod}. A text may refer to another variable as $(NAME).

@@ -3,7 +3,6 @@
 from itertools import groupby
 
 from gpuplane.authoring.editors import editor_files
-from gpuplane.compile.stamp import GPU_VARIABLES
 from gpuplane.engines.cue_outline import Outline
 from gpuplane.explain.schema_words import value_words
 from gpuplane.explain.topics import facts_of
@@ -11,6 +10,7 @@ from gpuplane.load.catalogue import load_catalogue
 from gpuplane.load.folder import FolderTree
 from gpuplane.load.shapes import API_VERSION, definitions, inlined
 from gpuplane.load.source_kinds import SOURCE_KINDS
+from gpuplane.model.devices import GPU_VARIABLES
 from gpuplane.model.platform_kinds import PLATFORM_KINDS
 from gpuplane.model.rules import OWN_RULES
 from gpuplane.write.files import write_files

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from gpuplane.model import rules
 from gpuplane.model.claims import how_to_add_class
-from gpuplane.model.components import Component, Contracted, Placed, Placement
+from gpuplane.model.components import SIZE_FIELDS, Component, Contracted, Placed, Placement
 from gpuplane.model.findings import Finding, Origin, guess, listing, suggestion
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Settings, Tenant
-from gpuplane.model.quantities import UNIT, Resources, parse, readable, times
+from gpuplane.model.quantities import DISK, UNIT, Resources, parse, readable, times
 from gpuplane.model.rules import RuleId
 from gpuplane.model.values import describe
 
@@ -173,12 +173,12 @@ def _even_split_help(gpus: int, nodes: int) -> str:
 
 def _budget(item: Contracted, hardware: Hardware, pods: int) -> Resources:
     """Returns what each pod requests. Devices other than GPUs are left to the traits that use them."""
-    given = {name: _quantity(item, name) for name in ("cpu", "memory") if name in item.parameters}
+    given = {name: _quantity(item, field) for name, field in SIZE_FIELDS.items() if field in item.parameters}
     if hardware.resource:
         share = times(hardware.share(UNIT), item.parameters["gpus"] // pods)
     else:
         share = hardware.share(given.get("cpu", min(UNIT, hardware.node["cpu"])))
-    names = (hardware.resource, "cpu", "memory", "ephemeral-storage")
+    names = (hardware.resource, "cpu", "memory", DISK)
     return {name: amount for name, amount in share.items() if name in names and amount} | given
 
 

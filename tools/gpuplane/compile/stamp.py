@@ -13,25 +13,16 @@ from gpuplane.compile.packing import pack
 from gpuplane.model import flavors, labels, rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.components import Placed, Placement
+from gpuplane.model.devices import GPU_VARIABLES
 from gpuplane.model.findings import Finding
 from gpuplane.model.platform import Platform
 from gpuplane.model.pods import container_requests, containers, pod_templates
-from gpuplane.model.quantities import canonical, parse
+from gpuplane.model.quantities import canonical, parse, spelled
 from gpuplane.model.values import Json, descend, dig, ensure
 
 SERVICE_ACCOUNT = "workload"
 USER_ID = 1000
 _NO_GPUS = {"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}
-GPU_VARIABLES = (
-    "NVIDIA_VISIBLE_DEVICES",
-    "NVIDIA_MIG_CONFIG_DEVICES",
-    "NVIDIA_MIG_MONITOR_DEVICES",
-    "NVIDIA_IMEX_CHANNELS",
-    "AMD_VISIBLE_DEVICES",
-    "HABANA_VISIBLE_DEVICES",
-    "AWS_NEURON_VISIBLE_DEVICES",
-)
-"""The variables by which a container picks its own GPUs. `make docs` writes them out for the policies."""
 _RESERVED = (
     labels.PROJECT,
     labels.COST_CENTER,
@@ -109,6 +100,9 @@ class Stamper:
         hardware = placement.hardware
         yield from _set(pod, {"serviceAccountName": SERVICE_ACCOUNT, "automountServiceAccountToken": False})
         yield from _set(ensure(pod, "nodeSelector"), hardware.node_labels)
+        if runtime := placed.cluster.runtime_of(hardware):
+            yield from _set(pod, {"runtimeClassName": runtime.runtime_class})
+            yield from _set(pod, {"overhead": spelled(runtime.overhead)} if runtime.overhead else {})
         if wanted := [*hardware.tolerations, *(pod.get("tolerations") or ())]:
             pod["tolerations"] = [entry for index, entry in enumerate(wanted) if entry not in wanted[:index]]
         if exclusions := self._excluded(placed, placement):

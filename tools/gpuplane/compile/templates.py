@@ -6,7 +6,6 @@ from dataclasses import replace
 from gpuplane.compile.kinds import check_kinds
 from gpuplane.compile.network import network_manifest, take_policies, with_callers
 from gpuplane.compile.stamp import Stamper
-from gpuplane.compile.variables import order_variables
 from gpuplane.engines import jsonnet
 from gpuplane.model import labels, rules
 from gpuplane.model.catalogue import Catalogue
@@ -15,7 +14,7 @@ from gpuplane.model.findings import Finding, listing
 from gpuplane.model.manifests import Manifest, workloads_folder
 from gpuplane.model.platform import Platform
 from gpuplane.model.pods import workloads
-from gpuplane.model.quantities import MEBIBYTE, UNIT, spelled
+from gpuplane.model.quantities import DISK, MEBIBYTE, UNIT, spelled
 from gpuplane.model.values import Json, undotted
 
 
@@ -41,7 +40,6 @@ def render_components(
             objects = [result.objects[role] for role in sorted(result.objects)]
             findings += stamper.stamp(item, objects)
             manifest = _manifest(item, objects, catalogue)
-            findings += order_variables(manifest)
             findings += (_warning(item, text) for text in result.warnings)
             manifests += [manifest, network_manifest(item, policies, manifest)] if policies else [manifest]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -89,7 +87,7 @@ def _template_call(placed: Placed, platform: Platform) -> Json:
             "volumes": placed.volumes,
             "callers": {name: caller.namespace(component.env) for name, caller in placed.callers.items()},
             "egress": _egress(placed, platform),
-            "placement": placed.placement and _placement(placed.placement),
+            "placement": placed.placement and _placement(placed.placement, placed.contracted.parameters),
         },
     }
 
@@ -101,11 +99,12 @@ def _egress(placed: Placed, platform: Platform) -> list[Json]:
     return [platform.settings.egress[name] for name in placed.tenant.egress] if platform.settings else []
 
 
-def _placement(placement: Placement) -> Json:
+def _placement(placement: Placement, parameters: Json) -> Json:
     """Returns the value of `ctx.placement`."""
     hardware, requests = placement.hardware, spelled(placement.budget)
-    # A limit on CPU only throttles, and one on ephemeral storage evicts while the disk has room.
-    limits = {name: amount for name, amount in requests.items() if name not in ("cpu", "ephemeral-storage")}
+    # A limit on CPU only throttles, and one on disk evicts while the disk has room, so it needs the author's word.
+    unlimited = ("cpu",) if "disk" in parameters else ("cpu", DISK)
+    limits = {name: amount for name, amount in requests.items() if name not in unlimited}
     return {
         "hardware": hardware.name,
         "resource": hardware.resource,

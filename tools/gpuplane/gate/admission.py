@@ -16,6 +16,7 @@ from gpuplane.gate.node_fit import Shape, could_fit
 from gpuplane.model import flavors, rules
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.components import SIZE_FIELDS
 from gpuplane.model.findings import Finding, Origin, listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Hardware, Tenant
@@ -102,7 +103,10 @@ class _Queue:
             help = (
                 f"if its nodes have it, the platform team adds it to node.resources in {hardware.origin.file}"
             )
-            yield manifest.finding(rules.UNCOVERED_RESOURCE, message, manifest.find(resource, "type"), help)
+            field = SIZE_FIELDS.get(resource, "")
+            is_written = manifest.component and field in manifest.component.parameters
+            place = manifest.at(field) if is_written else manifest.find(resource, "type")
+            yield manifest.finding(rules.UNCOVERED_RESOURCE, message, place, help)
         if resource := self._shortfall(pods.requests, hardware.node):
             needs = hardware.amount(resource, pods.requests[resource])
             has = readable(resource, hardware.node[resource])
@@ -252,7 +256,7 @@ class _Queue:
 
     def _place(self, manifest: Manifest, resource: str, need: Resources | None = None) -> Origin:
         """Returns the place of the number that the author most likely needs to change."""
-        field = resource if resource in ("cpu", "memory") else "gpus"
+        field = SIZE_FIELDS.get(resource, "gpus")
         if need and any(workload.min_replicas > 1 for workload in manifest.workloads):
             return manifest.at("replicas", field, "gpus")
         return manifest.at(field, "gpus")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gpuplane.load.declarations import Declarations
 from gpuplane.load.documents import Document
+from gpuplane.load.pod_settings import read_pod_settings
 from gpuplane.load.slices import read_slices
 from gpuplane.model import quantities, rules
 from gpuplane.model.findings import Origin
@@ -81,6 +82,7 @@ def _read_hardware(known: Declarations, document: Document) -> Hardware | None:
         device_class=spec.get("deviceClass"),
         provisioning=spec.get("autoscale"),
         packing=spec.get("packing", True),
+        pods=read_pod_settings(known, spec, origin, f"Hardware {document.name}"),
     )
     return replace(hardware, slices=read_slices(known, hardware, spec)) if "slices" in spec else hardware
 

@@ -5,6 +5,7 @@ from datetime import date
 
 from gpuplane.load.declarations import Declarations
 from gpuplane.load.documents import Document, named_entries
+from gpuplane.load.pod_settings import check_keys, read_pod_settings
 from gpuplane.load.quotas import read_quotas, read_weight
 from gpuplane.model import quantities, rules
 from gpuplane.model.findings import Origin
@@ -57,6 +58,17 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
             message = f"{count} {name} nodes are unavailable, of {spec['nodes'].get(name, 0)}"
             known.report(rules.INVALID_VALUE, message, origin.at("unavailable", name))
     _check_addresses(known, spec.get("dns", {}), origin.at("dns"))
+    check_keys(known, spec.get("namespaceLabels", {}), origin.at("namespaceLabels"))
+    pods = read_pod_settings(known, spec, origin, f"Cluster {document.name}")
+    storage_pods = {
+        name: settings
+        for name, declared in sorted(spec.get("storageClasses", {}).items())
+        if (
+            settings := read_pod_settings(
+                known, declared, origin.at("storageClasses", name), f"storage class {name}"
+            )
+        )
+    }
     if not spec["nodes"].keys() <= known.hardware.keys():
         return None
     offered = {
@@ -79,6 +91,9 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         kueue=spec.get("kueue"),
         settings_from=spec.get("settingsFrom"),
         context=spec.get("context"),
+        pods=pods,
+        storage_pods=storage_pods,
+        namespace_labels=spec.get("namespaceLabels", {}),
     )
 
 

@@ -66,6 +66,46 @@ $defs:
       label: {$ref: "#/$defs/labelKey", description: "The node label that names it. Kueue ignores nodes without this label."}
       nodes: {type: integer, minimum: 1, description: "How many nodes the largest rack or block has."}
   nodeCounts: {type: object, additionalProperties: {$ref: "#/$defs/count"}}
+  labels:
+    type: object
+    propertyNames: {$ref: "#/$defs/labelKey"}
+    additionalProperties:
+      type: string
+      pattern: ^([A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?)?$
+      expected: a label's value, of up to 63 letters, digits, hyphens, underscores and dots
+  pods:
+    type: object
+    additionalProperties: false
+    properties:
+      runtimeClass: {$ref: "#/$defs/objectName", description: "The RuntimeClass that they run with, such as `nvidia`."}
+      overhead:
+        description: The `overhead.podFixed` of that RuntimeClass, if it has one. It counts against the quota.
+        type: object
+        additionalProperties: false
+        properties:
+          cpu: {$ref: "#/$defs/cpu", description: "Cores for each pod."}
+          memory: {$ref: "#/$defs/bytes", description: "Memory for each pod."}
+      labels: &podLabels {$ref: "#/$defs/labels", description: "Labels for them."}
+      annotations: &podAnnotations
+        description: Annotations for them.
+        type: object
+        propertyNames: {$ref: "#/$defs/labelKey"}
+        additionalProperties: {type: string, maxLength: 16384}
+      envVars: &podVariables
+        description: "Variables for all their containers: each a text, or a key of a Secret in the tenant's namespace."
+        type: object
+        propertyNames:
+          type: string
+          pattern: ^[A-Za-z_][-._A-Za-z0-9]*$
+          expected: a variable's name, such as NCCL_DEBUG
+        additionalProperties:
+          type: [string, object]
+          maxLength: 16384
+          additionalProperties: false
+          required: [secret, key]
+          properties:
+            secret: {$ref: "#/$defs/objectName", description: "The Secret's name."}
+            key: {type: string, pattern: '^[-._A-Za-z0-9]{1,253}$', expected: a key of a Secret, description: "The key within it."}
   path:
     type: string
     pattern: ^(\$\.)?[A-Za-z]\w*(\.\w+)*$
@@ -211,6 +251,7 @@ $defs:
             key: {$ref: "#/$defs/labelKey"}
             value: {$ref: "#/$defs/labelValue"}
             effect: {enum: [NoSchedule, PreferNoSchedule, NoExecute]}
+      pods: {$ref: "#/$defs/pods", description: "What all pods on it need. It wins over the Cluster's."}
       requiresTraits: {$ref: "#/$defs/names", description: "Traits that a component must list to run here."}
       settings: {type: object, description: "Settings for types and traits to read, such as those of its RDMA network."}
       pricePerHour: {type: number, minimum: 0, description: "The price of one GPU for an hour."}
@@ -280,6 +321,13 @@ $defs:
               type: object
               propertyNames: {$ref: "#/$defs/labelKey"}
               additionalProperties: {$ref: "#/$defs/labelValue"}
+            pods:
+              description: What the pods that mount its volumes need. It wins over the Cluster's and the Hardware's.
+              type: object
+              additionalProperties: false
+              properties: {labels: *podLabels, annotations: *podAnnotations, envVars: *podVariables}
+      pods: {$ref: "#/$defs/pods", description: "What all pods in it need."}
+      namespaceLabels: {$ref: "#/$defs/labels", description: "More labels for the tenants' namespaces."}
       distribution:
         description: "`openshift` moves DNS to `openshift-dns` on port 5353, and leaves user ids to the cluster."
         enum: [kubernetes, openshift]

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from gpuplane.model.hardware import PodSettings
 from gpuplane.model.manifests import Manifest, is_single_node
-from gpuplane.model.platform import Cluster
+from gpuplane.model.platform import Cluster, Platform
+from gpuplane.model.pods import PodSet, Workload
 from gpuplane.model.values import Json, dig
 
 ClaimKey = tuple[str | None, str]
@@ -53,6 +55,22 @@ def claims_in(manifests: Iterable[Manifest], clusters: Mapping[str, Cluster]) ->
             modes = dig(body, ("spec", "accessModes"), ())
             found[manifest.cluster, name] = Claim(name, modes, class_name, next(labels, None))
     return found
+
+
+def pod_settings_for(
+    manifest: Manifest, workload: Workload, pods: PodSet, claims: Mapping[ClaimKey, Claim], platform: Platform
+) -> list[PodSettings]:
+    """Lists the `pods` of a pod's Cluster, Hardware and claims' storage classes. Later ones win."""
+    cluster, hardware = platform.clusters[manifest.cluster or ""], platform.hardware.get(workload.hardware)
+    mounted = {
+        claim.class_name for name in pods.claims.values() if (claim := claims.get((cluster.name, name)))
+    }
+    of_classes = (
+        settings
+        for name, settings in cluster.storage_pods.items()
+        if cluster.storage_classes[name]["className"] in mounted
+    )
+    return list(filter(None, (cluster.pods, hardware.pods if hardware else None, *of_classes)))
 
 
 def how_to_add_class(cluster: Cluster, name: str) -> str:

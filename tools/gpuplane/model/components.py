@@ -9,13 +9,15 @@ from typing import Any
 from gpuplane.model.catalogue import ComponentType, Trait
 from gpuplane.model.findings import Finding, KeyPath, Origin
 from gpuplane.model.platform import Cluster, Environment, Hardware, Tenant
-from gpuplane.model.quantities import Resources
+from gpuplane.model.quantities import DISK, Resources
 from gpuplane.model.rules import RuleId, Severity
 from gpuplane.model.values import Json, descend, dig, short_hash
 
 _ABSENT = object()
 COMPONENT_WIDE_FIELDS = ("type", "priority", "hardware")
 """The fields that apply to all of a component's objects."""
+SIZE_FIELDS = {"cpu": "cpu", "memory": "memory", DISK: "disk"}
+"""The parameter by which an author asks for each of these resources."""
 
 
 @dataclass(frozen=True)

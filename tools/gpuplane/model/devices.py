@@ -1,4 +1,4 @@
-"""Counts the GPUs that pods claim through Dynamic Resource Allocation."""
+"""Describes how pods get GPUs other than by a request: through claims, which it counts, and through variables."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,16 @@ from gpuplane.model.values import Json, dig
 CLAIM_TEMPLATE = "ResourceClaimTemplate"
 COUNTED_AS = "gpuplane.dev/counted-as"
 """An annotation on a claim template. It names the resource under which the queues count its devices."""
+GPU_VARIABLES = (
+    "NVIDIA_VISIBLE_DEVICES",
+    "NVIDIA_MIG_CONFIG_DEVICES",
+    "NVIDIA_MIG_MONITOR_DEVICES",
+    "NVIDIA_IMEX_CHANNELS",
+    "AMD_VISIBLE_DEVICES",
+    "HABANA_VISIBLE_DEVICES",
+    "AWS_NEURON_VISIBLE_DEVICES",
+)
+"""The variables by which a container picks its own GPUs. `make docs` writes them out for the policies."""
 
 
 def claimed(pod: Json, objects: Sequence[Json]) -> Resources:

@@ -55,6 +55,20 @@ class Slice:
 
 
 @dataclass(frozen=True)
+class PodSettings:
+    """What a Cluster, a Hardware or a storage class declares under `pods`."""
+
+    owner: str
+    """What messages call it, such as "Hardware h100"."""
+    origin: Origin
+    runtime_class: str | None
+    overhead: Resources
+    labels: Mapping[str, str]
+    annotations: Mapping[str, str]
+    variables: Mapping[str, str | Json]
+
+
+@dataclass(frozen=True)
 class Hardware:
     name: str
     origin: Origin
@@ -76,6 +90,7 @@ class Hardware:
     cut: Slice | None = None
     packing: bool = True
     """False where pods may spread over the nodes."""
+    pods: PodSettings | None = None
 
     @property
     def pool(self) -> str:

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 
 from gpuplane.model.findings import Origin
 from gpuplane.model.hardware import Hardware as Hardware
+from gpuplane.model.hardware import PodSettings
 from gpuplane.model.quantities import Resources
 from gpuplane.model.values import Json, with_ancestors
 
@@ -31,6 +33,14 @@ class Cluster:
     context: str | None = None
     moved_from: str | None = None
     """The server from which its services and volumes may move to this one."""
+    pods: PodSettings | None = None
+    storage_pods: Mapping[str, PodSettings] = field(default_factory=dict)
+    """What the pods that mount a volume need, by the name of its storage class in the sources."""
+    namespace_labels: Mapping[str, str] = field(default_factory=dict)
+
+    def runtime_of(self, hardware: Hardware) -> PodSettings | None:
+        """Returns the settings that name the RuntimeClass of pods on this hardware, if any do."""
+        return next((pods for pods in (hardware.pods, self.pods) if pods and pods.runtime_class), None)
 
     def takes_over(self, server: str, *, is_run: bool) -> bool:
         """Says whether work that was published to a server may be here. A run would start again elsewhere."""
@@ -182,6 +192,12 @@ class Platform:
     """False if a Tenant or Department is left out, so that there may be more to borrow than is seen."""
     other_folders: frozenset[str] = frozenset()
     """The folders in tenants/ that have files, but gave no Tenant."""
+
+    @cached_property
+    def has_pod_settings(self) -> bool:
+        """Says whether any Cluster, Hardware or storage class declares `pods`."""
+        in_clusters = any(cluster.pods or cluster.storage_pods for cluster in self.clusters.values())
+        return in_clusters or any(hardware.pods for hardware in self.hardware.values())
 
     def in_order(self, envs: Iterable[str]) -> list[str]:
         """Sorts environments so that each is followed by those that promote from it."""

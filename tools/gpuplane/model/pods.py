@@ -122,7 +122,7 @@ def container_requests(container: Json) -> Resources:
 
 
 def pod_requests(pod: Json) -> Resources:
-    """Returns a pod's peak requests. Init containers run one by one, beside the sidecars before them.
+    """Returns a pod's peak requests and overhead. Init containers run one by one, beside the sidecars before them.
 
     This imitates `PodRequests` in k8s.io/component-helpers/resource/helpers.go, which Kueue calls.
     """
@@ -135,7 +135,8 @@ def pod_requests(pod: Json) -> Resources:
     peak = total((sidecars, *map(container_requests, pod.get("containers") or ())))
     for phase in (*phases, container_requests(pod)):
         peak |= {name: amount for name, amount in phase.items() if amount > peak.get(name, 0)}
-    return peak
+    overhead = {name: amount for name, text in dig(pod, ("overhead",), {}).items() if (amount := parse(text))}
+    return total((peak, overhead)) if overhead else peak
 
 
 def workloads(objects: Sequence[Json], catalogue: Catalogue) -> list[Workload]:

@@ -14,6 +14,7 @@ Resources = dict[str, int]
 
 UNIT = 1000
 MEBIBYTE = 2**20 * UNIT
+DISK = "ephemeral-storage"
 
 _DECIMAL = {"E": 10**18, "P": 10**15, "T": 10**12, "G": 10**9, "M": 10**6, "k": 10**3, "": 1}
 _BINARY = {"Ei": 2**60, "Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki": 2**10}

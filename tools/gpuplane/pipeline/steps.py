@@ -7,8 +7,10 @@ from collections.abc import Sequence
 
 from gpuplane.compile.contracts import apply_contracts
 from gpuplane.compile.placement import place
+from gpuplane.compile.pod_settings import add_pod_settings
 from gpuplane.compile.rollouts import choose_rollouts
 from gpuplane.compile.templates import render_components
+from gpuplane.compile.variables import order_variables
 from gpuplane.compile.volumes import keep_near_volumes, with_existing_claims, with_volumes
 from gpuplane.gate.admission import check_admission
 from gpuplane.gate.dead_ends import check_dead_ends
@@ -40,6 +42,7 @@ def run_pipeline(batch: Batch, *, with_policies: bool = True) -> Batch:
     _render_and_stamp(batch)
     _add_platform_objects(batch)
     _attach_volumes(batch)
+    _add_pod_settings(batch)
     _choose_rollouts(batch)
     # The gate. From here on, no object changes.
     _check_schemas(batch)
@@ -111,6 +114,14 @@ def _attach_volumes(batch: Batch) -> None:
             known = {**_earlier_releases(build, [*build.beside, *build.manifests]).left_claims, **made}
             build.manifests = with_existing_claims(build.manifests, build.volumes, known)
         keep_near_volumes([*build.beside, *build.manifests], batch.inputs.platform.clusters)
+
+
+def _add_pod_settings(batch: Batch) -> None:
+    """Adds what the platform declares for pods, which depends on their volumes, and then orders their variables."""
+    for build in batch.rendered:
+        build.findings += add_pod_settings(build.manifests, build.beside, batch.inputs.platform)
+        for manifest in (manifest for manifest in build.manifests if manifest.published is None):
+            build.findings += order_variables(manifest)
 
 
 def _earlier_releases(build: TenantBuild, manifests: Sequence[Manifest]) -> EarlierReleases:
