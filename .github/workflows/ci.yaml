@@ -31,7 +31,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - name: Fetch the CRDs and other files that the tests read
         run: make crds
-      - name: Let the Argo CD tests make a network of their own
+      - name: Let the tests make namespaces of their own
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Test
-        run: .ci/run
+      - name: Test, as root so that the real nodes get their user ids
+        run: sudo --preserve-env env "PATH=$PATH" .ci/run
