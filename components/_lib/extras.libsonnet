@@ -45,7 +45,7 @@ function(params, ctx, pod, fixed)
   local helper(given, resources) =
     { [field]: given[field] for field in ['name', 'command', 'args'] if field in given } + {
       image: lib.get(given, 'image', params.image),
-      env: lib.variables(fixed, lib.get(params, 'envVars', {}) + lib.get(given, 'envVars', {})),
+      env: lib.variables(fixed(self.image), lib.get(params, 'envVars', {}) + lib.get(given, 'envVars', {})),
       resources: resources,
       volumeMounts: main.volumeMounts,
     };

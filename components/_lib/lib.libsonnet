@@ -4,6 +4,7 @@ local get(object, field, default) = if has(object, field) then object[field] els
 local units = { d: 86400, h: 3600, m: 60, s: 1 };
 local bytes = { k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, Ki: 1 << 10, Mi: 1 << 20, Gi: 1 << 30, Ti: 1 << 40, Pi: 1 << 50 };
 local podFields = { name: 'metadata.name', namespace: 'metadata.namespace', ip: 'status.podIP', node: 'spec.nodeName' };
+local largestId = 2147483647;
 local nameCharacters = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz0123456789-.';
 local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if bare == '' || bare[0] == '.' then '0' + bare else bare);
 
@@ -116,12 +117,20 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     { volume: { name: '0-home', emptyDir: {} }, mount: { name: '0-home', mountPath: '/home/workload' } },
   ],
 
+  // The parameter `user` as a pod's securityContext.
+  identity(user, ctx)::
+    local ids = std.map(std.parseInt, std.split(user, ':'));
+    assert ids[0] <= largestId && ids[std.length(ids) - 1] <= largestId : 'user: the largest id is %d' % largestId;
+    assert ctx.distribution != 'openshift' || 'anyuid' in ctx.addons :
+           'user: OpenShift chooses the user. Once the service account workload may use the anyuid constraint, the platform team lists anyuid under the addons of cluster ' + ctx.cluster;
+    { runAsUser: ids[0], [if std.length(ids) > 1 then 'runAsGroup']: ids[1] },
+
   // A pod template whose one container is `main`, with the author's init containers, sidecars and files.
   // The author's variables win over `variables`.
   pod(params, ctx, container={}, spec={}, variables={})::
     local mounts = $.mounts(params, ctx);
     // An image built for root has no home or name for the user that it is run as.
-    local fixed = { HOME: '/home/workload', USER: 'workload' } + variables;
+    local fixed(image) = (if has(params, 'user') && image == params.image then {} else { HOME: '/home/workload', USER: 'workload' }) + variables;
     local plain = {
       spec: {
         containers: [
@@ -130,7 +139,7 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
             image: params.image,
             [if has(params, 'command') then 'command']: params.command,
             [if has(params, 'args') then 'args']: params.args,
-            env: $.variables(fixed, get(params, 'envVars', {})),
+            env: $.variables(fixed(params.image), get(params, 'envVars', {})),
             resources: ctx.placement.resources,
             volumeMounts: [each.mount for each in mounts],
           } + container,
@@ -139,6 +148,7 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
         // A Service named vllm would otherwise set VLLM_PORT.
         enableServiceLinks: false,
         terminationGracePeriodSeconds: 30,
+        [if has(params, 'user') then 'securityContext']: $.identity(params.user, ctx),
       } + spec,
     };
     if has(params, 'ports') || has(params, 'files') || has(params, 'init') || has(params, 'sidecars')

@@ -5,7 +5,7 @@ import "gpuplane.dev/catalogue/lib"
 #Parameters: {
 	lib.#Run
 
-	// How long it may sit with no running cell and no activity before it ends, which takes up to two minutes more.
+	// How long it may sit with no activity and no running work before it ends, which takes up to two minutes more.
 	idleTimeout: *"1h" | lib.#Duration
 	// How long it may hold its GPUs in all, busy or not.
 	timeLimit: *"12h" | lib.#Duration
@@ -17,7 +17,8 @@ import "gpuplane.dev/catalogue/lib"
 
 #Checks: {
 	envVars?: {
-		JUPYTER_TOKEN?: error("a notebook always has a token; to choose it, set token: {secret, key}")
+		JUPYTER_TOKEN?:       error("a notebook always has a token; to choose it, set token: {secret, key}")
+		JUPYTER_CONFIG_PATH?: string | error("must be text, to which the platform adds a folder of its own")
 		...
 	}
 	command?: [...#Argument]

@@ -10,7 +10,7 @@ from pathlib import Path
 from gpuplane.engines.programs import engine
 from tests.support.repo import Repo
 from tests.testbed import inventory
-from tests.testbed.client import holds, statuses
+from tests.testbed.client import holds, ref, statuses
 from tests.testbed.control_plane import ControlPlane, control_plane, install_servers
 from tests.testbed.kueue import admit
 from tests.testbed.nodes.cluster import PROGRAMS, real_nodes, volume_for
@@ -175,6 +175,7 @@ def running(repo, folder, start_plane=without_kueue, **options):
         with box.network():
             plane = stack.enter_context(start_plane(folder / "plane"))
             nodes = stack.enter_context(real_nodes(box, plane, declared, **options))
+            plane.client.apply(ref("v1", "Namespace", NAMESPACE))
         try:
             yield Bench(repo, plane, box, nodes, has_kueue=(plane.folder / "kueue.log").exists())
         finally:
