@@ -23,6 +23,7 @@ platform_kinds := {
 	"Cohort",
 	"ConfigMap",
 	"HardwareProfile",
+	"Kueue",
 	"LocalQueue",
 	"Namespace",
 	"NetworkPolicy",

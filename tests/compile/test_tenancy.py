@@ -163,7 +163,11 @@ def test_openshift_has_its_own_dns_and_user_ids(rendered):
         {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "openshift-dns"}}}
     ]
     assert {each["protocol"] for each in dns["ports"] if each["port"] == 5353} == {"UDP", "TCP"}
-    assert rendered.pod("/augment-")["securityContext"].keys() == {"runAsNonRoot", "seccompProfile"}
+    assert rendered.pod("/augment-")["securityContext"].keys() == {
+        "runAsNonRoot",
+        "seccompProfile",
+        "fsGroupChangePolicy",
+    }
 
 
 def test_data_and_what_guards_it_outlive_their_sources(rendered):

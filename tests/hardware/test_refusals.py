@@ -30,7 +30,7 @@ FAULTY_DEPARTMENTS = {
 }
 FAULTY_CLUSTERS = [
     "nodes: {a100: 1} # error[missing-addon]: gpu-operator",
-    "nodes: {h200-cloud: 1} # error[missing-addon]: cluster-autoscaler",
+    "nodes: {queued: 1} # error[missing-addon]: cluster-autoscaler",
     "nodes: {b200: 1} # error[missing-addon]: dra",
     "nodes: {a100-half: 1} # error[invalid-value]: count the nodes once",
     "nodes: {a100: 1, divided: 1} # error[invalid-slice]: MPS\naddons: [gpu-operator]",
@@ -61,6 +61,7 @@ def test_faulty_platform_documents(research):
     documents = [
         *(document("Hardware", f"h{n}", spec + NODES % n) for n, spec in enumerate(FAULTY_HARDWARE)),
         document("Hardware", "divided", "slices: {part: {mps: 2}}" + NODES % "divided"),
+        document("Hardware", "queued", "autoscale: {provisioningClass: example.com}" + NODES % "queued"),
         *(document("Department", name, spec) for name, spec in FAULTY_DEPARTMENTS.items()),
         *(
             document("Cluster", f"c{n}", f"{spec}\nserver: https://c{n}.example.com\nkubernetes: '1.34'")

@@ -49,6 +49,8 @@ _configures_operator if {
 		["ConfigMap", "gpuplane-mig"],
 		["ConfigMap", "gpuplane-dashboard"],
 		["ClusterPolicy", "cluster-policy"],
+		["ClusterPolicy", "gpu-cluster-policy"],
+		["Kueue", "cluster"],
 		["PrometheusRule", "gpuplane"],
 	}
 }

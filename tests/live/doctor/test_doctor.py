@@ -258,7 +258,7 @@ def test_declarations_that_the_cluster_does_not_bear_out(clinic):
         + "- {apiVersion: trainer.kubeflow.org/v9, kind: Lesson, resource: lessons, addon: trainer-v9}\n",
     )
     repo.edit("platform/claimed.yaml", "gpu.example.com", "other.example.com")
-    spec = "node: {cpu: 8, memory: 32Gi}\nnodeLabels: {pool: cloud}\nautoscale: {}"
+    spec = "node: {cpu: 8, memory: 32Gi}\nnodeLabels: {pool: cloud}\nautoscale: {provisioningClass: a.io}"
     repo.write("platform/cloud.yaml", document("Hardware", "cloud", spec))
     policy = ref("nvidia.com/v1", "ClusterPolicy", "cluster-policy")
     with (
@@ -274,7 +274,7 @@ def test_declarations_that_the_cluster_does_not_bear_out(clinic):
             ("node-labels", "platform/whole.yaml", "nodes: 2", "the largest has 1"),
             ("storage-class", CLUSTER, "className: cephf", "did you mean cephfs?"),
             ("missing-crd", CLUSTER, "- trainer-v9", "it has trainer.kubeflow.org/v1alpha1"),
-            ("missing-crd", "platform/cloud.yaml", "autoscale: {}", "ProvisioningRequest"),
+            ("missing-crd", "platform/cloud.yaml", "autoscale:", "ProvisioningRequest"),
             ("device-class", "platform/claimed.yaml", "deviceClass: other.example.com", "DRA driver"),
             ("kueue-settings", CLUSTER, "kueue:", "other.example.com as example.com/claimed-gpu"),
             ("operator-settings", "platform/cut.yaml", "slices:", "spec.mig.strategy: mixed"),

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from gpuplane.compile.addons.openshift_ai import flavor_tolerations
 from gpuplane.compile.objects import new_object
-from gpuplane.compile.openshift_ai import flavor_tolerations
 from gpuplane.model import labels
+from gpuplane.model.clouds.provisioning import provisioning_class
 from gpuplane.model.objects import KUEUE, KUEUE_GROUP
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform
 from gpuplane.model.values import Json, short_hash
 
-_PROVISIONING_CLASS = "best-effort-atomic-scale-up.autoscaling.x-k8s.io"
 _FIXED_BY_TOPOLOGY = ("topologyName", "nodeLabels", "tolerations")
 """Immutable once a flavor has a topology. See Kueue's apis/kueue/v1beta2/resourceflavor_types.go."""
 
@@ -28,12 +28,13 @@ def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> It
         levels = [{"nodeLabel": level.label} for level in hardware.topology.values()]
         yield shared_object(env, "Topology", spec["topologyName"], spec={"levels": levels})
     yield shared_object(env, "ResourceFlavor", env.flavor(hardware.name), spec=spec)
-    if (written := hardware.provisioning) is not None:
+    if class_name := provisioning_class(hardware, cluster):
+        written = hardware.autoscale or {}
         check_name, kind = env.scoped(hardware.name), "ProvisioningRequestConfig"
         # A check can refer only to a name of up to 63 characters without a dot.
         # See Kueue's apis/kueue/v1beta2/admissioncheck_types.go.
         name = f"{check_name.replace('.', '-')[:54]}-{short_hash(check_name)}"
-        request = {"provisioningClassName": written.get("provisioningClass", _PROVISIONING_CLASS)}
+        request: Json = {"provisioningClassName": class_name}
         request |= {"parameters": written["parameters"]} if written.get("parameters") else {}
         yield shared_object(env, kind, name, spec=request)
         check = {

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import yaml
+
 from gpuplane.model.labels import for_tenant
 from gpuplane.model.platform import Tenant
 from gpuplane.model.values import Json
@@ -28,3 +30,9 @@ def new_object(
 def tenant_object(tenant: Tenant, env: str, api_version: str, kind: str, name: str, **fields: Any) -> Json:
     """Returns an object in a tenant's namespace, with the tenant's labels."""
     return new_object(api_version, kind, name, tenant.namespace(env), for_tenant(tenant, env), **fields)
+
+
+def config_map(name: str, namespace: str, files: dict[str, Json]) -> Json:
+    """Returns a ConfigMap that holds each of these files as YAML."""
+    data = {key: yaml.safe_dump(content, sort_keys=False) for key, content in files.items()}
+    return new_object("v1", "ConfigMap", name, namespace, data=data)

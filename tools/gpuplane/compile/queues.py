@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from gpuplane.compile.flavors import flavor_objects, shared_object
 from gpuplane.compile.objects import new_object, tenant_object
 from gpuplane.model import labels
+from gpuplane.model.clouds.provisioning import provisioning_class
 from gpuplane.model.manifests import Manifest, shared_folder
 from gpuplane.model.objects import KUEUE
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Quota, Settings, Tenant
@@ -43,7 +44,7 @@ def tenant_queues(
     checks = [
         {"name": env.scoped(hardware.name), "onFlavors": [env.flavor(hardware.name)]}
         for hardware in queue
-        if hardware.provisioning is not None
+        if provisioning_class(hardware, cluster)
     ]
     spec = {
         "cohortName": _cohort(env, tenant.department),

@@ -114,9 +114,9 @@ class Stamper:
             ]
         security: Json = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
         if placed.cluster.distribution != "openshift":
-            # Without the policy, every start would walk a dataset's files to change their group.
             security |= dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), USER_ID)
-            security["fsGroupChangePolicy"] = "OnRootMismatch"
+        # Without the policy, every start would walk a dataset's files to change their group.
+        security["fsGroupChangePolicy"] = "OnRootMismatch"
         pod["securityContext"] = security | (pod.get("securityContext") or {})
         for container in containers(pod):
             ensure(container, "securityContext").setdefault("allowPrivilegeEscalation", False)

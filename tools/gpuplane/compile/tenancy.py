@@ -2,14 +2,15 @@
 
 from functools import partial
 
+from gpuplane.compile.addons.openshift_ai import hardware_profiles
 from gpuplane.compile.monitoring.objects import state_label
 from gpuplane.compile.network import NETWORK_POLICY
 from gpuplane.compile.objects import new_object, tenant_object
-from gpuplane.compile.openshift_ai import hardware_profiles
 from gpuplane.compile.queues import tenant_queues
 from gpuplane.compile.stamp import SERVICE_ACCOUNT
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
+from gpuplane.model.clouds.distributions import namespace_labels
 from gpuplane.model.manifests import Manifest, tenancy_path
 from gpuplane.model.network import dns_rule, egress_rule
 from gpuplane.model.platform import Cluster, Environment, Platform, Settings, Tenant
@@ -75,7 +76,7 @@ def tenancy_manifest(
     queue = platform.queue_hardware(tenant, env, cluster)
     level = {f"pod-security.kubernetes.io/{mode}": tenant.pod_security for mode in ("enforce", "warn")}
     own = labels.for_tenant(tenant, env.name) | level | state_label(tenant, env.name, cluster)
-    own |= cluster.namespace_labels
+    own |= namespace_labels(cluster) | cluster.namespace_labels
 
     all_pods = {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}
     granted = [egress_rule(settings.egress[name]) for name in tenant.egress]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gpuplane.model import rules, topology
+from gpuplane.model.clouds import provisioning
 from gpuplane.model.findings import Finding, listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Cluster, Department, Hardware, Platform, Tenant
@@ -21,7 +22,7 @@ def check_cluster(cluster: Cluster, present: Sequence[Hardware], platform: Platf
         needs = {
             "gpu-operator": hardware.cut,
             "dra": hardware.device_class,
-            "cluster-autoscaler": hardware.provisioning is not None,
+            provisioning.ADDON: provisioning.provisioning_class(hardware, cluster),
         }
         for addon in (addon for addon, needed in needs.items() if needed and addon not in cluster.addons):
             message = f"{name} needs the add-on {addon}, which cluster {cluster.name} lacks"

@@ -80,7 +80,7 @@ def _read_hardware(known: Declarations, document: Document) -> Hardware | None:
         gpu_memory=quantities.parse(spec["gpuMemory"]) if "gpuMemory" in spec else None,
         topology=_levels(known, spec["topology"], origin.at("topology")) if "topology" in spec else {},
         device_class=spec.get("deviceClass"),
-        provisioning=spec.get("autoscale"),
+        autoscale=spec.get("autoscale"),
         packing=spec.get("packing", True),
         pods=read_pod_settings(known, spec, origin, f"Hardware {document.name}"),
     )

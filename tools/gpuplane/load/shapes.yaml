@@ -200,13 +200,13 @@ $defs:
         type: boolean
         description: "With `false`, pods spread over its nodes, and may leave none for a large pod. Default: `true`."
       autoscale:
-        description: For an autoscaled pool. Work starts once a ProvisioningRequest has provided all of its nodes.
+        description: An autoscaler adds its nodes, so a Cluster's count of them is a maximum.
         type: object
         additionalProperties: false
         properties:
           provisioningClass:
             $ref: "#/$defs/objectName"
-            description: "Default: `best-effort-atomic-scale-up.autoscaling.x-k8s.io`."
+            description: "The class of its ProvisioningRequests, or `none`. Default: `best-effort-atomic-scale-up.autoscaling.x-k8s.io` with the add-on `cluster-autoscaler`, and else `none`."
           parameters:
             description: Parameters for the provisioning class.
             type: object
@@ -329,8 +329,8 @@ $defs:
       pods: {$ref: "#/$defs/pods", description: "What all pods in it need."}
       namespaceLabels: {$ref: "#/$defs/labels", description: "More labels for the tenants' namespaces."}
       distribution:
-        description: "`openshift` moves DNS to `openshift-dns` on port 5353, and leaves user ids to the cluster."
-        enum: [kubernetes, openshift]
+        description: "It decides where DNS is, and on OpenShift also user ids and Kueue's settings. Default: `kubernetes`."
+        enum: [kubernetes, gke, eks, aks, openshift, k3s]
       dns:
         description: Where pods reach DNS, over UDP and TCP.
         type: object
@@ -344,7 +344,7 @@ $defs:
         type: object
         additionalProperties: false
         properties:
-          namespace: {$ref: "#/$defs/namespace", description: "Default: `kueue-system`."}
+          namespace: {$ref: "#/$defs/namespace", description: "Default: `kueue-system`, or on OpenShift `openshift-kueue-operator`, which means Red Hat's Kueue."}
           fairSharing: {type: boolean, description: "Divide what can be borrowed by `weight`."}
           podsReadyTimeout:
             description: "How long admitted pods have to become ready before they are queued again. Default: `30m`."

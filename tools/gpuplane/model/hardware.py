@@ -84,7 +84,8 @@ class Hardware:
     topology: Mapping[str, Level] = field(default_factory=dict)
     """From the widest level down to `node`. Empty where Kueue does not look at nodes."""
     device_class: str | None = None
-    provisioning: Json | None = None
+    autoscale: Json | None = None
+    """Its settings, if an autoscaler adds its nodes. A Cluster's count of them is then a maximum."""
     slices: Sequence["Hardware"] = ()
     """The slices that its GPUs are cut into. A Cluster offers these instead of the whole GPUs."""
     cut: Slice | None = None

@@ -48,6 +48,8 @@ PLATFORM_KINDS = {
     "ConfigMap": PlatformKind("", "configmaps", tracked=False),
     # Only a few of its fields are rendered, for an administrator to merge into the GPU operator's own object.
     "ClusterPolicy": PlatformKind("nvidia.com", "clusterpolicies", tracked=False),
+    # An administrator applies it, in place of Kueue's ConfigMap.
+    "Kueue": PlatformKind("kueue.openshift.io", "kueues", tracked=False),
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 
+from gpuplane.compile.addons.openshift import KUEUE_SETTINGS, for_openshift
 from gpuplane.compile.argocd import ArgoObjects
 from gpuplane.compile.flavors import with_flavor_names
 from gpuplane.compile.member_limits import member_limits
@@ -69,6 +70,7 @@ class EnvironmentBuild:
         self._published_files = published.tree.entries(f"{ARGOCD_FOLDER}/tenants") if published else {}
         self._rules = {cluster.name: member_rules(catalogue, cluster) for cluster in env.clusters}
         self._limits_members = allows_kind(inputs.policies, ADMISSION_POLICY)
+        self._knows_openshift = allows_kind(inputs.policies, KUEUE_SETTINGS)
 
     def shared(self) -> list[Manifest]:
         """Renders what belongs to no tenant: Kueue's shared objects, the limits on members, and settings."""
@@ -77,7 +79,8 @@ class EnvironmentBuild:
             manifests.append(shared_manifest(self.env, cluster, self._platform, self.settings))
             if self._limits_members:
                 manifests.append(member_limits(self.env, cluster, self._catalogue))
-            manifests += operator_manifests(self.env, cluster, self._platform, self._catalogue)
+            for manifest in operator_manifests(self.env, cluster, self._platform, self._catalogue):
+                manifests.append(for_openshift(manifest, cluster) if self._knows_openshift else manifest)
         return [*manifests, *self._argo.shared()]
 
     def tenancy(self, tenant: Tenant) -> list[Manifest]:

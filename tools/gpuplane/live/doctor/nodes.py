@@ -23,7 +23,7 @@ def counts(subject: Subject) -> Results:
         if len(nodes) > declared:
             help = f"declare {len(nodes)}, so that quotas can use them all"
             yield Finding(rules.NODE_COUNT, message, place, help, "warning")
-        if pool.provisioning is not None:
+        if pool.autoscale is not None:
             continue  # An autoscaled pool's count is its upper limit.
         if len(nodes) < declared - repairs:
             help = f"declare {len(nodes)}, or give the missing nodes the labels {_selector(pool)}"
@@ -46,7 +46,7 @@ def labels(subject: Subject) -> Results:
                     f"Kueue uses no {pool.name} node that lacks the label {level.label}: {names(lacking)}"
                 )
                 yield Finding(rules.NODE_LABELS, message, place.at("label"), f"label each with its {name}")
-            elif pool.provisioning is None and 0 < most < (level.nodes or 0) <= len(nodes):
+            elif pool.autoscale is None and 0 < most < (level.nodes or 0) <= len(nodes):
                 message = f"no {name} of {pool.name} has {level.nodes} nodes: the largest has {most}"
                 help = f"declare {most}, or a run that needs a whole {name} waits for ever"
                 yield Finding(rules.NODE_LABELS, message, place.at("nodes"), help)

@@ -5,6 +5,7 @@ import re
 from gpuplane.live.doctor.subject import Results, Subject
 from gpuplane.live.objects import name_of
 from gpuplane.model import rules
+from gpuplane.model.clouds.provisioning import provisioning_class
 from gpuplane.model.findings import Finding, Origin, listing, suggestion
 from gpuplane.model.objects import KUEUE
 from gpuplane.model.platform_kinds import LEAST_KUBERNETES
@@ -39,7 +40,7 @@ def version(subject: Subject) -> Results:
         help = f'declare "{running}", so that the gate checks objects against the right schemas'
         yield Finding(rules.CLUSTER_VERSION, message, subject.at("kubernetes"), help)
     actual = "openshift" if "security.openshift.io/v1" in subject.api_versions else "kubernetes"
-    if actual != cluster.distribution:
+    if (actual == "openshift") != (cluster.distribution == "openshift"):
         message = f"{cluster.name} is {'' if actual == 'openshift' else 'not '}OpenShift"
         help = f"declare distribution: {actual}, or its pods get the wrong DNS and user ids"
         yield Finding(rules.CLUSTER_VERSION, message, subject.at("distribution"), help)
@@ -59,8 +60,8 @@ def kinds(subject: Subject) -> Results:
             yield f"{addon} has no known kind, so gpuplane cannot check that it is installed"
         help = f"install or upgrade {addon}, or remove it from addons"
         yield from _missing_kinds(subject, needed, subject.at("addons", index), help)
-    help = "switch on ProvisioningRequests in the cluster autoscaler, or remove autoscale"
-    for pool in (pool for pool in subject.pools if pool.provisioning is not None):
+    help = "switch on ProvisioningRequests in the cluster autoscaler, or set provisioningClass: none"
+    for pool in (pool for pool in subject.pools if provisioning_class(pool, cluster)):
         yield from _missing_kinds(subject, _SCALING, pool.origin.at("spec", "autoscale", on_key=True), help)
 
 
