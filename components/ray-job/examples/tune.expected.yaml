@@ -88,6 +88,8 @@ spec:
                   value: /home/workload
                 - name: USER
                   value: workload
+                - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+                  value: "60"
                 - name: NVIDIA_VISIBLE_DEVICES
                   value: void
               resources:
@@ -192,6 +194,8 @@ spec:
                     value: /home/workload
                   - name: USER
                     value: workload
+                  - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+                    value: "60"
                 resources:
                   limits:
                     memory: "1043968Mi"

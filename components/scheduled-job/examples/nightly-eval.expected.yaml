@@ -79,6 +79,8 @@ spec:
                   value: /home/workload
                 - name: USER
                   value: workload
+                - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+                  value: "60"
               resources:
                 limits:
                   memory: "256Gi"

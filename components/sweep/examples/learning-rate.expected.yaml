@@ -126,6 +126,8 @@ spec:
               value: workload
             - name: LR
               value: "$$(LR)"
+            - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+              value: "60"
             - name: RUN_NAME
               value: "lr-$(LR)-$(POD)"
           resources:

@@ -72,6 +72,8 @@ spec:
               value: "2"
             - name: USER
               value: workload
+            - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+              value: "300"
           resources:
             limits:
               memory: "256Gi"

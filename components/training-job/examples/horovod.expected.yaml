@@ -54,6 +54,8 @@ spec:
                   value: /home/workload
                 - name: USER
                   value: workload
+                - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+                  value: "300"
               resources:
                 limits:
                   memory: "1Ti"
@@ -205,6 +207,8 @@ spec:
                   value: /home/workload
                 - name: USER
                   value: workload
+                - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+                  value: "300"
               resources:
                 limits:
                   memory: "1Ti"

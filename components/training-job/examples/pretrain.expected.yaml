@@ -68,6 +68,8 @@ spec:
               value: "8"
             - name: USER
               value: workload
+            - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+              value: "600"
           resources:
             limits:
               memory: "1Ti"

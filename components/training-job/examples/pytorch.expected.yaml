@@ -61,6 +61,8 @@ spec:
                   value: "8"
                 - name: USER
                   value: workload
+                - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+                  value: "300"
               ports:
                 - name: pytorchjob-port
                   containerPort: 29500

@@ -10,6 +10,7 @@ from typing import Any
 from gpuplane.compile.devices import fit_to_hardware
 from gpuplane.compile.endings import end_pods_with_quota
 from gpuplane.compile.packing import pack
+from gpuplane.compile.torchrun import pass_on_grace_period
 from gpuplane.model import flavors, labels, rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.components import Placed, Placement
@@ -93,6 +94,7 @@ class Stamper:
             yield from _set(ensure(body, *kind.suspend[:-1]), {kind.suspend[-1]: True})
         for template, _, _ in pod_templates(body, kind):
             yield from _label(template, own)
+            pass_on_grace_period(template["spec"], is_batch=bool(kind.suspend or item.type.lifecycle == "run"))
             yield from self._pod(placed, placement, template["spec"])
 
     def _pod(self, placed: Placed, placement: Placement, pod: Json) -> Conflicts:

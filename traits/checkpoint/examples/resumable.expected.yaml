@@ -91,6 +91,8 @@ spec:
                       value: workload
                     - name: CHECKPOINT_DIR
                       value: /checkpoints
+                    - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+                      value: "600"
                   resources:
                     limits:
                       memory: "1Ti"

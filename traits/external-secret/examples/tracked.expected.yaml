@@ -105,6 +105,8 @@ spec:
                 secretKeyRef:
                   name: tracked-2e15f239.external
                   key: WANDB_API_KEY
+            - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+              value: "300"
           resources:
             limits:
               memory: "128Gi"

@@ -76,6 +76,8 @@ spec:
               value: mlx5
             - name: NCCL_IB_TIMEOUT
               value: "22"
+            - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+              value: "300"
           resources:
             limits:
               memory: "1Ti"

@@ -62,6 +62,8 @@ spec:
               value: "1"
             - name: USER
               value: workload
+            - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+              value: "300"
           resources:
             limits:
               memory: "128Gi"

@@ -69,6 +69,8 @@ spec:
               value: "8"
             - name: USER
               value: workload
+            - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
+              value: "300"
           resources:
             limits:
               memory: "1Ti"
