@@ -29,6 +29,16 @@ function(params, ctx)
     local values = params.grid[name];
     '_pick %s $((TRIAL / %d %% %d)) %s\n' % [name, combinations(names[index + 1:]), std.length(values), std.join(' ', std.map(std.escapeStringBash, values))];
   local picks = std.join('', std.mapWithIndex(pick, names));
+  local chosen = lib.get(params, 'trials', []);
+  local ranges = [std.map(std.parseInt, std.split(range, '-')) for range in chosen];
+  local backwards = [range for range in ranges if range[0] > range[std.length(range) - 1]];
+  local completions = if chosen == [] then trials else std.foldl(std.max, std.flattenArrays(ranges), 0) + 1;
+  // A Job's indexes have no gaps, and only the index can name a pod's folder. So the other trials start, and end at once.
+  local skip = if chosen == [] then '' else |||
+    _chosen=
+    for _range in %s; do [ "$TRIAL" -ge "${_range%%-*}" ] && [ "$TRIAL" -le "${_range#*-}" ] && _chosen=yes; done
+    [ "$_chosen" ] || { echo "Trial $TRIAL is not in trials, so it does not run."; exit 0; }
+  ||| % std.join(' ', chosen);
   local start = "_start '%s' '%s' \"$@\"\n" % [std.join(' ', names), std.join(' ', referring)];
   local longest = { [name]: std.foldl(std.max, std.map(bytes, params.grid[name]), 0) for name in names };
   local grown(text) = bytes(text) + std.sum([uses(text, name) * (longest[name] - std.length(name) - 3) for name in names]);
@@ -38,6 +48,8 @@ function(params, ctx)
   local lost = [name for name in own if std.member(name, '.') || std.member(name, '-')];
   assert names != [] : 'grid: a sweep needs at least one name with its values';
   assert trials <= mostTrials : 'grid: this grid has %s trials, and the limit is %d' % [trials, mostTrials];
+  assert backwards == [] : 'trials: %d-%d goes backwards; write the lower number first' % backwards[0];
+  assert completions <= trials : 'trials: there is no trial %d; the numbers of this grid go from 0 to %d' % [completions - 1, trials - 1];
   assert bytes(picks) <= mostBytes : 'grid: these values take %d KiB, and the limit is 120 KiB; list keys, and look them up in the image' % std.ceil(bytes(picks) / 1024);
   assert tooLong == [] : 'grid: these values make an argument or variable of %d bytes, and Linux allows 128 KiB; read them from the variables' % tooLong[0];
   assert !std.member(picks, '\u0000') : 'grid: a value has a NUL character, which no process can be given';
@@ -45,7 +57,7 @@ function(params, ctx)
   assert lost == [] : 'envVars: a shell starts each trial, and would drop %s; use letters, digits and underscores' % lost[0];
   assert !std.member(own, 'TRIAL') : "envVars.TRIAL: a sweep sets TRIAL to each trial's number";
   local pod = lib.pod(
-    runs.withFiles(params, { [script]: (importstr 'trial.sh') + picks + start }),
+    runs.withFiles(params, { [script]: (importstr 'trial.sh') + skip + picks + start }),
     ctx,
     // Kubernetes replaces a grid's $(NAME) in a variable with the same text, which the script then expands.
     container={ command: ['/bin/sh', script] + params.command, env+: [lib.variable(name, '$(%s)' % name) for name in referred] },
@@ -55,8 +67,8 @@ function(params, ctx)
   {
     job: lib.job(pod, timeLimit=lib.get(params, 'timeLimit', null), spec={
       completionMode: 'Indexed',
-      completions: trials,
-      parallelism: std.min(params.parallel, trials),
+      completions: completions,
+      parallelism: std.min(params.parallel, completions),
       backoffLimitPerIndex: params.retries,
     }),
   }
