@@ -165,12 +165,19 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     },
   },
 
+  // The endings of a Job's pods that use no retry. Kubernetes sets the first condition on a pod that it drains,
+  // preempts or loses with its node. Kueue sets the second on a pod that it has pinned to a node that is now cordoned
+  // or tainted: see `markPodsFailed` in its pkg/controller/tas/node_controller.go.
+  podFailurePolicy:: {
+    rules: [{ action: 'Ignore', onPodConditions: [{ type: type, status: 'True' } for type in ['DisruptionTarget', 'TerminatedByKueue']] }],
+  },
+
   // A Job whose pods may be preempted or drained without using up a retry.
   job(template, spec={}, timeLimit=null):: $.limited(timeLimit) {
     apiVersion: 'batch/v1',
     kind: 'Job',
     spec: $.deadline(timeLimit) {
-      podFailurePolicy: { rules: [{ action: 'Ignore', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] }] },
+      podFailurePolicy: $.podFailurePolicy,
       template: template { spec+: { restartPolicy: 'Never' } },
     } + spec,
   },

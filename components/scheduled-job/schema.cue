@@ -11,7 +11,7 @@ import "gpuplane.dev/catalogue/lib"
 	timeZone: *"Etc/UTC" | string
 	// How often each run may fail and start again. Being preempted or drained does not count.
 	retries: *2 | int & >=0 & <=1000
-	// How long each run may hold its GPUs. A run that hung would otherwise stop all later ones.
+	// How long each run may hold its GPUs, counted afresh after a preemption. A run that hung would otherwise stop all later ones.
 	timeLimit: *"24h" | lib.#Duration
 	// The time between SIGTERM and SIGKILL.
 	gracePeriod: *"1m" | lib.#Duration

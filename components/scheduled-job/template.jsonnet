@@ -15,7 +15,8 @@ function(params, ctx)
         concurrencyPolicy: 'Forbid',
         successfulJobsHistoryLimit: 3,
         failedJobsHistoryLimit: 3,
-        jobTemplate: { metadata: job.metadata, spec: job.spec },
+        // Kueue's time limit is left out. It leaves a Job suspended, and all later runs would wait for that one.
+        jobTemplate: { spec: job.spec },
       },
     },
   }

@@ -39,6 +39,13 @@ function(params, ctx)
     for _range in %s; do [ "$TRIAL" -ge "${_range%%-*}" ] && [ "$TRIAL" -le "${_range#*-}" ] && _chosen=yes; done
     [ "$_chosen" ] || { echo "Trial $TRIAL is not in trials, so it does not run."; exit 0; }
   ||| % std.join(' ', chosen);
+  local parallel = std.min(params.parallel, completions);
+  local skipped = if chosen == [] then 0 else completions - std.sum([range[std.length(range) - 1] - range[0] + 1 for range in ranges]);
+  // Kueue evicts a Job unless `parallel` of its pods are ready or have succeeded, and a failed trial is neither. So
+  // spare indexes follow the trials, and succeed at once: one running trial is then enough. See `PodsReady` in Kueue's
+  // pkg/controller/jobs/job/job_controller.go.
+  local spare = std.max(0, parallel - 1 - std.max(0, skipped));
+  local skipSpare = if spare > 0 then '[ "$TRIAL" -lt %d ] || exit 0\n' % completions else '';
   local start = "_start '%s' '%s' \"$@\"\n" % [std.join(' ', names), std.join(' ', referring)];
   local longest = { [name]: std.foldl(std.max, std.map(bytes, params.grid[name]), 0) for name in names };
   local grown(text) = bytes(text) + std.sum([uses(text, name) * (longest[name] - std.length(name) - 3) for name in names]);
@@ -57,7 +64,7 @@ function(params, ctx)
   assert lost == [] : 'envVars: a shell starts each trial, and would drop %s; use letters, digits and underscores' % lost[0];
   assert !std.member(own, 'TRIAL') : "envVars.TRIAL: a sweep sets TRIAL to each trial's number";
   local pod = lib.pod(
-    runs.withFiles(params, { [script]: (importstr 'trial.sh') + skip + picks + start }),
+    runs.withFiles(params, { [script]: (importstr 'trial.sh') + skipSpare + skip + picks + start }),
     ctx,
     // Kubernetes replaces a grid's $(NAME) in a variable with the same text, which the script then expands.
     container={ command: ['/bin/sh', script] + params.command, env+: [lib.variable(name, '$(%s)' % name) for name in referred] },
@@ -67,8 +74,8 @@ function(params, ctx)
   {
     job: lib.job(pod, timeLimit=lib.get(params, 'timeLimit', null), spec={
       completionMode: 'Indexed',
-      completions: completions,
-      parallelism: std.min(params.parallel, completions),
+      completions: completions + spare,
+      parallelism: parallel,
       backoffLimitPerIndex: params.retries,
-    }),
+    }) + { [if spare > 0 then 'metadata']+: { annotations+: { 'gpuplane.dev/spare-indexes': std.toString(spare) } } },
   }

@@ -39,6 +39,9 @@ _start() {
     _expand "$_word"
     set -- "$@" "$_made"
   done
-  exec "$@"
+  # A drained trial that exits with 0 would count as finished.
+  trap 'trap "" TERM; kill $! 2>/dev/null; wait $! && exit 143; exit' TERM
+  exec "$@" &
+  wait $!
 }
 

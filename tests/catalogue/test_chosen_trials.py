@@ -12,7 +12,7 @@ SWEEP = f"type: sweep\ngpus: 1\ncommand: {SHOW}\nargs: [$(A)$(B)]\ngrid: {{B: [x
 def test_only_the_chosen_trials_run_and_they_keep_their_values(lab, tmp_path):
     lab.component("team", "some", f"{SWEEP}trials: [9-10, 0, 4]\nparallel: 12")
     spec = lab.render().one("Job", "/some-")["spec"]
-    assert (spec["completions"], spec["parallelism"]) == (11, 11)
+    assert (spec["completions"], spec["parallelism"]) == (11 + 3, 11)
     printed = {index: output_of(spec["template"], tmp_path, index) for index in range(11)}
     ran = {index: json.loads(text)[0] for index, text in printed.items() if "does not run" not in text}
     assert ran == {0: ["ax"], 4: ["by"], 9: ["dx"], 10: ["dy"]}

@@ -92,12 +92,13 @@ def test_mpis_launcher_is_one_of_the_nodes(rendered):
 
 def test_each_trial_gets_its_own_values_exactly_as_typed(rendered, tmp_path):
     job = rendered.one("Job", "/grid-")["spec"]
-    assert (job["completions"], job["parallelism"], job["backoffLimitPerIndex"]) == (12, 12, 1)
+    assert (job["completions"], job["parallelism"], job["backoffLimitPerIndex"]) == (12 + 11, 12, 1)
     assert not {"maxFailedIndexes", "backoffLimit"} & set(job)
     for index, (rate, text) in enumerate(itertools.product(("1e-5", "0.10"), AWKWARD)):
         arguments, variables = json.loads(output_of(job["template"], tmp_path, index))
         assert arguments == [f"--lr={rate}", text, f"{rate}/{rate}/{index}", "$(OTHER)", "$("]
         assert (variables["LR"], variables["TEXT"]) == (rate, text)
+    assert not any(output_of(job["template"], tmp_path, spare) for spare in (12, 22))
 
 
 def ray_pods(body):

@@ -11,7 +11,7 @@ from tests.support.repo import PROJECT, Repo, objects_in
 from tests.testbed.client import ApiError, condition, holds, ref
 from tests.testbed.fleets import Fleet, training_job
 from tests.testbed.inventory import watched_nodes
-from tests.testbed.kueue import control_plane_with_kueue
+from tests.testbed.kueue import control_plane_with_kueue, rendered_settings
 from tests.testbed.ladders import gpu_hardware
 from tests.testbed.queues import (
     admitted_flavors,
@@ -46,10 +46,7 @@ CLAIMING = Fleet(
 def configured(servers, tmp_path_factory):
     """Kueue, started with the file for the administrator."""
     folder = tmp_path_factory.mktemp("configured")
-    result = Repo(CLAIMING.write(folder / "repo").root).render()
-    settings = yaml.safe_load(
-        result.one("ConfigMap", "admin/kueue")["data"]["controller_manager_config.yaml"]
-    )
+    settings = rendered_settings(Repo(CLAIMING.write(folder / "repo").root))
     assert {"fairSharing", "resources", "waitForPodsReady"} <= settings.keys()
     with control_plane_with_kueue(folder / "servers", settings=settings) as plane:
         yield plane.client

@@ -3,14 +3,19 @@
 import base64
 import json
 import os
+import tempfile
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
+import yaml
 
+from tests.support.repo import Repo
 from tests.testbed.client import ApiError, ref
 from tests.testbed.control_plane import control_plane
 from tests.testbed.processes import LOOPBACK, free_port, server
+from tests.testbed.repository import Repository
 from tests.testbed.upstream import crds
 from tests.testbed.visibility import Visibility
 
@@ -45,17 +50,35 @@ def preempt(client, job):
     return client.patch(job, {"spec": {"suspend": True}}, manager="kueue")
 
 
+def rendered_settings(repo):
+    """Kueue's Configuration, as a repository renders it for the administrator of its one cluster."""
+    config_map = repo.render().one("ConfigMap", "admin/kueue")
+    return yaml.safe_load(config_map["data"]["controller_manager_config.yaml"])
+
+
+@cache
+def _default_settings(addons):
+    """What is rendered for a cluster that has these add-ons, and says `kueue: {}`."""
+    with tempfile.TemporaryDirectory() as folder:
+        lab = Repo.lab(Path(folder))
+        declared = Repository(lab.root).specs("Cluster")["main"]["addons"]
+        kept = [entry for entry in declared if addons & ({entry} if isinstance(entry, str) else entry.keys())]
+        lab.set("platform/platform.yaml", "main", addons=kept, kueue={})
+        return rendered_settings(lab)
+
+
 @contextmanager
 def control_plane_with_kueue(folder, other_crds=(), integrations=(), settings=None, visibility=False):
     """A control plane in which Kueue manages Jobs, Deployments and pods. Skips without KUEUE_BIN.
 
-    `integrations` are more kinds for it to manage, as entries of components/kinds.yaml. `settings` is a
-    Configuration of its own, of which only what a process outside a cluster needs is changed. `visibility` also
-    serves queue positions.
+    `integrations` are more kinds for it to manage, as entries of components/kinds.yaml. Kueue runs with the
+    settings that gpuplane renders for those, or with `settings` from `rendered_settings`. Only what a process outside
+    a cluster needs is changed. `visibility` also serves queue positions.
     """
     if not os.environ.get("KUEUE_BIN"):
         pytest.skip("KUEUE_BIN does not name Kueue's controller, which no package registry carries")
     binary = Path(os.environ["KUEUE_BIN"]).resolve(strict=True)
+    settings = settings or _default_settings(frozenset(kind["addon"] for kind in integrations))
     port, certificates = free_port(), folder / "kueue-certificates"
     definitions = [_with_conversion(crd, port) for crd in crds("kueue")]
     positions = Visibility(folder)
@@ -65,11 +88,11 @@ def control_plane_with_kueue(folder, other_crds=(), integrations=(), settings=No
         for obj in _installation(port, integrations):
             client.apply(obj)
         config = folder / "kueue.json"
-        configuration = _configuration(port, certificates)
-        configuration["integrations"]["frameworks"] += [kind["integration"] for kind in integrations]
-        if settings:
-            configuration = settings | configuration | {"integrations": settings["integrations"]}
-        config.write_text(json.dumps(configuration | (positions.settings() if visibility else {})))
+        local = _outside_a_cluster(port, certificates) | (positions.settings() if visibility else {})
+        merged = {
+            key: settings.get(key, {}) | value for key, value in local.items() if isinstance(value, dict)
+        }
+        config.write_text(json.dumps(settings | local | merged))
         command = [binary, f"--config={config}", f"--kubeconfig={plane.kubeconfig}"]
         command = positions.confined(command) if visibility else command
         with server(command, folder / "kueue.log", {"NAMESPACE": _NAMESPACE}) as kueue:
@@ -81,10 +104,8 @@ def control_plane_with_kueue(folder, other_crds=(), integrations=(), settings=No
             yield plane
 
 
-def _configuration(port, certificates):
+def _outside_a_cluster(port, certificates):
     return {
-        "apiVersion": "config.kueue.x-k8s.io/v1beta2",
-        "kind": "Configuration",
         "namespace": _NAMESPACE,
         "webhook": {"host": LOOPBACK, "port": port, "certDir": str(certificates)},
         "health": {"healthProbeBindAddress": "0"},
@@ -92,8 +113,6 @@ def _configuration(port, certificates):
         # The visibility server keeps its certificate at a fixed path in the root folder.
         "featureGates": {"VisibilityOnDemand": False},
         "leaderElection": {"leaderElect": False},
-        "clientConnection": {"qps": 500, "burst": 1000},
-        "integrations": {"frameworks": ["batch/job", "deployment", "pod"]},
     }
 
 

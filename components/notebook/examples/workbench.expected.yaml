@@ -25,6 +25,8 @@ spec:
         onPodConditions:
           - status: "True"
             type: DisruptionTarget
+          - status: "True"
+            type: TerminatedByKueue
   suspend: true
   template:
     metadata:

@@ -31,7 +31,6 @@ spec:
         gpuplane.dev/hardware: h100
         gpuplane.dev/name: nightly-eval
         gpuplane.dev/type: scheduled-job
-        kueue.x-k8s.io/max-exec-time-seconds: "14460"
         kueue.x-k8s.io/priority-class: standard.prod
         kueue.x-k8s.io/queue-name: scheduled-job-nightly-eval-queue
     spec:
@@ -43,6 +42,8 @@ spec:
             onPodConditions:
               - status: "True"
                 type: DisruptionTarget
+              - status: "True"
+                type: TerminatedByKueue
       suspend: true
       template:
         metadata:

@@ -4,6 +4,8 @@ kind: Job
 metadata:
   name: learning-rate-7b0c60b6
   namespace: sweep-learning-rate-prod
+  annotations:
+    gpuplane.dev/spare-indexes: "3"
   labels:
     app.kubernetes.io/managed-by: gpuplane
     cost/center: cc-1
@@ -18,7 +20,7 @@ metadata:
 spec:
   backoffLimitPerIndex: 1
   completionMode: Indexed
-  completions: 6
+  completions: 9
   parallelism: 4
   podFailurePolicy:
     rules:
@@ -26,6 +28,8 @@ spec:
         onPodConditions:
           - status: "True"
             type: DisruptionTarget
+          - status: "True"
+            type: TerminatedByKueue
   suspend: true
   template:
     metadata:
@@ -72,9 +76,13 @@ spec:
               _expand "$_word"
               set -- "$@" "$_made"
             done
-            exec "$@"
+            # A drained trial that exits with 0 would count as finished.
+            trap 'trap "" TERM; kill $! 2>/dev/null; wait $! && exit 143; exit' TERM
+            exec "$@" &
+            wait $!
           }
 
+          [ "$TRIAL" -lt 6 ] || exit 0
           _pick DROPOUT $((TRIAL / 3 % 2)) '0.0' '0.10'
           _pick LR $((TRIAL / 1 % 3)) '1e-5' '3e-5' '1e-4'
           _start 'DROPOUT LR' 'RUN_NAME' "$@"

@@ -54,6 +54,8 @@ spec:
                     onPodConditions:
                       - status: "True"
                         type: DisruptionTarget
+                      - status: "True"
+                        type: TerminatedByKueue
               template:
                 metadata:
                   labels:

@@ -6,7 +6,7 @@ from gpuplane.compile.addons.gpu_operator import gpu_operator_objects
 from gpuplane.compile.monitoring import metrics
 from gpuplane.compile.monitoring.objects import monitoring_objects
 from gpuplane.compile.objects import config_map
-from gpuplane.model import labels
+from gpuplane.model import labels, quantities
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.clouds.distributions import kueue_namespace
 from gpuplane.model.hardware import Hardware
@@ -23,6 +23,10 @@ _CONCURRENCY = {
     "LocalQueue.kueue.x-k8s.io": 5,
     "ClusterQueue.kueue.x-k8s.io": 5,
 }
+_LONGEST_BACKOFF = 600
+"""The most seconds that a Job waits to replace a pod. See Kubernetes' pkg/controller/job/job_controller.go."""
+_REQUEUING = {"backoffLimitCount": 20, "backoffMaxSeconds": 4 * 3600}
+"""Kueue gives up on pods that never start. The pauses add up to over two days, so that work outlasts an outage."""
 
 
 def operator_manifests(
@@ -33,7 +37,8 @@ def operator_manifests(
         return
     present = [platform.hardware[name] for name in cluster.nodes]
     admin, shared = admin_folder(cluster.name), shared_folder(cluster.name)
-    files = {f"{admin}/kueue.yaml": _kueue(cluster, present, catalogue)}
+    grace = platform.settings.max_grace_period if platform.settings else 0
+    files = {f"{admin}/kueue.yaml": _kueue(cluster, present, catalogue, grace)}
     files[f"{shared}/monitoring.yaml"] = monitoring_objects(cluster, present, platform.tenants.values())
     maps, policy = gpu_operator_objects(cluster, present)
     files |= {f"{shared}/gpu-operator.yaml": maps, f"{admin}/gpu-operator.yaml": policy}
@@ -44,7 +49,7 @@ def operator_manifests(
             yield Manifest(env.name, cluster.name, path, objects, cluster.origin)
 
 
-def _kueue(cluster: Cluster, present: Sequence[Hardware], catalogue: Catalogue) -> list[Json]:
+def _kueue(cluster: Cluster, present: Sequence[Hardware], catalogue: Catalogue, grace: int) -> list[Json]:
     """Returns Kueue's ConfigMap, if the cluster has Kueue settings, device classes, queued add-ons or Prometheus."""
     kinds = [kind for kind in catalogue.kinds.values() if kind.is_offered_by(cluster)]
     classes: dict[str, set[str]] = {}
@@ -63,7 +68,7 @@ def _kueue(cluster: Cluster, present: Sequence[Hardware], catalogue: Catalogue) 
         "controller": {"groupKindConcurrency": _CONCURRENCY},
         "clientConnection": {"qps": 300, "burst": 500},
         "integrations": {"frameworks": sorted({"pod", *filter(None, (kind.integration for kind in kinds))})},
-        "waitForPodsReady": {"timeout": cluster.pods_ready_timeout, "blockAdmission": False},
+        "waitForPodsReady": _wait_for_pods(cluster.pods_ready_timeout, grace),
     }
     if monitored:
         configuration["metrics"] = {"enableClusterQueueResources": True}
@@ -75,3 +80,18 @@ def _kueue(cluster: Cluster, present: Sequence[Hardware], catalogue: Catalogue) 
         configuration["resources"] = {"deviceClassMappings": mappings}
     files = {"controller_manager_config.yaml": configuration}
     return [config_map("kueue-manager-config", kueue_namespace(cluster), files)]
+
+
+def _wait_for_pods(timeout: str, grace: int) -> Json:
+    """Returns how long Kueue waits for pods. Every version that serves v1beta2 knows these fields.
+
+    A run is not ready from the moment that one pod is told to end. That pod has its grace period, the Job then pauses,
+    and only then does the next pod begin to start. By default Kueue allows one `timeout` for all three.
+    """
+    recovery = grace + _LONGEST_BACKOFF + quantities.seconds(timeout)
+    return {
+        "timeout": timeout,
+        "recoveryTimeout": f"{recovery}s",
+        "blockAdmission": False,
+        "requeuingStrategy": _REQUEUING,
+    }

@@ -29,6 +29,8 @@ spec:
         onPodConditions:
           - status: "True"
             type: DisruptionTarget
+          - status: "True"
+            type: TerminatedByKueue
   suspend: true
   template:
     metadata:

@@ -49,6 +49,8 @@ spec:
                 onPodConditions:
                   - status: "True"
                     type: DisruptionTarget
+                  - status: "True"
+                    type: TerminatedByKueue
           template:
             metadata:
               labels:
