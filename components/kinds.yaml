@@ -172,6 +172,7 @@
     - affinity
     - tolerations
     - runtimeClassName
+    - overhead
     - topologySpreadConstraints
     - resourceClaims
   pods:

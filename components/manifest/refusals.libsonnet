@@ -12,7 +12,7 @@ local podFields = {
   priority: "choose the component's `priority`",
   preemptionPolicy: "choose the component's `priority`",
   overhead: 'it follows from a RuntimeClass',
-  runtimeClassName: 'choose `hardware`',
+  runtimeClassName: 'remove it; the platform team declares it as pods.runtimeClass of a Hardware or Cluster',
   resourceClaims: 'choose `hardware`, and ask for its resource',
   serviceAccount: "pods run as the tenant's service account, workload",
   serviceAccountName: "pods run as the tenant's service account, workload; for cloud identity, see serviceAccountAnnotations in tenant.yaml",
@@ -97,6 +97,7 @@ function(params, ctx)
       for pod in pods
       for field in std.objectFields(podFields)
       if field in pod.value
+      if field != 'runtimeClassName' || pod.value[field] != at(ctx.placement, ['runtimeClass'])
     ] + [
       each.path + ".managedBy: the kind's own controller would leave it alone, and it would never start; remove it"
       for each in all

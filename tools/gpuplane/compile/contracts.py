@@ -1,6 +1,6 @@
-"""Checks a batch of components against the CUE contracts of their types and traits."""
+"""Checks a batch of components, and the Hardware's `settings`, against the CUE contracts of types and traits."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +11,8 @@ from gpuplane.model import rules
 from gpuplane.model.catalogue import Catalogue, ComponentType, Definition
 from gpuplane.model.components import Component, Contracted
 from gpuplane.model.findings import Finding, Origin, guess, has_errors, listing, suggestion
+from gpuplane.model.hardware import Hardware
+from gpuplane.model.quantities import spelled
 from gpuplane.model.values import Json
 from gpuplane.model.violations import Violation
 
@@ -22,6 +24,8 @@ _PLATFORM_FIELDS = {
     "nodeSelector": "choose `hardware`",
     "affinity": "choose `hardware`",
     "nodeName": "choose `hardware`",
+    "runtimeClass": "the platform team declares it under `pods` of a Hardware or Cluster",
+    "runtimeClassName": "the platform team declares it under `pods` of a Hardware or Cluster",
     "serviceAccountName": "pods run as the tenant's service account, workload",
     "securityContext": "ask the platform team for a trait",
     "hostNetwork": "pods have no access to their host",
@@ -80,10 +84,45 @@ def apply_contracts(
     return contracted, findings
 
 
+def check_hardware_settings(hardware: Iterable[Hardware], catalogue: Catalogue) -> list[Finding]:
+    """Checks each Hardware that has `settings` against the `hardware/schema.cue` of every type and trait."""
+    definitions: list[Definition] = [*catalogue.types.values(), *catalogue.traits.values()]
+    folders = [f"{definition.folder}/hardware" for definition in definitions]
+    folders = [folder for folder in folders if f"{folder}/schema.cue" in catalogue.files]
+    parts = [(kind, (folder, _as_document(kind))) for kind in hardware if kind.settings for folder in folders]
+    if not parts:
+        return []
+    contracts = cue.Contracts(catalogue.files)
+    results = contracts.complete([request for _, request in parts])
+    failed = [
+        part
+        for part, result in zip(parts, results, strict=True)
+        if result is None and part[1][0] not in contracts.broken
+    ]
+    diagnoses = diagnose(contracts, catalogue.files, [request for _, request in failed]) if failed else []
+    findings = list(map(_broken_contract, contracts.broken.values()))
+    for (kind, (folder, _)), violations in zip(failed, diagnoses, strict=True):
+        for violation in violations if folder not in contracts.broken else ():
+            place = kind.origin.at(*(violation.path or ("spec", "settings")), on_key=violation.on_key)
+            message = violation.message.replace("spec.settings", "settings", 1)
+            findings.append(Finding(violation.rule, message, place, violation.help))
+    return findings
+
+
+def _as_document(hardware: Hardware) -> Json:
+    """Returns the fields of a Hardware's document that a contract sees."""
+    resources = spelled({name: hardware.node[name] for name in hardware.other_resources})
+    return {"spec": {"node": {"resources": resources}, "settings": hardware.settings}}
+
+
+def _broken_contract(broken: cue.BrokenSchema) -> Finding:
+    message = f"this contract does not compile: {broken.message}"
+    return Finding(rules.CATALOGUE, message, Origin(broken.file), span=broken.span)
+
+
 def _does_not_compile(broken: cue.BrokenSchema, folder: str, users: Collection[str]) -> list[Finding]:
     """Reports a broken contract. It is compiled only once it is used, so its first users must not stop the others."""
-    message = f"this contract does not compile: {broken.message}"
-    finding = Finding(rules.CATALOGUE, message, Origin(broken.file), span=broken.span)
+    finding = _broken_contract(broken)
     if len(users) > MOST_FAILING_TENANTS or not broken.file.startswith(f"{folder}/"):
         return [finding]
     return [replace(finding, tenant=name, help=f"{name} uses it, and is held back") for name in sorted(users)]

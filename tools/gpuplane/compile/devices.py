@@ -1,23 +1,32 @@
-"""Adapts rendered pods to their hardware, so that no type needs to know about DRA claims or topology."""
+"""Adapts rendered pods to their hardware, so that no type needs to know about DRA, MPS, topology or autoscalers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from gpuplane.compile.objects import new_object
 from gpuplane.model import topology
 from gpuplane.model.catalogue import Catalogue
-from gpuplane.model.components import Placed
+from gpuplane.model.components import SIZE_FIELDS, Placed
 from gpuplane.model.devices import CLAIM_TEMPLATE, COUNTED_AS
 from gpuplane.model.hardware import Hardware
+from gpuplane.model.manifests import Manifest
 from gpuplane.model.pods import container_requests, containers, pod_requests, pod_templates
-from gpuplane.model.quantities import UNIT
+from gpuplane.model.quantities import UNIT, canonical, parse
 from gpuplane.model.values import Json, dig, ensure, short_hash
 
 _CLAIM = "gpus"
 _FLAVOR = "gpuplane.dev/flavor"
+_SHM = "/dev/shm"
+_AUTOSCALERS = {"cluster-autoscaler", "karpenter"}
+_DO_NOT_EVICT = {
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+    "karpenter.sh/do-not-disrupt": "true",
+}
+"""See `PodSafeToEvictKey` in the cluster autoscaler's utils/drain/drain.go, and `IsDoNotDisruptActive` in Karpenter's
+pkg/utils/pod/scheduling.go."""
 
 
 def fit_to_hardware(placed: Placed, objects: list[Json], catalogue: Catalogue) -> list[tuple[str, Json]]:
-    """Adds topology annotations and GPU claims to the pods, and appends the claims' templates to `objects`.
+    """Changes the pods in place, and appends the templates of their GPU claims to `objects`.
 
     Returns each field that an object set although only the platform may, with that object.
     """
@@ -25,10 +34,21 @@ def fit_to_hardware(placed: Placed, objects: list[Json], catalogue: Catalogue) -
     if placed.placement is None:
         return conflicts
     hardware = placed.placement.hardware
+    is_autoscaled = hardware.autoscale is not None or not _AUTOSCALERS.isdisjoint(placed.cluster.addons)
     claims: dict[str, Json] = {}
     for body in objects:
-        pod_sets = list(pod_templates(body, catalogue.kinds[body["apiVersion"], body["kind"]]))
+        kind = catalogue.kinds[body["apiVersion"], body["kind"]]
+        pod_sets = list(pod_templates(body, kind))
+        _leave_room_for_overhead(
+            placed, hardware, [(template["spec"], count) for template, _, count in pod_sets]
+        )
         for template, _, _ in pod_sets:
+            if hardware.cut and hardware.cut.sharing == "mps":
+                conflicts += [(path, body) for path in _uncover_shm(hardware, template["spec"])]
+            if is_autoscaled and (placed.contracted.type.lifecycle == "run" or kind.suspend):
+                # An autoscaler that empties a node to save it would start the run again.
+                for key, value in _DO_NOT_EVICT.items():
+                    ensure(template, "metadata", "annotations").setdefault(key, value)
             conflicts += [("resourceClaims", body)] if template["spec"].get("resourceClaims") else []
             claims |= dict(_claim_gpus(placed.contracted.name, hardware, template["spec"]))
             if hardware.topology and not topology.level_of(template):
@@ -49,6 +69,89 @@ def fit_to_hardware(placed: Placed, objects: list[Json], catalogue: Catalogue) -
 
 def _annotate(template: Json, key: str, value: str) -> None:
     ensure(template, "metadata", "annotations")[key] = value
+
+
+def _leave_room_for_overhead(placed: Placed, hardware: Hardware, pods: Sequence[tuple[Json, int]]) -> None:
+    """Takes a RuntimeClass's overhead out of the pods' share of the node, unless the author has given their size.
+
+    Each pod with GPUs also leaves room for that of the pods without, as any one node may have to hold those.
+    """
+    runtime, item = placed.cluster.runtime_of(hardware), placed.contracted
+    if not (runtime and runtime.overhead) or item.component.raw_objects:
+        return
+    helpers = sum(count for pod, count in pods if hardware.resource not in pod_requests(pod))
+    for pod in (pod for pod, _ in pods if hardware.resource in pod_requests(pod)):
+        for name, amount in runtime.overhead.items():
+            if SIZE_FIELDS[name] not in item.parameters:
+                _shrink(pod, name, amount * (1 + helpers))
+
+
+def _shrink(pod: Json, resource: str, amount: int) -> None:
+    """Lowers a pod's peak request, in its largest container and in the init containers that reach the peak."""
+
+    def request(container: Json) -> int:
+        return container_requests(container).get(resource, 0)
+
+    peak, largest = pod_requests(pod).get(resource, 0), max(pod["containers"], key=request)
+    if request(largest) <= amount:
+        return
+    large = (container for container in pod.get("initContainers") or () if request(container) > peak - amount)
+    for container in (largest, *large):
+        for side in ("requests", "limits"):
+            if resource in (given := dig(container, ("resources", side), {})):
+                given[resource] = canonical(resource, max(0, parse(given[resource]) - amount))
+
+
+def _uncover_shm(hardware: Hardware, pod: Json) -> Iterator[str]:
+    """Removes the scratch /dev/shm from containers that use MPS. Yields the path if something else is mounted there.
+
+    The device plugin mounts the MPS daemon's own there, and a pod's volume would cover it. See `updateReponse` in
+    internal/plugin/mps.go of NVIDIA's k8s-device-plugin.
+    """
+    scratch, removed = {volume["name"] for volume in pod.get("volumes") or () if "emptyDir" in volume}, set()
+    for container in containers(pod):
+        mounts = (
+            container.get("volumeMounts") or [] if hardware.resource in container_requests(container) else []
+        )
+        for mount in [mount for mount in mounts if mount["mountPath"].rstrip("/") == _SHM]:
+            if mount["name"] in scratch:
+                removed.add(mount["name"])
+                mounts.remove(mount)
+            else:
+                yield mount["mountPath"]
+        if container.get("volumeMounts") == []:
+            del container["volumeMounts"]
+    removed -= {
+        mount["name"] for container in containers(pod) for mount in container.get("volumeMounts") or ()
+    }
+    if removed and (volumes := [volume for volume in pod.pop("volumes") if volume["name"] not in removed]):
+        pod["volumes"] = volumes
+
+
+def keep_fixed_extras(
+    manifest: Manifest, read_published: Callable[[str], Manifest], known: Mapping[str, Hardware]
+) -> None:
+    """Takes from pods the disk and devices that they were published without, in kinds whose requests cannot change.
+
+    Otherwise a service such as a LeaderWorkerSet would be refused as soon as its Hardware declares one more.
+    """
+    requests = ("containers", "*", "resources", "requests")
+    fixed = [work for work in manifest.workloads if requests in work.kind.immutable_in_pods]
+    if not fixed or not manifest.component or manifest.component.raw_objects:
+        return
+    asked = {name for name, field in SIZE_FIELDS.items() if field in manifest.component.parameters}
+    earlier = {
+        (work.kind.kind, work.body["metadata"]["name"]): work
+        for work in read_published(manifest.path).workloads
+    }
+    for work in fixed:
+        old = earlier.get((work.kind.kind, work.body["metadata"]["name"]))
+        for pods, old_pods in zip(work.pod_sets, old.pod_sets if old else (), strict=False):
+            for name in set(known[work.hardware].extras) - asked - old_pods.requests.keys():
+                pods.requests.pop(name, None)
+                for container in containers(pods.template["spec"]):
+                    for side in ("requests", "limits"):
+                        dig(container, ("resources", side), {}).pop(name, None)
 
 
 def _claim_gpus(owner: str, hardware: Hardware, pod: Json) -> Iterator[tuple[str, Json]]:

@@ -172,14 +172,16 @@ def _even_split_help(gpus: int, nodes: int) -> str:
 
 
 def _budget(item: Contracted, hardware: Hardware, pods: int) -> Resources:
-    """Returns what each pod requests. Devices other than GPUs are left to the traits that use them."""
+    """Returns what each pod requests. That is its share of the node, but for the sizes that its author gives."""
     given = {name: _quantity(item, field) for name, field in SIZE_FIELDS.items() if field in item.parameters}
     if hardware.resource:
         share = times(hardware.share(UNIT), item.parameters["gpus"] // pods)
     else:
         share = hardware.share(given.get("cpu", min(UNIT, hardware.node["cpu"])))
-    names = (hardware.resource, "cpu", "memory", DISK)
-    return {name: amount for name, amount in share.items() if name in names and amount} | given
+    # The disk's share is a multiple of one GPU's, like that of memory. A node may have fewer devices than GPUs.
+    own = {name: share[name] for name in (hardware.main_resource, *SIZE_FIELDS) if share.get(name)}
+    extras = hardware.share_of_extras(share[hardware.main_resource])
+    return {name: amount for name, amount in extras.items() if name != DISK} | own | given
 
 
 def _cluster(item: Contracted, tenant: Tenant, env: Environment) -> Cluster:

@@ -87,7 +87,7 @@ def _template_call(placed: Placed, platform: Platform) -> Json:
             "volumes": placed.volumes,
             "callers": {name: caller.namespace(component.env) for name, caller in placed.callers.items()},
             "egress": _egress(placed, platform),
-            "placement": placed.placement and _placement(placed.placement, placed.contracted.parameters),
+            "placement": placed.placement and _placement(placed, placed.placement),
         },
     }
 
@@ -99,11 +99,11 @@ def _egress(placed: Placed, platform: Platform) -> list[Json]:
     return [platform.settings.egress[name] for name in placed.tenant.egress] if platform.settings else []
 
 
-def _placement(placement: Placement, parameters: Json) -> Json:
+def _placement(placed: Placed, placement: Placement) -> Json:
     """Returns the value of `ctx.placement`."""
     hardware, requests = placement.hardware, spelled(placement.budget)
     # A limit on CPU only throttles, and one on disk evicts while the disk has room, so it needs the author's word.
-    unlimited = ("cpu",) if "disk" in parameters else ("cpu", DISK)
+    unlimited = ("cpu",) if "disk" in placed.contracted.parameters else ("cpu", DISK)
     limits = {name: amount for name, amount in requests.items() if name not in unlimited}
     return {
         "hardware": hardware.name,
@@ -119,6 +119,7 @@ def _placement(placement: Placement, parameters: Json) -> Json:
         },
         "share": spelled(hardware.share(placement.budget.get(hardware.main_resource, 0))),
         "settings": hardware.settings,
+        "runtimeClass": runtime.runtime_class if (runtime := placed.cluster.runtime_of(hardware)) else None,
         "topology": {name: level.label for name, level in hardware.topology.items()},
     }
 

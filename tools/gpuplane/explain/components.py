@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from gpuplane.explain.ceilings import ceilings_of
-from gpuplane.explain.provenance import values_of
+from gpuplane.explain.provenance import platform_values, values_of
 from gpuplane.explain.results import ComponentHelp, Whereabouts
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.errors import UsageError
@@ -68,7 +68,15 @@ def explain_component(root: Path, tenant: str, name: str, env: str | None, today
     return replace(
         result,
         run=component.run_name if is_run else None,
-        values=values_of(sources.tree, component, contracted, placed),
+        values=[
+            *values_of(sources.tree, component, contracted, placed),
+            *platform_values(
+                sources.tree,
+                sources.platform,
+                [m for m in build.valid if m.lifecycle and m.component_name == name],
+                build.valid,
+            ),
+        ],
         placement=_whereabouts(build, manifests),
         ceilings=ceilings_of(inputs, build, component),
         manifests={

@@ -1,15 +1,20 @@
 """Lists a component's final values, and where each came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gpuplane.explain.results import Value
 from gpuplane.load.positions import lines_at
-from gpuplane.model.components import Component, Contracted, Placed
+from gpuplane.model.claims import claims_in, pod_settings_for
+from gpuplane.model.components import SIZE_FIELDS, Component, Contracted, Placed
 from gpuplane.model.findings import KeyPath, Origin
+from gpuplane.model.hardware import PodSettings, variable_entry
+from gpuplane.model.manifests import Manifest
+from gpuplane.model.platform import Platform
+from gpuplane.model.pods import containers
 from gpuplane.model.quantities import readable
 from gpuplane.model.tree import SourceTree
-from gpuplane.model.values import dig, dotted, map_scalars
+from gpuplane.model.values import Json, dig, dotted, map_scalars
 
 
 def values_of(
@@ -44,6 +49,41 @@ def values_of(
     return [*result, *chosen, *defaults]
 
 
+def platform_values(
+    tree: SourceTree, platform: Platform, own: Sequence[Manifest], all_of_tenant: Sequence[Manifest]
+) -> list[Value]:
+    """Lists what a component's pods have from the `pods` of their Cluster, Hardware and storage classes."""
+    claims, found = claims_in(all_of_tenant, platform.clusters), {}
+    for manifest in (manifest for manifest in own if manifest.published is None):
+        for workload in manifest.workloads:
+            for pods in workload.pod_sets:
+                for layer in pod_settings_for(manifest, workload, pods, claims, platform):
+                    for path, value in _in_effect(layer, pods.template):
+                        found[path] = value, layer.owner, layer.origin.at(*path, on_key=True)
+    lines = lines_at(tree, [origin for _, _, origin in found.values()])
+    return [
+        Value(dotted(("pods", *path)), value, "platform", owner, origin.file, lines[origin])
+        for path, (value, owner, origin) in found.items()
+    ]
+
+
+def _in_effect(layer: PodSettings, template: Json) -> Iterator[tuple[KeyPath, Any]]:
+    """Yields those of the declared values that a pod has, with their paths below `pods`."""
+    pod = template["spec"]
+    if layer.runtime_class and layer.runtime_class == pod.get("runtimeClassName"):
+        yield ("runtimeClass",), layer.runtime_class
+        for name in sorted(layer.overhead.keys() & pod.get("overhead", {}).keys()):
+            yield ("overhead", name), pod["overhead"][name]
+    for field, declared in (("labels", layer.labels), ("annotations", layer.annotations)):
+        for key, text in declared.items():
+            if dig(template, ("metadata", field, key)) == text:
+                yield (field, key), text
+    variables = [variable for container in containers(pod) for variable in container.get("env") or ()]
+    for name, value in layer.variables.items():
+        if variable_entry(name, value) in variables:
+            yield ("envVars", name), value
+
+
 def _leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     """Yields the innermost values with their paths. A list of scalars counts as one value."""
     if isinstance(value, dict) and (value or not path):
@@ -73,10 +113,15 @@ def _chosen(placed: Placed) -> Iterator[Value]:
     if item.type.spans_nodes:
         yield Value("nodes", placement.pods, "placement", "the fewest that have enough GPUs")
     share = f"its {'GPUs' if hardware.gpus else 'cores'}' share of one {hardware.name} node"
-    for name in ("cpu", "memory"):
+    runtime = placed.cluster.runtime_of(hardware)
+    for name in ("cpu", "memory", *hardware.extras):
         reason = "the default without GPUs" if name == "cpu" and not hardware.gpus else share
+        if runtime and name in runtime.overhead and hardware.gpus:
+            reason += ", with the RuntimeClass's overhead"
         if name in placement.budget:
-            yield Value(name, readable(name, placement.budget[name]), "placement", reason)
+            yield Value(
+                SIZE_FIELDS.get(name, name), readable(name, placement.budget[name]), "placement", reason
+            )
     if placement.priority == item.type.priority:
         reason = f"the default of {item.type.name}"
     elif item.type.outranks_runs:

@@ -50,7 +50,7 @@ class Value:
 
     name: str
     value: Any
-    source: Literal["file", "perEnv", "default", "placement"]
+    source: Literal["file", "perEnv", "default", "placement", "platform"]
     reason: str = ""
     file: str | None = None
     line: int | None = None

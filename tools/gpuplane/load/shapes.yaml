@@ -222,12 +222,12 @@ $defs:
           cpu: {$ref: "#/$defs/cpu", description: "Cores."}
           memory: {$ref: "#/$defs/bytes", description: "Memory."}
           resources:
-            description: Other resources, such as `ephemeral-storage` or RDMA devices. Each GPU comes with its share.
+            description: Other resources, such as `ephemeral-storage` or RDMA devices. Each GPU [comes with its share](platform.md#disk-and-devices).
             type: object
             propertyNames:
               type: string
-              pattern: ^(ephemeral-storage|hugepages-\w+|[a-z0-9][-.a-z0-9]*/[A-Za-z0-9][-_.A-Za-z0-9]*)$
-              expected: ephemeral-storage, hugepages-SIZE or an extended resource such as rdma/hca
+              pattern: ^(ephemeral-storage|hugepages-[1-9][0-9]{0,5}[KMG]i|[a-z0-9][-.a-z0-9]*/[A-Za-z0-9][-_.A-Za-z0-9]*)$
+              expected: ephemeral-storage, huge pages such as hugepages-2Mi, or an extended resource such as rdma/hca
             additionalProperties:
               type: string
               pattern: ^[0-9]{1,12}(\.[0-9]{1,6})?([KMGTP]i|[kMGTP])?$

@@ -1,16 +1,21 @@
 """Describes one kind of node, or one kind of slice of its GPUs."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from gpuplane.model.findings import Origin
-from gpuplane.model.quantities import UNIT, Resources, grain, readable, shortfall
-from gpuplane.model.values import Json
+from gpuplane.model.quantities import DISK, UNIT, Resources, grain, parse, readable, shortfall
+from gpuplane.model.values import Json, descend
 
 SLICE_TAINT = "gpuplane.dev/slice"
 """A taint for flavors only, never for nodes. It separates the slices of one node, whose labels are the same."""
 
+_NETWORK_DEVICE = re.compile(
+    r"rdma|infiniband|(?<![a-z])roce|sriov|hostdev|mlnx|mellanox|network|^vpc\.amazonaws\.com/", re.IGNORECASE
+)
+"""The usual names of devices that give a pod another network, to which NetworkPolicies do not apply."""
 
 _TEMPORARY_TAINTS = (
     "node.kubernetes.io/",
@@ -19,6 +24,11 @@ _TEMPORARY_TAINTS = (
     "DeletionCandidate",
     "karpenter.sh/",
 )
+
+
+def page_size(resource: str) -> int | None:
+    """Returns the size of a page, for a resource such as hugepages-2Mi."""
+    return parse(resource.removeprefix("hugepages-")) if resource.startswith("hugepages-") else None
 
 
 def is_temporary_taint(taint_key: str) -> bool:
@@ -68,6 +78,15 @@ class PodSettings:
     variables: Mapping[str, str | Json]
 
 
+def variable_entry(name: str, value: str | Json) -> Json:
+    """Returns an item of a container's `env`. A text arrives as it is written."""
+    if not isinstance(value, str):
+        return {"name": name, "valueFrom": {"secretKeyRef": {"name": value["secret"], "key": value["key"]}}}
+    # Kubernetes expands $(NAME), and turns $$ into $. It also stores no empty value.
+    text = value.replace("$", "$$") if "$(" in value or "$$" in value else value
+    return {"name": name, "value": text} if text else {"name": name}
+
+
 @dataclass(frozen=True)
 class Hardware:
     name: str
@@ -114,6 +133,30 @@ class Hardware:
     def share(self, amount: int) -> Resources:
         """Returns the part of a node that comes with `amount` thousandths of the main resource."""
         return dict(self._shares(amount))
+
+    @property
+    def other_resources(self) -> list[str]:
+        """Lists the names under `node.resources`."""
+        return [name for name in self.node if name not in (self.resource, "cpu", "memory")]
+
+    @cached_property
+    def extras(self) -> list[str]:
+        """Lists those of `other_resources` of which every pod gets its share.
+
+        It leaves out network devices, and those that `settings` names. Types and traits hand out those.
+        """
+        named = {value for _, value in descend(self.settings) if isinstance(value, str)}
+        return [
+            name
+            for name in self.other_resources
+            if name == DISK or not (name in named or _NETWORK_DEVICE.search(name))
+        ]
+
+    def share_of_extras(self, amount: int) -> Resources:
+        """Returns those of `extras` that come with `amount` of the main resource. Huge pages come whole."""
+        share = self.share(amount)
+        pages = {name: page_size(name) or 1 for name in self.extras}
+        return {name: share[name] // size * size for name, size in pages.items() if share[name] >= size}
 
     @cached_property
     def _shares(self) -> Callable[[int], Resources]:

@@ -107,7 +107,7 @@ def _combine(
     if not platform.waivers and (inspection.findings or result.policy_errors or not result.objects):
         inspection = inspect_policies(inputs.policies)
     result.policy_errors = inspection.findings or result.policy_errors
-    findings += [*inputs.sources.findings, *result.policy_errors, *result.findings]
+    findings += [*inputs.sources.findings, *inputs.findings, *result.policy_errors, *result.findings]
     findings += check_borrowers(inputs, result.demands)
     if not inspection.findings:
         findings += check_waivers(platform.waivers, inspection.rules, inputs.today)

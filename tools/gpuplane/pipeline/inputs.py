@@ -5,17 +5,20 @@ from datetime import date
 
 from gpuplane.compile.addons.openshift import KUEUE_SETTINGS, for_openshift
 from gpuplane.compile.argocd import ArgoObjects
+from gpuplane.compile.contracts import check_hardware_settings
 from gpuplane.compile.flavors import with_flavor_names
 from gpuplane.compile.member_limits import member_limits
 from gpuplane.compile.operators import operator_manifests
 from gpuplane.compile.queues import queues_path, shared_manifest
 from gpuplane.compile.tenancy import member_rules, tenancy_manifest
 from gpuplane.gate.policy.context import policy_context
+from gpuplane.gate.policy.declared import check_declared
 from gpuplane.gate.policy.kinds import allows_kind
 from gpuplane.gate.schemas.pulled import PulledSchemas
 from gpuplane.load.published import read_manifest
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import KINDS_FILE, Catalogue
+from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import ARGOCD_FOLDER, Manifest, argocd_path
 from gpuplane.model.platform import Environment, Settings, Tenant
 from gpuplane.model.platform_kinds import ADMISSION_POLICY
@@ -53,6 +56,27 @@ class BuildInputs:
             if (settings := self.platform.settings) and KINDS_FILE not in self.catalogue.broken
         }
         """The environments to build, less those that errors in the platform keep from being rendered."""
+        self.findings = self._check_declarations()
+        """What is wrong with the platform's values for all pods. It is found first, so that no tenant is blamed."""
+
+    def _check_declarations(self) -> list[Finding]:
+        """Checks `settings`, `pods` and `namespaceLabels`, and leaves out the environments that have a wrong one."""
+        pools = (hardware for hardware in self.platform.hardware.values() if not hardware.cut)
+        findings = check_hardware_settings(pools, self.catalogue)
+        places = {(finding.origin.file, finding.origin.document) for finding in findings}
+        for name, build in list(self.environments.items()):
+            origins = [
+                self.platform.hardware[kind].origin
+                for cluster in build.env.clusters
+                for kind in cluster.nodes
+            ]
+            if any((origin.file, origin.document) in places for origin in origins):
+                del self.environments[name]
+        contexts = {name: build.context for name, build in self.environments.items()}
+        refused = check_declared(self.platform, contexts, self.policies, self.opa_url)
+        for name in {env for finding in refused for env in finding.envs}:
+            del self.environments[name]
+        return findings + refused
 
 
 class EnvironmentBuild:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from gpuplane.compile.devices import keep_fixed_extras
 from gpuplane.compile.packing import keep_fixed_packing
 from gpuplane.gate.immutable import check_immutable, check_stays_in_cluster
 from gpuplane.gate.in_use import InUseCheck, check_volumes_remain
@@ -76,6 +77,7 @@ class PublishedWork:
         for manifest in rendered:
             if manifest.lifecycle == "service" and manifest.path in self.workloads.files:
                 keep_fixed_packing(manifest, self.workloads.manifest)
+                keep_fixed_extras(manifest, self.workloads.manifest, self.inputs.platform.hardware)
         staying = {manifest.name for manifest in self.kept if manifest.lifecycle == "data"}
         return [*self.kept, *(manifest for manifest in rendered if manifest.name not in staying)]
 
