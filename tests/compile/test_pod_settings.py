@@ -313,3 +313,24 @@ def test_a_change_rolls_services_and_leaves_published_runs_alone(tmp_path):
     repo.report("publish", "prod")
     after = repo.workloads("prod", "team")
     assert [name for name in after if after[name] != before[name]] == ["api"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"settings": {"rdma": {"resource": "a.io/none"}}}, {"pods": {"envVars": {"HF_TOKEN": "plain"}}}],
+)
+def test_a_refused_value_holds_back_only_the_platform(tmp_path, fields):
+    lab = Repo.lab(tmp_path / "lab")
+    lab.component("team", "api", "type: inference-service\ngpus: 1\nport: 8000")
+    repo = GitRepo.of(lab)
+    repo.report("publish", "prod")
+    before = repo.workloads("prod", "team")
+
+    repo.set(HARDWARE, "h100", **fields)
+    repo.component("team", "run")
+    for command in (("check", "--base", "main"), ("plan", "--base", "main"), ("explain", "team/run")):
+        assert [finding["file"] for finding in repo.report(*command, code=None)["findings"]] == [HARDWARE]
+    repo.merge()
+    assert repo.report("publish", "prod", code=None)["status"] == "published"
+    after = repo.workloads("prod", "team")
+    assert (after["api"], len(after)) == (before["api"], 2)
