@@ -20,7 +20,7 @@ local isInternet(target) =
   // `mayBeLocal` says that the pod may have the files already, and `otherwise` is a way to do without the download.
   warnings(params, ctx, field, url, otherwise, mayBeLocal=false)::
     local scheme = std.split(url, '://')[0];
-    local variables = lib.get(params, 'envVars', {});
+    local variables = ctx.placement.envVars + lib.get(params, 'envVars', {});
     local detours = [variables[name] for name in proxies + lib.get(endpoints, scheme, []) if name in variables];
     local servers = if detours != [] || scheme in endpoints then detours else [url];
     local source = if scheme == 'hf' then 'Hugging Face' else url;

@@ -20,7 +20,7 @@ local cacheVariables(params) =
 // The warnings about where the model comes from.
 local modelWarnings(params, ctx) =
   local volumes = lib.get(params, 'volumes', {});
-  local variables = lib.get(params, 'envVars', {});
+  local variables = ctx.placement.envVars + lib.get(params, 'envVars', {});
   local mayBeLocal = !isStock(params.image) || volumes != {} || lib.get(params, 'init', []) != [];
   // A cache that can be written may still be empty. Only one that is used offline is known to have the model.
   local hasCache = 'cache' in params || mayBeLocal && ('HF_HOME' in variables || 'HF_HUB_CACHE' in variables);

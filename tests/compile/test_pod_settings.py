@@ -175,6 +175,15 @@ def test_a_variable_arrives_as_written_or_from_the_tenants_secret(lab):
     assert variables_of(container).items() >= {"TEXT": written["TEXT"], "NUMBER": "0"}.items()
 
 
+def test_a_declared_mirror_counts_as_a_way_to_a_model(lab):
+    lab.set("tenants/team/tenant.yaml", "team", egress=[])
+    spec = "type: llm-service\ngpus: 1\nimage: docker.io/vllm/vllm-openai:v0.26.0\nmodel: Qwen/Qwen3-8B"
+    lab.component("team", "chat", spec)
+    assert lab.check().code == 1
+    lab.set(PLATFORM, "main", pods={"envVars": {"HF_ENDPOINT": "http://mirror.models.svc:8080"}})
+    assert lab.check().findings == []
+
+
 def test_a_pod_joins_the_platforms_networks_and_its_traits(lab):
     lab.component("team", "run", "gpus: 2\ntraits: [rdma]")
     lab.set(PLATFORM, "main", pods={"annotations": {NETWORKS: "storage"}})

@@ -102,6 +102,7 @@ def _egress(placed: Placed, platform: Platform) -> list[Json]:
 def _placement(placed: Placed, placement: Placement) -> Json:
     """Returns the value of `ctx.placement`."""
     hardware, requests = placement.hardware, spelled(placement.budget)
+    declared = filter(None, (placed.cluster.pods, hardware.pods))
     # A limit on CPU only throttles, and one on disk evicts while the disk has room, so it needs the author's word.
     unlimited = ("cpu",) if "disk" in placed.contracted.parameters else ("cpu", DISK)
     limits = {name: amount for name, amount in requests.items() if name not in unlimited}
@@ -119,6 +120,7 @@ def _placement(placed: Placed, placement: Placement) -> Json:
         },
         "share": spelled(hardware.share(placement.budget.get(hardware.main_resource, 0))),
         "settings": hardware.settings,
+        "envVars": {name: value for pods in declared for name, value in pods.variables.items()},
         "runtimeClass": runtime.runtime_class if (runtime := placed.cluster.runtime_of(hardware)) else None,
         "topology": {name: level.label for name, level in hardware.topology.items()},
     }

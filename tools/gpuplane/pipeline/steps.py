@@ -4,6 +4,7 @@ Every build goes through `run_pipeline`. Each step takes a whole batch, so that 
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from gpuplane.compile.contracts import apply_contracts
 from gpuplane.compile.placement import place
@@ -121,7 +122,9 @@ def _add_pod_settings(batch: Batch) -> None:
     for build in batch.rendered:
         build.findings += add_pod_settings(build.manifests, build.beside, batch.inputs.platform)
         for manifest in (manifest for manifest in build.manifests if manifest.published is None):
-            build.findings += order_variables(manifest)
+            # A variable of the wrong type is passed over. The schema check refuses it.
+            with suppress(AttributeError, TypeError):
+                build.findings += order_variables(manifest)
 
 
 def _earlier_releases(build: TenantBuild, manifests: Sequence[Manifest]) -> EarlierReleases:
