@@ -118,11 +118,9 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
   ],
 
   // The parameter `user` as a pod's securityContext.
-  identity(user, ctx)::
+  identity(user)::
     local ids = std.map(std.parseInt, std.split(user, ':'));
     assert ids[0] <= largestId && ids[std.length(ids) - 1] <= largestId : 'user: the largest id is %d' % largestId;
-    assert ctx.distribution != 'openshift' || 'anyuid' in ctx.addons :
-           'user: OpenShift chooses the user. Once the service account workload may use the anyuid constraint, the platform team lists anyuid under the addons of cluster ' + ctx.cluster;
     { runAsUser: ids[0], [if std.length(ids) > 1 then 'runAsGroup']: ids[1] },
 
   // A pod template whose one container is `main`, with the author's init containers, sidecars and files.
@@ -148,7 +146,7 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
         // A Service named vllm would otherwise set VLLM_PORT.
         enableServiceLinks: false,
         terminationGracePeriodSeconds: 30,
-        [if has(params, 'user') then 'securityContext']: $.identity(params.user, ctx),
+        [if has(params, 'user') then 'securityContext']: $.identity(params.user),
       } + spec,
     };
     if has(params, 'ports') || has(params, 'files') || has(params, 'init') || has(params, 'sidecars')

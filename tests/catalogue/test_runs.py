@@ -168,7 +168,7 @@ def test_what_a_cluster_lacks_is_refused_once_where_it_was_chosen(lab):
     for launcher in ("jobset", "trainjob", "pytorchjob"):
         lab.component("team", launcher, f"launcher: {launcher} # error[missing-addon]")
     lab.component("team", "mpi", "launcher: mpijob # error[invalid-value]: OpenShift")
-    lab.component("team", "root", "traits: [run-as-root] # error[invalid-value]: anyuid")
+    lab.component("team", "root", "traits: [run-as-root] # error[openshift-constraint]: user 0")
     lab.component(
         "team", "ray", "type: ray-job # error[invalid-value]: setting namespace\ncommand: [x]\ngpus: 1"
     )

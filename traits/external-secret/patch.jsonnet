@@ -7,7 +7,15 @@ function(params, ctx, objects)
   local separator = lib.get(settings, 'separator', '/');
   local prefix = lib.get(settings, 'prefix', '') + ctx.tenant + separator + ctx.environment + separator;
   local secret = ctx.name + '.external';
-  local remote(given) = if std.isString(given) then { key: prefix + given } else given { key: prefix + given.key };
+  // Azure Key Vault's names have only letters, digits and hyphens. External Secrets takes a slash in one as the end of
+  // its type: see getObjType in its providers/v1/azure/keyvault/keyvault.go.
+  local hyphens = separator == '--';
+  local whole(key) =
+    local name = prefix + std.strReplace(key, '/', separator);
+    assert !hyphens || std.length(name) <= 127 && !std.member(name, '.') && !std.member(name, '_') && !std.member(name, '/') :
+           'external-secret: this store takes names of up to 127 letters, digits and hyphens, and %s is not one' % name;
+    name;
+  local remote(given) = if std.isString(given) then { key: whole(given) } else given { key: whole(given.key) };
   local reading =
     if 'path' in params then
       local mounted = lib.mapContainers(ctx, objects, function(container) container {
@@ -18,8 +26,11 @@ function(params, ctx, objects)
       env+: [lib.variable(name, { secret: secret, key: name }) for name in names],
     });
   assert names != [] : 'external-secret: keys needs at least one variable with its key';
-  // With a hyphen, which names may hold, one tenant's prefix could be the start of another's.
-  assert separator == '/' || separator == '_' : 'external-secret: the setting separator of the add-on external-secrets must be / or _';
+  // If a name held the separator, one tenant's prefix could be the start of another's.
+  assert separator == '/' || separator == '_' || hyphens :
+         'external-secret: the setting separator of the add-on external-secrets must be / or _, or -- for Azure Key Vault';
+  assert [name for name in [ctx.tenant, ctx.environment] if std.findSubstr(separator, name) != []] == [] :
+         "external-secret: the keys under %s could be another tenant's or environment's, because a name there has %s in it" % [prefix, separator];
   reading {
     externalSecret: {
       apiVersion: 'external-secrets.io/v1',

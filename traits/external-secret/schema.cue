@@ -4,7 +4,7 @@ import "gpuplane.dev/catalogue/lib"
 
 #Parameters: {
 	// Variables, each a name with a key below the tenant's own prefix, such as wandb/token, or with {key, property}.
-	keys!: [=~"^[A-Za-z_]\\w*$"]: #Key | {
+	keys!: [=~"^[A-Za-z_]\\w{0,252}$"]: #Key | {
 		// The key, below the tenant's own prefix.
 		key!: #Key
 		// A field within its value.

@@ -1,4 +1,4 @@
-description: "Runs the containers as root, with enough capabilities to install packages. The tenant needs `podSecurity: baseline`. On OpenShift an administrator must also allow it, and say so with the add-on `anyuid`."
+description: "Runs the containers as root, with enough capabilities to install packages. The tenant needs `podSecurity: baseline`. On OpenShift an administrator must also allow it in a SecurityContextConstraints, and the Cluster must list the add-on `anyuid`."
 appliesTo: [run, service]
 grant: true
 permits:

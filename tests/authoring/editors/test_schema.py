@@ -39,6 +39,7 @@ def test_it_accepts_every_example_and_source(schema):
         "traits/*/examples/*.yaml",
         "tests/golden/sources/**/*.yaml",
         "tools/gpuplane/authoring/starter/*/**/*.yaml",
+        "tools/gpuplane/authoring/presets/**/*.yaml",
     ]
     texts = {}
     for pattern in patterns:

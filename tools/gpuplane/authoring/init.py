@@ -45,6 +45,7 @@ def start(
     registries: list[str],
     source: str | None,
     empty: bool,
+    distribution: str | None = None,
 ) -> InitResult:
     """Writes the catalogue, policies, workflows and starter sources. Refuses to overwrite a file that differs."""
     nearest = next(folder for folder in (root.absolute(), *root.absolute().parents) if folder.exists())
@@ -53,7 +54,7 @@ def start(
     if (root / "platform").exists():
         raise RefusalError(f"{root} already has a platform. To upgrade its catalogue, add --upgrade.")
     shipped, notes = current_files(source)
-    own = starter_files()
+    own = starter_files(distribution)
     if empty:
         own = {path: content for path, content in own.items() if path == _PLATFORM_FILE or "/" not in path}
     for path in (path for path in _IF_KEPT if (root / path).exists()):
@@ -69,6 +70,8 @@ def start(
             own[path] = set_value(own[path], 0, ("spec", field), value)
     if unset := [field for field in ("repository", "owners") if not given[field]]:
         notes.append(f"Set {' and '.join(unset)} in {_PLATFORM_FILE}: the values there are only examples.")
+    if distribution:
+        notes.append(f"The cluster in platform/ is a sample for {distribution}: read its comments.")
 
     files = shipped | own | {RECORD: record_of(blob_ids(shipped))}
     files |= codeowners_file(_sources(root, files))

@@ -58,13 +58,14 @@ def is_reachable(requirements: bytes) -> bool:
     return b"file://" not in requirements
 
 
-def starter_files() -> dict[str, bytes]:
-    """Returns the files that `init` writes once, and that then belong to the user."""
+def starter_files(preset: str | None = None) -> dict[str, bytes]:
+    """Returns the files that `init` writes once, and that then belong to the user. A preset's replace the starter's."""
     tree = FolderTree(Path(__file__).parent)
     # Under its real name, a .gitignore would hide files from the build.
     return {
-        path.removeprefix("starter/").replace("gitignore", ".gitignore"): tree.read(path)
-        for path, _ in walk(tree, "starter")
+        path.removeprefix(f"{folder}/").replace("gitignore", ".gitignore"): tree.read(path)
+        for folder in (["starter", f"presets/{preset}"] if preset else ["starter"])
+        for path, _ in walk(tree, folder)
     }
 
 

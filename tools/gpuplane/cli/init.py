@@ -10,6 +10,9 @@ from gpuplane.model.errors import RefusalError, UsageError
 if TYPE_CHECKING:
     from gpuplane.authoring.upgrade import Upgrade
 
+DISTRIBUTIONS = ("gke", "eks", "aks", "openshift", "k3s")
+"""The folders of authoring/presets/."""
+
 
 def add_commands(commands: Commands) -> None:
     summary = "create a new platform repository, or upgrade the catalogue of an existing one"
@@ -18,7 +21,11 @@ def add_commands(commands: Commands) -> None:
     init.add_argument("--repository", metavar="URL", help="its git URL, for Argo CD; default: its remote")
     add_repeated_option(init, "--owner", "who reviews the platform, such as @acme/platform")
     add_repeated_option(init, "--registry", "where images may come from, such as ghcr.io/acme")
-    init.add_argument("--empty", action="store_true", help="leave out the sample cluster and tenant")
+    sample = init.add_mutually_exclusive_group()
+    sample.add_argument("--empty", action="store_true", help="leave out the sample cluster and tenant")
+    sample.add_argument(
+        "--distribution", choices=DISTRIBUTIONS, help="write the sample cluster for this distribution"
+    )
     help = "the pip requirement from which the workflows install gpuplane; default: this gpuplane"
     init.add_argument("--source", metavar="REQUIREMENT", help=help)
     init.add_argument("--upgrade", action="store_true", help="upgrade the catalogue, keeping local edits")
@@ -42,6 +49,7 @@ def _start(arguments: Namespace) -> int:
     if not (folder := arguments.folder or arguments.repo):
         raise UsageError("name the folder to start in, or . for this one")
     options = {"owners": arguments.owner, "registries": arguments.registry, "empty": arguments.empty}
+    options["distribution"] = arguments.distribution
     result = start(Path(folder), repository=arguments.repository, source=arguments.source, **options)
     if arguments.format == "json":
         print_json({"files": result.files, "notes": result.notes})
@@ -60,7 +68,13 @@ def _upgrade(arguments: Namespace) -> int:
     from gpuplane.model.findings import has_errors
     from gpuplane.write.files import write_files
 
-    if arguments.repository or arguments.owner or arguments.registry or arguments.empty:
+    if (
+        arguments.repository
+        or arguments.owner
+        or arguments.registry
+        or arguments.empty
+        or arguments.distribution
+    ):
         raise UsageError("--upgrade does not change platform/, so it takes none of the flags that fill it in")
     arguments.repo = arguments.folder or arguments.repo
     root = repository(arguments)

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from gpuplane.compile.addons.openshift import added_pull_secret
 from gpuplane.compile.health import health_checks
 from gpuplane.compile.objects import new_object
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue, Kind
+from gpuplane.model.clouds.distributions import OPENSHIFT
 from gpuplane.model.manifests import (
     ARGOCD_FOLDER,
     Manifest,
@@ -97,6 +99,8 @@ class ArgoObjects:
             tenancy = self._application(
                 f"{name}.tenancy", self._platform_project, tenancy_folder(cluster.name, tenant.name), *where
             )
+            if cluster.distribution == OPENSHIFT and tenant.image_pull_secrets:
+                tenancy["spec"]["ignoreDifferences"] = [added_pull_secret()]
             workloads = self._application(
                 f"{name}.workloads", project, workloads_folder(cluster.name, tenant.name), *where
             )

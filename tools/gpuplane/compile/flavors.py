@@ -7,7 +7,7 @@ from typing import Any
 from gpuplane.compile.addons.openshift_ai import flavor_tolerations
 from gpuplane.compile.objects import new_object
 from gpuplane.model import labels
-from gpuplane.model.clouds.provisioning import provisioning_class
+from gpuplane.model.clouds.provisioning import provisioned_tolerations, provisioning_class, request_settings
 from gpuplane.model.objects import KUEUE, KUEUE_GROUP
 from gpuplane.model.platform import Cluster, Environment, Hardware, Platform
 from gpuplane.model.values import Json, short_hash
@@ -29,14 +29,11 @@ def flavor_objects(hardware: Hardware, env: Environment, cluster: Cluster) -> It
         yield shared_object(env, "Topology", spec["topologyName"], spec={"levels": levels})
     yield shared_object(env, "ResourceFlavor", env.flavor(hardware.name), spec=spec)
     if class_name := provisioning_class(hardware, cluster):
-        written = hardware.autoscale or {}
         check_name, kind = env.scoped(hardware.name), "ProvisioningRequestConfig"
         # A check can refer only to a name of up to 63 characters without a dot.
         # See Kueue's apis/kueue/v1beta2/admissioncheck_types.go.
         name = f"{check_name.replace('.', '-')[:54]}-{short_hash(check_name)}"
-        request: Json = {"provisioningClassName": class_name}
-        request |= {"parameters": written["parameters"]} if written.get("parameters") else {}
-        yield shared_object(env, kind, name, spec=request)
+        yield shared_object(env, kind, name, spec=request_settings(hardware, class_name))
         check = {
             "controllerName": "kueue.x-k8s.io/provisioning-request",
             "parameters": {"apiGroup": KUEUE_GROUP, "kind": kind, "name": name},
@@ -75,7 +72,7 @@ def _flavor_spec(hardware: Hardware, env: Environment, cluster: Cluster) -> Json
     spec = {
         "nodeLabels": hardware.node_labels,
         "nodeTaints": hardware.taints,
-        "tolerations": flavor_tolerations(hardware, cluster),
+        "tolerations": flavor_tolerations(hardware, cluster) + provisioned_tolerations(hardware, cluster),
         "topologyName": hardware.topology and f"{env.scoped(hardware.name)}.{digest}",
     }
     return {field: value for field, value in spec.items() if value}

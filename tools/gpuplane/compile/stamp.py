@@ -94,7 +94,9 @@ class Stamper:
             yield from _set(ensure(body, *kind.suspend[:-1]), {kind.suspend[-1]: True})
         for template, _, _ in pod_templates(body, kind):
             yield from _label(template, own)
-            pass_on_grace_period(template["spec"], is_batch=bool(kind.suspend or item.type.lifecycle == "run"))
+            pass_on_grace_period(
+                template["spec"], is_batch=bool(kind.suspend or item.type.lifecycle == "run")
+            )
             yield from self._pod(placed, placement, template["spec"])
 
     def _pod(self, placed: Placed, placement: Placement, pod: Json) -> Conflicts:

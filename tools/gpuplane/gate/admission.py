@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 
+from gpuplane.gate.clouds.autoscaling import check_provisioning
+from gpuplane.gate.clouds.openshift import check_constraint
 from gpuplane.gate.hardware import check_pod_features, check_topology_size
 from gpuplane.gate.node_fit import Shape, could_fit
 from gpuplane.model import flavors, rules
@@ -73,7 +75,12 @@ class _Queue:
         hardware, cluster = self.hardware, self.cohort.env.cluster_of(self.hardware.name)
         by_pod = (finding for pods in workload.pod_sets for finding in self._check_pod(manifest, pods))
         # Each check relies on those before it, so only the first finding is computed.
-        if first := next(chain(by_pod, check_topology_size(manifest, workload, hardware)), None):
+        together = chain(
+            check_topology_size(manifest, workload, hardware),
+            check_provisioning(manifest, workload, hardware, cluster),
+            check_constraint(manifest, workload, cluster),
+        )
+        if first := next(chain(by_pod, together), None):
             yield first
             return
         for pods in workload.pod_sets:

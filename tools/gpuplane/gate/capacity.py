@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from gpuplane.gate.clouds.autoscaling import check_boot_time
+from gpuplane.gate.clouds.openshift import check_red_hat_kueue
 from gpuplane.gate.hardware import check_cluster, check_weights
 from gpuplane.model import flavors, rules
 from gpuplane.model.capacity import Cohort
@@ -20,6 +22,8 @@ def check_capacity(platform: Platform) -> Iterator[Finding]:
     for cluster in platform.clusters.values():
         present = [platform.hardware[name] for name in cluster.nodes]
         yield from check_cluster(cluster, present, platform)
+        yield from check_boot_time(cluster)
+        yield from check_red_hat_kueue(cluster, present)
         for hardware in present:
             yield from _check_distinct(hardware, present, cluster)
             yield from _check_guarantees(hardware, cluster, platform)

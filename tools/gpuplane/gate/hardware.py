@@ -27,6 +27,7 @@ def check_cluster(cluster: Cluster, present: Sequence[Hardware], platform: Platf
         for addon in (addon for addon, needed in needs.items() if needed and addon not in cluster.addons):
             message = f"{name} needs the add-on {addon}, which cluster {cluster.name} lacks"
             yield Finding(rules.MISSING_ADDON, message, place, "once it is installed, list it under addons")
+        yield from _check_taints(hardware)
         if has_mig and hardware.cut and hardware.cut.sharing == "mps":
             message = f"{name} uses MPS, which the device plugin refuses in a cluster with mixed MIG"
             yield Finding(rules.INVALID_SLICE, message, place, "use timeSlicing or MIG there too")
@@ -52,6 +53,17 @@ def check_cluster(cluster: Cluster, present: Sequence[Hardware], platform: Platf
         message = f"{cluster.settings_from} does not use cluster {cluster.name}"
         help = f"name one of {listing(users)}"
         yield Finding(rules.INVALID_VALUE, message, origin.at("settingsFrom"), help)
+
+
+def _check_taints(hardware: Hardware) -> Iterator[Finding]:
+    """Refuses a repeated taint, as `validateNodeTaints` does in Kueue's pkg/webhooks/resourceflavor_webhook.go."""
+    pairs = [(taint["key"], taint["effect"]) for taint in hardware.taints]
+    for index, (key, effect) in enumerate(pairs):
+        if (key, effect) in pairs[index + 1 :]:
+            message = f"{hardware.pool} has the taint {key}:{effect} twice, which Kueue refuses"
+            yield Finding(
+                rules.INVALID_VALUE, message, hardware.origin.at("spec", "taints", index), "remove one"
+            )
 
 
 def check_weights(platform: Platform) -> Iterator[Finding]:

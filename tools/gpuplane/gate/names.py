@@ -11,7 +11,14 @@ from gpuplane.model.platform import Platform
 
 MAX_LABEL = 63
 """The longest namespace or label value. See k8s.io/apimachinery/pkg/util/validation/validation.go."""
-_SYSTEM_NAMESPACES = ("default", "kueue-system", "gpu-operator", "cert-manager", "openshift")
+_SYSTEM_NAMESPACES = (
+    "default",
+    "kueue-system",
+    "gpu-operator",
+    "nvidia-gpu-operator",
+    "cert-manager",
+    "openshift",
+)
 _SYSTEM_PREFIXES = ("kube-", "openshift-")
 
 

@@ -25,7 +25,8 @@ def check_startup(manifests: Sequence[Manifest], clusters: Mapping[str, Cluster]
             continue
         timeout = cluster.pods_ready_timeout
         last_try, allowed = max(map(_startup_time, pods))
-        if last_try < int(timeout[:-1]) * _SECONDS[timeout[-1]]:
+        if (spare := int(timeout[:-1]) * _SECONDS[timeout[-1]] - last_try) > 0:
+            yield from _check_with_boot(manifest, cluster, spare)
             continue
         message = (
             f"{manifest.component_name} may take {_duration(allowed)} to start, "
@@ -43,6 +44,18 @@ def check_startup(manifests: Sequence[Manifest], clusters: Mapping[str, Cluster]
             is_asked = component and any(field in component.parameters for field in _FIELDS)
             severity: Severity = "error" if is_asked else "warning"
             yield manifest.finding(rules.SLOW_START, message, manifest.at(*_FIELDS), help, severity)
+
+
+def _check_with_boot(manifest: Manifest, cluster: Cluster, spare: int) -> Iterator[Finding]:
+    """Warns if the pods have too few seconds to spare for a new node. Their next try will find that node there."""
+    hardware = manifest.workloads[0].hardware
+    if (boot := cluster.boot_times.get(hardware, 0)) >= spare:
+        message = (
+            f"{manifest.component_name} may wait {_duration(boot)} for a new {hardware} node before it starts, "
+            f"and Kueue in {cluster.name} deletes pods that are not ready after {cluster.pods_ready_timeout}"
+        )
+        help = f"allow it less time, or have the platform team raise kueue.podsReadyTimeout in {cluster.origin.file}"
+        yield manifest.finding(rules.SLOW_START, message, manifest.at(*_FIELDS), help, "warning")
 
 
 def _startup_time(pod: Json) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from gpuplane.load.documents import Document, named_entries
 from gpuplane.load.pod_settings import check_keys, read_pod_settings
 from gpuplane.load.quotas import read_quotas, read_weight
 from gpuplane.model import quantities, rules
+from gpuplane.model.clouds.provisioning import with_boot_times
 from gpuplane.model.findings import Origin
 from gpuplane.model.network import is_inside
 from gpuplane.model.platform import Cluster, Environment, Settings, Tenant, Waiver
@@ -76,7 +77,7 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         for name in spec["nodes"]
         for hardware in known.hardware[name].slices or [known.hardware[name]]
     }
-    return Cluster(
+    cluster = Cluster(
         name=document.name,
         origin=document.origin,
         server=spec["server"],
@@ -95,6 +96,7 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         storage_pods=storage_pods,
         namespace_labels=spec.get("namespaceLabels", {}),
     )
+    return with_boot_times(cluster, known.hardware)
 
 
 def read_environment(known: Declarations, document: Document) -> Environment | None:

@@ -20,7 +20,7 @@ $defs:
     expected: a namespace's name, of up to 63 lower-case letters, digits and hyphens
   objectName:
     type: string
-    pattern: ^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$
+    pattern: ^(?!.*(\.[-.]|-\.))[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$
     expected: a Kubernetes name, of lower-case letters, digits, hyphens and dots
   queueName:
     type: string
@@ -29,7 +29,7 @@ $defs:
     expected: a queue's name, of up to 63 lower-case letters, digits, hyphens and dots
   labelKey:
     type: string
-    pattern: ^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
+    pattern: ^(?!.*(\.[-.]|-\.).*/)([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
     expected: a Kubernetes key, such as example.com/pool
   labelValue:
     type: string
@@ -168,7 +168,7 @@ $defs:
       resource:
         description: The resource under which its nodes offer GPUs. Leave it out for nodes without GPUs.
         type: string
-        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?/[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
+        pattern: ^(?!.*(\.[-.]|-\.).*/)[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$
         expected: an extended resource's name, such as nvidia.com/gpu
       gpuMemory: {$ref: "#/$defs/bytes", description: "The memory of one GPU."}
       model: {type: string, description: "The GPU's model, such as `a100-80gb`. MIG needs it."}
@@ -225,6 +225,7 @@ $defs:
             description: Other resources, such as `ephemeral-storage` or RDMA devices. Each GPU [comes with its share](platform.md#disk-and-devices).
             type: object
             propertyNames:
+              $ref: "#/$defs/labelKey"
               type: string
               pattern: ^(ephemeral-storage|hugepages-[1-9][0-9]{0,5}[KMG]i|[a-z0-9][-.a-z0-9]*/[A-Za-z0-9][-_.A-Za-z0-9]*)$
               expected: ephemeral-storage, huge pages such as hugepages-2Mi, or an extended resource such as rdma/hca

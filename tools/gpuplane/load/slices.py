@@ -1,5 +1,6 @@
 """Cuts a Hardware's GPUs into slices, and divides each node's cores and memory among them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,6 +13,9 @@ from gpuplane.model.values import Json
 
 MAX_TAINTS = 8
 _SHARING = ("timeSlicing", "mps")
+_MPS_CLIENTS, _OLD_MPS_CLIENTS = 48, 16
+"""See `maxClients` in cmd/mps-control-daemon/mps/device.go of NVIDIA/k8s-device-plugin."""
+_BEFORE_TURING = re.compile(r"(nvidia-)?(tesla-)?[kmpv][0-9]")
 
 Problem = tuple[str, Origin, str]
 """A message, its place and its help."""
@@ -22,7 +26,8 @@ def read_slices(known: Declarations, whole: Hardware, spec: Json) -> list[Hardwa
     written, origin = spec["slices"], whole.origin.at("spec")
     cuts = {name: _cut(whole, fields) for name, fields in written.items()}
     model = spec.get("model", "").lower()
-    problems = list(_invalid_fields(whole, written, origin)) or list(_impossible_layout(model, cuts, origin))
+    problems = list(_invalid_fields(whole, written, origin))
+    problems = problems or [*_impossible_layout(model, cuts, origin), *_too_many_clients(model, cuts, origin)]
     for message, place, help in problems:
         known.report(rules.INVALID_SLICE, message, place, help)
     if problems:
@@ -109,3 +114,11 @@ def _impossible_layout(model: str, cuts: dict[str, Slice], origin: Origin) -> It
         alone = listing(f"{len(mig.MODELS[model][profile].starts)} x {profile}" for profile in layout)
         help = f"lower perGpu. With no other profile beside it, one GPU has room for {alone}"
         yield f"one {model} has no room for {wanted}", origin.at("slices", on_key=True), help
+
+
+def _too_many_clients(model: str, cuts: dict[str, Slice], origin: Origin) -> Iterator[Problem]:
+    most = _OLD_MPS_CLIENTS if _BEFORE_TURING.match(model) else _MPS_CLIENTS
+    for name, cut in cuts.items():
+        if cut.sharing == "mps" and cut.replicas > most:
+            message = f"MPS divides one {model or 'GPU'} among at most {most} pods, not {cut.replicas}"
+            yield message, origin.at("slices", name, "mps"), "lower it, or use timeSlicing"

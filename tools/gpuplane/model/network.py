@@ -3,6 +3,7 @@
 from ipaddress import ip_network
 
 from gpuplane.model import labels
+from gpuplane.model.clouds.distributions import dns_target
 from gpuplane.model.platform import Cluster
 from gpuplane.model.values import Json, dig
 
@@ -32,13 +33,3 @@ def egress_rule(target: Json, protocols: tuple[str, ...] = ("TCP",)) -> Json:
 
 def dns_rule(cluster: Cluster) -> Json:
     return egress_rule(dns_target(cluster), ("UDP", "TCP"))
-
-
-def dns_target(cluster: Cluster) -> Json:
-    """Returns the egress target for a cluster's DNS.
-
-    Policies see the DNS pods' own port, which on OpenShift is not the Service's.
-    """
-    if cluster.distribution == "openshift":
-        return {"namespace": "openshift-dns", "ports": [53, 5353]} | cluster.dns
-    return {"namespace": "kube-system", "ports": [53]} | cluster.dns

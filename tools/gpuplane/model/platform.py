@@ -33,6 +33,8 @@ class Cluster:
     context: str | None = None
     moved_from: str | None = None
     """The server from which its services and volumes may move to this one."""
+    boot_times: Mapping[str, int] = field(default_factory=dict)
+    """By hardware, the seconds for which admitted pods may wait for an autoscaler's new node."""
     pods: PodSettings | None = None
     storage_pods: Mapping[str, PodSettings] = field(default_factory=dict)
     """What the pods that mount a volume need, by the name of its storage class in the sources."""

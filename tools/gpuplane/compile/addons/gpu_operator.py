@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gpuplane.compile.monitoring.metrics import ADDON as MONITORING
 from gpuplane.compile.objects import config_map, new_object
 from gpuplane.model import labels
 from gpuplane.model.clouds.distributions import gpu_operator_namespace
@@ -33,6 +34,8 @@ def gpu_operator_objects(cluster: Cluster, present: Sequence[Hardware]) -> tuple
         layouts["all-disabled"] = [{"devices": "all", "mig-enabled": False}]
         maps.append(config_map(_MIG, namespace, {"config.yaml": {"version": "v1", "mig-configs": layouts}}))
         policy |= {"mig": {"strategy": "mixed"}, "migManager": {"config": {"name": _MIG}}}
+    if MONITORING in cluster.addons and any(cut.sharing for cuts in pools.values() for cut in cuts):
+        policy["dcgmExporter"] = _exporter(present)
     for body in maps:
         # The operator's pods mount them, and could not restart without them.
         body["metadata"]["annotations"] = labels.KEEP
@@ -48,3 +51,21 @@ def _device_plugin(cuts: Sequence[Slice]) -> Json:
         method = {"renameByDefault": True, "failRequestsGreaterThanOne": True, "resources": resources}
         config["sharing"] = {shared[0].sharing: method}
     return config
+
+
+def _exporter(present: Sequence[Hardware]) -> Json:
+    """Returns the settings with which the DCGM exporter names the pods on shared GPUs.
+
+    See internal/pkg/transformation/kubernetes.go in NVIDIA/dcgm-exporter. It skips renamed resources that it is not
+    told of. With virtual GPUs it skips claims, whose hours nothing else counts, and it reports each pod's own
+    processes: as idle, unless it can see them and read the pods' ids.
+    """
+    shared = {hardware.resource or "" for hardware in present if hardware.cut and hardware.cut.sharing}
+    variables = {"NVIDIA_RESOURCE_NAMES": ",".join(sorted(shared))}
+    settings = {"enablePodUID": True}
+    if any(hardware.device_class for hardware in present):
+        variables["KUBERNETES_ENABLE_DRA"] = "true"
+    else:
+        variables["KUBERNETES_VIRTUAL_GPUS"] = "true"
+        settings["hostPID"] = True
+    return settings | {"env": [{"name": name, "value": value} for name, value in variables.items()]}

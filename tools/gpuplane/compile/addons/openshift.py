@@ -1,11 +1,12 @@
-"""Rewrites the administrator's files for OpenShift, where operators from its catalogue own the settings."""
+"""Fits what is rendered to OpenShift, whose own operators hold Kueue's settings and add to our objects."""
 
 from dataclasses import replace
 
 import yaml
 
 from gpuplane.compile.objects import new_object
-from gpuplane.model.clouds.distributions import OPENSHIFT, has_red_hat_kueue
+from gpuplane.compile.stamp import SERVICE_ACCOUNT
+from gpuplane.model.clouds.distributions import LONGEST_WAIT, OPENSHIFT, has_red_hat_kueue
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Cluster
 from gpuplane.model.quantities import seconds
@@ -33,7 +34,14 @@ _FRAMEWORKS = {
     "trainer.kubeflow.org/trainjob": "TrainJob",
     "workload.codeflare.dev/appwrapper": "AppWrapper",
 }
+_LONGEST_PAUSE = 7200
 _TIMEOUTS = {"timeout": "timeoutSeconds", "recoveryTimeout": "recoveryTimeoutSeconds"}
+
+
+def added_pull_secret() -> Json:
+    """Returns Argo CD's `ignoreDifferences` entry for the pull Secret that OpenShift adds to each service account."""
+    path = f'.imagePullSecrets[]? | select(.name | startswith("{SERVICE_ACCOUNT}-dockercfg-"))'
+    return {"kind": "ServiceAccount", "jqPathExpressions": [path]}
 
 
 def for_openshift(manifest: Manifest, cluster: Cluster) -> Manifest:
@@ -67,11 +75,28 @@ def _kueue_config(configuration: Json, cluster: Cluster) -> Json:
     config: Json = {"integrations": {"frameworks": frameworks}}
     # Before 1.5, the operator has no field for the time, and this policy evicts pods after five minutes.
     if dig(cluster.kueue, ("podsReadyTimeout",)):
-        waiting = configuration["waitForPodsReady"]
-        times = {field: seconds(waiting[name]) for name, field in _TIMEOUTS.items() if name in waiting}
-        config["gangScheduling"] = {"policy": "ByWorkload", "byWorkload": {"admission": "Parallel"} | times}
+        config["gangScheduling"] = {
+            "policy": "ByWorkload",
+            "byWorkload": _waiting(configuration["waitForPodsReady"]),
+        }
     if "fairSharing" in configuration:
         config["preemption"] = {"preemptionPolicy": "FairSharing"}
     if mappings := dig(configuration, ("resources", "deviceClassMappings")):
         config["resources"] = {"deviceClassMappings": mappings}
     return config
+
+
+def _waiting(wanted: Json) -> Json:
+    """Returns Kueue's `waitForPodsReady` in the operator's words, and within its limits."""
+    result: Json = {"admission": "Parallel"}
+    result |= {
+        field: min(seconds(wanted[name]), LONGEST_WAIT) for name, field in _TIMEOUTS.items() if name in wanted
+    }
+    if requeuing := wanted.get("requeuingStrategy"):
+        result["requeuingStrategy"] = {
+            "retryLimit": requeuing["backoffLimitCount"],
+            # The operator's rule that compares these two fails unless both are there.
+            "backoffBaseSeconds": requeuing.get("backoffBaseSeconds", 60),
+            "backoffMaxSeconds": min(requeuing["backoffMaxSeconds"], _LONGEST_PAUSE),
+        }
+    return result

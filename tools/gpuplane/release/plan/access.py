@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from gpuplane.model.clouds.distributions import dns_target
 from gpuplane.model.findings import listing
-from gpuplane.model.network import dns_target
 from gpuplane.model.platform import POD_SECURITY_LEVELS, Tenant
 from gpuplane.model.quantities import UNIT, readable
 from gpuplane.model.values import Json

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from ipaddress import ip_network
 
+from gpuplane.model.clouds.distributions import dns_target
 from gpuplane.model.findings import listing
 from gpuplane.model.manifests import Manifest
-from gpuplane.model.network import dns_target, is_inside
+from gpuplane.model.network import is_inside
 from gpuplane.model.platform import POD_SECURITY_LEVELS, Tenant
 from gpuplane.model.pods import containers
 from gpuplane.model.release import TenantRelease

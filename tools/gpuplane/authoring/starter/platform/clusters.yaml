@@ -7,6 +7,8 @@ spec:
   server: https://kubernetes.default.svc
   kubernetes: "1.34"
   nodes: {h100: 4}
+  # Renders Kueue's settings into admin/kueue.yaml, for the cluster's administrator to apply.
+  kueue: {}
   # For volumes. A tenant then also needs storage, such as 1Ti.
   # storageClasses:
   #   shared: {className: nfs, accessMode: ReadWriteMany}

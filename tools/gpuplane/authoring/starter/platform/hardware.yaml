@@ -9,5 +9,5 @@ spec:
   node: {gpus: 8, cpu: 96, memory: 960Gi}
   nodeLabels: {nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3}
   taints: [{key: nvidia.com/gpu, effect: NoSchedule}]
-  # Kueue admits work only once it has found nodes for it. Remove this if an autoscaler adds the nodes.
+  # Kueue admits work only once it has found nodes for it. If an autoscaler adds them, write autoscale: {} instead.
   topology: {}
