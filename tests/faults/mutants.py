@@ -25,6 +25,7 @@ SUITES = (
     "write",
     "cli",
     "hardware",
+    "clouds",
     "catalogue",
     "faults",
     "workspace",
