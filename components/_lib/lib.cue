@@ -121,7 +121,7 @@ package lib
 	cpu?: #Cores
 	// Memory for each pod, /dev/shm included. Default: its share of the node.
 	memory?: #Bytes
-	// The node's disk for each pod, for all that it writes outside volumes. A pod that writes more is ended. Default: its share of the node, and more while there is room.
+	// The node's disk for each pod, for all that it writes outside volumes. A pod that writes more is ended. Default: its share of the node, which only a service may exceed.
 	disk?: #Bytes
 	// One of the platform's priorities. Those above the default need a grant.
 	priority?: string

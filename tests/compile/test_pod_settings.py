@@ -84,7 +84,8 @@ def test_every_namespace_has_the_declared_labels(examples):
     assert {body["metadata"]["labels"]["example.com/managed"] for body in namespaces} == {""}
 
 
-def test_an_autoscaler_leaves_all_pods_but_those_of_services(examples):
+def test_an_autoscaler_leaves_all_pods_on_its_nodes_but_those_of_services(examples):
+    marked = set()
     for work in examples[1]:
         is_service = work.kind.kind in ("Deployment", "LeaderWorkerSet", "InferenceService")
         for pods in work.pod_sets:
@@ -93,16 +94,15 @@ def test_an_autoscaler_leaves_all_pods_but_those_of_services(examples):
                 for key, value in pods.template["metadata"]["annotations"].items()
                 if key in DO_NOT_EVICT
             }
-            assert marks == ({} if is_service else DO_NOT_EVICT), work.body["metadata"]["name"]
+            assert marks == (DO_NOT_EVICT if work.hardware == "h100" and not is_service else {})
+            marked |= {pods.template["metadata"]["labels"]["gpuplane.dev/type"]} if marks else set()
+    assert marked >= {"training-job", "notebook", "sweep", "scheduled-job", "ray-job"}
 
 
-def test_only_runs_that_an_autoscaler_could_end_are_marked(lab):
-    lab.component("team", "fixed")
-    assert "annotations" not in template_of(lab.render(), "fixed")["metadata"]
-    lab.set(
-        PLATFORM, "main", addons=["karpenter"], pods={"annotations": dict.fromkeys(DO_NOT_EVICT, "other")}
-    )
-    assert template_of(lab.render(), "fixed")["metadata"]["annotations"] == DO_NOT_EVICT
+def test_what_is_declared_for_all_pods_does_not_expose_runs_to_an_autoscaler(lab):
+    lab.component("team", "run")
+    lab.set(HARDWARE, "h100", autoscale={}, pods={"annotations": dict.fromkeys(DO_NOT_EVICT, "other")})
+    assert template_of(lab.render(), "run")["metadata"]["annotations"] == DO_NOT_EVICT
 
 
 def test_the_most_specific_declaration_wins(lab):

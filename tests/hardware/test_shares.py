@@ -42,14 +42,26 @@ def test_a_pod_gets_its_share_of_all_but_network_devices_and_those_in_settings(l
         "on-3": {"hugepages-1Gi": "7Gi", "example.com/processor": "3", "example.com/codec": "1"},
         "on-8": {"hugepages-1Gi": "20Gi", "example.com/processor": "8", "example.com/codec": "4"},
     }
-    for name, limits in expected.items():
-        assert others(resources_of(result, name)["limits"]) == limits
-        assert others(resources_of(result, name)["requests"]) == limits | {DISK: f"{name[-1]}00Gi"}
+    for name, devices in expected.items():
+        for side in resources_of(result, name).values():
+            assert others(side) == devices | {DISK: f"{name[-1]}00Gi"}
 
 
 def test_disk_is_a_request_and_a_limit(lab):
     lab.component("team", "large", "disk: 300Gi")
     assert [side[DISK] for side in resources_of(lab.render(), "large").values()] == ["300Gi", "300Gi"]
+
+
+def test_only_a_service_may_exceed_its_share_of_the_disk(lab):
+    service = "type: inference-service\ngpus: 1\nport: 8000"
+    lab.component("team", "open", service)
+    lab.component("team", "bound", f"{service}\ndisk: 50Gi")
+    lab.component("team", "nightly", "type: scheduled-job\ngpus: 1\nschedule: '0 3 * * *'")
+    result = lab.render()
+    pods = [result.one("Deployment", name=name)["spec"]["template"] for name in ("open", "bound")]
+    pods.append(result.one("CronJob")["spec"]["jobTemplate"]["spec"]["template"])
+    limits = [pod["spec"]["containers"][0]["resources"]["limits"].get(DISK) for pod in pods]
+    assert limits == [None, "50Gi", "100Gi"]
 
 
 def test_disk_must_fit_the_node_and_the_quota(lab):

@@ -21,8 +21,8 @@ def declaring_lab(root):
         "annotations": {"example.com/note": "for all"},
         "envVars": {"NO_PROXY": ".svc"},
     }
-    addons = [*spec_of(lab, PLATFORM, "main")["addons"], "cluster-autoscaler"]
-    lab.set(PLATFORM, "main", pods=pods, addons=addons, namespaceLabels={"example.com/managed": ""})
+    lab.set(HARDWARE, "h100", autoscale={})
+    lab.set(PLATFORM, "main", pods=pods, namespaceLabels={"example.com/managed": ""})
     for body in objects_in(lab.read(HARDWARE)):
         node = body["spec"]["node"]
         lab.set(

@@ -16,7 +16,6 @@ from gpuplane.model.values import Json, dig, ensure, short_hash
 _CLAIM = "gpus"
 _FLAVOR = "gpuplane.dev/flavor"
 _SHM = "/dev/shm"
-_AUTOSCALERS = {"cluster-autoscaler", "karpenter"}
 _DO_NOT_EVICT = {
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
     "karpenter.sh/do-not-disrupt": "true",
@@ -34,7 +33,6 @@ def fit_to_hardware(placed: Placed, objects: list[Json], catalogue: Catalogue) -
     if placed.placement is None:
         return conflicts
     hardware = placed.placement.hardware
-    is_autoscaled = hardware.autoscale is not None or not _AUTOSCALERS.isdisjoint(placed.cluster.addons)
     claims: dict[str, Json] = {}
     for body in objects:
         kind = catalogue.kinds[body["apiVersion"], body["kind"]]
@@ -45,7 +43,7 @@ def fit_to_hardware(placed: Placed, objects: list[Json], catalogue: Catalogue) -
         for template, _, _ in pod_sets:
             if hardware.cut and hardware.cut.sharing == "mps":
                 conflicts += [(path, body) for path in _uncover_shm(hardware, template["spec"])]
-            if is_autoscaled and (placed.contracted.type.lifecycle == "run" or kind.suspend):
+            if hardware.autoscale is not None and (placed.contracted.type.lifecycle == "run" or kind.suspend):
                 # An autoscaler that empties a node to save it would start the run again.
                 for key, value in _DO_NOT_EVICT.items():
                     ensure(template, "metadata", "annotations").setdefault(key, value)

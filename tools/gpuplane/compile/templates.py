@@ -103,8 +103,11 @@ def _placement(placed: Placed, placement: Placement) -> Json:
     """Returns the value of `ctx.placement`."""
     hardware, requests = placement.hardware, spelled(placement.budget)
     declared = filter(None, (placed.cluster.pods, hardware.pods))
-    # A limit on CPU only throttles, and one on disk evicts while the disk has room, so it needs the author's word.
-    unlimited = ("cpu",) if "disk" in placed.contracted.parameters else ("cpu", DISK)
+    # A limit on CPU only throttles. One on disk evicts while the disk has room, so a service has to ask for it.
+    # A run needs it: an eviction from a full node uses no retry, and would repeat for ever.
+    item = placed.contracted
+    limits_disk = "disk" in item.parameters or item.type.lifecycle == "run" or item.type.batch
+    unlimited = ("cpu",) if limits_disk else ("cpu", DISK)
     limits = {name: amount for name, amount in requests.items() if name not in unlimited}
     return {
         "hardware": hardware.name,
