@@ -6,6 +6,7 @@ from tests.testbed.admissions import RealKueue
 from tests.testbed.argocd import SETTINGS, is_synced
 from tests.testbed.argocd_stage import OTHER_SETTINGS, PLATFORM
 from tests.testbed.control_plane import control_plane
+from tests.testbed.serving_operators import keda_webhook_if_named
 from tests.testbed.upstream import crds
 from tests.testbed.workloads import of_kind, running_pods
 
@@ -113,6 +114,24 @@ def test_the_way_back_to_the_number_that_git_still_has(stage):
     scale(stage, stage.live("Deployment", "chat"), 4)
     service = release(stage, 2, image="v2", first=WORKLOADS)
     stage.client.wait(service, "to have 2 replicas", lambda live: live["spec"]["replicas"] == 2)
+
+
+def test_keda_takes_over_from_a_plain_autoscaler_and_hands_back(stage, tmp_path):
+    def publish(traits):
+        spec = "type: inference-service\ngpus: 1\nreplicas: {min: 2, max: 4}\nimage: ghcr.io/acme/chat:v2"
+        stage.repo.component("team", "chat", f"{spec}\ntraits: [{traits}]")
+        stage.release()
+
+    stage.repo.set(PLATFORM, "main", addons=["keda"])
+    publish("")
+    plain = stage.live("HorizontalPodAutoscaler", "chat")
+    with keda_webhook_if_named(stage.plane, tmp_path):
+        publish("autoscale: {awake: {from: 0 8 * * *, until: 0 19 * * *}}")
+        scaled = stage.live("ScaledObject", "chat")
+        assert stage.client.get(plain) is None
+        publish("")
+        assert stage.client.get(plain) and stage.client.get(scaled) is None
+    assert stage.live("Deployment", "chat")["spec"]["replicas"] == 2
 
 
 def test_a_service_that_spans_nodes_keeps_its_replicas_too(stage):

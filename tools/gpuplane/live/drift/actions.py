@@ -17,6 +17,8 @@ from gpuplane.model.platform_kinds import PLATFORM_KINDS
 from gpuplane.model.quantities import parse
 from gpuplane.model.values import Json, dig
 
+_Target = tuple[str, str, str]
+"""The kind, namespace and name of what an autoscaler scales."""
 _RANKS = {name: kind.order for name, kind in PLATFORM_KINDS.items() if kind.order is not None}
 _AFTER_PLATFORM = max(_RANKS.values()) + 1
 _RUN_NOTE = "a run is never changed: `gpuplane rerun` starts it again as published"
@@ -43,11 +45,11 @@ class Reconciler:
         self._env, self._catalogue, self._adopted = env, catalogue, adopted
         self._schema_of, self._admitted = schema_of, admitted
         self._run_parts = {kind.pods_from[0] for kind in catalogue.kinds.values() if kind.pods_from}
-        self._scaled = set()
+        # The least replicas of each object that an autoscaler scales.
+        self._scaled: dict[_Target, int] = {}
         for body in wanted:
-            if (kind := catalogue.kind_of(body)) and kind.scales and kind.scales.target:
-                target = dig(body, kind.scales.target, {})
-                self._scaled.add((target.get("kind", "Deployment"), identity(body)[2], target.get("name")))
+            if (target := self._target(body)) and (kind := catalogue.kind_of(body)) and kind.scales:
+                self._scaled[target] = dig(body, kind.scales.min, 1)
 
     def plan(self, live: Mapping[Identity, Json]) -> tuple[list[Action], list[Json]]:
         """Returns the actions in order, and the objects that are no longer rendered but are kept.
@@ -77,6 +79,10 @@ class Reconciler:
                 actions.append(
                     Action("manual", body, note=f"it is no longer rendered, and {user} still uses it")
                 )
+            elif self._target(body) in self._scaled:
+                # KEDA refuses a ScaledObject while another autoscaler has its target. See `verifyHpas` in its
+                # apis/keda/v1alpha1/scaledobject_webhook.go.
+                actions.append(Action("delete", body, note="another autoscaler replaces it", makes_way=True))
             else:
                 actions.append(Action("delete", body, note="this ends the run" if self.is_run(body) else ""))
         actions.sort(key=lambda action: (self.stage(action), identity(action.body)[1:]))
@@ -105,7 +111,12 @@ class Reconciler:
     def compare(self, wanted: Json, live: Json) -> Comparison:
         """Compares a published object with the live one, ignoring the fields that an autoscaler or Kueue controls."""
         kind, is_run = self._catalogue.kind_of(wanted), self.is_run(wanted)
-        ignored: list[KeyPath] = [path] if (path := self._autoscaled(wanted)) else []
+        ignored: list[KeyPath] = []
+        if path := self._autoscaled(wanted):
+            if (count := self._count(wanted, live, path)) == dig(live, path):
+                ignored.append(path)
+            else:
+                wanted = _with(wanted, path, count)
         if kind and kind.is_run and kind.suspend and self._was_admitted(live, kind.suspend):
             ignored.append(kind.suspend)
         options = CompareOptions(
@@ -122,10 +133,10 @@ class Reconciler:
         body = wanted | {"metadata": wanted["metadata"] | {"uid": live["metadata"]["uid"]}}
         # If the only manager of a replica count drops it, the count falls to 1 before the new autoscaler acts.
         # A count that is still published would undo what the autoscaler has set.
-        if (path := self._autoscaled(wanted)) and (
-            managers_of(live, path) == [OURS] or dig(wanted, path) is not None
-        ):
-            body = _with(body, path, dig(live, path))
+        if path := self._autoscaled(wanted):
+            count = self._count(wanted, live, path)
+            if managers_of(live, path) == [OURS] or dig(wanted, path) is not None or count != dig(live, path):
+                body = _with(body, path, count)
         return body
 
     def is_run(self, body: Json) -> bool:
@@ -136,16 +147,18 @@ class Reconciler:
     def stage(self, action: Action) -> tuple[int, int]:
         """Returns a key that sorts actions. Those with the same key do not depend on each other.
 
-        Deletions come last, and dependants are deleted first.
+        Deletions come last, and dependants are deleted first. Only an autoscaler goes before its replacement comes.
         """
         kind = self._catalogue.kind_of(action.body)
         if action.body["kind"] in _RANKS:
             rank = _RANKS[action.body["kind"]]
         elif kind and kind.is_queued and kind.kind not in self._run_parts:
             rank = _AFTER_PLATFORM + 1
+        elif kind and kind.scales:
+            rank = _AFTER_PLATFORM + (2 if action.makes_way else 3)
         else:
-            rank = _AFTER_PLATFORM + (2 if kind and kind.scales else 0)
-        return (1, -rank) if action.verb == "delete" else (0, rank)
+            rank = _AFTER_PLATFORM
+        return (1, -rank) if action.is_cleanup else (0, rank)
 
     def _starts_pods(self, body: Json) -> bool:
         """Returns whether an object is a workload or an autoscaler, and so not something that another one uses."""
@@ -163,6 +176,22 @@ class Reconciler:
 
     def _is_adopted(self, body: Json) -> bool:
         return body["kind"] == "Namespace" and body["metadata"]["name"] in self._adopted
+
+    def _target(self, body: Json) -> _Target | None:
+        """Returns what an object scales, if it is an autoscaler."""
+        kind = self._catalogue.kind_of(body)
+        if not (kind and kind.scales and kind.scales.target):
+            return None
+        target = dig(body, kind.scales.target, {})
+        return target.get("kind", "Deployment"), identity(body)[2], target.get("name")
+
+    def _count(self, wanted: Json, live: Json, path: FieldPath) -> int | None:
+        """Returns the replicas that an autoscaled object should have. That is the live count, unless it is stuck.
+
+        A HorizontalPodAutoscaler does nothing while its target has no replica.
+        """
+        count: int | None = dig(live, path)
+        return self._scaled[identity(wanted)[1:]] if count == 0 else count
 
     def _autoscaled(self, body: Json) -> FieldPath | None:
         """Returns the path of an object's replica count, if an autoscaler sets it."""

@@ -20,14 +20,16 @@ from gpuplane.model.values import Json
 
 # A new ResourceQuota refuses everything that it covers until its controller has counted the usage.
 _UNCOUNTED = "status unknown for quota"
+# KEDA's webhook reads from a cache, which may still have an autoscaler that was just deleted.
+_STILL_SCALED = "is already managed by the"
 _PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8, 15)
 
 
 def carry_out(surveys: Sequence[Survey], env: str) -> list[list[ActionResult]]:
     """Carries out the actions, stage by stage, and returns their results for each cluster.
 
-    Nothing is deleted before all is written in every cluster. After a failure, what depends on it is skipped, so
-    that no workload starts without its isolation, and none that stays loses what it needs.
+    Nothing but a replaced autoscaler is deleted before all is written in every cluster. After a failure, what depends
+    on it is skipped, so that no workload starts without its isolation, and none that stays loses what it needs.
     """
     failures = Failures()
     results: list[list[ActionResult]] = []
@@ -40,7 +42,7 @@ def carry_out(surveys: Sequence[Survey], env: str) -> list[list[ActionResult]]:
     for deleting in (False, True):
         for survey, own in zip(surveys, results, strict=True):
             automatic = (action for action in survey.drift.actions if action.is_automatic)
-            actions = (action for action in automatic if (action.verb == "delete") == deleting)
+            actions = (action for action in automatic if action.is_cleanup == deleting)
             for _, stage in groupby(actions, survey.reconciler.stage):
                 own += _carry_out_stage(survey, env, list(stage), failures)
     return results
@@ -92,7 +94,8 @@ def _carry_out_one(survey: Survey, env: str, action: Action) -> None:
                 return _delete(survey, env, action.body, live)
             return _write(survey, action, live)
         except ApiError as error:
-            if pause is None or not (isinstance(error, ConflictError) or _UNCOUNTED in error.detail):
+            may_pass = any(text in error.detail for text in (_UNCOUNTED, _STILL_SCALED))
+            if pause is None or not (isinstance(error, ConflictError) or may_pass):
                 raise
             time.sleep(pause)
         live = survey.client.find(action.body)

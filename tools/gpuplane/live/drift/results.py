@@ -30,6 +30,13 @@ class Action:
     """The published object. For one that is no longer published, it is the live one."""
     changes: Sequence[FieldChange] = ()
     note: str = ""
+    makes_way: bool = False
+    """Whether it is a deletion that must come before the write of what replaces the object."""
+
+    @property
+    def is_cleanup(self) -> bool:
+        """Whether it is a deletion that waits until all is written."""
+        return self.verb == "delete" and not self.makes_way
 
     @property
     def is_automatic(self) -> bool:
