@@ -6,11 +6,21 @@ function(params, ctx, objects)
   local range = { min: lib.get(params, 'min', server.range.min), max: lib.get(params, 'max', server.range.max) };
   local cooldown = lib.seconds(params.cooldown);
 
+  local authentication = lib.get(ctx.addons.keda, 'authentication', null);
+  local modes = if authentication == null then 'none' else lib.get(authentication, 'modes', 'bearer');
+
   // An AverageValue is divided by the replicas before it is compared, and a Value is not.
   local prometheus(query, threshold, metricType='AverageValue') = {
     type: 'prometheus',
     metricType: metricType,
-    metadata: { serverAddress: network.setting(ctx, 'prometheus-operator', 'url', 'autoscale'), query: query, threshold: threshold },
+    metadata: {
+      serverAddress: network.setting(ctx, 'prometheus-operator', 'url', 'autoscale'),
+      query: query,
+      threshold: threshold,
+      [if modes != 'none' then 'authModes']: modes,
+    },
+    // The Secret of this kind stays in KEDA's namespace, where no tenant can read it.
+    [if authentication != null then 'authenticationRef']: { kind: 'ClusterTriggerAuthentication', name: authentication.name },
   };
   // The labels are those that the trait metrics gives each sample.
   local series(signal, suffix='') =
@@ -65,7 +75,12 @@ function(params, ctx, objects)
         maxReplicaCount: range.max,
         // KEDA's own period covers only the step to zero.
         [if range.min == 0 then 'cooldownPeriod']: cooldown,
-        advanced: { horizontalPodAutoscalerConfig: { behavior: { scaleDown: { stabilizationWindowSeconds: cooldown } } } },
+        advanced: {
+          horizontalPodAutoscalerConfig: { behavior: { scaleDown: { stabilizationWindowSeconds: cooldown } } },
+          // A plain autoscaler never starts a service that has no pod, so KEDA must not leave it at zero when this trait
+          // is removed. See `finalizeScaledObject` in its controllers/keda/scaledobject_finalizer.go.
+          [if range.min == 0 then 'restoreToOriginalReplicaCount']: true,
+        },
         triggers: triggers,
       },
     },

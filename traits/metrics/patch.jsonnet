@@ -3,6 +3,10 @@ local network = import '../../components/_lib/network.libsonnet';
 local serving = import '../../components/_lib/serving.libsonnet';
 
 function(params, ctx, objects)
+  // Prometheus would escape a ? in the path.
+  local parts = std.split(params.path, '?');
+  local pairs = [std.split(pair, '=') for query in parts[1:] for pair in std.split(query, '&')];
+  local query = std.foldl(function(all, pair) all { [pair[0]]+: [pair[1]] }, pairs, {});
   objects {
     podMonitor: {
       apiVersion: 'monitoring.coreos.com/v1',
@@ -11,7 +15,7 @@ function(params, ctx, objects)
       spec: {
         selector: { matchLabels: ctx.selector },
         podTargetLabels: ['cost/component', serving.track],
-        podMetricsEndpoints: [{ port: params.port, path: params.path, interval: params.interval }],
+        podMetricsEndpoints: [{ port: params.port, path: parts[0], [if query != {} then 'params']: query, interval: params.interval }],
         // All tenants share one Prometheus.
         sampleLimit: 20000,
       },

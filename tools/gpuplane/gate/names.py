@@ -20,6 +20,15 @@ _SYSTEM_NAMESPACES = (
     "openshift",
 )
 _SYSTEM_PREFIXES = ("kube-", "openshift-")
+_MADE_BY_OPERATORS = {
+    # See `CreateHeadlessServiceIfNotExists` in LeaderWorkerSet's pkg/utils/controller/controller_utils.go.
+    "LeaderWorkerSet": [("Service", "{}")],
+    # See `PredictorServiceName` in KServe's pkg/constants/constants.go.
+    "InferenceService": [("Service", "{}-predictor"), ("Deployment", "{}-predictor")],
+    # See `getHpaName` in KEDA's apis/keda/v1alpha1/scaledobject_webhook.go.
+    "ScaledObject": [("HorizontalPodAutoscaler", "keda-hpa-{}")],
+}
+"""By kind, the objects that its operator makes under names that a component could have too."""
 
 
 def is_reserved(namespace: str, platform: Platform) -> bool:
@@ -73,6 +82,11 @@ def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> I
     for manifest in sorted(manifests, key=lambda item: (item.lifecycle is not None, item.published is None)):
         who, excess, own = manifest.component_name if manifest.objects else "", 0, set()
         keys = [(manifest.cluster, *identity(body)[1:]) for body in manifest.objects]
+        keys += [
+            (cluster, made, namespace, pattern.format(name))
+            for cluster, owner, namespace, name in keys
+            for made, pattern in _MADE_BY_OPERATORS.get(owner, ())
+        ]
         for key in [*keys, (manifest.cluster, "file", "", manifest.path)]:
             first = owners.setdefault(key, manifest)
             if first is not manifest or key in own:

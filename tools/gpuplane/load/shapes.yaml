@@ -288,6 +288,49 @@ $defs:
           maxProperties: 1
           additionalProperties: {type: [object, "null"]}
           properties:
+            gateway-api:
+              description: The Gateway to which the trait `expose` [adds routes](serving.md#add-ons).
+              type: [object, "null"]
+              expected: settings, indented below it
+              properties:
+                gateway: {$ref: "#/$defs/objectName", description: Its name.}
+                namespace: {$ref: "#/$defs/namespace", description: Where its proxies run.}
+                gatewayNamespace: {$ref: "#/$defs/namespace", description: "Where the Gateway object is, if elsewhere."}
+                listener:
+                  description: The one listener to attach to.
+                  type: string
+                  pattern: ^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  expected: a listener's name, of lower-case letters, digits, hyphens and dots
+                domain:
+                  description: The domain that hostnames end in.
+                  type: string
+                  # A hostname has at most 253 characters, of which a host and a namespace may take 128.
+                  pattern: ^(?=.{1,125}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  expected: a domain in lower case of up to 125 characters, such as models.example.com
+            keda:
+              description: KEDA, for the trait `autoscale`.
+              type: [object, "null"]
+              expected: settings, indented below it
+              properties:
+                authentication:
+                  description: How KEDA [logs in to Prometheus](serving.md#a-prometheus-that-needs-a-token).
+                  type: object
+                  additionalProperties: false
+                  required: [name]
+                  properties:
+                    name: {$ref: "#/$defs/objectName", description: The name of a ClusterTriggerAuthentication.}
+                    modes:
+                      description: "KEDA's `authModes`, or `none` for a cloud's pod identity. Default: `bearer`."
+                      type: string
+                      # KEDA takes only one of basic and bearer. See pkg/scalers/authentication/authentication_types.go.
+                      pattern: ^(none|(bearer|basic|custom|tls)(,(custom|tls))*)$
+                      expected: none, bearer, basic, custom or tls, which custom and tls may follow after commas
+            kserve:
+              description: KServe, for the type `kserve-model`.
+              type: [object, "null"]
+              expected: settings, indented below it
+              properties:
+                storageInitializer: {type: string, pattern: '^[!-~]+$', expected: an image, description: "The image that fetches models."}
             prometheus-operator:
               description: Its Prometheus, for the [rules, the dashboard and `cost`](cost.md).
               type: [object, "null"]
@@ -300,6 +343,11 @@ $defs:
                   type: object
                   propertyNames: {$ref: "#/$defs/labelKey"}
                   additionalProperties: {$ref: "#/$defs/labelValue"}
+                gpuLabelPrefix:
+                  description: "The prefix of the labels `namespace` and `pod` on DCGM's metrics. Default: `exported_`."
+                  type: string
+                  pattern: ^([A-Za-z_][A-Za-z0-9_]*)?$
+                  expected: the start of a Prometheus label's name, such as exported_
                 externalLabels:
                   description: The labels that mark this cluster's series, in a store for several clusters.
                   type: object

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from gpuplane.gate.schemas.kserve import kserve_violations
 from gpuplane.gate.schemas.schedules import schedule_violations
 from gpuplane.model import rules
 from gpuplane.model.findings import KeyPath
@@ -62,6 +63,7 @@ def _violations(body: Json, manifest: Manifest) -> list[Violation]:
     for index, port in enumerate(dig(body, ("spec", "ports"), ()) if body["kind"] == "Service" else ()):
         if not 0 < port["port"] < 2**16:
             found.append(invalid_value(("spec", "ports", index, "port"), "from 1 to 65535", port["port"]))
+    found += kserve_violations(body)
     found += schedule_violations(body)
     found += _config_map(body) if body["kind"] == "ConfigMap" else ()
     for workload in manifest.workloads:
