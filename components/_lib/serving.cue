@@ -35,7 +35,7 @@ package lib
 	}
 	// How long it may take to start, loading its model included.
 	startupTimeout: *"25m" | #Duration
-	// The time between SIGTERM and SIGKILL, in which to finish requests.
+	// How long a replica that stops has to finish its requests. SIGTERM comes after the first 5 seconds, once no new ones arrive.
 	gracePeriod: *"1m" | #Duration
 }
 

@@ -3,6 +3,7 @@
 //   range     the replicas that its author asked for
 //   metrics   the names under which it reports `queueDepth` and `latency`, where the type knows them
 //   scaled(name, range), target(name), podNames(name)   what differs between the three kinds
+//   forImage(container)   a main container, suited to the image that a trait has given it
 local lib = import 'lib.libsonnet';
 
 // Keeps a canary's pods out of the selectors of the Deployment and its autoscaler.
@@ -10,6 +11,13 @@ local track = 'gpuplane.dev/track';
 
 {
   track:: track,
+
+  // The seconds for which a pod goes on taking requests once it is told to stop. Services and gateways learn of that
+  // at the same time as the pod, and send it more requests until they have acted on it.
+  stopDelay(params):: std.min(5, std.ceil(lib.seconds(params.gracePeriod) / 2)),
+
+  // The hook that holds SIGTERM back. The kubelet itself sleeps, so the image needs no program for it.
+  waiting(seconds):: { lifecycle: { preStop: { sleep: { seconds: seconds } } } },
 
   // A pod template that listens on params.port.
   pod(params, ctx, container={}, spec={}, variables={})::
@@ -28,7 +36,7 @@ local track = 'gpuplane.dev/track';
       readinessProbe: probe('readiness', null),
       // A restart costs a model load, so a busy server gets two minutes.
       livenessProbe: probe('liveness', 12),
-    } + container, spec, variables),
+    } + $.waiting($.stopDelay(params)) + container, spec, variables),
 
   // One that takes no requests.
   quietPod(params, ctx, container={}, spec={}, variables={})::
@@ -57,12 +65,12 @@ local track = 'gpuplane.dev/track';
   },
 
   // The server, with its Service, disruption budget and autoscaler. `listeners` selects the pods that take requests.
-  objects(params, ctx, server, metrics={}, listeners={})::
+  objects(params, ctx, server, metrics={}, listeners={}, forImage=function(container) container)::
     local range = if std.isObject(params.replicas) then params.replicas else { min: params.replicas, max: params.replicas };
     local target = { type: 'AverageValue', averageValue: params.scaleOn.average };
     local more = lib.get(params, 'ports', {});
     {
-      deployment: server + server.serving.scaled(ctx.name, range) + { serving+:: { range: range, metrics: metrics } },
+      deployment: server + server.serving.scaled(ctx.name, range) + { serving+:: { range: range, metrics: metrics, forImage: forImage } },
       service: {
         apiVersion: 'v1',
         kind: 'Service',

@@ -22,7 +22,7 @@ local elsewhere = {
 };
 // Each spelling of the options that matter here, with the option's long name.
 local spellings = elsewhere { '-tp': tensor, '-pp': pipeline, '-dp': data, '-dpl': dataLocal, '-pcp': prefill, '-dcp': decode, '-n': '--nnodes', '-r': '--node-rank', '-asc': '--api-server-count' };
-local names = spellings + { [name]: name for name in std.objectValues(spellings) + ['--model', '--port', '--master-addr', '--config', backend] };
+local names = spellings + { [name]: name for name in std.objectValues(spellings) + ['--model', '--port', '--master-addr', '--master-port', '--shutdown-timeout', '--config', backend] };
 
 local isNumber(text) = text != '' && std.length(text) < 7 && std.stripChars(text, '0123456789') == '';
 
@@ -110,6 +110,10 @@ function(params, placement)
         '--master-addr=$(LWS_LEADER_ADDRESS)',
       ] else if unread != [] then [pipeline + '=1'] else []
     ) + if unread != [] && !(data in given) then [data + '=1'] else [],
+    // What decides how it stops.
+    hasOneApiServer: unread == [] && size('--api-server-count', size(data)) == 1,
+    hasShutdownTimeout: '--shutdown-timeout' in given,
+    masterPort: size('--master-port', 29501),
     warnings: [
       'args: %s is not under files, so it cannot be checked, and its tensor, pipeline and data parallel sizes are overridden; put it under files' % path
       for path in unread

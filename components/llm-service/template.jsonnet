@@ -2,6 +2,7 @@ local downloads = import '../_lib/downloads.libsonnet';
 local lib = import '../_lib/lib.libsonnet';
 local serving = import '../_lib/serving.libsonnet';
 local parallelism = import 'parallelism.libsonnet';
+local versions = import 'versions.libsonnet';
 
 local metrics = { queueDepth: 'vllm:num_requests_waiting', latency: 'vllm:time_to_first_token_seconds' };
 
@@ -64,21 +65,25 @@ function(params, ctx)
     [if 'token' in params then 'HF_TOKEN']: params.token,
     [if own then 'MODEL']: params.model,
   };
-  local leader = serving.pod(params, ctx, { command: command }, variables=variables);
+  local suited = if own then function(container) container else versions(params, sizes, ctx.placement);
+  local suitedPod(pod) = pod { spec+: { containers: [suited(pod.spec.containers[0])] } };
+  local leader = suitedPod(serving.pod(params, ctx, { command: command }, variables=variables));
   local working =
     if !own then { command: command + ['--headless'] }
-    else if 'workerCommand' in params then { command: params.workerCommand, args:: null }
-    else {};
+    // Nothing tells when the first pod has finished its requests, and those need every pod.
+    else serving.waiting(lib.seconds(params.gracePeriod))
+         + if 'workerCommand' in params then { command: params.workerCommand, args:: null } else {};
   assert own || !('workerCommand' in params) : 'workerCommand: workerCommand needs command';
   assert !isStock(params.image) || [prefix for prefix in notCuda if std.startsWith(ctx.placement.resource, prefix)] == [] :
          '%s: the image %s needs NVIDIA GPUs, and %s has %s; set image to a vLLM that is built for it, such as vllm/vllm-openai-rocm for AMD'
          % [if 'hardware' in params then 'hardware' else 'image', params.image, ctx.placement.hardware, ctx.placement.resource];
   { warnings:: if own then [] else sizes.warnings + modelWarnings(params, ctx) } +
-  if ctx.placement.pods == 1 then serving.objects(params, ctx, serving.deployment(params, ctx, leader), metrics)
+  if ctx.placement.pods == 1 then serving.objects(params, ctx, serving.deployment(params, ctx, leader), metrics, forImage=suited)
   else serving.objects(
     params,
     ctx,
-    group(ctx, leader, serving.quietPod(params { ports: {} }, ctx, working, variables=variables)),
+    group(ctx, leader, suitedPod(serving.quietPod(params { ports: {} }, ctx, working, variables=variables))),
     metrics,
     listeners={ 'leaderworkerset.sigs.k8s.io/worker-index': '0' },
+    forImage=suited,
   )

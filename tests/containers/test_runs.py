@@ -125,7 +125,10 @@ def test_a_run_is_stopped_at_its_time_limit(bench):
 
 def test_raw_objects_run(bench):
     container = {"name": "main", "image": SMALL, "command": ["cat", "/etc/vendor/settings"]}
-    container["resources"] = {"requests": {"cpu": "100m", "memory": "64Mi"}, "limits": {"memory": "64Mi", "nvidia.com/gpu": 1}}
+    container["resources"] = {
+        "requests": {"cpu": "100m", "memory": "64Mi"},
+        "limits": {"memory": "64Mi", "nvidia.com/gpu": 1},
+    }
     container["volumeMounts"] = [{"name": "settings", "mountPath": "/etc/vendor"}]
     volumes = [{"name": "settings", "configMap": {"name": "vendor"}}]
     pod = {"restartPolicy": "Never", "containers": [container], "volumes": volumes}

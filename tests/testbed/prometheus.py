@@ -44,10 +44,11 @@ class Prometheus:
 
 
 @contextmanager
-def prometheus(folder, groups=()):
-    """`groups` are as in a PrometheusRule. It takes samples of the last 30 days, and scrapes nothing."""
+def prometheus(folder, groups=(), scrape=()):
+    """`groups` are as in a PrometheusRule. `scrape` lists its jobs. It takes samples of the last 30 days."""
     (folder / "rules.yaml").write_text(yaml.safe_dump({"groups": list(groups)}))
-    (folder / "prometheus.yaml").write_text(yaml.safe_dump({"rule_files": ["rules.yaml"]}))
+    settings = {"rule_files": ["rules.yaml"], "scrape_configs": list(scrape)}
+    (folder / "prometheus.yaml").write_text(yaml.safe_dump(settings))
     address = f"{LOOPBACK}:{free_port()}"
     command = [
         program("prometheus"),

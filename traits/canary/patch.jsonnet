@@ -11,10 +11,13 @@ function(params, ctx, objects)
   };
   // Init containers and sidecars that run the service's image change with it.
   local canary = lib.mapPods(ctx, { canary: copy }, function(pod)
-    local swap(each) = if each.image == pod.spec.containers[0].image then each { image: params.image } else each;
+    local swap(container) = if container.image == pod.spec.containers[0].image then container { image: params.image } else container;
     pod {
       metadata+: { labels+: { [serving.track]: 'canary' } },
-      spec+: { [field]: std.map(swap, pod.spec[field]) for field in ['initContainers', 'containers'] if field in pod.spec },
+      spec+: {
+        [if 'initContainers' in pod.spec then 'initContainers']: std.map(swap, pod.spec.initContainers),
+        containers: [stable.serving.forImage(swap(pod.spec.containers[0]))] + std.map(swap, pod.spec.containers[1:]),
+      },
     });
   local backends = [serving.backend(ctx.name, objects.service, 100 - params.weight), serving.backend(name, objects.service, params.weight)];
   assert !('weight' in params) || 'route' in objects :

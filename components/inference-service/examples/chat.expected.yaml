@@ -62,6 +62,10 @@ spec:
               value: /home/workload
             - name: USER
               value: workload
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 5
           livenessProbe:
             failureThreshold: 12
             httpGet:

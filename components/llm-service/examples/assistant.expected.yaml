@@ -64,6 +64,7 @@ spec:
             - Qwen/Qwen3-32B
             - --port=8000
             - --tensor-parallel-size=2
+            - --shutdown-timeout=55
           env:
             - name: HF_HUB_CACHE
               value: /cache
@@ -76,6 +77,10 @@ spec:
               value: /home/workload
             - name: USER
               value: workload
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 5
           livenessProbe:
             failureThreshold: 12
             httpGet:

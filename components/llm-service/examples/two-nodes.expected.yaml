@@ -44,6 +44,7 @@ spec:
               - --nnodes=2
               - "--node-rank=$(LWS_WORKER_INDEX)"
               - "--master-addr=$(LWS_LEADER_ADDRESS)"
+              - --shutdown-timeout=55
             env:
               - name: HF_ENDPOINT
                 value: http://hub-mirror
@@ -56,6 +57,10 @@ spec:
                 value: /home/workload
               - name: USER
                 value: workload
+            lifecycle:
+              preStop:
+                sleep:
+                  seconds: 5
             livenessProbe:
               failureThreshold: 12
               httpGet:
@@ -166,6 +171,13 @@ spec:
                 value: /home/workload
               - name: USER
                 value: workload
+            lifecycle:
+              preStop:
+                exec:
+                  command:
+                    - sh
+                    - -c
+                    - "while grep -qs ':733D 01 ' /proc/net/tcp /proc/net/tcp6; do sleep 1; done"
             resources:
               limits:
                 memory: "1Ti"

@@ -93,6 +93,7 @@ spec:
             - Qwen/Qwen3-8B
             - --port=8000
             - --tensor-parallel-size=1
+            - --shutdown-timeout=55
           env:
             - name: HF_ENDPOINT
               value: http://hub-mirror
@@ -100,6 +101,10 @@ spec:
               value: /home/workload
             - name: USER
               value: workload
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 5
           livenessProbe:
             failureThreshold: 12
             httpGet:
@@ -250,6 +255,7 @@ spec:
       behavior:
         scaleDown:
           stabilizationWindowSeconds: 600
+    restoreToOriginalReplicaCount: true
   cooldownPeriod: 600
   maxReplicaCount: 4
   minReplicaCount: 0

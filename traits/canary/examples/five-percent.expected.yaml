@@ -93,6 +93,10 @@ spec:
               value: /home/workload
             - name: USER
               value: workload
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 5
           livenessProbe:
             failureThreshold: 12
             periodSeconds: 10
@@ -254,6 +258,10 @@ spec:
               value: /home/workload
             - name: USER
               value: workload
+          lifecycle:
+            preStop:
+              sleep:
+                seconds: 5
           livenessProbe:
             failureThreshold: 12
             periodSeconds: 10
