@@ -137,7 +137,7 @@
   forbidden:
     - spec.clusterSelector
     - spec.submissionMode # only the default has a pod for its submitter
-    - spec.rayClusterSpec.authOptions
+    - spec.rayClusterSpec.authOptions.enableK8sTokenAuth
     - spec.rayClusterSpec.enableInTreeAutoscaling
     - spec.rayClusterSpec.gcsFaultToleranceOptions
     - spec.rayClusterSpec.historyServerOptions

@@ -56,7 +56,8 @@ def test_checkpoint_reaches_the_pods_and_retries_of_every_kind(rendered, name):
         assert {"name": "saved", "persistentVolumeClaim": {"claimName": "saved"}} in pod["volumes"]
         assert pod["terminationGracePeriodSeconds"] == 600
     fields = ("backoffLimit", "backoffLimitPerIndex", "maxRestarts")
-    limits = [value for path, value in descend(objects) if path[-1] in fields and value]
+    own = [(path, value) for path, value in descend(objects) if "submitterConfig" not in path]
+    limits = [value for path, value in own if path[-1] in fields and value]
     assert limits == [15 if name == "pytorchjob" else 7]
 
 

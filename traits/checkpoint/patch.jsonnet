@@ -31,4 +31,11 @@ function(params, ctx, objects)
       terminationGracePeriodSeconds: std.max(super.terminationGracePeriodSeconds, lib.seconds(params.gracePeriod)),
     },
   });
-  std.mapWithKey(function(_, object) runs.withRetries(object, params.retries), patched)
+  // Kueue frees a RayJob's quota while its driver still writes, and may admit the job again at once.
+  local afterEarlierHead = afterEarlierRuns { labelSelector: { matchLabels: ctx.selector { 'ray.io/node-type': 'head' } } };
+  local oneHead(object) = if object.kind != 'RayJob' then object else object {
+    spec+: { rayClusterSpec+: { headGroupSpec+: { template+: { spec+: {
+      affinity+: { podAntiAffinity+: { requiredDuringSchedulingIgnoredDuringExecution+: [afterEarlierHead] } },
+    } } } } },
+  };
+  std.mapWithKey(function(_, object) oneHead(runs.withRetries(object, params.retries)), patched)

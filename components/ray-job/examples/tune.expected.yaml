@@ -51,13 +51,147 @@ spec:
   backoffLimit: 0
   entrypoint: "/bin/sh /etc/gpuplane/driver"
   rayClusterSpec:
+    authOptions:
+      mode: token
     headGroupSpec:
       rayStartParams:
+        node-name: "$HOSTNAME"
         num-cpus: "0"
       template:
         metadata:
           annotations:
             gpuplane.dev/file-0: "exec 'python' 'tune.py' '--samples' '64'\n"
+            gpuplane.dev/file-1: |
+              """Asks a Ray cluster, and this container, what is running."""
+
+              import json
+              import os
+              import signal
+              import socket
+              from contextlib import suppress
+              from pathlib import Path
+              from urllib.request import ProxyHandler, Request, build_opener
+
+              GCS_PORT = 6379
+              STOPPING_PORT = 8266  # open on the head while its driver handles SIGTERM
+              MOST_RESTARTS = 10  # Kubernetes also replaces a pod that fills its disk
+
+
+              def say(text):
+                  os.write(2, f"gpuplane: {text}\n".encode())
+
+
+              def ask(dashboard, path, body=None):
+                  headers = {"Content-Type": "application/json"}
+                  if os.environ.get("RAY_AUTH_MODE") == "token":
+                      headers["Authorization"] = "Bearer " + os.environ["RAY_AUTH_TOKEN"]
+                  request = Request(f"http://{dashboard}/api/{path}", body and json.dumps(body).encode(), headers)
+                  with build_opener(ProxyHandler({})).open(request, timeout=15) as answer:
+                      return json.load(answer)
+
+
+              def pod_names(dashboard, head):
+                  path = "v0/nodes?limit=10000&filter_keys=state&filter_predicates=%3D&filter_values=ALIVE"
+                  nodes = ask(dashboard, path)["data"]["result"]["result"]
+                  return {node["node_name"] for node in nodes if node["is_head_node"] == head}
+
+
+              def is_open(host, port):
+                  with suppress(OSError), socket.create_connection((host, port), timeout=5):
+                      return True
+                  return False
+
+
+              def processes():
+                  """Yields the id, process group and command line of each one that has not ended."""
+                  for folder in Path("/proc").glob("[0-9]*"):
+                      with suppress(OSError):
+                          if line := (folder / "cmdline").read_bytes():
+                              yield int(folder.name), os.getpgid(int(folder.name)), line.split(b"\0")
+
+
+              def end_ray(program):
+                  """Kills one of Ray's programs, after which `ray start` exits. Under bash before 5.1 it gets no SIGTERM."""
+                  for pid, _, words in processes():
+                      if words[0].endswith(b"/" + program):
+                          with suppress(ProcessLookupError):
+                              os.kill(pid, signal.SIGKILL)
+            gpuplane.dev/file-2: |
+              """`run WORKERS COMMAND...` runs the driver. `stop` gives it the SIGTERM that Ray would not."""
+
+              import os
+              import signal
+              import socket
+              import subprocess
+              import sys
+              import time
+              from contextlib import suppress
+
+              from cluster import MOST_RESTARTS, STOPPING_PORT, end_ray, pod_names, processes, say
+
+              received = set()
+
+
+              def all_workers(count):
+                  deadline, names = time.monotonic() + 30 * 60, set()
+                  while not received:
+                      with suppress(OSError):
+                          names = pod_names("localhost:8265", head=False)
+                      if len(names) >= min(int(count), 9999):
+                          break
+                      if time.monotonic() > deadline:
+                          say(f"only {len(names)} of {count} workers have joined after 30 minutes")
+                          sys.exit(1)
+                      time.sleep(2)
+                  return names
+
+
+              def pass_on(number, _):
+                  is_first = not received
+                  received.add(number)
+                  if is_first and number == signal.SIGUSR1:
+                      os.killpg(0, signal.SIGTERM)
+
+
+              def run(count, *command):
+                  # SIGUSR1 is from `stop`. SIGTERM is from Ray, when the RayJob is deleted, and the driver gets that too.
+                  signal.signal(signal.SIGUSR1, pass_on)
+                  signal.signal(signal.SIGTERM, pass_on)
+                  code, workers = 1, all_workers(count)
+                  for restarts in range(MOST_RESTARTS + 1):
+                      if received:
+                          break
+                      if restarts:
+                          say("a worker's pod was replaced, so the command starts again without using a retry")
+                      code = subprocess.call(command)
+                      if code == 0 or received:
+                          break
+                      time.sleep(5)  # Ray may not know yet that a worker has gone
+                      # A worker that crashed comes back in the same pod.
+                      before, workers = workers, all_workers(count)
+                      if workers == before:
+                          break
+                  # However an interrupted driver exits, the job has neither succeeded nor failed.
+                  while signal.SIGUSR1 in received:
+                      time.sleep(1)
+                  sys.exit(code if code >= 0 else 128 - code)
+
+
+              def stop():
+                  family, *_, address = socket.getaddrinfo(socket.gethostname(), STOPPING_PORT)[0]
+                  with socket.create_server(address, family=family) as stopping:
+                      stopping.settimeout(0.5)
+                      for runner, group, words in list(processes()):
+                          if words[2:4] == [os.fsencode(sys.argv[0]), b"run"]:
+                              os.kill(runner, signal.SIGUSR1)
+                              while any(other == group and pid != runner for pid, other, _ in processes()):
+                                  with suppress(OSError):
+                                      stopping.accept()[0].close()
+                  # Ray keeps the job's status there. If it ended in order, it would first record a failure.
+                  end_ray(b"gcs_server")
+
+
+              {"run": run, "stop": stop}[sys.argv[1]](*sys.argv[2:])
           labels:
             app.kubernetes.io/managed-by: gpuplane
             cost/center: cc-1
@@ -86,12 +220,56 @@ spec:
               env:
                 - name: HOME
                   value: /home/workload
+                - name: RAY_AUTH_MODE
+                  value: token
+                - name: RAY_AUTH_SKIP_METRICS
+                  value: "1"
+                - name: RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S
+                  value: "0"
+                - name: RAY_JOB_STOP_WAIT_TIME_S
+                  value: "86400"
                 - name: USER
                   value: workload
                 - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
                   value: "60"
                 - name: NVIDIA_VISIBLE_DEVICES
                   value: void
+              lifecycle:
+                preStop:
+                  exec:
+                    command:
+                      - python3
+                      - -E
+                      - /etc/gpuplane/ray/head.py
+                      - stop
+              livenessProbe:
+                failureThreshold: 120
+                httpGet:
+                  path: /api/local_raylet_healthz
+                  port: 52365
+                initialDelaySeconds: 30
+                periodSeconds: 5
+                timeoutSeconds: 5
+              ports:
+                - name: client
+                  containerPort: 10001
+                  protocol: TCP
+                - name: dashboard
+                  containerPort: 8265
+                  protocol: TCP
+                - name: gcs-server
+                  containerPort: 6379
+                  protocol: TCP
+                - name: metrics
+                  containerPort: 8080
+                  protocol: TCP
+              readinessProbe:
+                failureThreshold: 10
+                httpGet:
+                  path: /api/gcs_healthz
+                  port: 8265
+                periodSeconds: 5
+                timeoutSeconds: 5
               resources:
                 limits:
                   memory: "4Gi"
@@ -114,6 +292,14 @@ spec:
                   mountPath: /etc/gpuplane/driver
                   readOnly: true
                   subPath: file-0
+                - name: "0-files"
+                  mountPath: /etc/gpuplane/ray/cluster.py
+                  readOnly: true
+                  subPath: file-1
+                - name: "0-files"
+                  mountPath: /etc/gpuplane/ray/head.py
+                  readOnly: true
+                  subPath: file-2
           enableServiceLinks: false
           nodeSelector:
             example.com/pool: h100
@@ -154,16 +340,122 @@ spec:
                       apiVersion: v1
                       fieldPath: "metadata.annotations['gpuplane.dev/file-0']"
                     path: file-0
+                  - fieldRef:
+                      apiVersion: v1
+                      fieldPath: "metadata.annotations['gpuplane.dev/file-1']"
+                    path: file-1
+                  - fieldRef:
+                      apiVersion: v1
+                      fieldPath: "metadata.annotations['gpuplane.dev/file-2']"
+                    path: file-2
+    rayVersion: "2.52.0"
     workerGroupSpecs:
       - groupName: workers
         maxReplicas: 4
         minReplicas: 0
         numOfHosts: 1
         rayStartParams:
+          address: "`python3 -E /etc/gpuplane/ray/worker.py find`"
+          node-name: "$HOSTNAME"
           num-gpus: "8"
         replicas: 4
         template:
           metadata:
+            annotations:
+              gpuplane.dev/file-0: |
+                """Asks a Ray cluster, and this container, what is running."""
+
+                import json
+                import os
+                import signal
+                import socket
+                from contextlib import suppress
+                from pathlib import Path
+                from urllib.request import ProxyHandler, Request, build_opener
+
+                GCS_PORT = 6379
+                STOPPING_PORT = 8266  # open on the head while its driver handles SIGTERM
+                MOST_RESTARTS = 10  # Kubernetes also replaces a pod that fills its disk
+
+
+                def say(text):
+                    os.write(2, f"gpuplane: {text}\n".encode())
+
+
+                def ask(dashboard, path, body=None):
+                    headers = {"Content-Type": "application/json"}
+                    if os.environ.get("RAY_AUTH_MODE") == "token":
+                        headers["Authorization"] = "Bearer " + os.environ["RAY_AUTH_TOKEN"]
+                    request = Request(f"http://{dashboard}/api/{path}", body and json.dumps(body).encode(), headers)
+                    with build_opener(ProxyHandler({})).open(request, timeout=15) as answer:
+                        return json.load(answer)
+
+
+                def pod_names(dashboard, head):
+                    path = "v0/nodes?limit=10000&filter_keys=state&filter_predicates=%3D&filter_values=ALIVE"
+                    nodes = ask(dashboard, path)["data"]["result"]["result"]
+                    return {node["node_name"] for node in nodes if node["is_head_node"] == head}
+
+
+                def is_open(host, port):
+                    with suppress(OSError), socket.create_connection((host, port), timeout=5):
+                        return True
+                    return False
+
+
+                def processes():
+                    """Yields the id, process group and command line of each one that has not ended."""
+                    for folder in Path("/proc").glob("[0-9]*"):
+                        with suppress(OSError):
+                            if line := (folder / "cmdline").read_bytes():
+                                yield int(folder.name), os.getpgid(int(folder.name)), line.split(b"\0")
+
+
+                def end_ray(program):
+                    """Kills one of Ray's programs, after which `ray start` exits. Under bash before 5.1 it gets no SIGTERM."""
+                    for pid, _, words in processes():
+                        if words[0].endswith(b"/" + program):
+                            with suppress(ProcessLookupError):
+                                os.kill(pid, signal.SIGKILL)
+              gpuplane.dev/file-1: |
+                """`find` prints the head's address. `stop` keeps the worker up while the driver handles SIGTERM."""
+
+                import os
+                import socket
+                import sys
+                import time
+                from contextlib import suppress
+                from pathlib import Path
+
+                from cluster import GCS_PORT, STOPPING_PORT, end_ray, is_open
+
+                found = Path(f"/tmp/.ray-head-of-{socket.gethostname()}")
+
+
+                def find():
+                    # The head's name is deleted with the cluster, while the driver may still have tasks to start.
+                    while True:
+                        with suppress(OSError), socket.create_connection((os.environ["FQ_RAY_IP"], GCS_PORT), 5) as head:
+                            host = head.getpeername()[0]
+                            break
+                        time.sleep(2)
+                    found.write_text(host)
+                    sys.stdout.write(f"[{host}]:{GCS_PORT}" if ":" in host else f"{host}:{GCS_PORT}")
+
+
+                def stop():
+                    # The head may be told to stop a little later than this pod, or not at all.
+                    head, seen = found.read_text(), time.monotonic()
+                    while is_open(head, GCS_PORT):
+                        if is_open(head, STOPPING_PORT):
+                            seen = time.monotonic()
+                        elif time.monotonic() > seen + 10:
+                            return
+                        time.sleep(1)
+                    end_ray(b"raylet")
+
+
+                {"find": find, "stop": stop}[sys.argv[1]]()
             labels:
               app.kubernetes.io/managed-by: gpuplane
               cost/center: cc-1
@@ -192,10 +484,41 @@ spec:
                 env:
                   - name: HOME
                     value: /home/workload
+                  - name: RAY_AUTH_MODE
+                    value: token
+                  - name: RAY_AUTH_SKIP_METRICS
+                    value: "1"
                   - name: USER
                     value: workload
                   - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
                     value: "60"
+                lifecycle:
+                  preStop:
+                    exec:
+                      command:
+                        - python3
+                        - -E
+                        - /etc/gpuplane/ray/worker.py
+                        - stop
+                livenessProbe:
+                  failureThreshold: 120
+                  httpGet:
+                    path: /api/local_raylet_healthz
+                    port: 52365
+                  initialDelaySeconds: 30
+                  periodSeconds: 5
+                  timeoutSeconds: 5
+                ports:
+                  - name: metrics
+                    containerPort: 8080
+                    protocol: TCP
+                readinessProbe:
+                  failureThreshold: 10
+                  httpGet:
+                    path: /api/local_raylet_healthz
+                    port: 52365
+                  periodSeconds: 5
+                  timeoutSeconds: 5
                 resources:
                   limits:
                     memory: "1043968Mi"
@@ -216,6 +539,14 @@ spec:
                     mountPath: /tmp
                   - name: "0-home"
                     mountPath: /home/workload
+                  - name: "0-files"
+                    mountPath: /etc/gpuplane/ray/cluster.py
+                    readOnly: true
+                    subPath: file-0
+                  - name: "0-files"
+                    mountPath: /etc/gpuplane/ray/worker.py
+                    readOnly: true
+                    subPath: file-1
             enableServiceLinks: false
             nodeSelector:
               example.com/pool: h100
@@ -248,9 +579,155 @@ spec:
                 emptyDir: {}
               - name: "0-home"
                 emptyDir: {}
+              - name: "0-files"
+                downwardAPI:
+                  defaultMode: 365
+                  items:
+                    - fieldRef:
+                        apiVersion: v1
+                        fieldPath: "metadata.annotations['gpuplane.dev/file-0']"
+                      path: file-0
+                    - fieldRef:
+                        apiVersion: v1
+                        fieldPath: "metadata.annotations['gpuplane.dev/file-1']"
+                      path: file-1
   shutdownAfterJobFinishes: true
+  submitterConfig:
+    backoffLimit: 10
   submitterPodTemplate:
     metadata:
+      annotations:
+        gpuplane.dev/file-0: |
+          """Asks a Ray cluster, and this container, what is running."""
+
+          import json
+          import os
+          import signal
+          import socket
+          from contextlib import suppress
+          from pathlib import Path
+          from urllib.request import ProxyHandler, Request, build_opener
+
+          GCS_PORT = 6379
+          STOPPING_PORT = 8266  # open on the head while its driver handles SIGTERM
+          MOST_RESTARTS = 10  # Kubernetes also replaces a pod that fills its disk
+
+
+          def say(text):
+              os.write(2, f"gpuplane: {text}\n".encode())
+
+
+          def ask(dashboard, path, body=None):
+              headers = {"Content-Type": "application/json"}
+              if os.environ.get("RAY_AUTH_MODE") == "token":
+                  headers["Authorization"] = "Bearer " + os.environ["RAY_AUTH_TOKEN"]
+              request = Request(f"http://{dashboard}/api/{path}", body and json.dumps(body).encode(), headers)
+              with build_opener(ProxyHandler({})).open(request, timeout=15) as answer:
+                  return json.load(answer)
+
+
+          def pod_names(dashboard, head):
+              path = "v0/nodes?limit=10000&filter_keys=state&filter_predicates=%3D&filter_values=ALIVE"
+              nodes = ask(dashboard, path)["data"]["result"]["result"]
+              return {node["node_name"] for node in nodes if node["is_head_node"] == head}
+
+
+          def is_open(host, port):
+              with suppress(OSError), socket.create_connection((host, port), timeout=5):
+                  return True
+              return False
+
+
+          def processes():
+              """Yields the id, process group and command line of each one that has not ended."""
+              for folder in Path("/proc").glob("[0-9]*"):
+                  with suppress(OSError):
+                      if line := (folder / "cmdline").read_bytes():
+                          yield int(folder.name), os.getpgid(int(folder.name)), line.split(b"\0")
+
+
+          def end_ray(program):
+              """Kills one of Ray's programs, after which `ray start` exits. Under bash before 5.1 it gets no SIGTERM."""
+              for pid, _, words in processes():
+                  if words[0].endswith(b"/" + program):
+                      with suppress(ProcessLookupError):
+                          os.kill(pid, signal.SIGKILL)
+        gpuplane.dev/file-1: |
+          """Submits an entrypoint, shows its log, and submits it again to a head that Kubernetes has replaced.
+
+          KubeRay takes the outcome from Ray once this has exited with 0. A job that has not ended by then has failed.
+          """
+
+          import os
+          import signal
+          import subprocess
+          import sys
+          import time
+          from contextlib import suppress
+          from http.client import HTTPException
+          from urllib.error import HTTPError
+
+          from cluster import MOST_RESTARTS, ask, pod_names, say
+
+          # KubeRay fails a job for good, whatever retries it has left, when its head has not answered for 300 seconds.
+          PATIENCE = 220
+          dashboard, job = os.environ["RAY_DASHBOARD_ADDRESS"], os.environ["RAY_JOB_SUBMISSION_ID"]
+          heads = []
+
+
+          def status():
+              try:
+                  return ask(dashboard, f"jobs/{job}")["status"]
+              except HTTPError as error:
+                  if error.code != 404:
+                      raise
+              if not (head := pod_names(dashboard, head=True)):
+                  raise OSError("the head is still starting")
+              if head in heads:
+                  say("the head crashed; if it ran out of memory, raise head.memory")
+                  sys.exit()
+              if len(heads) > MOST_RESTARTS:
+                  say(f"the head's pod was replaced {len(heads)} times")
+                  sys.exit()
+              if heads:
+                  say("the head's pod was replaced, so the command starts again without using a retry")
+              try:
+                  ask(dashboard, "jobs/", {"submission_id": job, "entrypoint": sys.argv[1]})
+              finally:
+                  # The job may be there although the answer was lost.
+                  ask(dashboard, f"jobs/{job}")
+                  heads.append(head)
+              return "NEW"
+
+
+          def follow():
+              own = {
+                  "RAY_ADDRESS": f"http://{dashboard}",
+                  "RAY_API_SERVER_ADDRESS": f"http://{dashboard}",
+                  "no_proxy": "*",
+              }
+              return subprocess.Popen(["ray", "job", "logs", "--follow", job], env={**os.environ, **own})
+
+
+          signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+          log, answered = None, time.monotonic()
+          while True:
+              try:
+                  state, answered = status(), time.monotonic()
+              except (OSError, HTTPException) as error:
+                  if time.monotonic() > answered + PATIENCE:
+                      say(f"the head has not answered for {PATIENCE} seconds: {error}")
+                      break
+              else:
+                  if log and state == "NEW":
+                      log.kill()
+                  if not log or state == "NEW" or log.poll():
+                      log = follow()
+                  if state in ("SUCCEEDED", "FAILED", "STOPPED"):
+                      with suppress(subprocess.TimeoutExpired):
+                          log.wait(120)
+                      break
+              time.sleep(2)
       labels:
         app.kubernetes.io/managed-by: gpuplane
         cost/center: cc-1
@@ -276,9 +753,16 @@ spec:
       containers:
         - name: submitter
           image: ghcr.io/acme/ray-tune:v2
+          command:
+            - python3
+            - -E
+            - /etc/gpuplane/ray/submitter.py
+            - "exec python3 -E /etc/gpuplane/ray/head.py run 4 /bin/sh /etc/gpuplane/driver"
           env:
             - name: HOME
               value: /home/workload
+            - name: RAY_AUTH_MODE
+              value: token
             - name: USER
               value: workload
             - name: NVIDIA_VISIBLE_DEVICES
@@ -301,6 +785,14 @@ spec:
               mountPath: /tmp
             - name: "0-home"
               mountPath: /home/workload
+            - name: "0-files"
+              mountPath: /etc/gpuplane/ray/cluster.py
+              readOnly: true
+              subPath: file-0
+            - name: "0-files"
+              mountPath: /etc/gpuplane/ray/submitter.py
+              readOnly: true
+              subPath: file-1
       enableServiceLinks: false
       nodeSelector:
         example.com/pool: h100
@@ -334,4 +826,16 @@ spec:
           emptyDir: {}
         - name: "0-home"
           emptyDir: {}
+        - name: "0-files"
+          downwardAPI:
+            defaultMode: 365
+            items:
+              - fieldRef:
+                  apiVersion: v1
+                  fieldPath: "metadata.annotations['gpuplane.dev/file-0']"
+                path: file-0
+              - fieldRef:
+                  apiVersion: v1
+                  fieldPath: "metadata.annotations['gpuplane.dev/file-1']"
+                path: file-1
   suspend: true

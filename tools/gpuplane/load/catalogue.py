@@ -23,7 +23,7 @@ from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.tree import SourceTree, walk
 from gpuplane.model.values import Json
 
-_CODE_ENDINGS = (".cue", ".jsonnet", ".libsonnet", ".sh")
+_CODE_ENDINGS = (".cue", ".jsonnet", ".libsonnet", ".py", ".sh")
 
 
 def load_catalogue(tree: SourceTree) -> tuple[Catalogue, list[Finding]]:

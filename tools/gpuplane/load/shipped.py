@@ -11,6 +11,7 @@ CHECKOUT = _PACKAGE.parents[1]
 _FOLDERS = ("components", "traits", "policies", ".github")
 _NOT_FOR_USERS = (
     "*.expected.yaml",
+    "__pycache__/*",  # pip compiles the scripts of a type, as it does all Python in a wheel
     "policies/main_test.rego",
     "policies/rules/*/*_test.rego",
     "examples/refused-*",

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gpuplane.gate.schemas.kserve import kserve_violations
+from gpuplane.gate.schemas.ray_jobs import ray_job_violations
 from gpuplane.gate.schemas.schedules import schedule_violations
 from gpuplane.model import rules
 from gpuplane.model.findings import KeyPath
@@ -65,6 +66,7 @@ def _violations(body: Json, manifest: Manifest) -> list[Violation]:
             found.append(invalid_value(("spec", "ports", index, "port"), "from 1 to 65535", port["port"]))
     found += kserve_violations(body)
     found += schedule_violations(body)
+    found += ray_job_violations(body)
     found += _config_map(body) if body["kind"] == "ConfigMap" else ()
     for workload in manifest.workloads:
         for pods in workload.pod_sets if workload.body is body else ():
