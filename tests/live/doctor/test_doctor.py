@@ -1,12 +1,19 @@
 """`doctor` against real Node objects: nothing on a matching cluster, and each mismatch at its line."""
 
 import json
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 import yaml
 
-from tests.live.sites import RBAC, Site, add
+from tests.live.doctor.checkups import (
+    assert_findings,
+    changed,
+    kueue_controller,
+    kueue_webhooks,
+    wait_until_counted,
+)
+from tests.live.sites import RBAC, Site
 from tests.support.repo import Repo, document
 from tests.testbed import inventory
 from tests.testbed.client import ApiError, ref
@@ -17,6 +24,9 @@ from tests.testbed.workloads import created
 
 DRA = "resource.k8s.io/v1"
 CLUSTER, TENANT = "platform/cluster.yaml", "tenants/team/tenant.yaml"
+GPU_TAINT = {"key": "nvidia.com/gpu", "effect": "NoSchedule"}
+QUARANTINE = {"key": "example.com/gpu-faulty", "value": "true", "effect": "NoSchedule"}
+READY = {"type": "Ready", "status": "True"}
 HARDWARE = {
     "whole": """
         resource: nvidia.com/gpu
@@ -84,6 +94,7 @@ def healthy(commons, tmp_path_factory):
     for name in ("kueue-system", "gpu-operator"):
         client.apply(ref("v1", "Namespace", name))
     site.apply()
+    wait_until_counted(client, rendered.one("ResourceQuota"))
     for queue in (rendered.one("ClusterQueue"), rendered.one("LocalQueue")):
         set_active(client, queue, "True", "Ready")
     definition = crd("nvidia.com", "ClusterPolicy", "clusterpolicies")
@@ -99,6 +110,8 @@ def healthy(commons, tmp_path_factory):
         ref("storage.k8s.io/v1", "StorageClass", "cephfs") | {"provisioner": "example.com/none"},
         ref(DRA, "DeviceClass", "gpu.example.com") | {"spec": {"selectors": [selector]}},
         devices_on("claimed-0", 2),
+        kueue_controller("0.19.2"),
+        kueue_webhooks(),
     ]
     with created(client, *objects):
         yield repo
@@ -151,33 +164,6 @@ def pod(name, node_name, limits, **metadata):
     return obj
 
 
-@contextmanager
-def changed(client, obj, path, value, subresource=None):
-    """One existing field has another value for the length of the block."""
-    before = client.get(obj)
-    for step in path.split("/")[1:]:
-        before = before[step.replace("~1", "/")]
-    client.patch(obj, add(path, value), subresource=subresource, style="json")
-    try:
-        yield
-    finally:
-        client.patch(obj, add(path, before), subresource=subresource, style="json")
-
-
-def assert_findings(site, *expected, code=1):
-    """Each is a rule, a file, the text of the line, and words of the message or the help."""
-    found = site.report("doctor", code=code)["findings"]
-    places = [
-        (f["rule"], f["file"], site.repo.read(f["file"]).split("\n")[f["line"] - 1].strip()) for f in found
-    ]
-    assert sorted(places) == sorted(each[:3] for each in expected), found
-    for *place, words in expected:
-        texts = [
-            f"{f['message']}. {f['help']}" for f, at in zip(found, places, strict=True) if list(at) == place
-        ]
-        assert any(words in text for text in texts), texts
-
-
 def test_a_matching_cluster_has_no_findings(clinic):
     with created(
         clinic.client,
@@ -200,8 +186,15 @@ def test_nodes_that_are_not_as_declared(clinic):
     with ExitStack() as stack:
         for change in [
             (node("whole-0"), f"{allocatable}/nvidia.com~1gpu", "7", "status"),
+            (node("whole-1"), f"{allocatable}/nvidia.com~1gpu", "7", "status"),
             (node("whole-0"), f"{allocatable}/rdma~1ib", "0", "status"),
-            (node("whole-1"), f"{allocatable}/memory", "1000Gi", "status"),
+            (node("whole-1"), f"{allocatable}/rdma~1ib", "0", "status"),
+            (node("whole-1"), f"{allocatable}/memory", "1020Gi", "status"),
+            (
+                node("whole-0"),
+                "/spec/taints",
+                [GPU_TAINT, {"key": "team", "value": "x", "effect": "NoSchedule"}],
+            ),
             (node("whole-1"), "/spec/taints", [{"key": "team", "value": "x", "effect": "NoSchedule"}]),
             (node("whole-1"), "/metadata/labels", {"pool": "whole", "kubernetes.io/hostname": "whole-1"}),
             (node("cut-0"), f"{allocatable}/nvidia.com~1mig-1g.10gb", "0", "status"),
@@ -219,8 +212,8 @@ def test_nodes_that_are_not_as_declared(clinic):
             clinic,
             ("node-resources", whole, "gpus: 8", "as little as 7 is allocatable on whole-0"),
             ("node-resources", whole, "resources: {rdma/ib: 4}", "device plugin"),
-            ("node-resources", whole, "memory: 1024Gi", "declare at most 1000Gi"),
-            ("node-taints", whole, "taints:", "team=x:NoSchedule of whole-1"),
+            ("node-resources", whole, "memory: 1024Gi", "declare at most 1020Gi"),
+            ("node-taints", whole, "taints:", "team=x:NoSchedule of whole-0, whole-1"),
             ("node-taints", whole, "- {key: nvidia.com/gpu, effect: NoSchedule}", "kubectl taint nodes"),
             ("node-labels", whole, "label: example.com/rack", "whole-1"),
             (
@@ -246,6 +239,7 @@ def test_declarations_that_the_cluster_does_not_bear_out(clinic):
     repo = clinic.repo
     for old, new in [
         ('"1.34"', '"1.33"\n  distribution: openshift'),
+        ("  kueue:", "  kueue:\n    namespace: kueue-system"),
         ("whole: 2", "whole: 3"),
         ("plain: 2", "plain: 1\n    cloud: 5"),
         ("cephfs", "cephf"),
@@ -274,7 +268,12 @@ def test_declarations_that_the_cluster_does_not_bear_out(clinic):
             ("node-labels", "platform/whole.yaml", "nodes: 2", "the largest has 1"),
             ("storage-class", CLUSTER, "className: cephf", "did you mean cephfs?"),
             ("missing-crd", CLUSTER, "- trainer-v9", "it has trainer.kubeflow.org/v1alpha1"),
-            ("missing-crd", "platform/cloud.yaml", "autoscale:", "ProvisioningRequest"),
+            (
+                "missing-crd",
+                "platform/cloud.yaml",
+                "autoscale: {provisioningClass: a.io}",
+                "ProvisioningRequest",
+            ),
             ("device-class", "platform/claimed.yaml", "deviceClass: other.example.com", "DRA driver"),
             ("kueue-settings", CLUSTER, "kueue:", "other.example.com as example.com/claimed-gpu"),
             ("operator-settings", "platform/cut.yaml", "slices:", "spec.mig.strategy: mixed"),
@@ -288,6 +287,127 @@ def test_nodes_under_repair_are_no_finding(clinic):
     assert_findings(clinic, code=0)
 
 
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (("/spec/taints", [GPU_TAINT, QUARANTINE]), "has the taint example.com/gpu-faulty=true:NoSchedule"),
+        (("/spec/taints", [GPU_TAINT, {"key": "x", "effect": "NoExecute"}]), "has the taint x:NoExecute"),
+        (("/spec", {"taints": [GPU_TAINT], "unschedulable": True}), "is cordoned"),
+        (
+            ("/status/conditions", [READY, {"type": "DiskPressure", "status": "True"}], "status"),
+            "has DiskPressure",
+        ),
+        (
+            ("/status/allocatable/nvidia.com~1gpu", "7", "status"),
+            "has 7 of nvidia.com/gpu where others have 8",
+        ),
+        (("/status/allocatable/memory", "960Gi", "status"), "has 960Gi of memory where others have 1Ti"),
+    ],
+)
+def test_one_nodes_fault_makes_it_unavailable(clinic, change, reason):
+    with changed(clinic.client, node("whole-1"), *change):
+        assert_findings(clinic, ("node-unavailable", CLUSTER, "whole: 2", f"whole-1 {reason}"))
+        clinic.repo.edit(CLUSTER, "  addons:", "  unavailable: {whole: 1}\n  addons:")
+        assert_findings(clinic, code=0)
+
+
+def test_a_quarantine_is_not_to_be_tolerated_even_on_a_pools_only_node(clinic):
+    with changed(clinic.client, node("cut-0"), "/spec", {"taints": [QUARANTINE]}):
+        assert_findings(clinic, ("node-unavailable", CLUSTER, "cut: 1", "unavailable: {cut: 1}"))
+
+
+def test_a_node_with_fewer_claimable_gpus_than_its_peer(clinic):
+    clinic.repo.edit(CLUSTER, "claimed: 1", "claimed: 2")
+    other = inventory.node("claimed-1", {"pool": "claimed"}, {"cpu": 24, "memory": "96Gi"})
+    with created(clinic.client, other, devices_on("claimed-1", 1)):
+        assert_findings(clinic, ("node-unavailable", CLUSTER, "claimed: 2", "claimed-1 has 1 of"))
+
+
+def test_a_pool_at_zero(clinic):
+    spec = "resource: nvidia.com/gpu\nnode: {gpus: 4, cpu: 48, memory: 192Gi}\nnodeLabels: {pool: ondemand}"
+    clinic.repo.add("platform/ondemand.yaml", "Hardware", "ondemand", spec)
+    clinic.repo.edit(CLUSTER, "plain: 2", "plain: 2\n    ondemand: 4")
+    [finding] = clinic.report("doctor", code=1)["findings"]
+    assert "autoscale: {}" in finding["help"] and "declare 0" not in finding["help"]
+    clinic.repo.add("platform/ondemand.yaml", "Hardware", "ondemand", spec + "\nautoscale: {}")
+    assert_findings(clinic, code=0)
+    starting = inventory.node("starting", {"pool": "ondemand"}, {"cpu": 48, "memory": "192Gi"})
+    with created(clinic.client, starting):
+        assert_findings(clinic, code=0)
+
+
+def test_a_storage_class_whose_labels_no_node_has(clinic):
+    clinic.repo.edit(CLUSTER, "className: cephfs", "className: cephfs\n      nodeLabels: {pool: whole}")
+    assert_findings(clinic, code=0)
+    clinic.repo.edit(CLUSTER, "{pool: whole}", "{pool: hole}")
+    assert_findings(clinic, ("storage-class", CLUSTER, "nodeLabels: {pool: hole}", "pool=whole"))
+
+
+def test_a_runtime_class(clinic):
+    file, runtime = "platform/whole.yaml", ref("node.k8s.io/v1", "RuntimeClass", "kata") | {"handler": "kata"}
+    clinic.repo.component("team", "train", "env: clinic")
+    clinic.repo.edit(file, "  taints:", "  pods:\n    runtimeClass: kata\n  taints:")
+    place = "runtime-class", file, "runtimeClass: kata"
+    assert_findings(clinic, (*place, "has no RuntimeClass kata"))
+    with created(clinic.client, runtime | {"scheduling": {"nodeSelector": {"kata": "yes"}}}):
+        assert_findings(clinic, (*place, "not on these whole nodes: whole-0, whole-1"))
+    with created(clinic.client, runtime | {"overhead": {"podFixed": {"cpu": "250m"}}}):
+        assert_findings(clinic, (*place, "declare overhead: {cpu: 0.25}"))
+        clinic.repo.edit(file, "runtimeClass: kata", "runtimeClass: kata\n    overhead: {cpu: 0.25}")
+        assert_findings(clinic, code=0)
+        assert "pods" in clinic.report("doctor")["clusters"][0]["passed"]
+
+
+def test_old_versions(clinic):
+    client, image = clinic.client, "/spec/template/spec/containers/0/image"
+    controller = kueue_controller("0.19.2")
+    with changed(client, controller, image, "example.com/kueue:v0.17.3"):
+        claimed = "old-version", "platform/claimed.yaml", "deviceClass: gpu.example.com"
+        assert_findings(clinic, (*claimed, "needs Kueue 0.18, and main has 0.17"))
+        clinic.repo.add("environments/second.yaml", "Environment", "second", "clusters: [main]")
+        assert_findings(clinic, (*claimed, ""), ("old-version", "platform/whole.yaml", "topology:", "0.18"))
+    with changed(client, controller, image, f"example.com/kueue@sha256:{'0' * 64}"):
+        [cluster] = clinic.report("doctor")["clusters"]
+        assert {part["check"] for part in cluster["notChecked"]} == {"kueue-version"}
+
+
+def test_an_old_operator(clinic):
+    clinic.repo.edit(CLUSTER, "- dra", "- dra\n    - mpi-operator")
+    operator = pod("operator", "plain-0", {})
+    operator["spec"]["containers"][0]["image"] = "example.com/mpioperator/mpi-operator:0.7.0"
+    with created(clinic.client, operator):
+        assert_findings(
+            clinic,
+            ("old-version", CLUSTER, "- mpi-operator", "has mpi-operator 0.7, and Kueue needs 0.8"),
+            ("kueue-settings", CLUSTER, "kueue:", "kubeflow.org/mpijob"),
+        )
+
+
+def test_a_trainer_that_kueue_is_too_old_for(clinic):
+    clinic.repo.edit(CLUSTER, "- dra", "- dra\n    - kubeflow-trainer")
+    image = "/spec/template/spec/containers/0/image"
+    with changed(clinic.client, kueue_controller("0.19.2"), image, "example.com/kueue:v0.16.1"):
+        assert "Trainer 2.2 needs Kueue 0.17, and main has 0.16" in clinic.run("doctor").out
+    assert "old-version" not in clinic.run("doctor").out
+
+
+def test_more_pod_templates_than_an_older_kueue_takes(clinic):
+    resources = {"requests": {"cpu": "1", "memory": "1Gi"}, "limits": {"memory": "1Gi", "nvidia.com/gpu": 1}}
+    template = {
+        "spec": {"containers": [{"name": "main", "image": "ghcr.io/acme/app:v1", "resources": resources}]}
+    }
+    jobs = [{"name": f"j{n}", "template": {"spec": {"template": template}}} for n in range(11)]
+    objects = [ref("jobset.x-k8s.io/v1alpha2", "JobSet", "many") | {"spec": {"replicatedJobs": jobs}}]
+    spec = {"type": "manifest", "env": "clinic", "reason": "it has many parts", "lifecycle": "run", "gpus": 1}
+    clinic.repo.edit(TENANT, "{whole: 8}", "{whole: 16}")
+    file = clinic.repo.add("tenants/team/many.yaml", "Component", "many", spec | {"objects": objects})
+    image = "/spec/template/spec/containers/0/image"
+    with changed(clinic.client, kueue_controller("0.19.2"), image, "example.com/kueue:v0.18.0"):
+        assert_findings(
+            clinic, ("old-version", file, "metadata: {name: many}", "templates, needs Kueue 0.19")
+        )
+
+
 def test_kueues_settings(clinic):
     config, key = (
         ref("v1", "ConfigMap", "kueue-manager-config", "kueue-system"),
@@ -299,7 +419,7 @@ def test_kueues_settings(clinic):
         return changed(clinic.client, config, f"/data/{key}", json.dumps(settings | changes))
 
     timeout = "kueue-settings", CLUSTER, "podsReadyTimeout: 45m"
-    with running_with(waitForPodsReady={"timeout": "0h45m0s"}):
+    with running_with(waitForPodsReady=settings["waitForPodsReady"] | {"timeout": "0h45m0s"}):
         assert_findings(clinic, code=0)
     with running_with(featureGates={"DisableWaitForPodsReady": True}):
         assert_findings(clinic, (*timeout, "does not wait for pods"))
@@ -310,6 +430,13 @@ def test_kueues_settings(clinic):
             ("kueue-settings", CLUSTER, "fairSharing: true", "fair sharing is off"),
             ("kueue-settings", CLUSTER, "kueue:", "deployment, jobset.x-k8s.io/jobset, pod"),
         )
+    with running_with(waitForPodsReady={"timeout": "45m"}):
+        place = "kueue-settings", CLUSTER, "kueue:"
+        assert_findings(clinic, (*place, "45m to replace a pod"), (*place, "no backoffLimitCount"), code=0)
+    with running_with(objectRetentionPolicies={"workloads": {"afterDeactivatedByKueue": "1h"}}):
+        assert_findings(clinic, ("kueue-settings", CLUSTER, "kueue:", "so they start again"))
+    with running_with(featureGates={"TopologyAwareScheduling": False}):
+        assert_findings(clinic, ("kueue-settings", "platform/whole.yaml", "topology:", "switched off"))
     clinic.repo.edit(CLUSTER, "  kueue:", "  kueue:\n    namespace: elsewhere")
     assert_findings(clinic, ("kueue-settings", CLUSTER, "namespace: elsewhere", "has no Kueue settings"))
 
@@ -368,5 +495,6 @@ def test_what_rbac_forbids_is_not_checked(clinic, tmp_path):
     [cluster] = report["clusters"]
     forbidden = {each["check"] for each in cluster["notChecked"] if each["forbidden"]}
     assert {"storage-classes", "kueue-settings", "queues", "unqueued-pods", "devices"} <= forbidden
+    assert {"kueue-version", "kueue-namespaces", "kueue-webhooks", "pods"} <= forbidden
     assert report["findings"] == []
     assert "node-counts" in cluster["passed"] and forbidden.isdisjoint(cluster["passed"])

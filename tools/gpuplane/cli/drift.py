@@ -20,7 +20,7 @@ def add_commands(commands: Commands) -> None:
         add_fetch_option(parser)
     apply.add_argument("--yes", action="store_true", help="do not ask for confirmation")
 
-    summary = "compare the declared nodes, add-ons and settings with the real clusters"
+    summary = "compare what is declared with the real clusters, and find what would keep pods from running"
     add_cluster_options(commands.add("doctor", _doctor, summary, ("--env prod",)))
 
 
@@ -76,7 +76,7 @@ def _doctor(arguments: Namespace) -> int:
     from gpuplane.live.doctor.report import checkup_text, checkups_data
     from gpuplane.model.findings import has_errors
 
-    checkups = examine(repository(arguments), selection(arguments))
+    checkups = examine(repository(arguments), selection(arguments), today())
     if arguments.format == "json":
         print_json(checkups_data(checkups))
     else:

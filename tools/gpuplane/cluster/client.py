@@ -117,6 +117,15 @@ class Client:
             what, "PATCH", path, query, obj, content_type="application/apply-patch+yaml"
         )
 
+    def try_create(self, obj: Json, *, strict: bool) -> Json:
+        """Returns an object as the server would store it, after admission. It is a dry run, so nothing is stored.
+
+        Unknown fields are an error if `strict` is set, and are otherwise dropped.
+        """
+        what, path = self._address("try to create", obj)
+        query = _WRITING | {"dryRun": "All", "fieldValidation": "Strict" if strict else "Ignore"}
+        return self.transport.send(what, "POST", path.rpartition("/")[0], query, obj)
+
     def patch(self, obj: Json, operations: Iterable[Json]) -> Json:
         """Applies a JSON Patch."""
         what, path = self._address("change", obj)

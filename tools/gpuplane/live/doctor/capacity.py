@@ -1,43 +1,41 @@
 """Checks what nodes can give to pods, and finds GPUs that the platform does not know of or does not control."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
 
 from gpuplane.cluster.client import ref
-from gpuplane.live.doctor.nodes import is_in_service
-from gpuplane.live.doctor.subject import Results, Subject, labels_of, names
+from gpuplane.live.doctor.health import in_service
+from gpuplane.live.doctor.resources import DRA, declared_resources, driver_of, published_devices, slice_help
+from gpuplane.live.doctor.subject import Results, Subject, allocatable_of, labels_of, names
 from gpuplane.live.objects import name_of
 from gpuplane.model import labels, rules
-from gpuplane.model.findings import Finding, Origin, listing
+from gpuplane.model.findings import Finding, listing
 from gpuplane.model.hardware import Hardware
 from gpuplane.model.pods import pod_requests
-from gpuplane.model.quantities import UNIT, Resources, parse, readable, total
-from gpuplane.model.values import Json, dig
+from gpuplane.model.quantities import Resources, readable, total
+from gpuplane.model.values import Json
 
-_DRA = "resource.k8s.io/v1"
 _ACCELERATOR = re.compile(
     r"nvidia\.com/(gpu|mig-).*|amd\.com/gpu|gpu\.intel\.com/(i915|xe)|habana\.ai/gaudi|aws\.amazon\.com/neuron"
     r"|google\.com/tpu"
 )
-_DRIVER = re.compile(r"device\.driver\s*==\s*['\"]([^'\"]+)")
 _QUEUED = (labels.QUEUE, "kueue.x-k8s.io/managed", "kueue.x-k8s.io/podset")
 
 
 def allocatable(subject: Subject) -> Results:
     """Checks that each node's allocatable resources match its Hardware."""
     for pool in subject.pools:
-        nodes = list(filter(is_in_service, subject.nodes_of(pool)))
-        for resource, amount, place in _declared(pool):
+        nodes = in_service(subject, pool)
+        for resource, amount, place in declared_resources(pool):
             declared = readable(resource, amount)
-            amounts = {name_of(node): _allocatable(node).get(resource, 0) for node in nodes}
+            amounts = {name_of(node): allocatable_of(node).get(resource, 0) for node in nodes}
             if short := [node for node in nodes if amounts[name_of(node)] < amount]:
                 least = readable(resource, min(amounts.values()))
                 message = (
                     f"{pool.name} declares {declared} of {resource} on each node, "
                     f"and as little as {least} is allocatable on {names(short)}"
                 )
-                yield Finding(rules.NODE_RESOURCES, message, place, _shortage_help(pool, resource, least))
+                help = _shortage_help(pool, resource, min(amounts.values()))
+                yield Finding(rules.NODE_RESOURCES, message, place, help)
             elif resource == pool.resource and (larger := [n for n in nodes if amounts[name_of(n)] > amount]):
                 message = f"more than {declared} of {resource} is allocatable on {names(larger)}"
                 help = "raise gpus, or declare slices if the device plugin shares them"
@@ -52,12 +50,12 @@ def daemons(subject: Subject) -> Results:
             node = pod["spec"]["nodeName"]
             taken[node] = total((taken.get(node, {}), pod_requests(pod["spec"])))
     for pool in subject.pools:
-        nodes = subject.nodes_of(pool)
-        for resource, amount, place in _declared(pool):
+        nodes = in_service(subject, pool)
+        for resource, amount, place in declared_resources(pool):
             left = {
                 name_of(node): whole - taken.get(name_of(node), {}).get(resource, 0)
                 for node in nodes
-                if (whole := _allocatable(node).get(resource, 0)) >= amount
+                if (whole := allocatable_of(node).get(resource, 0)) >= amount
             }
             if short := [name for name, free in left.items() if free < amount]:
                 least = readable(resource, min(left.values()))
@@ -65,39 +63,42 @@ def daemons(subject: Subject) -> Results:
                     f"{pool.name} declares {readable(resource, amount)} of {resource} on each node, "
                     f"and DaemonSets leave as little as {least} on {listing(short, 5)}"
                 )
-                yield Finding(rules.NODE_RESOURCES, message, place, f"declare at most {least}")
+                help = f"declare at most {least}" if min(left.values()) > 0 else "make them request less"
+                yield Finding(rules.NODE_RESOURCES, message, place, help)
 
 
 def devices(subject: Subject) -> Results:
     """Checks that each DeviceClass exists, and that its driver publishes enough devices for each node."""
     for pool in (pool for pool in subject.pools if pool.device_class):
-        found = subject.client.find(ref(_DRA, "DeviceClass", pool.device_class or ""))
+        found = subject.client.find(ref(DRA, "DeviceClass", pool.device_class or ""))
         if found is None:
             message = f"{subject.cluster.name} has no DeviceClass {pool.device_class}"
             place = pool.origin.at("spec", "deviceClass")
             yield Finding(rules.DEVICE_CLASS, message, place, "install the DRA driver, which creates it")
             continue
-        selectors = dig(found, ("spec", "selectors"), ())
-        expressions = " ".join(dig(selector, ("cel", "expression"), "") for selector in selectors)
-        if not (driver := _DRIVER.search(expressions)):
+        if not (driver := driver_of(found)):
             yield f"the DeviceClass {pool.device_class} names no driver whose devices could be counted"
             continue
-        published = _devices(subject, re.escape(driver[1]))
-        nodes = filter(is_in_service, subject.nodes_of(pool))
-        if short := [node for node in nodes if published[name_of(node)] < pool.gpus]:
-            message = f"{driver[1]} publishes fewer than {pool.gpus} devices for {names(short)}"
-            help = "check the driver's pods on those nodes, or lower gpus"
+        published = published_devices(subject, re.escape(driver))
+        if short := [node for node in in_service(subject, pool) if published[name_of(node)] < pool.gpus]:
+            message = f"{driver} publishes fewer than {pool.gpus} devices for {names(short)}"
+            help = "check the driver's pods on those nodes"
+            help += (
+                f". If all such nodes have {most}, declare that"
+                if (most := published[name_of(short[0])])
+                else ""
+            )
             yield Finding(rules.NODE_RESOURCES, message, pool.origin.at("spec", "node", "gpus"), help)
 
 
 def undescribed(subject: Subject) -> Results:
     """Warns of nodes with GPUs that no Hardware describes."""
-    claimable = _devices(subject, r".*\bgpu\b.*")
+    claimable = published_devices(subject, r".*\bgpu\b.*")
     groups: dict[str, list[Json]] = {}
     for node in subject.nodes:
         pool = subject.pool_of(node)
         if not (pool and pool.resource) and (
-            _has_gpus(subject, _allocatable(node)) or claimable[name_of(node)]
+            _has_gpus(subject, allocatable_of(node)) or claimable[name_of(node)]
         ):
             groups.setdefault(_undescribed_help(subject, node), []).append(node)
     for help, nodes in groups.items():
@@ -133,32 +134,20 @@ def unqueued(subject: Subject) -> Results:
         yield Finding(rules.UNQUEUED_POD, message, subject.at("nodes", on_key=True), help)
 
 
-def _declared(pool: Hardware) -> Iterator[tuple[str, int, Origin]]:
-    """Yields each resource that a Hardware declares for a node, with its amount and its place in the source."""
-    spec = pool.origin.at("spec")
-    for part in pool.slices:
-        yield part.resource or "", part.gpus * UNIT, spec.at("slices", part.name, on_key=True)
-    for resource, amount in pool.node.items():
-        if resource != pool.resource:
-            path = (resource,) if resource in ("cpu", "memory") else ("resources", resource)
-            yield resource, amount, spec.at("node", *path)
-        elif not (pool.slices or pool.device_class):
-            yield resource, amount, spec.at("node", "gpus")
-
-
-def _shortage_help(pool: Hardware, resource: str, least: str) -> str:
-    """Returns the help for nodes that have too little of a resource."""
-    if cut := next((part.cut for part in pool.slices if part.resource == resource), None):
-        keys = ["nvidia.com/device-plugin.config", *(["nvidia.com/mig.config"] if cut.profile else [])]
-        return f"label the nodes {' and '.join(f'{key}=gpuplane.{pool.name}' for key in keys)}"
+def _shortage_help(pool: Hardware, resource: str, least: int) -> str:
+    """Returns the help for a pool whose nodes all have too little of a resource."""
+    if help := slice_help(pool, resource):
+        return help
+    if not least:
+        return f"check what provides {resource} on those nodes, such as its device plugin"
     if "/" in resource:
-        return f"check the device plugin and the devices on those nodes, or declare {least}"
-    return f"declare at most {least}, less what DaemonSets request"
+        return f"check the device plugin. If all such nodes have {readable(resource, least)}, declare that"
+    return f"declare at most {readable(resource, least)}, less what DaemonSets request"
 
 
 def _undescribed_help(subject: Subject, node: Json) -> str:
     """Returns the help for an undescribed node: the Hardware that it most likely is, and why it does not match."""
-    has, amounts = labels_of(node), _allocatable(node)
+    has, amounts = labels_of(node), allocatable_of(node)
     for pool in subject.platform.hardware.values():
         if pool.resource and not pool.cut and pool.node_labels.items() <= has.items():
             return f"they have the labels of {pool.name}: count them under nodes"
@@ -171,24 +160,11 @@ def _undescribed_help(subject: Subject, node: Json) -> str:
     return "add a Hardware with their labels, and count them under nodes"
 
 
-def _devices(subject: Subject, driver: str) -> Counter[str]:
-    """Counts each node's DRA devices whose driver matches a pattern."""
-    counts: Counter[str] = Counter()
-    for spec in (body["spec"] for body in subject.objects(_DRA, "ResourceSlice")):
-        if re.fullmatch(driver, spec["driver"]):
-            counts[spec.get("nodeName", "")] += len(spec.get("devices") or ())
-    return counts
-
-
 def _has_gpus(subject: Subject, amounts: Resources) -> bool:
     declared = {hardware.resource for hardware in subject.platform.hardware.values()}
     return any(
         amount and (name in declared or _ACCELERATOR.fullmatch(name)) for name, amount in amounts.items()
     )
-
-
-def _allocatable(node: Json) -> Resources:
-    return {name: parse(text) for name, text in dig(node, ("status", "allocatable"), {}).items()}
 
 
 def _controller_of(pod: Json) -> Json:

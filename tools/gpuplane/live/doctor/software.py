@@ -2,7 +2,7 @@
 
 import re
 
-from gpuplane.live.doctor.subject import Results, Subject
+from gpuplane.live.doctor.subject import Results, Subject, labels_of
 from gpuplane.live.objects import name_of
 from gpuplane.model import rules
 from gpuplane.model.clouds.provisioning import provisioning_class
@@ -73,6 +73,32 @@ def storage(subject: Subject) -> Results:
             message = f"{subject.cluster.name} has no StorageClass {wanted}"
             place = subject.at("storageClasses", name, "className")
             yield Finding(rules.STORAGE_CLASS, message, place, suggestion(wanted, present, "it has"))
+
+
+def storage_nodes(subject: Subject) -> Results:
+    """Checks that some node has each storage class's `nodeLabels`, which the pods that mount it select."""
+    for name, declared in subject.cluster.storage_classes.items():
+        wanted = declared.get("nodeLabels", {})
+        if not wanted or any(
+            wanted.items() <= labels_of(node).items() for node in subject.nodes if subject.pool_of(node)
+        ):
+            continue
+        shown = listing(map("=".join, wanted.items()))
+        growing = (pool for pool in subject.pools if pool.autoscale is not None)
+        if any(
+            all(pool.node_labels.get(key, value) == value for key, value in wanted.items())
+            for pool in growing
+        ):
+            yield f"no node has {shown} for the storage class {name}, but an autoscaler may add one"
+            continue
+        message = f"no node of any Hardware has {shown}, so a pod that mounts a {name} volume never starts"
+        seen = {f"{key}={own[key]}" for own in map(labels_of, subject.nodes) for key in wanted if key in own}
+        help = "correct the labels, or label the nodes" + (
+            f". They have {listing(sorted(seen))}" if seen else ""
+        )
+        yield Finding(
+            rules.STORAGE_CLASS, message, subject.at("storageClasses", name, "nodeLabels", on_key=True), help
+        )
 
 
 def gpu_operator(subject: Subject) -> Results:

@@ -1,19 +1,27 @@
 """Gives the checks one cluster's declarations and live objects, with its nodes grouped by Hardware."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 from gpuplane.cluster.client import Client
+from gpuplane.live.doctor.installation import Installation, find_kueue
+from gpuplane.live.doctor.obstacles.results import TenantPods
 from gpuplane.live.objects import name_of
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.findings import Finding, Origin, listing
 from gpuplane.model.hardware import Hardware
 from gpuplane.model.platform import Cluster, Environment, Platform
+from gpuplane.model.quantities import Resources, parse
 from gpuplane.model.values import Json, dig
 
 Results = Iterator[Finding | str]
 """What a check yields: findings, and text that says why part of it could not be made."""
+
+
+class UnknownError(Exception):
+    """Something that a check needs is not known. The text says why."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,11 @@ class Subject:
     """All that the cluster serves, such as `apps/v1`."""
     settings: Sequence[Json]
     """The objects that are rendered for the cluster's operators."""
+    kueue_settings: Json
+    """The Configuration that its Kueue should have."""
+    tenants: Callable[[], Sequence[TenantPods]]
+    """Renders what its tenants would run. Raises UnknownError if that fails."""
+    now: datetime
     _lists: dict[tuple[str, ...], list[Json]] = field(default_factory=dict)
 
     def serves(self, api_version: str, kind: str) -> bool:
@@ -54,6 +67,14 @@ class Subject:
         """Returns the cluster's Hardware that describes whole nodes."""
         return [self.platform.hardware[name] for name in sorted({hardware.pool for hardware in self.offered})]
 
+    @cached_property
+    def kueue(self) -> Installation:
+        return find_kueue(self.client, self.cluster, self.api_versions)
+
+    @cached_property
+    def namespaces(self) -> dict[str, Json]:
+        return {name_of(body): body for body in self.objects("v1", "Namespace")}
+
     @property
     def nodes(self) -> Sequence[Json]:
         return self.objects("v1", "Node")
@@ -63,6 +84,11 @@ class Subject:
         """Returns the unfinished pods that have a node."""
         unfinished = self.objects("v1", "Pod", fields="status.phase!=Succeeded,status.phase!=Failed")
         return (pod for pod in unfinished if pod["spec"].get("nodeName"))
+
+    def counts_of(self, pool: Hardware) -> tuple[int, int]:
+        """Returns how many nodes of a Hardware the Cluster declares, and how many of them as unavailable."""
+        name = next(hardware.name for hardware in self.offered if hardware.pool == pool.name)
+        return self.cluster.nodes[name], self.cluster.unavailable.get(name, 0)
 
     def nodes_of(self, pool: Hardware) -> Sequence[Json]:
         return self._by_pool.get(pool.name, ())
@@ -85,6 +111,10 @@ class Subject:
 def labels_of(body: Json) -> dict[str, str]:
     found: dict[str, str] = dig(body, ("metadata", "labels"), {})
     return found
+
+
+def allocatable_of(node: Json) -> Resources:
+    return {name: parse(text) for name, text in dig(node, ("status", "allocatable"), {}).items()}
 
 
 def names(objects: Iterable[Json]) -> str:
