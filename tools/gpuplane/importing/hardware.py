@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from gpuplane.importing import nodes
 from gpuplane.importing.amounts import written
+from gpuplane.importing.autoscaling import Sign
 from gpuplane.importing.objects import Item
 from gpuplane.importing.offers import POOL_LABEL, Pool, mig_models
 from gpuplane.importing.results import Proposal, Source
@@ -17,7 +18,9 @@ from gpuplane.model.values import Json
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
-def propose_hardware(pool: Pool, topologies: Mapping[str, Item], may_grow: str | None, out: Proposal) -> None:
+def propose_hardware(
+    pool: Pool, topologies: Mapping[str, Item], may_grow: Sign | None, out: Proposal
+) -> None:
     """Proposes the Hardware for a pool. If it exists already, only notes how it differs.
 
     `may_grow` says why the pool may be autoscaled, and is None for a fixed one.
@@ -33,7 +36,9 @@ def propose_hardware(pool: Pool, topologies: Mapping[str, Item], may_grow: str |
         size, pool.count = nodes.measured_size(pool.nodes, first.main, others)
     else:
         size = nodes.assumed_size(first.quotas, first.main, others)
+    pool.faults = nodes.faults(pool.nodes, first.main, pool.existing.taints if pool.existing else taints)
     if old := pool.existing:
+        pool.is_autoscaled = old.autoscale is not None
         out.note("assumed", subject, f"it exists, and is assumed to be the nodes of flavor {first.flavor}")
         keys = {taint["key"] for taint in old.taints}
         if lacking := [taint["key"] for taint in taints if taint["key"] not in keys]:
@@ -55,7 +60,10 @@ def propose_hardware(pool: Pool, topologies: Mapping[str, Item], may_grow: str |
     if pool.nodes:
         comments["node"] = "What the Nodes can allocate, less an allowance for DaemonSets."
         message = f"DaemonSets take up to 1 core and 2Gi of a node, which leaves {shown}"
-        if len({node.allocatable[first.main] for node in pool.nodes}) > 1:
+        if (
+            len({node.allocatable[first.main] for node in pool.nodes if node.item.name not in pool.faults})
+            > 1
+        ):
             message += (
                 f". Its {len(pool.nodes)} Nodes differ in size, and count as {pool.count} of the commonest"
             )
@@ -73,13 +81,24 @@ def propose_hardware(pool: Pool, topologies: Mapping[str, Item], may_grow: str |
     spec |= next(({"topology": level} for level in levels if level is not None), {})
     # A flavor that gpuplane rendered without a topology comes from a Hardware whose author wanted none.
     if "topology" not in spec and not any(item.rendered_for for item in flavors):
-        if may_grow:
-            message = f"it may be autoscaled, as {may_grow}. If it is a fixed pool, add topology: {{}}"
+        field = "topology"
+        if may_grow and may_grow.is_clear:
+            field, spec["autoscale"], pool.is_autoscaled = "autoscale", {}, True
+            comments[field] = "An autoscaler adds its nodes. For a fixed pool, write topology: {} instead."
+            message = (
+                f"it is autoscaled, as {may_grow.reason}. So the Cluster's count of its nodes is a maximum"
+            )
+        elif may_grow:
+            message = (
+                f"it may be autoscaled, as {may_grow.reason}. Add autoscale: {{}}, or else topology: {{}}"
+            )
         else:
             spec["topology"] = {}
-            comments["topology"] = "For a fixed pool. Remove this if an autoscaler adds the nodes."
+            comments["topology"] = (
+                "For a fixed pool. If an autoscaler adds the nodes, write autoscale: {} instead."
+            )
             message = "it is a fixed pool, so Kueue admits work only once it has found nodes for it"
-        out.note("assumed", subject, message, "topology")
+        out.note("assumed", subject, message, field)
     out.sources.append(Source(f"platform/hardware-{pool.name}.yaml", "Hardware", pool.name, spec, comments))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from gpuplane.importing.objects import Item
 from gpuplane.importing.queues import Limits
+from gpuplane.live.doctor.faults import is_fault_taint, state_fault
 from gpuplane.model.hardware import is_temporary_taint
 from gpuplane.model.quantities import MEBIBYTE, UNIT, Resources, grain, is_bytes
 from gpuplane.model.values import Json
@@ -39,7 +40,8 @@ class Node:
     labels: Mapping[str, str]
     allocatable: Resources
     taints: Sequence[Json]
-    cordoned: bool
+    fault: str | None
+    """Why it takes no pods, if the node alone shows that."""
     version: str
 
     def offers(self, resource: str | None) -> bool:
@@ -61,10 +63,46 @@ def read_node(item: Item) -> Node:
         item,
         item.labels.texts(),
         {name: amount.quantity() or 0 for name, amount in amounts.items()},
-        taints,
-        item.spec["unschedulable"].text() == "true",
+        [taint for taint in taints if not is_fault_taint(taint)],
+        _fault(item, taints),
         status["nodeInfo"]["kubeletVersion"].text(),
     )
+
+
+def _fault(item: Item, taints: Sequence[Json]) -> str | None:
+    conditions = [
+        {key: entry[key].text() for key in ("type", "status")}
+        for entry in item.root["status"]["conditions"].items()
+    ]
+    spec = {"unschedulable": item.spec["unschedulable"].text() == "true"}
+    faulty = (
+        taint for taint in taints if is_fault_taint(taint) and taint.get("effect") != "PreferNoSchedule"
+    )
+    tainted = next((f"has the taint {taint.get('key')}" for taint in faulty), None)
+    return state_fault({"spec": spec, "status": {"conditions": conditions}}) or tainted
+
+
+def faults(nodes: Sequence[Node], main: str, tolerated: Sequence[Json]) -> dict[str, str]:
+    """Returns what is wrong with each of a pool's nodes that has a fault. `tolerated` has the pool's own taints."""
+    own, short, found = {taint.get("key") for taint in tolerated}, _short_of_gpus(nodes, main), {}
+    for node in nodes:
+        keys = {taint.get("key") for taint in node.taints if taint.get("effect") != "PreferNoSchedule"}
+        tainted = next((f"has the taint {key}" for key in sorted(map(str, keys - own))), None)
+        if fault := node.fault or tainted or (node in short and f"has less {main} than its peers"):
+            found[node.item.name] = fault
+    return found
+
+
+def whole_amount(nodes: Sequence[Node], main: str) -> int:
+    """Returns how much of a resource the nodes have together, once those that have lost GPUs are repaired."""
+    short, most = _short_of_gpus(nodes, main), max(node.allocatable[main] for node in nodes)
+    return sum(most if node in short else node.allocatable[main] for node in nodes)
+
+
+def _short_of_gpus(nodes: Sequence[Node], main: str) -> set[Node]:
+    """Returns the nodes that seem to have lost GPUs. One with half as many, or fewer, is taken as another size."""
+    most = max((node.allocatable[main] for node in nodes), default=0)
+    return {node for node in nodes if is_accelerator(main) and most / 2 < node.allocatable[main] < most}
 
 
 def distinguishing_label(own: Sequence[Node], nodes: Sequence[Node]) -> dict[str, str]:
@@ -78,12 +116,14 @@ def distinguishing_label(own: Sequence[Node], nodes: Sequence[Node]) -> dict[str
 
 def measured_size(nodes: Sequence[Node], main: str, others: Sequence[str]) -> tuple[Resources, int]:
     """Returns the commonest size minus an allowance for DaemonSets, and how many such nodes they add up to."""
+    short = _short_of_gpus(nodes, main)
+    nodes = [node for node in nodes if node not in short]
     [(usual, _)] = Counter(node.allocatable[main] for node in nodes).most_common(1)
     alike = [node.allocatable for node in nodes if node.allocatable[main] == usual]
     size = {name: min(node.get(name, 0) for node in alike) for name in (main, "cpu", "memory", *others)}
     for name, allowance in _FOR_DAEMONS.items():
         size[name] -= min(allowance, size[name] // 10)
-    return _rounded(size), sum(node.allocatable[main] for node in nodes) // usual
+    return _rounded(size), sum(node.allocatable[main] for node in nodes) // usual + len(short)
 
 
 def assumed_size(

@@ -35,7 +35,8 @@ _SET_BY_THE_SERVER = (
     ("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"),
 )
 _NOT_IMPORTED = {
-    "PriorityClass": "this kind is not imported. If queued work uses it, add it to the Platform's priorities"
+    "PriorityClass": "this kind is not imported. If queued work uses it, add it to the Platform's priorities",
+    **dict.fromkeys(("LimitRange", "ResourceQuota"), "this kind is not imported, and stays in its namespace"),
 }
 _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 

@@ -49,6 +49,9 @@ class Pool:
     nodes: list[Node] = field(default_factory=list)
     count: int = 0
     """The number of nodes of the commonest size that its Nodes add up to."""
+    faults: dict[str, str] = field(default_factory=dict)
+    """What is wrong with each of its Nodes that is out of service, by name."""
+    is_autoscaled: bool = False
 
     @property
     def existing(self) -> Hardware | None:

@@ -10,6 +10,7 @@ from gpuplane.importing.nodes import Node
 from gpuplane.importing.objects import Item
 from gpuplane.importing.offers import Pool
 from gpuplane.importing.results import Destination, Proposal, Source
+from gpuplane.model.findings import listing
 from gpuplane.model.objects import OWN_CLUSTER
 from gpuplane.model.platform import Quota
 from gpuplane.model.quantities import UNIT
@@ -32,7 +33,7 @@ def propose_cluster(
     spec: Json = {"nodes": {}, "unavailable": {}}
     for pool in pools:
         name, need = pool.name, needed.get(pool.name, 0)
-        known, unavailable = pool.count, min(pool.count, sum(node.cordoned for node in pool.nodes))
+        known, unavailable = pool.count, min(pool.count, len(pool.faults))
         if old and name in declared:
             known, unavailable = old.nodes[declared[name]], old.unavailable.get(declared[name], 0)
             if pool.nodes and pool.count != known:
@@ -44,6 +45,12 @@ def propose_cluster(
             known = max(need, 1)
             message = f"{name} is counted as {known}, the fewest that cover the quotas"
             out.note("assumed", subject, message, "nodes")
+        if pool.faults and name not in declared:
+            reasons = listing((f"{node} {fault}" for node, fault in pool.faults.items()), 5)
+            out.note("assumed", subject, f"these {name} nodes are out of service: {reasons}", "unavailable")
+        if pool.is_autoscaled and need > known:
+            known = need
+            out.note("assumed", subject, f"{name} may grow to {need} nodes, which cover the quotas", "nodes")
         if need > known:
             message = (
                 f"the quotas need {need} {name} nodes, and it has {known}. The rest are listed as unavailable: "
@@ -66,7 +73,7 @@ def propose_cluster(
         return
     comments = {
         "": "Imported with its queues.",
-        "unavailable": "Cordoned, or needed for the quotas but not seen.",
+        "unavailable": "Out of service, or needed for the quotas but not seen.",
     }
     if not all(pool.nodes for pool in pools):
         comments["nodes"] = "Assumed where no Node was seen: the fewest that cover the quotas."

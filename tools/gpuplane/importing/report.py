@@ -10,6 +10,7 @@ from gpuplane.write.terminal import counted, one_line, styled
 
 _TOPICS: dict[Topic, tuple[str, str]] = {
     "broken": ("Already broken", "error"),
+    "blocked": ("In the way of your pods", "error"),
     "widened": ("Allows more than before", "warning"),
     "lost": ("Not carried over", "warning"),
     "changed": ("Works differently", "strong"),

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from gpuplane.model.findings import Finding, KeyPath, Origin
 from gpuplane.model.platform import Platform, Settings
 from gpuplane.model.values import Json
 from gpuplane.pipeline.sources import Sources
 
-Topic = Literal["broken", "widened", "lost", "changed", "assumed"]
+if TYPE_CHECKING:
+    from gpuplane.importing.objects import Item
+
+Topic = Literal["broken", "blocked", "widened", "lost", "changed", "assumed"]
 
 
 @dataclass(frozen=True)
@@ -107,5 +110,7 @@ class ImportResult:
     proposal: Proposal
     files: Mapping[str, bytes]
     """The files that are new or changed."""
+    items: Sequence["Item"]
+    """The objects that were read."""
     findings: Sequence[Finding] = ()
     written: bool = False

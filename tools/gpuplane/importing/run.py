@@ -9,17 +9,23 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gpuplane.authoring.drafts import allow_no_environment, check_and_write, with_owners
 from gpuplane.importing.convert import convert, refuse_errors
 from gpuplane.importing.exports import read_export
 from gpuplane.importing.files import proposed_files
 from gpuplane.importing.objects import API_VERSIONS, CORE_KINDS, KUEUE_KINDS, Item, read_items
+from gpuplane.importing.obstacles import obstacle_notes
 from gpuplane.importing.results import Destination, ImportResult, Server
 from gpuplane.load.folder import FolderTree
+from gpuplane.load.overlay import OverlayTree
 from gpuplane.model.errors import OutsideError, RefusalError, UsageError
 from gpuplane.model.findings import listing
 from gpuplane.pipeline.sources import Sources, read_sources
+
+if TYPE_CHECKING:
+    from gpuplane.cluster.client import Client
 
 log = logging.getLogger(__name__)
 _USUAL_ENV, _USUAL_CLUSTER = "prod", "main"
@@ -32,10 +38,11 @@ class ImportRequest:
     env: str | None = None
     cluster: str | None = None
     server: Server | None = None
+    client: "Client | None" = None
 
 
 def from_cluster(request: ImportRequest, kubeconfig: str | None, context: str | None) -> ImportRequest:
-    """Returns the request with a live cluster's objects added. It only reads from the cluster."""
+    """Returns the request with a live cluster's objects added. It changes nothing in the cluster."""
     # Imported here because an import from files does not need the Kubernetes client.
     from gpuplane.cluster.client import Client
     from gpuplane.cluster.kubeconfig import Kubeconfig
@@ -61,12 +68,18 @@ def from_cluster(request: ImportRequest, kubeconfig: str | None, context: str | 
     export = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}).encode()
     git_version = client.read("/version", "read its version")["gitVersion"]
     server = Server(config.servers[context], context, git_version)
-    return replace(request, files=[*request.files, (f"context {context}", export)], server=server)
+    return replace(
+        request, files=[*request.files, (f"context {context}", export)], server=server, client=client
+    )
 
 
 def run(root: Path, request: ImportRequest, today: date, *, dry_run: bool) -> ImportResult:
     """Proposes the sources, runs the gate on them, and writes them if it passes."""
-    result = propose(read_sources(FolderTree(root)), request)
+    sources = read_sources(FolderTree(root))
+    result = propose(sources, request)
+    after = read_sources(OverlayTree(sources.tree, result.files))
+    notes = obstacle_notes(result.items, after, result.env, result.cluster, request.client, today)
+    result.proposal.notes += dict.fromkeys(notes)
     if not result.files:
         return result
     draft = check_and_write(root, with_owners(root, result.files), today, dry_run=dry_run)
@@ -81,7 +94,7 @@ def propose(sources: Sources, request: ImportRequest) -> ImportResult:
     if not any(item.kind == "ClusterQueue" and item.rendered_for in ("", to.env) for item in items):
         raise RefusalError(f"{input_name} has no ClusterQueue for {to.env}, so there is nothing to import")
     proposal = convert(items, to, input_name)
-    return ImportResult(to.env, to.cluster, proposal, proposed_files(proposal, sources.tree))
+    return ImportResult(to.env, to.cluster, proposal, proposed_files(proposal, sources.tree), items)
 
 
 def _destination(sources: Sources, request: ImportRequest, items: Sequence[Item]) -> Destination:
