@@ -25,6 +25,8 @@ platform_kinds := {
 	"HardwareProfile",
 	"Kueue",
 	"LocalQueue",
+	"MutatingAdmissionPolicy",
+	"MutatingAdmissionPolicyBinding",
 	"Namespace",
 	"NetworkPolicy",
 	"PrometheusRule",

@@ -26,6 +26,7 @@ _cluster_wide := {
 	"ResourceFlavor", "Cohort", "WorkloadPriorityClass",
 	"Topology", "AdmissionCheck", "ProvisioningRequestConfig",
 	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+	"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
 	"ClusterQueue", "ClusterRole", "ClusterRoleBinding",
 }
 

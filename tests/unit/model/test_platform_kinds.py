@@ -9,7 +9,7 @@ from tests.support.repo import objects_in
 def test_the_table_has_exactly_the_kinds_rendered_outside_components(repo, tmp_path):
     """Between them, these platforms use every feature that renders a kind of its own."""
     rendered = set()
-    repo.set("platform/clusters.yaml", "cloud", distribution="openshift", kueue={})
+    repo.set("platform/clusters.yaml", "cloud", distribution="openshift", kueue={}, kubernetes="1.36")
     for result in (guide(repo).render(), fleet(tmp_path / "fleet").render()):
         assert result.findings == []
         for path, content in result.files.items():

@@ -7,6 +7,7 @@ from gpuplane.model.objects import KUEUE_GROUP
 
 ADMISSION_GROUP = "admissionregistration.k8s.io"
 ADMISSION_POLICY = "ValidatingAdmissionPolicy"
+MUTATING_POLICY = "MutatingAdmissionPolicy"
 LEAST_KUBERNETES = "1.30"
 """The first version of Kubernetes that has admission policies."""
 ARGOCD_GROUP = "argoproj.io"
@@ -30,6 +31,8 @@ PLATFORM_KINDS = {
     "WorkloadPriorityClass": PlatformKind(KUEUE_GROUP, "workloadpriorityclasses", 0),
     ADMISSION_POLICY: PlatformKind(ADMISSION_GROUP, "validatingadmissionpolicies", 0),
     f"{ADMISSION_POLICY}Binding": PlatformKind(ADMISSION_GROUP, "validatingadmissionpolicybindings", 1),
+    MUTATING_POLICY: PlatformKind(ADMISSION_GROUP, "mutatingadmissionpolicies", 0),
+    f"{MUTATING_POLICY}Binding": PlatformKind(ADMISSION_GROUP, "mutatingadmissionpolicybindings", 1),
     "NetworkPolicy": PlatformKind("networking.k8s.io", "networkpolicies", 1),
     "ResourceQuota": PlatformKind("", "resourcequotas", 1),
     "ServiceAccount": PlatformKind("", "serviceaccounts", 1),

@@ -10,6 +10,7 @@ from gpuplane.compile.flavors import with_flavor_names
 from gpuplane.compile.member_limits import member_limits
 from gpuplane.compile.operators import operator_manifests
 from gpuplane.compile.queues import queues_path, shared_manifest
+from gpuplane.compile.retries import has_mutating_policies, retry_policy
 from gpuplane.compile.tenancy import member_rules, tenancy_manifest
 from gpuplane.gate.policy.context import policy_context
 from gpuplane.gate.policy.declared import check_declared
@@ -21,7 +22,7 @@ from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import ARGOCD_FOLDER, Manifest, argocd_path
 from gpuplane.model.platform import Environment, Settings, Tenant
-from gpuplane.model.platform_kinds import ADMISSION_POLICY
+from gpuplane.model.platform_kinds import ADMISSION_POLICY, MUTATING_POLICY
 from gpuplane.model.release import PublishedState
 from gpuplane.model.tree import is_file
 from gpuplane.model.values import Json, dig
@@ -94,6 +95,7 @@ class EnvironmentBuild:
         self._published_files = published.tree.entries(f"{ARGOCD_FOLDER}/tenants") if published else {}
         self._rules = {cluster.name: member_rules(catalogue, cluster) for cluster in env.clusters}
         self._limits_members = allows_kind(inputs.policies, ADMISSION_POLICY)
+        self._corrects_retries = allows_kind(inputs.policies, MUTATING_POLICY)
         self._knows_openshift = allows_kind(inputs.policies, KUEUE_SETTINGS)
 
     def shared(self) -> list[Manifest]:
@@ -103,6 +105,8 @@ class EnvironmentBuild:
             manifests.append(shared_manifest(self.env, cluster, self._platform, self.settings))
             if self._limits_members:
                 manifests.append(member_limits(self.env, cluster, self._catalogue))
+            if self._corrects_retries and has_mutating_policies(cluster):
+                manifests.append(retry_policy(self.env, cluster))
             for manifest in operator_manifests(self.env, cluster, self._platform, self._catalogue):
                 manifests.append(for_openshift(manifest, cluster) if self._knows_openshift else manifest)
         return [*manifests, *self._argo.shared()]
