@@ -19,7 +19,7 @@ from tests.support.repo import Repo
 from tests.testbed.client import condition, holds, ref
 from tests.testbed.kueue import API, control_plane_with_kueue
 from tests.testbed.processes import wait_for
-from tests.testbed.queues import admitted_flavors, submitted, wait_for_workload, wait_until_idle
+from tests.testbed.queues import admitted_flavors, lacks_quota, submitted, wait_for_workload, wait_until_idle
 from tests.testbed.workloads import created, pods, running_pods, wait_without_pods
 
 NAMESPACE = ref("v1", "Namespace", "capped")
@@ -141,3 +141,20 @@ def test_a_quota_that_refuses_what_kueue_has_admitted(site, job):
                 "the refusal", lambda: "must specify limits.cpu" in str(client.list("v1", "Event", "capped"))
             )
             assert pods(client, job) == []
+
+
+def test_an_overhead_that_is_not_declared(site):
+    client = site.client
+    runtime = ref("node.k8s.io/v1", "RuntimeClass", "kata")
+    runtime |= {"handler": "kata", "overhead": {"podFixed": {"cpu": "1"}}}
+    (site.repo.root / "tenants/capped/chat.yaml").unlink()
+    site.repo.component("capped", "train", "gpus: 4")
+    site.repo.set(CLUSTER, "main", pods={"runtimeClass": "kata"})
+    with created(client, runtime):
+        assert "declare overhead: {cpu: 1}" in errors(site)["runtime-class"]
+        with submitted(client, site.repo.render().one("Job")) as live:
+            assert lacks_quota(client, live)
+        site.repo.set(CLUSTER, "main", pods={"runtimeClass": "kata", "overhead": {"cpu": 1}})
+        assert_findings(site, code=0)
+        with created(client, job := site.repo.render().one("Job")):
+            running_pods(client, job)

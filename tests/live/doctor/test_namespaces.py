@@ -31,13 +31,17 @@ from tests.testbed.workloads import created, pod_of
 
 NAMESPACE = ref("v1", "Namespace", "capped")
 AT_TRAIN = TRAIN, "metadata: {name: train}"
+MUTATING_POLICIES = [
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+]
 SCHEDULER = "scheduler.alpha.kubernetes.io"
 
 
 @pytest.fixture(scope="module")
 def installed(servers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("namespaces")
-    flags = ["--enable-admission-plugins=PodNodeSelector,PodTolerationRestriction"]
+    flags = ["--enable-admission-plugins=PodNodeSelector,PodTolerationRestriction", *MUTATING_POLICIES]
     with control_plane(folder / "plane", crds("kueue"), flags) as plane:
         repo = small_platform(folder / "repo")
         job = install_platform(plane.client, repo).one("Job")
@@ -216,6 +220,31 @@ def test_an_admission_policy_and_the_way_out(site, stored, tmp_path):
     assert "Run gpuplane doctor" in imported_from_files(site, tmp_path, binding)
 
 
+def test_an_injected_container(site, installed):
+    security = "{'allowPrivilegeEscalation': dyn(false), 'capabilities': dyn({'drop': ['ALL']})}"
+    proxy = "{'name': dyn('proxy'), 'image': dyn('proxy:1'), 'resources': dyn({'requests': {'cpu': '2'}})"
+    proxy += f", 'securityContext': dyn({security})}}"
+    patch = f"[JSONPatch{{op: 'add', path: '/spec/containers/-', value: {proxy}}}]"
+    rule, binding = policy("", "pods", "")
+    spec = {"matchConstraints": rule["spec"]["matchConstraints"], "reinvocationPolicy": "Never"}
+    spec["mutations"] = [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}}]
+    group, pod = "admissionregistration.k8s.io/v1beta1", pod_of(installed[2], "trial")
+    rule = ref(group, "MutatingAdmissionPolicy", "theirs") | {"spec": spec}
+    binding = ref(group, "MutatingAdmissionPolicyBinding", "theirs") | {"spec": {"policyName": "theirs"}}
+
+    def is_injected():
+        return len(site.client.create(pod, dry_run=True)["spec"]["containers"]) == 2
+
+    with created(site.client, rule, binding):
+        wait_for("the policy to act", is_injected)
+        assert_findings(
+            site, ("pod-changed", *AT_TRAIN, "2 of cpu to train, which Kueue does not count"), code=0
+        )
+        site.repo.component("capped", "train", "gpus: 4")
+        assert_findings(site, ("pod-refused", *AT_TRAIN, "fits on no node"))
+    wait_for("the policy to go", lambda: not is_injected())
+
+
 def test_a_webhook_that_does_not_answer(site, stored):
     hooks = kueue_webhooks(
         matchConditions=[], clientConfig={"service": {"namespace": "default", "name": "gone"}}
@@ -268,6 +297,11 @@ def test_what_cannot_be_tried_is_not_taken_for_health(site, stored, tmp_path):
         with in_force(site.client, stored, limit_range(default={"cpu": "2"}), refuses=True):
             [finding] = site.report("doctor", code=1, kubeconfig=reader)["findings"]
             assert finding["rule"] == "pod-refused"
+            with created(site.client, flavor("plain"), queue("capped", plain=gpus(4)), local("capped")):
+                arguments = "import", "--kubeconfig", reader, "--env", "new", "--dry-run"
+                assert "default cpu limit of 2" in blocked(empty_repo(tmp_path / "empty").report(*arguments))
+        with created(site.client, flavor("plain"), queue("capped", plain=gpus(4)), local("capped")):
+            assert "was not checked" in blocked(empty_repo(tmp_path / "other").report(*arguments))
 
 
 def test_doctor_changes_nothing(site):
@@ -328,6 +362,11 @@ def test_red_hats_kueue_is_found_in_its_own_namespace(site):
         found = {finding["rule"]: finding["help"] for finding in site.report("doctor", code=1)["findings"]}
         assert found.keys() == {"cluster-version", "unmanaged-namespace"}
         assert "release them to prod" in found["unmanaged-namespace"]
+        as_installed = dict.fromkeys(data, "integrations: {frameworks: [batch/job, deployment]}")
+        client.patch(ref("v1", "ConfigMap", "kueue-manager-config", own), {"data": as_installed})
+        findings = site.report("doctor", code=1)["findings"]
+        [help] = {f["help"] for f in findings if (f["rule"], f["severity"]) == ("kueue-settings", "warning")}
+        assert "declare kueue.podsReadyTimeout" in help and "restart" not in help
     wait_for(
         "the operator's API to go", lambda: b"kueue.openshift.io" not in client.request("GET", "/apis").data
     )

@@ -105,11 +105,8 @@ def _subject(
 ) -> Subject:
     platform, catalogue, cluster = sources.platform, sources.catalogue, connection.cluster
     env, client = platform.environments[env_name], connection.client
-    # Every environment depends on the operators' settings, whether or not it is the one that renders them. Kueue's
-    # are wanted as its own ConfigMap has them, also where an operator writes that.
-    with_settings = replace(
-        cluster, settings_from=env.name, kueue={**(cluster.kueue or {}), "namespace": "any"}
-    )
+    # Every environment depends on the operators' settings, whether or not it is the one that renders them.
+    with_settings = replace(cluster, settings_from=env.name, kueue=cluster.kueue or {})
     manifests = operator_manifests(env, with_settings, platform, catalogue)
     settings = [body for manifest in manifests for body in manifest.objects]
     [wanted] = (yaml.safe_load(body["data"][CONFIG_FILE]) for body in settings if name_of(body) == CONFIG_MAP)
