@@ -18,6 +18,9 @@ OTHER_KINDS = {
     "datasets": "volume/examples/datasets",
 }
 SERVICE = "type: inference-service\ngpus: 1\nport: 8000"
+SWEEP = (
+    "type: sweep\ngpus: 1\ncommand: [train]\ngrid: {LR: [0.10, 1e-4], DEPTH: [2, 4]}\nparallel: 4\nretries: 0"
+)
 KEPT = (
     "\ufeff# Two runs.\r\n---\r\napiVersion: gpuplane.dev/v1\r\nkind: Component\r\nmetadata: {name: plain}\r\n"
     "spec:\r\n    type:  training-job   # the usual\r\n    env: [prod]\r\n    gpus: 1\r\n"
@@ -67,6 +70,17 @@ def sources(root):
     for name in ("synced", "busy", "switched-off", "raced", "missing"):
         lab.component("again", name)
     lab.component("again", "server", SERVICE)
+
+    lab.tenant(
+        "tuning", "traits: [canary, expose]\nquota: {dev: {h100: 8}, prod: {h100: {gpus: 32, lend: 0}}}"
+    )
+    for name in ("under-way", "dead", "overtime", "flawless"):
+        lab.component("tuning", name, SWEEP)
+    lab.component("tuning", "narrowed", f"{SWEEP}\nenv: [dev, prod]\nperEnv: {{prod: {{trials: [1, 3]}}}}")
+    lab.component("tuning", "single")
+    lab.component("tuning", "wobbly", SERVICE)
+    canary = "{image: ghcr.io/acme/app:v2, weight: 5}"
+    lab.component("tuning", "tried", f"{SERVICE}\ntraits: [expose, {{canary: {canary}}}]")
 
     lab.tenant("old", "quota: {dev: {h100: 8}, prod: {h100: {gpus: 8, lend: 0}}}")
     lab.write("tenants/old/runs.yaml", KEPT)

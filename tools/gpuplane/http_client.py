@@ -37,6 +37,7 @@ class Response:
     headers: Mapping[str, str]
     json: Any
     """The parsed body, or None if it is not JSON."""
+    content: bytes | bytearray = b""
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Server:
                     raise TimeoutError
         with suppress(orjson.JSONDecodeError):
             parsed = orjson.loads(content)
-        return Response(response.status, response.reason, response.headers, parsed)
+        return Response(response.status, response.reason, response.headers, parsed, content)
 
     def _reason(self, error: Exception) -> tuple[str, str]:
         """Returns why a request failed, and the hint for that. The order matters, as these classes overlap."""

@@ -73,6 +73,19 @@ def test_every_kind_of_run_is_followed_to_its_end(scene, live, catalogue):
         assert look(scene, RUNS, "phase", "gpus") == {(verdict.lower(), 0)}
 
 
+def test_tries_are_read_from_each_operators_own_count(scene, live):
+    counts = {
+        "gang": {"restartsCountTowardsMax": 1},
+        "horovod": {"replicaStatuses": {"Launcher": {"failed": 1}}},
+        "tune": {"failed": 1},
+    }
+    for name, status in counts.items():
+        scene.client.patch(live[name], {"status": status}, subresource="status")
+    own = scene.status("kinds", member=["kinds"])["kinds"]["components"]
+    failed = {name: own[name]["tries"] and own[name]["tries"]["failed"] for name in RUNS}
+    assert failed == {"gang": 1, "horovod": 1, "tune": 1, "pytorch": None, "trainer": None}
+
+
 def test_a_replica_of_several_pods_runs_when_all_are_ready(scene, live, catalogue):
     group = deepcopy(live["llama"])
     group["spec"]["parallelism"] = 2

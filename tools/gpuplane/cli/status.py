@@ -30,8 +30,11 @@ def add_commands(commands: Commands) -> None:
     status = commands.add("status", _status, summary, ("--env prod", "nlp/sft-run --env prod --watch"))
     status.add_argument("--watch", action="store_true", help="keep showing changes, until Ctrl-C")
 
-    rerun = commands.add("rerun", _rerun, "start a run or a notebook again", ("nlp/sandbox --env dev",))
+    examples = ("nlp/sandbox --env dev", "nlp/rates --env prod --failed")
+    rerun = commands.add("rerun", _rerun, "start a run or a notebook again", examples)
     rerun.add_argument("target", metavar="TENANT/COMPONENT", type=component_name, help="what to start again")
+    help = "edit a sweep's source, so that only the trials which did not succeed run again"
+    rerun.add_argument("--failed", action="store_true", help=help)
     rerun.add_argument("--yes", action="store_true", help="do not ask before ending an unfinished run")
 
     summary = "mark finished runs as stopped in their source files"
@@ -113,6 +116,8 @@ def _rerun(arguments: Namespace) -> int:
         if not arguments.yes:
             confirm(f"{run.tenant}/{run.component} is {run.state.phase}. End it and start it again?")
 
+    if arguments.failed:
+        return _rerun_failed(arguments)
     tenant, component = arguments.target
     result = rerun(_query(arguments), datetime.now(UTC), before_ending)
     deleted = [{"kind": body["kind"], "name": body["metadata"]["name"]} for body in result.run.runs]
@@ -128,6 +133,32 @@ def _rerun(arguments: Namespace) -> int:
     else:
         print(f"Argo CD does not sync it, so it comes back when the platform team runs: gpuplane apply {env}")
     print(f"To follow it: gpuplane status {tenant}/{component} {env} --watch")
+    return 0
+
+
+def _rerun_failed(arguments: Namespace) -> int:
+    from gpuplane.live.runs.failed_trials import rerun_failed
+    from gpuplane.write.terminal import counted, one_line
+
+    def before_ending(run: "ComponentStatus") -> None:
+        if not arguments.yes:
+            confirm(
+                f"{run.tenant}/{run.component} is {run.state.phase}, and publishing this edit ends it. "
+                "Run its unfinished trials again too?"
+            )
+
+    result = rerun_failed(_query(arguments), datetime.now(UTC), before_ending)
+    if arguments.format == "json":
+        edit = {"trials": result.trials, "file": result.file, "fields": list(result.fields)}
+        print_json(_identity(result.run) | edit)
+        return 0
+    for field, value in result.fields.items():
+        written = f"[{', '.join(value)}]" if isinstance(value, list) else value
+        print(one_line(f"Set {field}: {written} in {result.file}"))
+    print(
+        f"Open a pull request. Once it is published, {counted(len(result.trials), 'trial')} will run again,"
+    )
+    print("and the earlier pods and their logs are deleted.")
     return 0
 
 

@@ -14,6 +14,7 @@ from gpuplane.model.values import Json, dig
 
 CONNECT_SECONDS = 5.0
 READ_SECONDS = 30.0
+TEXT_SECONDS = 5.0
 JSON = "application/json"
 _ATTEMPTS = 4
 _LONGEST_PAUSE = 3
@@ -28,15 +29,27 @@ class Transport:
     def __init__(self, cluster: str, credentials: Credentials) -> None:
         self.where = f"cluster {cluster} (context {credentials.context})"
         self._credentials = credentials
-        self._server = Server(
+        self._server = self._new_server(READ_SECONDS)
+
+    def _new_server(self, seconds: float) -> Server:
+        credentials = self._credentials
+        return Server(
             f"{self.where} at {credentials.url}",
             credentials.url,
-            READ_SECONDS,
+            seconds,
             Hints(tls="Check the certificates in your kubeconfig."),
             connect_seconds=CONNECT_SECONDS,
             has_deadline=False,
             new_pool=credentials.new_pool,
         )
+
+    def text(self, path: str, query: Mapping[str, str]) -> str:
+        """Returns a text that a node supplies, such as a log. The node may be down, so this waits only briefly."""
+        server, headers = self._new_server(TEXT_SECONDS), self._credentials.headers()
+        response = server.send("GET", f"{path}?{urlencode(query)}", headers)
+        if response.status >= 300:
+            raise api_error(self.where, f"read {path}", response.status, response.reason)
+        return response.content.decode(errors="replace")
 
     def send(
         self,

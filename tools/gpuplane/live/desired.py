@@ -15,7 +15,7 @@ from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.model.manifests import HEADER, Manifest, admin_folder
 from gpuplane.model.platform import Platform
-from gpuplane.model.tree import walk
+from gpuplane.model.tree import SourceTree, walk
 from gpuplane.pipeline.build import build
 from gpuplane.pipeline.sources import Sources, read_sources
 from gpuplane.workspace.checkout import open_branches
@@ -36,6 +36,8 @@ class Desired:
     catalogue: Catalogue
     files: Callable[[str], Iterable[tuple[str, bytes]]]
     """Returns the path and content of each file below a folder."""
+    sources: SourceTree
+    """What the files were rendered from."""
 
     def manifests(self, cluster: str, folder: str) -> list[Manifest]:
         """Returns the generated files below one of a cluster's folders.
@@ -87,7 +89,8 @@ def _published(root: Path, env: str, working: Platform, fetch: Fetch) -> Desired
     def files(folder: str) -> Iterable[tuple[str, bytes]]:
         return ((path, tree.read(path)) for path, kind in walk(tree, folder) if kind == "file")
 
-    return Desired(env, published.commit, _with_contexts(sources.platform, working), sources.catalogue, files)
+    platform = _with_contexts(sources.platform, working)
+    return Desired(env, published.commit, platform, sources.catalogue, files, published.sources)
 
 
 def _with_contexts(published: Platform, working: Platform) -> Platform:
@@ -117,4 +120,4 @@ def _rendered(sources: Sources, env: str, today: date) -> Desired:
         following = paths[bisect_left(paths, f"{folder}/") :]
         return ((path, rendered[path]) for path in takewhile(lambda p: p.startswith(f"{folder}/"), following))
 
-    return Desired(env, None, sources.platform, sources.catalogue, files)
+    return Desired(env, None, sources.platform, sources.catalogue, files, sources.tree)

@@ -22,11 +22,11 @@ def true_condition(body: Json, *kinds: str) -> Json:
 
 def changed_at(found: Json) -> datetime | None:
     """Returns when a condition last changed."""
-    return _time(found.get("lastTransitionTime"))
+    return time_of(found.get("lastTransitionTime"))
 
 
 def created_at(body: Json) -> datetime | None:
-    return _time(body["metadata"].get("creationTimestamp"))
+    return time_of(body["metadata"].get("creationTimestamp"))
 
 
 def age_order(body: Json) -> tuple[str, str]:
@@ -34,5 +34,5 @@ def age_order(body: Json) -> tuple[str, str]:
     return body["metadata"]["creationTimestamp"], name_of(body)
 
 
-def _time(text: str | None) -> datetime | None:
+def time_of(text: str | None) -> datetime | None:
     return datetime.fromisoformat(text) if text else None

@@ -1,1 +1,1 @@
-"""The commands that act on one run: `rerun` and `retire`, a module each."""
+"""The commands that act on one run: `rerun`, `rerun --failed` and `retire`, a module each."""

@@ -5,14 +5,12 @@ from datetime import datetime
 from functools import cache
 
 from gpuplane.authoring.source_edit import EditError, set_value
+from gpuplane.live.runs.sources import field_path
 from gpuplane.live.status.observer import Observer, Query
 from gpuplane.live.status.results import ComponentStatus
 from gpuplane.load.components import load_components
 from gpuplane.load.folder import FolderTree
-from gpuplane.model.components import Component
 from gpuplane.model.errors import RefusalError
-from gpuplane.model.findings import KeyPath
-from gpuplane.model.values import dig
 from gpuplane.write.files import write_files
 
 
@@ -47,7 +45,7 @@ def retire(query: Query, now: datetime, *, dry_run: bool) -> list[Retirement]:
             return Retirement(run, why_not="its sources have errors: run gpuplane check", refused=True)
         if source is None:
             return Retirement(run, why_not="it is already stopped or removed")
-        file, path = source.document.file, _stop_path(source)
+        file, path = source.document.file, field_path(source, "stopped")
         if source.run_name != run.name:
             return Retirement(run, file, why_not="its source has changed since that run")
         try:
@@ -71,10 +69,3 @@ def _unfinished(status: ComponentStatus) -> str:
         return f"has the type {status.type}, and only a run can be retired"
     how = "deactivated" if state.reason == "deactivated" else state.phase
     return f"is {how}, not finished. To end it, set stopped: true in its file."
-
-
-def _stop_path(source: Component) -> KeyPath:
-    """Returns the field to set: one under `perEnv` if the Component is in other environments too, or has it there."""
-    envs, here = source.written["env"], ("perEnv", source.env, "stopped")
-    has_others = not isinstance(envs, str) and len(envs) > 1
-    return ("spec", *here) if has_others or dig(source.written, here) is not None else ("spec", "stopped")

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from gpuplane.live.objects import name_of
 from gpuplane.live.status.pods import is_alive, phase_of
+from gpuplane.live.status.results import Failure
 from gpuplane.model import labels
 from gpuplane.model.values import Json, dig
 
@@ -13,7 +14,10 @@ _PLACEHOLDER = re.compile(r"<(kubectl|pod|(?:arg|secret|key) [^\s<>]+)>")
 
 
 def commands(
-    kubectl: Sequence[str], pods: Sequence[Json], declared: Sequence[Mapping[str, str]]
+    kubectl: Sequence[str],
+    pods: Sequence[Json],
+    declared: Sequence[Mapping[str, str]],
+    failure: Failure | None,
 ) -> dict[str, str]:
     """Returns each command by its label. `pods` must have the oldest first."""
     placed = [pod for pod in pods if dig(pod, ("spec", "nodeName"))]
@@ -29,6 +33,12 @@ def commands(
         selector = f"{labels.NAME}={labels.of(pod, labels.NAME)}"
         options = ["--prefix", "--tail=-1", *follow, *(f"--max-log-requests={len(placed)}" for _ in follow)]
         found["all logs"] = shlex.join([*kubectl, "logs", "-l", selector, *options])
+    if failure and failure.log and failure.container:
+        previous = ["--previous"] if failure.log == "previous" else []
+        if previous or failure.pod != name_of(pod) or failure.role != "main":
+            found["failed logs"] = shlex.join(
+                [*kubectl, "logs", failure.pod, "-c", failure.container, *previous]
+            )
     if phase_of(pod) == "Running":
         values = {name: shlex.quote(value) for name, value in _values(pod).items()}
         values["kubectl"] = shlex.join(kubectl)

@@ -1,13 +1,14 @@
 """Compares the components that one tenant should have in a cluster with those that it has."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from gpuplane.live.objects import name_of, true_condition
 from gpuplane.live.status import usage
 from gpuplane.live.status.commands import commands
+from gpuplane.live.status.history import with_history
 from gpuplane.live.status.parts import Parts, parts_by_name
 from gpuplane.live.status.phases import PhaseFinder
 from gpuplane.live.status.pods import is_alive
@@ -36,6 +37,7 @@ def tenant_status(
     tenant: Tenant,
     cluster: Cluster,
     expected: Sequence[Manifest],
+    parameters: Mapping[str, Json],
     live: Live,
     quota_usage: QuotaUsage,
     room: Room,
@@ -45,7 +47,8 @@ def tenant_status(
 ) -> TenantStatus:
     """Returns the status of a tenant's quotas and components in one cluster.
 
-    `kubectl` is the start of a command that reaches the cluster.
+    `parameters` has what the authors of runs with trials wrote, by run. `kubectl` is the start of a command that
+    reaches the cluster.
     """
     env, platform, found = quota_usage.env, quota_usage.platform, parts_by_name(live)
     namespace, queue = tenant.namespace(env.name), Queue(tenant, quota_usage, live, found)
@@ -71,7 +74,8 @@ def tenant_status(
             wanted=sum(work.least.get(resource, 0) for work in manifest.workloads) / UNIT if manifest else 0,
         )
         if parts:
-            finder = PhaseFinder(catalogue, queue, live.warnings, parts, hardware)
+            rendered, written = manifest.objects if manifest else (), parameters.get(name, {})
+            finder = PhaseFinder(catalogue, queue, live.warnings, parts, hardware, rendered, written)
             state = _unless_unsynced(finder.state(), wanted, parts, catalogue)
             current = [work for work in parts.workloads if not true_condition(work, "Finished")]
             borrows = any(name_of(workload) in borrowing for workload in current)
@@ -80,7 +84,11 @@ def tenant_status(
                 guaranteed = not borrows if usage.has_quota(work) else queue.has_room(work, hardware)
                 own = list(filter(is_alive, parts.pods)) if len(current) == 1 else []
                 state = room.explain(state, work, own, hardware, guaranteed)
+            state = with_history(
+                state, finder.history, bool(finder.runs(parts.objects + parts.children)), now
+            )
             status = replace(status, state=state, runs=finder.runs(parts.objects), reclaimable=borrows)
+            status = replace(status, history=finder.history, tracks=finder.tracks)
             status = _with_usage(status, parts, queue, resource, now)
             price = hardware.price_per_hour if hardware else None
             kind = catalogue.types.get(status.type)
@@ -89,7 +97,9 @@ def tenant_status(
                 status,
                 cost=None if price is None or status.gpu_hours is None else status.gpu_hours * price,
                 nodes=sorted({node for pod in shown if (node := dig(pod, ("spec", "nodeName")))}),
-                commands=commands([*kubectl, "-n", namespace], parts.pods, kind.reach if kind else ()),
+                commands=commands(
+                    [*kubectl, "-n", namespace], parts.pods, kind.reach if kind else (), finder.history.cause
+                ),
             )
         statuses.append(status)
     offered = platform.queue_hardware(tenant, env, cluster)

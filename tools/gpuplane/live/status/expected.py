@@ -6,12 +6,14 @@ from pathlib import Path
 from gpuplane.compile.flavors import with_flavor_names
 from gpuplane.compile.queues import queues_path
 from gpuplane.live.desired import Desired
-from gpuplane.load.components import load_components
+from gpuplane.live.status.trials import has_trials
+from gpuplane.load.components import components_in, load_components
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.errors import UsageError
 from gpuplane.model.findings import suggestion
 from gpuplane.model.manifests import Manifest, shared_folder, workloads_folder
 from gpuplane.model.platform import Tenant
+from gpuplane.model.values import Json
 from gpuplane.pipeline.sources import read_sources
 
 
@@ -54,3 +56,14 @@ class Expectation:
     def components(self, cluster: str, tenant: str) -> list[Manifest]:
         """Returns the manifests of a tenant's components in one cluster."""
         return self._desired.manifests(cluster, workloads_folder(cluster, tenant))
+
+    def parameters(self, tenant: str, manifests: Sequence[Manifest]) -> dict[str, Json]:
+        """Returns what a tenant's authors wrote, by run. Only a tenant that has runs with trials is read."""
+        wanted = {manifest.name for manifest in manifests if any(map(has_trials, manifest.objects))}
+        found: dict[str, Json] = {}
+        # After a rollback, runs are newer than the published sources. Equal names mean equal parameters.
+        for tree in (self._desired.sources, self._tree):
+            if wanted - found.keys():
+                sources = components_in(tree, tenant, self.env.name).values()
+                found |= {source.run_name: source.parameters for source in sources}
+        return found

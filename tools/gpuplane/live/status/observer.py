@@ -13,6 +13,7 @@ from gpuplane.live.desired import desired_state
 from gpuplane.live.status import reading
 from gpuplane.live.status.components import main_objects, tenant_status
 from gpuplane.live.status.expected import Expectation
+from gpuplane.live.status.last_words import with_log
 from gpuplane.live.status.quotas import QuotaUsage
 from gpuplane.live.status.results import Status, TenantStatus
 from gpuplane.live.status.room import Room
@@ -69,6 +70,7 @@ class Observer:
             for cluster, own in self._tenants.items()
             for visible in own
         }
+        self._parameters = {key: expectation.parameters(key[1], own) for key, own in self._expected.items()}
 
     def observe(self, now: datetime) -> Status:
         """Reads the clusters once, and returns the status of everything that the query selects."""
@@ -98,6 +100,8 @@ class Observer:
         chosen = [status for status in components if wanted in (None, status.component)]
         if wanted and not chosen:
             raise self._expectation.unknown(name, wanted, [status.component for status in components])
+        if wanted:
+            chosen[0] = with_log(chosen[0], self.connections[chosen[0].cluster].client)
         uncounted = [pod for part in parts for pod in part.uncounted if wanted in (None, pod.component)]
         return TenantStatus(name, [quota for part in parts for quota in part.quotas], chosen, uncounted)
 
@@ -131,6 +135,17 @@ class Observer:
         kubectl = ["kubectl", *(("--kubeconfig", file) if file else ()), "--context", connection.context]
         room = Room(lambda: reading.nodes_and_pods(client) if quotas.knows_others else None)
         return [
-            tenant_status(tenant, cluster, expected[name], live[name], quotas, room, catalogue, kubectl, now)
+            tenant_status(
+                tenant,
+                cluster,
+                expected[name],
+                self._parameters[cluster.name, tenant.name],
+                live[name],
+                quotas,
+                room,
+                catalogue,
+                kubectl,
+                now,
+            )
             for name, tenant in tenants.items()
         ]

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from gpuplane.live.status.results import State
+from gpuplane.live.objects import name_of
+from gpuplane.live.status import causes
+from gpuplane.live.status.failures import failures_of
+from gpuplane.live.status.results import Cause, Failure, State
 from gpuplane.model.objects import condition
 from gpuplane.model.values import Json, dig
 
@@ -19,12 +22,6 @@ def phase_of(pod: Json) -> str:
 def is_alive(pod: Json) -> bool:
     """Returns whether a pod has not finished."""
     return phase_of(pod) not in ("Succeeded", "Failed")
-
-
-def was_displaced(pod: Json) -> bool:
-    """Returns whether the scheduler preempted a pod, or it was evicted through the API, as in a drain."""
-    cause = condition(pod, "DisruptionTarget").get("reason")
-    return cause in ("PreemptionByScheduler", "EvictionByEvictionAPI")
 
 
 def first_problem(pods: Sequence[Json], warnings: Sequence[Json]) -> State | None:
@@ -45,18 +42,22 @@ def creation_error(owners: Sequence[Json], pods: Sequence[Json], warnings: Seque
     return None
 
 
-def cause_of_failure(pod: Json) -> tuple[str, str] | None:
-    """Returns the reason and the message for a pod that failed, if its status shows one."""
-    if dig(pod, ("status", "reason")) == "Evicted":
-        return "evicted", f"its node evicted it: {dig(pod, ('status', 'message'), 'no reason is given')}"
-    ends = [
-        end
-        for container in _containers(pod)
-        if dig(end := dig(container, ("state", "terminated")), ("exitCode",))
+def last_warning(run: Json, warnings: Sequence[Json]) -> str | None:
+    """Returns the newest warning about a run's pods. Events outlast the pods, whose names begin with the run's."""
+    prefix, created = f"{name_of(run)}-", run["metadata"]["creationTimestamp"]
+    own = [
+        (time, str(event.get("message", "")))
+        for event in warnings
+        if event["involvedObject"].get("kind") == "Pod"
+        and event["involvedObject"].get("name", "").startswith(prefix)
+        and (time := _time(event)) >= created
+        and str(event.get("message")).removeprefix("Error: ") not in _PULL_FAILURES
     ]
-    if any(end.get("reason") == "OOMKilled" for end in ends):
-        return "out-of-memory", "it ran out of memory"
-    return ("error", f"it exited with code {ends[0]['exitCode']}") if ends else None
+    return max(own)[1] if own else None
+
+
+def _time(event: Json) -> str:
+    return str(event.get("lastTimestamp") or event["metadata"]["creationTimestamp"])
 
 
 def _containers(pod: Json) -> list[Json]:
@@ -69,7 +70,7 @@ def _containers(pod: Json) -> list[Json]:
 def _latest(warnings: Sequence[Json], body: Json, *reasons: str, after: str = "") -> str | None:
     """Returns the message of an object's newest event with one of these reasons, if that is later than `after`."""
     own = [
-        (event.get("lastTimestamp") or event["metadata"]["creationTimestamp"], str(event.get("message", "")))
+        (_time(event), str(event.get("message", "")))
         for event in warnings
         if event.get("reason") in reasons and event["involvedObject"].get("uid") == body["metadata"]["uid"]
     ]
@@ -91,15 +92,13 @@ def _problems(pod: Json, warnings: Sequence[Json]) -> Iterator[State]:
         reason, detail = wait.get("reason"), wait.get("message")
         if reason in _PULL_FAILURES:
             yield State("starting", "image-pull", f"the image {container['image']} cannot be pulled", detail)
-        elif reason == "CrashLoopBackOff":
-            last = dig(container, ("lastState", "terminated"), {})
-            how = (
-                "out of memory" if last.get("reason") == "OOMKilled" else f"exit code {last.get('exitCode')}"
-            )
-            yield State("starting", "crashing", f"{container['name']} keeps crashing ({how})", detail)
         elif reason in ("CreateContainerConfigError", "CreateContainerError", "RunContainerError"):
-            message = f"{container['name']} cannot be started"
-            yield _missing_secret(detail or "") or State("starting", "container-error", message, detail)
+            cause = causes.of_start(detail or "", causes.user_of(pod, container["name"]))
+            yield _missing_secret(detail or "") or _cannot_start(container["name"], cause)
+    for failure in failures_of([pod], warnings):
+        # A run's pod whose container has ended is about to fail, and nothing restarts in it.
+        if failure.is_down and (failure.role == "sidecar" or pod["spec"].get("restartPolicy") != "Never"):
+            yield _crashing(failure)
     # A failed mount shows only in events, which outlast it. No container begins until all mounts are made.
     begun = any(
         container.get("containerID") or "waiting" not in container.get("state", {})
@@ -107,6 +106,20 @@ def _problems(pod: Json, warnings: Sequence[Json]) -> Iterator[State]:
     )
     if not begun and (detail := _latest(warnings, pod, "FailedMount", "FailedAttachVolume")):
         yield _missing_secret(detail) or State("starting", "volume", "a volume cannot be mounted", detail)
+
+
+def _crashing(failure: Failure) -> State:
+    cause = failure.cause
+    name = str(failure.container) if failure.role == "main" else f"the {failure.role} {failure.container}"
+    if cause.reason == "container-error":
+        return _cannot_start(name, cause)
+    message = f"{name} {'keeps crashing' if failure.times > 1 else 'has crashed'} ({cause.brief})"
+    return State("starting", "crashing", message, cause.detail, help=cause.help, tells_failure=True)
+
+
+def _cannot_start(name: str, cause: Cause) -> State:
+    message = ": ".join(filter(None, (f"{name} cannot be started", cause.brief)))
+    return State("starting", "container-error", message, cause.detail, help=cause.help, tells_failure=True)
 
 
 def _missing_secret(detail: str) -> State | None:

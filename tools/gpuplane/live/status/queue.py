@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from gpuplane.live.objects import changed_at, created_at, name_of, true_condition
 from gpuplane.live.status import usage
+from gpuplane.live.status.evictions import evictions_of
 from gpuplane.live.status.parts import Parts
 from gpuplane.live.status.quotas import QuotaUsage, reserved
 from gpuplane.live.status.results import Live, State
@@ -151,6 +152,9 @@ def _deactivated(workload: Json) -> State:
     evicted = condition(workload, "Evicted")
     if usage.is_out_of_time(workload):
         reason, message = "time-limit", "it reached its time limit"
+    elif usage.is_given_up(workload):
+        tries = 1 + sum(e.count for e in evictions_of([workload]) if e.reason == "PodsReadyTimeout")
+        reason, message = "deactivated", f"its pods did not start in {tries} tries, so Kueue has given up"
     else:
         reason, message = "deactivated", "it was deactivated, and Kueue will not start it again"
     return State("failed", reason, message, evicted.get("message"), changed_at(evicted))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
 
+from gpuplane.live.status.history_report import history_data, history_lines
 from gpuplane.live.status.results import ComponentStatus, State, Status
 from gpuplane.model.findings import listing
 from gpuplane.model.values import Json
@@ -64,6 +65,8 @@ def _component_data(item: ComponentStatus) -> Json:
         "cost": None if item.cost is None else round(item.cost, 2),
         "nodes": item.nodes,
         "commands": item.commands,
+        "help": item.state.help or None,
+        **history_data(item),
     }
 
 
@@ -127,6 +130,10 @@ def _uncounted(status: Status, colour: bool) -> list[str]:
 
 def _caveats(status: Status) -> Iterator[str]:
     components = status.components
+    explained = (item for item in components if item.state.reason and (item.state.help or item.history.cause))
+    if troubled := next(explained, None):
+        command = f"gpuplane status {troubled.tenant}/{troubled.component} --env {status.env}"
+        yield f"For the details of a failure, name its component: {command}"
     if any(item.reclaimable for item in components):
         yield f"To keep a run from being preempted by a lender, {_TO_KEEP}."
     if any(quota.lent is None for tenant in status.tenants for quota in tenant.quotas):
@@ -154,9 +161,11 @@ def _page(item: ComponentStatus, status: Status, colour: bool) -> str:
         place = f"number {item.position}, behind {listing(item.behind)}" if item.behind else "next in line"
     used = "" if item.gpu_hours is None else f"{item.gpu_hours:,.1f} GPU hours"
     used += "" if item.cost is None else f", costing {item.cost:,.2f}"
-    facts = {
+    facts: dict[str, str | list[str] | None] = {
         "Why" if state.reason else "Progress": _message(state),
         "Cluster says": state.detail,
+        "To fix": state.help,
+        **history_lines(item, lambda time: _duration(time, status.time)),
         "Queue": place,
         "GPUs": _gpus(item),
         "Used": used and used + ("" if item.runs else ", by the pods that are still there"),
@@ -169,17 +178,24 @@ def _page(item: ComponentStatus, status: Status, colour: bool) -> str:
     commands = {label[:1].upper() + label[1:]: text for label, text in item.commands.items()}
     if item.runs and item.expected and state.phase in ("succeeded", "failed"):
         commands["Run again"] = f"gpuplane rerun {item.tenant}/{item.component} --env {status.env}"
+        if state.phase == "failed" and item.history.trials and item.history.trials.succeeded:
+            commands["Run again"] += " --failed"
     age = _duration(state.since, status.time)
     when = age and (f" {age} ago" if state.phase in ("succeeded", "failed", "preempted") else f" for {age}")
     name = styled(one_line(f"{item.tenant}/{item.component}"), "strong", colour)
     width = max(len(label) for label, text in (facts | commands).items() if text)
     blocks = [
-        "\n".join(one_line(f"  {label:<{width}}  {text}") for label, text in block.items() if text)
+        "\n".join(line for label, text in block.items() if text for line in _labelled(label, text, width))
         for block in (facts, commands)
     ]
     return "\n\n".join(
         filter(None, (f"{name} in {status.env}: {_styled_phase(_phase(item), colour)}{when}", *blocks))
     )
+
+
+def _labelled(label: str, text: str | list[str], width: int) -> Iterator[str]:
+    for index, line in enumerate([text] if isinstance(text, str) else text):
+        yield one_line(f"  {'' if index else label:<{width}}  {line}")
 
 
 def _phase(item: ComponentStatus) -> str:

@@ -46,6 +46,16 @@ def is_out_of_time(workload: Json) -> bool:
     return "MaximumExecutionTimeExceeded" in condition(workload, "Evicted").get("reason", "")
 
 
+def is_given_up(workload: Json) -> bool:
+    """Returns whether Kueue deactivated a Workload because its pods did not start in any of its tries."""
+    return "RequeuingLimitExceeded" in condition(workload, "Evicted").get("reason", "")
+
+
+def did_not_start(workload: Json) -> bool:
+    """Returns whether a Workload is evicted because its pods did not become ready."""
+    return true_condition(workload, "Evicted").get("reason") == "PodsReadyTimeout" or is_given_up(workload)
+
+
 def admitted_seconds(workload: Json, until: datetime) -> float:
     """Returns how long a Workload has been admitted, over all its admissions."""
     seconds: float = dig(workload, ("status", "accumulatedPastExecutionTimeSeconds"), 0)
