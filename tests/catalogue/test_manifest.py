@@ -10,6 +10,7 @@ from tests.support.repo import Repo
 SIZE = "{requests: {cpu: 1, memory: 1Gi}, limits: {memory: 1Gi, nvidia.com/gpu: 8}}"
 CONTAINER = f'name: app, image: "ghcr.io/acme/app:v1", resources: {SIZE}'
 POD = f"{{spec: {{restartPolicy: Never, containers: [{{{CONTAINER}}}]}}}}"
+TORCH_POD = POD.replace("name: app", "name: pytorch")
 
 
 def manifest(*objects, head="lifecycle: run\ngpus: 8"):
@@ -109,7 +110,7 @@ FAULTY = [
     raw(
         "jobset.x-k8s.io/v1alpha2",
         "JobSet",
-        f"spec:\n  replicatedJobs: [{{template: {{spec: {{template: {POD}}}}}}}]\n"
+        f"spec:\n  replicatedJobs: [{{name: a, template: {{spec: {{template: {POD}}}}}}}]\n"
         "  selector: {matchLabels: 3} # error[schema]: does not match",
     ),
     raw("v1", "ConfigMap", "data:\n  rate: 0.10 # error[schema]: put it in quotes"),
@@ -210,7 +211,7 @@ TRAINJOB = raw(TRAINER, "TrainJob", "spec:\n  runtimeRef: {kind: TrainingRuntime
 PYTORCH = raw(
     "kubeflow.org/v1",
     "PyTorchJob",
-    f"spec:\n  pytorchReplicaSpecs:\n    Worker: {{replicas: 5, template: {POD}}}",
+    f"spec:\n  pytorchReplicaSpecs:\n    Worker: {{replicas: 5, template: {TORCH_POD}}}",
 )
 ROLES = f"{{Launcher: {{template: {POD}}}, Worker: {{replicas: 5, template: {POD}}}}}"
 CRON = f"spec: {{schedule: '@daily', jobTemplate: {{spec: {{parallelism: 9, completions: 5, template: {POD}}}}}}}"
@@ -230,7 +231,7 @@ HIDING = [
     [RUNTIME, f"{TRAINJOB}\n  trainer: {{numNodes: 99}} {UNJUDGED}"],
     [f"{RUNTIME}\n  mlPolicy: {{numNodes: 99}} {UNJUDGED}"],
     [f"{PYTORCH}\n  elasticPolicy: {{maxReplicas: 99}} {UNJUDGED}"],
-    [f"{PYTORCH}\n    Master: {{template: {POD}}} {UNJUDGED}"],
+    [f"{PYTORCH}\n    Master: {{template: {TORCH_POD}}} {UNJUDGED}"],
     [ray(ENDS, f"minReplicas: 99 {UNJUDGED}")],
     [ray(f"{ENDS}\n  submissionMode: SidecarMode {UNJUDGED}")],
     [ray(f"{ENDS}\n  clusterSelector: {{a: b}} {UNJUDGED}")],

@@ -11,7 +11,7 @@ FIXED = "# error[platform-field]"
 
 
 def mpi_job(policy):
-    specs = f"mpiReplicaSpecs: {{Worker: {{replicas: 1, template: {POD}}}}}"
+    specs = f"mpiReplicaSpecs: {{Launcher: {{replicas: 1, template: {POD}}}}}"
     return raw("kubeflow.org/v2beta1", "MPIJob", f"spec:\n  {policy}\n  {specs}")
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from gpuplane.gate.places import Places
 from gpuplane.gate.schemas.api_rules import api_violations
 from gpuplane.gate.schemas.built_in import field_names, is_built_in, kind_schema, named_schema
+from gpuplane.gate.schemas.launchers import launcher_violations
 from gpuplane.gate.schemas.pulled import DamagedFileError, PulledSchemas, Unserved
 from gpuplane.model import rules
 from gpuplane.model.findings import Finding, KeyPath, Origin, Span
@@ -54,8 +55,8 @@ def _check_in_cluster(manifest: Manifest, cluster: Cluster, pulled: PulledSchema
             continue
         found = schema.violations(body) if schema else list(_built_in_parts(body, manifest, cluster))
         # The API rules assume the right types, so they run only on an object that matches its schema.
-        found = found or api_violations(body, manifest)
-        yield from (_finding(manifest, body, violation) for violation in found)
+        found = found or [*api_violations(body, manifest), *launcher_violations(body)]
+        yield from dict.fromkeys(_finding(manifest, body, violation) for violation in found)
         if pulled and not schema:
             yield from _check_custom_resource(manifest, body, cluster, pulled, found)
 
