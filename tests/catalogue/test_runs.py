@@ -78,10 +78,8 @@ def test_a_runtime_is_synced_before_its_trainjob(rendered):
 def test_operators_that_count_otherwise_are_given_the_same_retries(rendered):
     many, none = (rendered.one("PyTorchJob", name)["spec"] for name in ("/pytorchjob-", "/one-pytorchjob-"))
     assert many["runPolicy"]["backoffLimit"] == 4 * 2 + 1
-    assert [each["pytorchReplicaSpecs"]["Worker"]["restartPolicy"] for each in (many, none)] == [
-        "OnFailure",
-        "Never",
-    ]
+    assert none["runPolicy"]["backoffLimit"] == 1
+    assert {spec["pytorchReplicaSpecs"]["Worker"]["restartPolicy"] for spec in (many, none)} == {"OnFailure"}
 
 
 def test_mpis_launcher_is_one_of_the_nodes(rendered):

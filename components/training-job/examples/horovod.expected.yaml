@@ -24,13 +24,111 @@ spec:
       template:
         metadata:
           annotations:
-            gpuplane.dev/file-0: "workload:x:1000:1000::/home/workload:/bin/sh\n"
-            gpuplane.dev/file-1: |
+            gpuplane.dev/file-0: |
+              _name=horovod-ca978d1c _workers=1 _port=2222 _keys=/etc/mpi-keys _state=/run/gpuplane _patience=1800
+              # What the pods of an MPIJob run. The first argument names a function. The lines above are from mpijob.libsonnet.
+              # Its variables start with _, so that they leave the author's alone.
+
+              # Prints the id and the parent's id of each process, with `daemon` for Open MPI's own and `other` for all but ssh.
+              processes() {
+                for _file in /proc/[0-9]*/stat; do
+                  read -r _line 2>/dev/null <"$_file" || continue
+                  set -- ${_line##*) }
+                  case "$1 ${_line#*(}" in
+                    Z* | ?' ssh)'*) ;;
+                    ?' mpirun'* | ?' mpiexec'* | ?' orte'* | ?' prte'*) echo "${_line%% *} $2 daemon" ;;
+                    *) echo "${_line%% *} $2 other" ;;
+                  esac
+                done
+              }
+
+              # Sets `daemons` and `ranks`, and fails if Open MPI is not running in this pod.
+              look() {
+                _found=$(processes) _daemons= _ranks=
+                set -- $_found
+                while [ $# -gt 0 ]; do [ $3 = other ] || _daemons="$_daemons $1 "; shift 3; done
+                set -- $_found
+                while [ $# -gt 0 ]; do case "$3$_daemons" in other*" $2 "*) _ranks="$_ranks $1" ;; esac; shift 3; done
+                [ -n "$_daemons" ]
+              }
+
+              # Runs before the kubelet's SIGTERM. On that, mpirun would kill all ranks within a second, and sshd would end its pod.
+              stop() {
+                : >$_state/ending
+                _told=
+                while look; do
+                  for _rank in $_ranks; do
+                    case $_told in *" $_rank "*) ;; *) kill $_rank; _told="$_told $_rank " ;; esac
+                  done
+                  sleep 1
+                done
+              }
+
+              # sshd gives a session no variables, so each takes the container's.
+              serve() {
+                { export -p; echo "cd '$PWD'"; } >$_state/variables
+                [ -e $_state/id ] || cat /proc/sys/kernel/random/uuid >$_state/id
+                _sshd=$(PATH=$PATH:/usr/sbin command -v sshd) || { echo "mpijob needs OpenSSH's server in the image" >&2; exit 127; }
+                set -- -f /dev/null -p $_port -h $_keys/id_rsa -o AuthorizedKeysFile=$_keys/authorized_keys \
+                  -o StrictModes=no -o PasswordAuthentication=no -o PidFile=none \
+                  -o "ForceCommand=. $_state/variables; eval \"\$SSH_ORIGINAL_COMMAND\""
+                # An sshd with file capabilities cannot be started here. A copy has none.
+                "$_sshd" -t "$@" 2>/dev/null || { cp "$_sshd" $_state/sshd && _sshd=$_state/sshd; }
+                exec "$_sshd" -De "$@"
+              }
+
+              # Prints what tells this worker from the pod that replaces it. Fails while it is ending, or has an earlier try's ranks.
+              identify() { [ ! -e $_state/ending ] && ! look && cat $_state/id; }
+
+              ask() { ssh -F /etc/ssh/ssh_config -n -o BatchMode=yes -o ConnectTimeout=10 $1 /bin/sh $0 identify; }
+
+              # An init container has no key.
+              scan() { [ -n "$(ssh-keyscan -p $_port $1)" ]; }
+
+              # Repeats `ask` or `scan` for each worker until it succeeds. mpirun gives up on a host whose name does not resolve yet.
+              await() {
+                _index=0 _deadline=$(($(date +%s) + _patience))
+                while [ $_index -lt $_workers ]; do
+                  [ ! -e $_state/ending ] || return 143
+                  if $1 $_name-worker-$_index.$_name 2>$_state/error; then
+                    _index=$((_index + 1))
+                  elif [ $? = 127 ] || [ $(date +%s) -gt $_deadline ]; then
+                    echo "cannot reach $_name-worker-$_index: $(cat $_state/error)" >&2
+                    return 1
+                  else
+                    sleep 2
+                  fi
+                done
+              }
+
+              # Runs the author's command, and again if a worker's pod was replaced meanwhile, which then uses no retry.
+              # Ranks that were told to stop may well exit with 0, but the run has not finished.
+              launch() {
+                trap ': >$_state/ending; kill $_child 2>/dev/null; wait; exit 143' TERM
+                _before=$(await ask) || exit
+                while :; do
+                  "$@" &
+                  _child=$!
+                  wait $_child
+                  _status=$?
+                  _after=$(await ask) || exit
+                  [ ! -e $_state/ending ] || exit 143
+                  [ "$_after" != "$_before" ] || exit $_status
+                  echo "a worker's pod was replaced, so the command starts again" >&2
+                  _before=$_after
+                done
+              }
+
+              "$@"
+            gpuplane.dev/file-1: "workload:x:1000:1000::/home/workload:/bin/sh\n"
+            gpuplane.dev/file-2: |
               Port 2222
               IdentityFile /etc/mpi-keys/id_rsa
               StrictHostKeyChecking no
               UserKnownHostsFile /dev/null
               LogLevel ERROR
+              Host horovod-ca978d1c-worker-* !*.*
+                HostName %h.horovod-ca978d1c
           labels:
             app.kubernetes.io/managed-by: gpuplane
             cost/center: cc-1
@@ -46,16 +144,36 @@ spec:
             - name: main
               image: ghcr.io/acme/horovod:v3
               command:
+                - /bin/sh
+                - /etc/gpuplane/mpi
+                - launch
                 - mpirun
                 - python
                 - train.py
               env:
                 - name: HOME
                   value: /home/workload
+                - name: OMPI_MCA_hwloc_base_binding_policy
+                  value: none
+                - name: OMPI_MCA_plm_rsh_agent
+                  value: "ssh -F /etc/ssh/ssh_config"
+                - name: PRTE_MCA_hwloc_default_binding_policy
+                  value: none
+                - name: PRTE_MCA_plm_ssh_agent
+                  value: "ssh -F /etc/ssh/ssh_config"
+                - name: PRTE_MCA_prte_default_hostfile
+                  value: /etc/mpi/hostfile
                 - name: USER
                   value: workload
                 - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
                   value: "300"
+              lifecycle:
+                preStop:
+                  exec:
+                    command:
+                      - /bin/sh
+                      - /etc/gpuplane/mpi
+                      - stop
               resources:
                 limits:
                   memory: "1Ti"
@@ -76,59 +194,21 @@ spec:
                   mountPath: /tmp
                 - name: "0-home"
                   mountPath: /home/workload
+                - name: "0-mpi"
+                  mountPath: /run/gpuplane
                 - name: "0-files"
-                  mountPath: /etc/passwd
+                  mountPath: /etc/gpuplane/mpi
                   readOnly: true
                   subPath: file-0
                 - name: "0-files"
-                  mountPath: /etc/ssh/ssh_config
+                  mountPath: /etc/passwd
                   readOnly: true
                   subPath: file-1
+                - name: "0-files"
+                  mountPath: /etc/ssh/ssh_config
+                  readOnly: true
+                  subPath: file-2
           enableServiceLinks: false
-          initContainers:
-            - name: wait-for-workers
-              image: ghcr.io/acme/horovod:v3
-              command:
-                - /bin/sh
-                - -c
-                - |
-                  count=0
-                  while [ $count -lt 1 ]; do
-                    if [ -n "`ssh-keyscan -p 2222 horovod-ca978d1c-worker-$count.horovod-ca978d1c`" ]; then count=$((count + 1)); else sleep 2; fi
-                  done
-              env:
-                - name: HOME
-                  value: /home/workload
-                - name: USER
-                  value: workload
-                - name: NVIDIA_VISIBLE_DEVICES
-                  value: void
-              resources:
-                limits:
-                  memory: "1Ti"
-                requests:
-                  cpu: "96"
-                  memory: "1Ti"
-              securityContext:
-                allowPrivilegeEscalation: false
-                capabilities:
-                  drop:
-                    - ALL
-              volumeMounts:
-                - name: "0-shm"
-                  mountPath: /dev/shm
-                - name: "0-tmp"
-                  mountPath: /tmp
-                - name: "0-home"
-                  mountPath: /home/workload
-                - name: "0-files"
-                  mountPath: /etc/passwd
-                  readOnly: true
-                  subPath: file-0
-                - name: "0-files"
-                  mountPath: /etc/ssh/ssh_config
-                  readOnly: true
-                  subPath: file-1
           nodeSelector:
             example.com/pool: h100
           securityContext:
@@ -153,6 +233,8 @@ spec:
               emptyDir: {}
             - name: "0-home"
               emptyDir: {}
+            - name: "0-mpi"
+              emptyDir: {}
             - name: "0-files"
               downwardAPI:
                 defaultMode: 365
@@ -165,19 +247,121 @@ spec:
                       apiVersion: v1
                       fieldPath: "metadata.annotations['gpuplane.dev/file-1']"
                     path: file-1
+                  - fieldRef:
+                      apiVersion: v1
+                      fieldPath: "metadata.annotations['gpuplane.dev/file-2']"
+                    path: file-2
     Worker:
       replicas: 1
       restartPolicy: OnFailure
       template:
         metadata:
           annotations:
-            gpuplane.dev/file-0: "workload:x:1000:1000::/home/workload:/bin/sh\n"
-            gpuplane.dev/file-1: |
+            gpuplane.dev/file-0: |
+              _name=horovod-ca978d1c _workers=1 _port=2222 _keys=/etc/mpi-keys _state=/run/gpuplane _patience=1800
+              # What the pods of an MPIJob run. The first argument names a function. The lines above are from mpijob.libsonnet.
+              # Its variables start with _, so that they leave the author's alone.
+
+              # Prints the id and the parent's id of each process, with `daemon` for Open MPI's own and `other` for all but ssh.
+              processes() {
+                for _file in /proc/[0-9]*/stat; do
+                  read -r _line 2>/dev/null <"$_file" || continue
+                  set -- ${_line##*) }
+                  case "$1 ${_line#*(}" in
+                    Z* | ?' ssh)'*) ;;
+                    ?' mpirun'* | ?' mpiexec'* | ?' orte'* | ?' prte'*) echo "${_line%% *} $2 daemon" ;;
+                    *) echo "${_line%% *} $2 other" ;;
+                  esac
+                done
+              }
+
+              # Sets `daemons` and `ranks`, and fails if Open MPI is not running in this pod.
+              look() {
+                _found=$(processes) _daemons= _ranks=
+                set -- $_found
+                while [ $# -gt 0 ]; do [ $3 = other ] || _daemons="$_daemons $1 "; shift 3; done
+                set -- $_found
+                while [ $# -gt 0 ]; do case "$3$_daemons" in other*" $2 "*) _ranks="$_ranks $1" ;; esac; shift 3; done
+                [ -n "$_daemons" ]
+              }
+
+              # Runs before the kubelet's SIGTERM. On that, mpirun would kill all ranks within a second, and sshd would end its pod.
+              stop() {
+                : >$_state/ending
+                _told=
+                while look; do
+                  for _rank in $_ranks; do
+                    case $_told in *" $_rank "*) ;; *) kill $_rank; _told="$_told $_rank " ;; esac
+                  done
+                  sleep 1
+                done
+              }
+
+              # sshd gives a session no variables, so each takes the container's.
+              serve() {
+                { export -p; echo "cd '$PWD'"; } >$_state/variables
+                [ -e $_state/id ] || cat /proc/sys/kernel/random/uuid >$_state/id
+                _sshd=$(PATH=$PATH:/usr/sbin command -v sshd) || { echo "mpijob needs OpenSSH's server in the image" >&2; exit 127; }
+                set -- -f /dev/null -p $_port -h $_keys/id_rsa -o AuthorizedKeysFile=$_keys/authorized_keys \
+                  -o StrictModes=no -o PasswordAuthentication=no -o PidFile=none \
+                  -o "ForceCommand=. $_state/variables; eval \"\$SSH_ORIGINAL_COMMAND\""
+                # An sshd with file capabilities cannot be started here. A copy has none.
+                "$_sshd" -t "$@" 2>/dev/null || { cp "$_sshd" $_state/sshd && _sshd=$_state/sshd; }
+                exec "$_sshd" -De "$@"
+              }
+
+              # Prints what tells this worker from the pod that replaces it. Fails while it is ending, or has an earlier try's ranks.
+              identify() { [ ! -e $_state/ending ] && ! look && cat $_state/id; }
+
+              ask() { ssh -F /etc/ssh/ssh_config -n -o BatchMode=yes -o ConnectTimeout=10 $1 /bin/sh $0 identify; }
+
+              # An init container has no key.
+              scan() { [ -n "$(ssh-keyscan -p $_port $1)" ]; }
+
+              # Repeats `ask` or `scan` for each worker until it succeeds. mpirun gives up on a host whose name does not resolve yet.
+              await() {
+                _index=0 _deadline=$(($(date +%s) + _patience))
+                while [ $_index -lt $_workers ]; do
+                  [ ! -e $_state/ending ] || return 143
+                  if $1 $_name-worker-$_index.$_name 2>$_state/error; then
+                    _index=$((_index + 1))
+                  elif [ $? = 127 ] || [ $(date +%s) -gt $_deadline ]; then
+                    echo "cannot reach $_name-worker-$_index: $(cat $_state/error)" >&2
+                    return 1
+                  else
+                    sleep 2
+                  fi
+                done
+              }
+
+              # Runs the author's command, and again if a worker's pod was replaced meanwhile, which then uses no retry.
+              # Ranks that were told to stop may well exit with 0, but the run has not finished.
+              launch() {
+                trap ': >$_state/ending; kill $_child 2>/dev/null; wait; exit 143' TERM
+                _before=$(await ask) || exit
+                while :; do
+                  "$@" &
+                  _child=$!
+                  wait $_child
+                  _status=$?
+                  _after=$(await ask) || exit
+                  [ ! -e $_state/ending ] || exit 143
+                  [ "$_after" != "$_before" ] || exit $_status
+                  echo "a worker's pod was replaced, so the command starts again" >&2
+                  _before=$_after
+                done
+              }
+
+              "$@"
+            gpuplane.dev/file-1: "workload:x:1000:1000::/home/workload:/bin/sh\n"
+            gpuplane.dev/file-2: |
               Port 2222
               IdentityFile /etc/mpi-keys/id_rsa
               StrictHostKeyChecking no
               UserKnownHostsFile /dev/null
               LogLevel ERROR
+              Host horovod-ca978d1c-worker-* !*.*
+                HostName %h.horovod-ca978d1c
           labels:
             app.kubernetes.io/managed-by: gpuplane
             cost/center: cc-1
@@ -193,15 +377,10 @@ spec:
             - name: main
               image: ghcr.io/acme/horovod:v3
               args:
-                - |
-                  { export -p; echo "cd '$PWD'"; } > /tmp/.variables
-                  cp "$(PATH=$PATH:/usr/sbin command -v sshd)" /tmp/sshd
-                  exec /tmp/sshd -De -f /dev/null -p 2222 -h /etc/mpi-keys/id_rsa -o AuthorizedKeysFile=/etc/mpi-keys/authorized_keys \
-                    -o StrictModes=no -o PasswordAuthentication=no -o PidFile=none \
-                    -o 'ForceCommand=. /tmp/.variables; eval "$SSH_ORIGINAL_COMMAND"'
+                - serve
               command:
                 - /bin/sh
-                - -ec
+                - /etc/gpuplane/mpi
               env:
                 - name: HOME
                   value: /home/workload
@@ -209,6 +388,13 @@ spec:
                   value: workload
                 - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
                   value: "300"
+              lifecycle:
+                preStop:
+                  exec:
+                    command:
+                      - /bin/sh
+                      - /etc/gpuplane/mpi
+                      - stop
               resources:
                 limits:
                   memory: "1Ti"
@@ -229,14 +415,20 @@ spec:
                   mountPath: /tmp
                 - name: "0-home"
                   mountPath: /home/workload
+                - name: "0-mpi"
+                  mountPath: /run/gpuplane
                 - name: "0-files"
-                  mountPath: /etc/passwd
+                  mountPath: /etc/gpuplane/mpi
                   readOnly: true
                   subPath: file-0
                 - name: "0-files"
-                  mountPath: /etc/ssh/ssh_config
+                  mountPath: /etc/passwd
                   readOnly: true
                   subPath: file-1
+                - name: "0-files"
+                  mountPath: /etc/ssh/ssh_config
+                  readOnly: true
+                  subPath: file-2
           enableServiceLinks: false
           nodeSelector:
             example.com/pool: h100
@@ -262,6 +454,8 @@ spec:
               emptyDir: {}
             - name: "0-home"
               emptyDir: {}
+            - name: "0-mpi"
+              emptyDir: {}
             - name: "0-files"
               downwardAPI:
                 defaultMode: 365
@@ -274,6 +468,10 @@ spec:
                       apiVersion: v1
                       fieldPath: "metadata.annotations['gpuplane.dev/file-1']"
                     path: file-1
+                  - fieldRef:
+                      apiVersion: v1
+                      fieldPath: "metadata.annotations['gpuplane.dev/file-2']"
+                    path: file-2
   runLauncherAsWorker: true
   runPolicy:
     backoffLimit: 2
