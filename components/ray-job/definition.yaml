@@ -6,4 +6,4 @@ addons: [kuberay]
 permits:
   ingress: {addons: [kuberay]}
 grant: false
-scheduling: [attempt, priority, timeLimit, retries, gracePeriod, hardware, gpuMemory, cpu, memory, head]
+scheduling: [attempt, priority, timeLimit, retries, gracePeriod, hardware, gpuMemory, cpu, memory, disk, head]

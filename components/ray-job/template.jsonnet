@@ -62,8 +62,10 @@ function(params, ctx)
   local auth = { RAY_AUTH_MODE: if hasToken then 'token' else 'disabled' };
   // Prometheus has no token. Only the trait metrics lets it in.
   local variables = auth { [if hasToken then 'RAY_AUTH_SKIP_METRICS']: '1' };
-  // Ray would kill the driver of a deleted RayJob after 3 seconds, and keep an idle head for 30.
-  local stopping = { RAY_JOB_STOP_WAIT_TIME_S: '86400', RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S: '0' };
+  // Ray would kill the driver of a deleted RayJob after 3 seconds.
+  local patient = { RAY_JOB_STOP_WAIT_TIME_S: '86400' };
+  // After SIGTERM a new Ray keeps a pod for 30 seconds, even when the head and the job's quota have gone.
+  local draining(seconds) = { RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S: std.toString(seconds) };
   local declared = ports.of(params);
   local named = { 'node-name': '$HOSTNAME' };
   local entrypoint = '/bin/sh ' + driver;
@@ -88,7 +90,7 @@ function(params, ctx)
               lib.resized(ctx, head, gpus=false),
               rayContainer('head', probe(ports.dashboard, 'gcs_healthz', 10)),
               spec,
-              variables + stopping,
+              variables + patient + draining(0),
             ),
           },
           workerGroupSpecs: [{
@@ -103,7 +105,7 @@ function(params, ctx)
               lib.resized(ctx, worker),
               rayContainer('worker', raylet(10)),
               spec,
-              variables,
+              variables + draining(10),
             ),
           }],
         },

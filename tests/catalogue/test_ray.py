@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpuplane.load import shipped
 from tests.catalogue.pods import files_of, variables_of
 from tests.catalogue.test_manifest import ENDS, add, manifest, ray
 from tests.support.marks import assert_as_marked
@@ -85,6 +86,30 @@ def test_a_cluster_whose_kuberay_makes_no_tokens(lab):
         "team", "asks", f"{RAY}envVars:\n  RAY_AUTH_MODE: token # error[invalid-value]: tokens: false"
     )
     assert_as_marked(lab, lab.check())
+
+
+@pytest.mark.parametrize(("folder", "label"), [("", "gpuplane.dev/name"), (", folder: a", "cost/component")])
+def test_a_head_with_checkpoints_waits_for_the_head_before_it(lab, folder, label):
+    lab.component("team", "saved", "type: volume\nsize: 1Ti\nstorageClass: shared")
+    lab.component("team", "tune", f"{RAY}traits: [checkpoint: {{volume: saved{folder}}}]")
+    head, *_ = templates(lab.render().one("RayJob"))
+    [term] = head["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+    wanted = {label: head["metadata"]["labels"][label], "ray.io/node-type": "head"}
+    assert term["labelSelector"] == {"matchLabels": wanted}
+
+
+def test_what_pip_compiles_of_the_scripts_is_not_given_to_users(tmp_path, monkeypatch):
+    copy = Repo.example(tmp_path / "shipped")
+    for path in (
+        "constraints.txt",
+        ".github/a",
+        "components/ray-job/scripts/__pycache__/head.cpython-311.pyc",
+    ):
+        copy.write(path, "")
+    monkeypatch.setattr(shipped, "_PACKAGE", tmp_path)
+    assert [path for path in shipped.shipped_files() if "/head." in path] == [
+        "components/ray-job/scripts/head.py"
+    ]
 
 
 REFUSED = [

@@ -11,7 +11,7 @@ import yaml
 from tests.containers.bench import NAMESPACE, new_repo, running
 from tests.support.repo import PROJECT
 from tests.testbed import kuberay
-from tests.testbed.client import holds, ref
+from tests.testbed.client import condition, holds, ref
 from tests.testbed.connections import connections
 from tests.testbed.control_plane import control_plane
 from tests.testbed.kueue import API, admit, control_plane_with_kueue, preempt
@@ -61,7 +61,8 @@ print("TRAINING", ray.get(model.weights.remote()))
 while not signals:
     time.sleep(0.2)
 time.sleep(40)
-old, new = ray.get([model.weights.remote(), Model.remote().weights.remote()])
+another = Model.remote()
+old, new = ray.get([model.weights.remote(), another.weights.remote()])
 saved.write_text(f"{old} and {new} after {len(signals)} signal")
 """
 # It fails when its actor dies, and succeeds the second time that it starts on a head.
@@ -268,13 +269,24 @@ def test_a_driver_saves_when_an_edit_replaces_its_run(bench):
     assert Run(bench, "edited", NEW, TRAIN, traits=traits).line("RESUMED") == RESUMED
 
 
+def test_a_drained_head_starts_again_beside_the_same_workers(bench):
+    run = saving(bench, "beheaded", NEW)
+    run.evict(*run.pods("head"))
+    assert run.line("RESUMED") == RESUMED
+    assert "the head's pod was replaced" in run.log()
+    assert run.ending() == ("Complete", 0)
+
+
 @BOTH
 def test_a_drained_worker_uses_no_retry(bench, image):
     run = Run(bench, "fragile", image, FRAGILE)
     run.line("TRAINING")
+    ready = bench.has_kueue and condition(run.workload(), "PodsReady")
     run.evict(*run.pods("worker"))
     assert run.line("AGAIN") == "with 4.0 GPUs"
     assert run.ending() == ("Complete", 0)
+    if bench.has_kueue:
+        assert ready["status"] == "True" and condition(run.workload(), "PodsReady") == ready
 
 
 @pytest.mark.parametrize(("role", "program"), [("worker", "raylet"), ("head", "gcs_server")])

@@ -32,10 +32,12 @@ function(params, ctx, objects)
     },
   });
   // Kueue frees a RayJob's quota while its driver still writes, and may admit the job again at once.
-  local afterEarlierHead = afterEarlierRuns { labelSelector: { matchLabels: ctx.selector { 'ray.io/node-type': 'head' } } };
+  // This is the head's only term: with two, the scheduler tries again only after five minutes.
+  local earlier = if mayShareFolder then afterEarlierRuns.labelSelector.matchLabels else ctx.selector;
+  local afterEarlierHead = afterEarlierRuns { labelSelector: { matchLabels: earlier { 'ray.io/node-type': 'head' } } };
   local oneHead(object) = if object.kind != 'RayJob' then object else object {
     spec+: { rayClusterSpec+: { headGroupSpec+: { template+: { spec+: {
-      affinity+: { podAntiAffinity+: { requiredDuringSchedulingIgnoredDuringExecution+: [afterEarlierHead] } },
+      affinity+: { podAntiAffinity+: { requiredDuringSchedulingIgnoredDuringExecution: [afterEarlierHead] } },
     } } } } },
   };
   std.mapWithKey(function(_, object) oneHead(runs.withRetries(object, params.retries)), patched)

@@ -488,6 +488,8 @@ spec:
                     value: token
                   - name: RAY_AUTH_SKIP_METRICS
                     value: "1"
+                  - name: RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S
+                    value: "10"
                   - name: USER
                     value: workload
                   - name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT
