@@ -295,4 +295,4 @@ def test_a_crash_uses_a_retry(bench, role, program):
     run.line("TRAINING")
     run.kill(*run.pods(role), program)
     assert run.ending() == ("Failed", 1)
-    assert ("ActorDiedError" if role == "worker" else "the head crashed") in run.log()
+    assert ("ray.exceptions.Actor" if role == "worker" else "the head crashed") in run.log()
