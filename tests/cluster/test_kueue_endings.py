@@ -137,7 +137,8 @@ def test_a_drain_moves_a_run_that_has_no_retries(kueue, start, env, spec):
     drain(kueue, job, drained)
     assert pod_at(kueue, job, 0)["spec"]["nodeName"] != drained["spec"]["nodeName"]
     finish(kueue, job, *range(job["spec"]["completions"]))
-    assert outcome(kueue, job) == (0, "")
+    assert outcome(kueue, job)[1] == ""
+    assert holds(kueue.get(job), "Complete")
 
 
 def test_a_sweep_stays_ready_down_to_its_last_trial_however_many_failed(kueue, start):

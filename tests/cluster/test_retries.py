@@ -48,3 +48,33 @@ def test_a_crash_uses_one_retry(onprem, job):
     end_pod(client, pod, exit_code=1)
     client.wait(pod, "to be recorded", lambda live: not live["metadata"].get("finalizers"))
     assert retries_used(client, job) == 1
+
+
+@pytest.fixture(params=["gpus: 1", "gpus: 2\nnodes: 2"], ids=["one pod", "a gang"])
+def without_retries(request, onprem, repo):
+    repo.component("nlp", "once", f"{request.param}\nhardware: h100\nretries: 0")
+    run = repo.render().one("Job", "/once-")
+    with created(onprem.client, run):
+        yield admit(onprem.client, run)
+
+
+def test_a_run_without_retries_ends_at_its_first_crash(onprem, without_retries):
+    end_pod(onprem.client, running_pods(onprem.client, without_retries)[0], exit_code=1)
+    onprem.client.wait(without_retries, "to fail", lambda live: holds(live, "Failed"))
+
+
+def test_a_run_without_retries_cannot_fill_disks_for_ever(onprem, without_retries):
+    """The report is a kubelet's, but dated long ago, so that the Job does not wait before the next pod."""
+    client = onprem.client
+    ended = {"terminated": {"exitCode": 137, "finishedAt": "2020-01-01T00:00:00Z"}}
+    for _ in range(21):
+        assert not holds(client.get(without_retries), "FailureTarget")
+        pod = min(running_pods(client, without_retries), key=lambda pod: pod["metadata"]["name"])
+        status = {
+            "phase": "Failed",
+            "reason": "Evicted",
+            "conditions": [{"type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet"}],
+            "containerStatuses": [pod["status"]["containerStatuses"][0] | {"ready": False, "state": ended}],
+        }
+        client.patch(pod, {"status": status}, subresource="status")
+    client.wait(without_retries, "to fail", lambda live: holds(live, "Failed"))

@@ -1,4 +1,4 @@
-"""Starting a run that has no retries, and ending its pod."""
+"""Starting a run, by default without retries, and ending its pod."""
 
 from tests.containers.bench import NAMESPACE, SMALL
 from tests.testbed.client import holds, ref

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_a_trial_that_saves_and_exits_with_0_is_not_finished_by_a_drain(bench):
-    job = start(bench, SAVES, type="sweep", grid={"SEED": [1]})
+    job = start(bench, SAVES, type="sweep", grid={"SEED": [1]}, retries=1)
     evict(bench, first := started(bench))
     started(bench, after=first)
     assert is_unharmed(bench, job)

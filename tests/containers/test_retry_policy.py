@@ -38,7 +38,7 @@ def shared_bench(servers, tmp_path_factory):
 
 
 def test_a_run_that_saves_and_exits_with_0_is_not_finished_by_a_drain(bench):
-    job = start(bench, SAVES)
+    job = start(bench, SAVES, retries=1)
     evict(bench, first := started(bench))
     bench.client.wait_gone(first)
     assert is_unharmed(bench, job)
@@ -65,7 +65,7 @@ def test_a_pod_that_its_node_rejects_uses_no_retry(bench):
 
     offer("0")
     try:
-        job = start(bench, SAVES)
+        job = start(bench, SAVES, retries=1)
         [pod] = bench.wait("a pod", lambda: bench.pods("run"))
         binding = ref("v1", "Binding", pod["metadata"]["name"]) | {
             "target": {"name": next(iter(bench.nodes))}

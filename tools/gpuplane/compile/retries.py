@@ -1,4 +1,4 @@
-"""Renders the admission policy that corrects which endings of a Job's pods use a retry.
+"""Corrects which endings of a Job's pods use a retry, mostly through an admission policy.
 
 A Job's podFailurePolicy sees a pod's conditions and exit codes, and not the reasons: see Kubernetes'
 pkg/controller/job/pod_failure_policy.go. So the policy rewrites a kubelet's last report, where the condition
@@ -7,13 +7,20 @@ DisruptionTarget does not match the cause. If the policy fails or is missing, th
 
 from gpuplane.compile.objects import new_object
 from gpuplane.model import labels
+from gpuplane.model.catalogue import Kind
 from gpuplane.model.manifests import Manifest, shared_folder
 from gpuplane.model.platform import Cluster, Environment
 from gpuplane.model.platform_kinds import ADMISSION_GROUP, MUTATING_POLICY
-from gpuplane.model.values import Json
+from gpuplane.model.pods import pod_templates
+from gpuplane.model.quantities import DISK
+from gpuplane.model.values import Json, dig
 
 _LEAST_KUBERNETES = (1, 36)
 """The first version that serves mutating admission policies without a feature gate."""
+_MOST_DISRUPTIONS = 20
+_DISRUPTED, _UNPINNED = (
+    {"type": name, "status": "True"} for name in ("DisruptionTarget", "TerminatedByKueue")
+)
 _MATCH = {
     # Once the Job has counted a pod, the kubelet may have its own way, or it would send its report again for ever.
     "not-yet-counted": "'batch.kubernetes.io/job-tracking' in object.metadata.?finalizers.orValue([])",
@@ -38,6 +45,34 @@ _VARIABLES = {
 def has_mutating_policies(cluster: Cluster) -> bool:
     """Returns whether a cluster's version of Kubernetes can run the policy."""
     return tuple(map(int, cluster.kubernetes.split(".")[:2])) >= _LEAST_KUBERNETES
+
+
+def bound_disruptions(body: Json, kind: Kind, cluster: Cluster) -> None:
+    """Limits how often a Job without retries starts again, where nothing else would end one that fills nodes' disks.
+
+    Without the policy, that looks like a drain. A Job has only one count, so only a Job that needs none for its own
+    failures can count both.
+    """
+    if kind.group != "batch" or has_mutating_policies(cluster):
+        return
+    for template, path, _ in pod_templates(body, kind):
+        job = dig(body, path[:-1])
+        count, failure = (
+            ("backoffLimitPerIndex", "FailIndex")
+            if "backoffLimitPerIndex" in job
+            else ("backoffLimit", "FailJob")
+        )
+        free = [{"action": "Ignore", "onPodConditions": [_DISRUPTED, _UNPINNED]}]
+        is_unbounded = dig(job, ("podFailurePolicy", "rules")) == free and not dig(
+            template, ("spec", "containers", 0, "resources", "limits", DISK)
+        )
+        if is_unbounded and job.get(count) == 0:
+            job[count] = _MOST_DISRUPTIONS
+            job["podFailurePolicy"]["rules"] = [
+                {"action": "Ignore", "onPodConditions": [dict(_UNPINNED)]},
+                {"action": "Count", "onPodConditions": [dict(_DISRUPTED)]},
+                {"action": failure, "onExitCodes": {"operator": "NotIn", "values": [0]}},
+            ]
 
 
 def retry_policy(env: Environment, cluster: Cluster) -> Manifest:

@@ -10,6 +10,7 @@ from typing import Any
 from gpuplane.compile.devices import fit_to_hardware
 from gpuplane.compile.endings import end_pods_with_quota
 from gpuplane.compile.packing import pack
+from gpuplane.compile.retries import bound_disruptions
 from gpuplane.compile.torchrun import pass_on_grace_period
 from gpuplane.model import flavors, labels, rules
 from gpuplane.model.catalogue import Catalogue
@@ -88,6 +89,7 @@ class Stamper:
             labels.PRIORITY: env.scoped(placement.priority),
         }
         yield from _label(body, own | queue)
+        bound_disruptions(body, kind, placed.cluster)
         if kind.queued:
             yield from _label(ensure(body, *kind.queued), own | queue)
         if kind.suspend:

@@ -21,6 +21,8 @@ def tries_of(run: Json, pods: Sequence[Json]) -> Tries | None:
         # The limit is that of the launcher's Job. See `updateMPIJobStatus` in the operator's mpi_job_controller.go.
         failed = dig(status, ("replicaStatuses", "Launcher", "failed"), 0)
         retries = dig(spec, ("runPolicy", "backoffLimit"))
+    elif _ends_at_any_crash(spec):
+        failed, retries = int(bool(true_condition(run, "Failed") or status.get("failedIndexes"))), 0
     elif "backoffLimitPerIndex" in spec:
         failed, retries = _most_of_any_index(run, pods), spec["backoffLimitPerIndex"]
     elif dig(spec, ("template", "spec", "restartPolicy")) == "OnFailure":
@@ -30,6 +32,15 @@ def tries_of(run: Json, pods: Sequence[Json]) -> Tries | None:
         failed = status.get("failed", 0) + len(dig(status, ("uncountedTerminatedPods", "failed"), ()))
         retries = spec.get("backoffLimit")
     return None if retries is None else Tries(min(failed, retries + 1), retries + 1)
+
+
+def _ends_at_any_crash(spec: Json) -> bool:
+    """Returns whether a Job has no retries, and keeps its count for disruptions."""
+    return any(
+        rule["action"] in ("FailJob", "FailIndex")
+        and rule.get("onExitCodes") == {"operator": "NotIn", "values": [0]}
+        for rule in dig(spec, ("podFailurePolicy", "rules"), ())
+    )
 
 
 def _most_of_any_index(job: Json, pods: Sequence[Json]) -> int:
