@@ -41,7 +41,7 @@ def test_the_stored_branches_have_runs_of_several_kinds_and_volumes(before):
 
 
 def test_every_old_release_gives_its_record_and_its_files_again(stored):
-    """Only Applications and new pods are rendered differently. `verify` says that the version is the cause."""
+    """Only Applications, Kueue's settings and new pods differ. `verify` says that the version is the cause."""
     releases = [
         (env, commit)
         for env, branch in {"dev": "env/dev", "staging": "env/staging", "prod": PROPOSAL}.items()
@@ -51,7 +51,8 @@ def test_every_old_release_gives_its_record_and_its_files_again(stored):
     for env, commit in releases:
         files = stored.files_at(commit)
         for path in differences(stored, env, "--ref", commit):
-            assert path.startswith("argocd/") or b"containers:" in files[path], (env, commit, path)
+            is_setting = path.startswith("argocd/") or path.endswith("/admin/kueue.yaml")
+            assert is_setting or b"containers:" in files[path], (env, commit, path)
 
 
 def test_an_upgrade_brings_the_shipped_files_and_plans_no_change_to_runs_or_volumes(stored):

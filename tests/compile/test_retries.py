@@ -37,3 +37,24 @@ def test_a_schedules_time_limit_fails_its_run_and_never_leaves_it_suspended(lab)
     job = lab.render().one("CronJob")["spec"]["jobTemplate"]
     assert job["spec"]["activeDeadlineSeconds"] == 3600
     assert "kueue.x-k8s.io/max-exec-time-seconds" not in job["metadata"]["labels"]
+
+
+@pytest.mark.parametrize(
+    ("version", "spec", "limit"),
+    [
+        ("1.35", "retries: 0", 20),
+        ("1.36", "retries: 0", 0),
+        ("1.35", "retries: 0\ndisk: 1Gi", 0),
+        ("1.35", "retries: 1", 1),
+    ],
+)
+def test_disruptions_are_counted_only_where_nothing_else_would_end_a_run_that_fills_disks(
+    lab, version, spec, limit
+):
+    lab.set(PLATFORM, "main", kubernetes=version)
+    if "disk" in spec:
+        lab.edit("platform/hardware.yaml", "rdma/ib: 4", "rdma/ib: 4, ephemeral-storage: 1Ti")
+    lab.component("team", "run", spec)
+    job = lab.render().one("Job")["spec"]
+    actions = [rule["action"] for rule in job["podFailurePolicy"]["rules"]]
+    assert (job["backoffLimit"], "Count" in actions) == (limit, limit == 20)

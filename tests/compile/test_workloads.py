@@ -15,7 +15,7 @@ COMPONENTS = {
     "sized": "cpu: 12000m\nmemory: 1024Mi",
     "fraction": "cpu: 0.5\nmemory: 1.2Gi",
     "no-gpus": "gpus: 0",
-    "gang": "gpus: 12\ntimeLimit: 1h30m\ngracePeriod: 10m\nretries: 0\npriority: high",
+    "gang": "gpus: 12\ntimeLimit: 1h30m\ngracePeriod: 10m\nretries: 3\npriority: high",
     "root": "traits: [run-as-root]",
     "stopped": "stopped: true",
     "old": "type: volume\nexistingClaim: datasets-2025",
@@ -102,7 +102,7 @@ def test_a_run_is_born_suspended_queued_and_attributed(rendered):
 def test_a_gang_finds_its_peers_and_keeps_its_limits(rendered):
     job, peers = rendered.one("Job", "/gang-"), rendered.one("Service", "/gang-")
     name, pod = job["metadata"]["name"], rendered.pod("/gang-")
-    expected = {"parallelism": 2, "completions": 2, "activeDeadlineSeconds": 5400, "backoffLimitPerIndex": 0}
+    expected = {"parallelism": 2, "completions": 2, "activeDeadlineSeconds": 5400, "backoffLimitPerIndex": 3}
     assert job["spec"].items() >= expected.items()
     assert (pod["subdomain"], peers["metadata"]["name"], peers["spec"]["clusterIP"]) == (name, name, "None")
     expected = {"PET_NNODES": "2", "PET_NPROC_PER_NODE": "6", "PET_MASTER_ADDR": f"{name}-0.{name}"}

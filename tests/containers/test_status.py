@@ -185,5 +185,5 @@ def test_a_run_that_fills_the_disk_is_shown_with_that_cause(watched):
     found = watched.until("fills-disk", lambda status: status["cause"])
     assert f"it was evicted from {found['cause']['node']}, which was low on disk" in found["message"]
     assert (found["cause"]["reason"], "raise `disk`" in found["help"]) == ("evicted", True)
-    assert "can repeat without end" in found["message"]
+    assert "can repeat up to 20 times" in found["message"]
     assert "ephemeral-storage" in found["cause"]["detail"]

@@ -28,7 +28,7 @@ spec:
   podFailurePolicy:
     rules:
       - action: Ignore
-        onPodConditions: [{type: DisruptionTarget, status: "True"}]
+        onPodConditions: [{type: DisruptionTarget, status: "True"}, {type: TerminatedByKueue, status: "True"}]
   {{- with .limit }}
   activeDeadlineSeconds: {{ . }}
   {{- end }}

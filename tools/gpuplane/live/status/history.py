@@ -9,7 +9,7 @@ from gpuplane.live.status.failures import failures_of, index_of, to_blame
 from gpuplane.live.status.parts import Parts
 from gpuplane.live.status.results import History, State, Trials
 from gpuplane.live.status.trials import has_trials, trials_of
-from gpuplane.live.status.tries import tries_of
+from gpuplane.live.status.tries import most_restarts, tries_of
 from gpuplane.model.values import Json
 from gpuplane.write.terminal import counted
 
@@ -29,7 +29,8 @@ def history_of(parts: Parts, runs: Sequence[Json], warnings: Sequence[Json], par
         )
     if not any(map(index_of, parts.pods)):
         failures = [replace(failure, rank=None) for failure in failures]
-    return History(failures, to_blame(failures), evictions, tries_of(run, parts.pods) if run else None)
+    tries, restarts = (tries_of(run, parts.pods), most_restarts(run["spec"])) if run else (None, None)
+    return History(failures, to_blame(failures), evictions, tries, most_restarts=restarts)
 
 
 def progress(trials: Trials) -> str:
@@ -56,7 +57,8 @@ def with_history(state: State, history: History, is_run: bool, now: datetime) ->
     if reason and cause and (alike := history.like(cause)) > 1 and not trials:
         notes[-1] += f" ({alike:,} times)"
     if tries and not tries.failed and cause and cause.cause.reason == "evicted":
-        notes.append("that used no retry, so it can repeat without end")
+        limit = f"up to {history.most_restarts} times" if history.most_restarts else "without end"
+        notes.append(f"that used no retry, so it can repeat {limit}")
     if tries and tries.failed and tries.left:
         notes.append(f"this is try {tries.failed + 1} of {tries.allowed}")
         reason = reason or "retried"

@@ -173,6 +173,8 @@ class History:
     evictions: Sequence[Eviction] = ()
     tries: Tries | None = None
     trials: Trials | None = None
+    most_restarts: int | None = None
+    """How often the run may start again after endings that use no retry, if that is limited."""
 
     def like(self, failure: Failure) -> int:
         """Returns how often the same rank has ended for the same reason."""

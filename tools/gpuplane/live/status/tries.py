@@ -8,6 +8,8 @@ from gpuplane.live.status.pods import phase_of
 from gpuplane.live.status.results import Tries
 from gpuplane.model.values import Json, dig
 
+_ANY_CRASH = {"operator": "NotIn", "values": [0]}
+
 
 def tries_of(run: Json, pods: Sequence[Json]) -> Tries | None:
     """Returns a run's tries, or None for a kind that does not count them for the whole run."""
@@ -21,7 +23,7 @@ def tries_of(run: Json, pods: Sequence[Json]) -> Tries | None:
         # The limit is that of the launcher's Job. See `updateMPIJobStatus` in the operator's mpi_job_controller.go.
         failed = dig(status, ("replicaStatuses", "Launcher", "failed"), 0)
         retries = dig(spec, ("runPolicy", "backoffLimit"))
-    elif _ends_at_any_crash(spec):
+    elif most_restarts(spec):
         failed, retries = int(bool(true_condition(run, "Failed") or status.get("failedIndexes"))), 0
     elif "backoffLimitPerIndex" in spec:
         failed, retries = _most_of_any_index(run, pods), spec["backoffLimitPerIndex"]
@@ -34,13 +36,12 @@ def tries_of(run: Json, pods: Sequence[Json]) -> Tries | None:
     return None if retries is None else Tries(min(failed, retries + 1), retries + 1)
 
 
-def _ends_at_any_crash(spec: Json) -> bool:
-    """Returns whether a Job has no retries, and keeps its count for disruptions."""
-    return any(
-        rule["action"] in ("FailJob", "FailIndex")
-        and rule.get("onExitCodes") == {"operator": "NotIn", "values": [0]}
-        for rule in dig(spec, ("podFailurePolicy", "rules"), ())
-    )
+def most_restarts(spec: Json) -> int | None:
+    """Returns the limit of a Job that ends at its first crash, and so counts only its other endings."""
+    rules = dig(spec, ("podFailurePolicy", "rules"), ())
+    if any(rule["action"].startswith("Fail") and rule.get("onExitCodes") == _ANY_CRASH for rule in rules):
+        return int(spec.get("backoffLimitPerIndex") or spec.get("backoffLimit", 0))
+    return None
 
 
 def _most_of_any_index(job: Json, pods: Sequence[Json]) -> int:
