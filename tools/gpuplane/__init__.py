@@ -1,3 +1,3 @@
 """Run a shared GPU cluster from git."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

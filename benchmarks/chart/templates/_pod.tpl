@@ -33,8 +33,19 @@
 {{- else if $gpus }}
 {{- $cpu = mul $gpus .hardware.perGpu.cpu }}
 {{- $memory = printf "%dGi" (mul $gpus .hardware.perGpu.memoryGi) }}
-{{- end -}}
+{{- end }}
+{{- $grace := ternary 600 (int .type.grace) (not (not $traits.checkpoint)) -}}
       automountServiceAccountToken: false
+      {{- if and $gpus (lt $gpus (int .hardware.node.gpus)) (not (hasKey .hardware "topology")) }}
+      affinity:
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: {{ $gpus }}
+              podAffinityTerm:
+                labelSelector: {matchExpressions: [{key: gpuplane.dev/hardware, operator: Exists}]}
+                namespaceSelector: {}
+                topologyKey: kubernetes.io/hostname
+      {{- end }}
       containers:
         - name: {{ or .container "main" }}
           image: "{{ or .image $spec.image }}"
@@ -58,6 +69,9 @@
             - name: TRIAL
               valueFrom:
                 fieldRef: {fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']"}
+            {{- end }}
+            {{- if and (not .type.serves) (gt $grace 30) }}
+            - {name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT, value: "{{ $grace }}"}
             {{- end }}
             {{- if not $gpus }}
             - {name: NVIDIA_VISIBLE_DEVICES, value: void}
@@ -126,7 +140,7 @@
       {{- with .subdomain }}
       subdomain: {{ . }}
       {{- end }}
-      terminationGracePeriodSeconds: {{ if $traits.checkpoint }}600{{ else }}{{ .type.grace }}{{ end }}
+      terminationGracePeriodSeconds: {{ $grace }}
       {{- with .hardware.taints }}
       tolerations:
         {{- range . }}

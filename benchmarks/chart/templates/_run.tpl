@@ -134,8 +134,9 @@ spec:
 
 {{- define "jupyter" }}
           {{- $idle := include "seconds" .idleTimeout }}
-          command: [jupyter, lab]
           args:
+            - jupyter
+            - lab
             - --no-browser
             - --allow-root
             - --ServerApp.ip=127.0.0.1

@@ -117,6 +117,7 @@ spec:
           {{- $check := "tcpSocket: {port: http}" }}
           {{- with .healthPath }}{{ $check = printf "httpGet: {path: %q, port: http}" . }}{{ end }}
           ports: [{name: http, containerPort: {{ .port }}}]
+          lifecycle: {preStop: {sleep: {seconds: 5}}}
           startupProbe: { {{- $check }}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 150}
           readinessProbe: { {{- $check }}, periodSeconds: 10, timeoutSeconds: 5}
           livenessProbe: { {{- $check }}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 12}
