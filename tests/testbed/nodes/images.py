@@ -52,7 +52,7 @@ def read_image(file):
 
 def write_image(spec, name, output):
     """Writes the image to a stream, as the archive that `docker save` would make."""
-    layers = _package_layers(spec)
+    layers = package_layers(spec)
     own = _own_layer(spec)
     digests = [*(layer.stem for layer in layers), hashlib.sha256(own).hexdigest()]
     env = {"PATH": "/opt/conda/bin:/opt/conda/sbin:/usr/local/bin:/bin"} | spec.get("env", {})
@@ -77,7 +77,8 @@ def write_image(spec, name, output):
         _add(archive, "manifest.json", json.dumps(manifest).encode())
 
 
-def _package_layers(spec):
+def package_layers(spec):
+    """The archives of the C library and of /opt/conda, if the image has packages."""
     packages = {key: spec[key] for key in ("conda", "pip", "pip_without_dependencies") if key in spec}
     if not packages:
         return []
