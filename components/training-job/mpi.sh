@@ -77,6 +77,9 @@ await() {
 # Ranks that were told to stop may well exit with 0, but the run has not finished.
 launch() {
   trap ': >$_state/ending; kill $_child 2>/dev/null; wait; exit 143' TERM
+  # Open MPI 4 knows its own host's long name only from DNS, which may not have this pod yet.
+  { echo "$_name-launcher slots=$OMPI_MCA_orte_set_default_slots"; tail -n +2 /etc/mpi/hostfile; } >$_state/hostfile
+  export OMPI_MCA_orte_default_hostfile=$_state/hostfile
   _before=$(await ask) || exit
   while :; do
     "$@" &

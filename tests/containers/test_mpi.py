@@ -64,6 +64,12 @@ def test_the_ranks_are_on_both_pods_with_their_variables(bench, image):
     assert lines == [f"rank {rank} {host} it's  $x False" for rank, host in enumerate(hosts)]
 
 
+def test_one_node_starts_before_its_name_resolves(bench, image):
+    run = start(bench, image, "print('alone')", nodes=1)
+    assert run.outcome() == "succeeded", bench.report()
+    assert run.output().count("alone") == 2
+
+
 def steps_resumed_from(run):
     assert run.outcome() == "succeeded", run.bench.report()
     return dict(re.findall(r"rank (\d) went on from step (\d+)", run.output()))
