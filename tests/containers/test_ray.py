@@ -3,6 +3,7 @@
 import json
 import os
 import urllib.request
+from contextlib import suppress
 from urllib.error import HTTPError
 
 import pytest
@@ -11,7 +12,7 @@ import yaml
 from tests.containers.bench import NAMESPACE, new_repo, running
 from tests.support.repo import PROJECT
 from tests.testbed import kuberay
-from tests.testbed.client import condition, holds, ref
+from tests.testbed.client import ApiError, condition, holds, ref
 from tests.testbed.connections import connections
 from tests.testbed.control_plane import control_plane
 from tests.testbed.kueue import API, admit, control_plane_with_kueue, preempt
@@ -136,7 +137,10 @@ class Run:
 
     def log(self):
         started = [pod for pod in self.pods("submitter") if pod["status"]["phase"] != "Pending"]
-        return "".join(self.bench.logs(pod, "submitter") for pod in started)
+        # A preemption deletes the submitter at any moment.
+        with suppress(ApiError):
+            return "".join(self.bench.logs(pod, "submitter") for pod in started)
+        return ""
 
     def line(self, word):
         """The rest of the driver's line that starts with this word, once there is one."""
