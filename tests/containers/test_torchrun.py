@@ -13,9 +13,9 @@ TRAIN = """
 import os, pathlib, signal, sys, time
 import torch, torch.distributed as group
 
+group.init_process_group("gloo")
 told = []
 signal.signal(signal.SIGTERM, lambda *_: told.append(True))
-group.init_process_group("gloo")
 saved = pathlib.Path(os.environ["CHECKPOINT_DIR"], "model.pt")
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 1, bias=False))
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
