@@ -32,7 +32,7 @@ def steady(*urls):
 
     def call(url):
         while not over.wait(0.02):
-            answers.append(ask(url))
+            answers.append(ask(url, timeout=30))
 
     with ThreadPoolExecutor(len(urls)) as pool:
         callers = [pool.submit(call, url) for url in urls]
