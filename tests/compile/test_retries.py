@@ -57,4 +57,5 @@ def test_disruptions_are_counted_only_where_nothing_else_would_end_a_run_that_fi
     lab.component("team", "run", spec)
     job = lab.render().one("Job")["spec"]
     actions = [rule["action"] for rule in job["podFailurePolicy"]["rules"]]
-    assert (job["backoffLimit"], "Count" in actions) == (limit, limit == 20)
+    assert job["backoffLimitPerIndex" if limit == 20 else "backoffLimit"] == limit
+    assert actions == (["Ignore", "Count", "FailIndex"] if limit == 20 else ["Ignore"])

@@ -18,6 +18,13 @@ from gpuplane.model.values import Json, dig
 _LEAST_KUBERNETES = (1, 36)
 """The first version that serves mutating admission policies without a feature gate."""
 _MOST_DISRUPTIONS = 20
+_ONE_INDEX = {
+    "completionMode": "Indexed",
+    "completions": 1,
+    "parallelism": 1,
+    "backoffLimitPerIndex": 0,
+    "maxFailedIndexes": 0,
+}
 _DISRUPTED, _UNPINNED = (
     {"type": name, "status": "True"} for name in ("DisruptionTarget", "TerminatedByKueue")
 )
@@ -52,26 +59,27 @@ def bound_disruptions(body: Json, kind: Kind, cluster: Cluster) -> None:
 
     Without the policy, that looks like a drain. A Job has only one count, so only a Job that needs none for its own
     failures can count both.
+
+    A crash fails the pod's index, so a Job of one pod is given one. FailJob would also match a pod that Kueue has
+    preempted, as `getFailJobMessage` in Kubernetes' pkg/controller/job/job_controller.go looks at untracked pods too.
     """
     if kind.group != "batch" or has_mutating_policies(cluster):
         return
+    free = [{"action": "Ignore", "onPodConditions": [_DISRUPTED, _UNPINNED]}]
     for template, path, _ in pod_templates(body, kind):
         job = dig(body, path[:-1])
-        count, failure = (
-            ("backoffLimitPerIndex", "FailIndex")
-            if "backoffLimitPerIndex" in job
-            else ("backoffLimit", "FailJob")
-        )
-        free = [{"action": "Ignore", "onPodConditions": [_DISRUPTED, _UNPINNED]}]
-        is_unbounded = dig(job, ("podFailurePolicy", "rules")) == free and not dig(
-            template, ("spec", "containers", 0, "resources", "limits", DISK)
-        )
-        if is_unbounded and job.get(count) == 0:
-            job[count] = _MOST_DISRUPTIONS
+        has_limit = dig(template, ("spec", "containers", 0, "resources", "limits", DISK))
+        if has_limit or dig(job, ("podFailurePolicy", "rules")) != free:
+            continue
+        if job.get("backoffLimit") == 0 and job.keys().isdisjoint(_ONE_INDEX):
+            del job["backoffLimit"]
+            job.update(_ONE_INDEX)
+        if job.get("backoffLimitPerIndex") == 0:
+            job["backoffLimitPerIndex"] = _MOST_DISRUPTIONS
             job["podFailurePolicy"]["rules"] = [
                 {"action": "Ignore", "onPodConditions": [dict(_UNPINNED)]},
                 {"action": "Count", "onPodConditions": [dict(_DISRUPTED)]},
-                {"action": failure, "onExitCodes": {"operator": "NotIn", "values": [0]}},
+                {"action": "FailIndex", "onExitCodes": {"operator": "NotIn", "values": [0]}},
             ]
 
 

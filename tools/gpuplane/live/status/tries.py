@@ -24,7 +24,7 @@ def tries_of(run: Json, pods: Sequence[Json]) -> Tries | None:
         failed = dig(status, ("replicaStatuses", "Launcher", "failed"), 0)
         retries = dig(spec, ("runPolicy", "backoffLimit"))
     elif most_restarts(spec):
-        failed, retries = int(bool(true_condition(run, "Failed") or status.get("failedIndexes"))), 0
+        failed, retries = int(bool(status.get("failedIndexes"))), 0
     elif "backoffLimitPerIndex" in spec:
         failed, retries = _most_of_any_index(run, pods), spec["backoffLimitPerIndex"]
     elif dig(spec, ("template", "spec", "restartPolicy")) == "OnFailure":
@@ -39,8 +39,8 @@ def tries_of(run: Json, pods: Sequence[Json]) -> Tries | None:
 def most_restarts(spec: Json) -> int | None:
     """Returns the limit of a Job that ends at its first crash, and so counts only its other endings."""
     rules = dig(spec, ("podFailurePolicy", "rules"), ())
-    if any(rule["action"].startswith("Fail") and rule.get("onExitCodes") == _ANY_CRASH for rule in rules):
-        return int(spec.get("backoffLimitPerIndex") or spec.get("backoffLimit", 0))
+    if any(rule["action"] == "FailIndex" and rule.get("onExitCodes") == _ANY_CRASH for rule in rules):
+        return int(spec["backoffLimitPerIndex"])
     return None
 
 
