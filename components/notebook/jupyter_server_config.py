@@ -1,10 +1,12 @@
 """Keeps a notebook from ending as idle while work runs in it. Jupyter reads this file when it starts.
 
 Jupyter counts only running cells, output and requests as activity. This adds a job in a terminal, and any
-process that computes.
+process that computes. It also tells being stopped from having ended.
 """
 
+import atexit
 import os
+import signal
 import sys
 import threading
 import time
@@ -46,6 +48,20 @@ def watch(server, period):
                 active.last_activity = now
 
 
+def fail_when_stopped(server):
+    """Jupyter exits with 0 on SIGTERM, and a Job takes that for the end of the notebook when its node is drained."""
+    init_signal = server.init_signal
+    received = []
+
+    def init_and_note():
+        init_signal()
+        stop = signal.getsignal(signal.SIGTERM)
+        signal.signal(signal.SIGTERM, lambda *given: (received.append(given[0]), stop(*given)))
+
+    server.init_signal = init_and_note
+    atexit.register(lambda: received and os._exit(128 + received[0]))
+
+
 def start():
     timeouts = [int(word[len(TIMEOUT) :]) for word in sys.argv if word.startswith(TIMEOUT)]
     if not timeouts:
@@ -55,9 +71,9 @@ def start():
         )
     # A Jupyter that is started from a terminal is the user's own.
     os.environ["JUPYTER_CONFIG_PATH"] = os.environ["JUPYTER_CONFIG_PATH"].partition(":")[2]
-    threading.Thread(
-        target=watch, args=(ServerApp.instance(), min(10, timeouts[-1] / 4)), daemon=True
-    ).start()
+    server = ServerApp.instance()
+    fail_when_stopped(server)
+    threading.Thread(target=watch, args=(server, min(10, timeouts[-1] / 4)), daemon=True).start()
 
 
 start()

@@ -7,6 +7,7 @@ import pytest
 import urllib3
 
 from tests.containers.bench import NAMESPACE
+from tests.containers.endings import evict, is_unharmed
 from tests.testbed.client import ref
 from tests.testbed.processes import LOOPBACK, free_port, server
 from tests.testbed.programs import program
@@ -96,3 +97,12 @@ def test_it_ends_when_idle_and_not_while_work_runs(bench):
         assert pod["status"]["phase"] == "Running"
         assert "Culling terminal '" not in bench.logs(pod)
     assert "sleep 1000" in bench.exec(bench.pods("quiet")[0], "ps")
+
+
+@pytest.mark.slow
+def test_a_drain_does_not_end_it(bench):
+    bench.repo.component("team", "desk", NOTEBOOK)
+    job = bench.deploy().one("Job")
+    evict(bench, first := started(bench, "desk"))
+    bench.client.wait_gone(first)
+    assert is_unharmed(bench, job)
