@@ -7,10 +7,12 @@ local mostBytes = 120 * 1024;
 // What Linux allows for one argument or variable, with its closing zero.
 local longestWord = 128 * 1024;
 local script = '/etc/gpuplane/trial';
+local initScript = '/etc/gpuplane/trial-init';
 // TRIAL is the sweep's own. The others mean something to a shell, or cannot be set in bash.
 local reserved = ['TRIAL', 'PATH', 'IFS', 'OPTIND', 'LINENO', 'PPID', 'UID', 'EUID', 'GROUPS', 'RANDOM', 'SECONDS', 'SHELLOPTS', 'BASHPID'];
 
 local bytes(text) = std.length(std.encodeUTF8(text));
+local droppedByShell(variables) = [name for name in std.objectFields(variables) if std.member(name, '.') || std.member(name, '-')];
 
 // All pods of a Job have one template, and Kubernetes cannot look a variable up by index. So a shell does.
 function(params, ctx)
@@ -52,7 +54,17 @@ function(params, ctx)
   local words = params.command + lib.get(params, 'args', []) + [name + '=' + variables[name] for name in referring];
   local tooLong = [grown(word) for word in words if grown(word) >= longestWord && bytes(word) < longestWord];
   local taken = [name for name in names if std.member(reserved + own + ['HOME', 'USER'], name)];
-  local lost = [name for name in own if std.member(name, '.') || std.member(name, '-')];
+  local lost = droppedByShell(variables);
+  // A pod without a trial has nothing to prepare. Only the sweep's own image is known to have a shell.
+  local canSkip(given) =
+    skipSpare + skip != '' && 'command' in given && lib.get(given, 'image', params.image) == params.image
+    && droppedByShell(lib.get(given, 'envVars', {})) == [];
+  local init = lib.get(params, 'init', []);
+  local files = {
+    [script]: (importstr 'trial.sh') + skipSpare + skip + picks + start,
+    [if std.filter(canSkip, init) != [] then initScript]: skipSpare + skip + 'exec "$@"\n',
+  };
+  local skipping(given) = if canSkip(given) then given { command: ['/bin/sh', initScript] + given.command } else given;
   assert names != [] : 'grid: a sweep needs at least one name with its values';
   assert trials <= mostTrials : 'grid: this grid has %s trials, and the limit is %d' % [trials, mostTrials];
   assert backwards == [] : 'trials: %d-%d goes backwards; write the lower number first' % backwards[0];
@@ -64,7 +76,7 @@ function(params, ctx)
   assert lost == [] : 'envVars: a shell starts each trial, and would drop %s; use letters, digits and underscores' % lost[0];
   assert !std.member(own, 'TRIAL') : "envVars.TRIAL: a sweep sets TRIAL to each trial's number";
   local pod = lib.pod(
-    runs.withFiles(params, { [script]: (importstr 'trial.sh') + skipSpare + skip + picks + start }),
+    runs.withFiles(params { init: std.map(skipping, init) }, files),
     ctx,
     // Kubernetes replaces a grid's $(NAME) in a variable with the same text, which the script then expands.
     container={ command: ['/bin/sh', script] + params.command, env+: [lib.variable(name, '$(%s)' % name) for name in referred] },

@@ -74,7 +74,7 @@ def sources(root):
     lab.tenant(
         "tuning", "traits: [canary, expose]\nquota: {dev: {h100: 8}, prod: {h100: {gpus: 32, lend: 0}}}"
     )
-    for name in ("under-way", "dead", "overtime", "flawless"):
+    for name in ("under-way", "dead", "overtime", "flawless", "spared", "pinned"):
         lab.component("tuning", name, SWEEP)
     lab.component("tuning", "narrowed", f"{SWEEP}\nenv: [dev, prod]\nperEnv: {{prod: {{trials: [1, 3]}}}}")
     lab.component("tuning", "single")

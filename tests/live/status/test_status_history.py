@@ -129,3 +129,20 @@ def test_a_canary_is_shown_with_its_share_of_the_requests(scene):
         ("canary", 1, 5),
     ]
     assert "1 of 1 ready, ghcr.io/acme/app:v2, 5% of requests" in scene.run("status", "tuning/tried").out
+
+
+def test_a_sweep_that_only_a_spare_pod_failed_says_that_its_trials_are_done(scene):
+    play(scene, "spared", {4: 1})
+    found = scene.component("tuning", "spared")
+    assert found["message"] == "4 of 4 trials done, but a pod that runs no trial has failed"
+    assert "--failed" not in scene.run("status", "tuning/spared").out
+
+
+def test_a_sweep_that_kueue_keeps_on_a_cordoned_node_says_so(scene):
+    _, pods = scene.start("pinned")
+    failed = {"phase": "Failed", "conditions": [{"type": "TerminatedByKueue", "status": "True"}]}
+    for pod in pods:
+        scene.client.patch(pod, {"status": failed}, subresource="status")
+    found = scene.component("tuning", "pinned")
+    assert (found["reason"], "is cordoned" in found["message"]) == ("pinned", True)
+    assert "ask the platform team to drain" in found["help"]

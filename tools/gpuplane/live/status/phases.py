@@ -118,6 +118,10 @@ class PhaseFinder:
         if trials and trials.failed:
             count = f"{len(trials.failed):,} of {counted(trials.total, 'trial')} failed"
             return replace(state, message=f"{count}; {trials.failed[0].message}")
+        if trials and not trials.unfinished:
+            message = f"{progress(trials)}, but a pod that runs no trial has failed"
+            help = "nothing needs to run again. Init containers must succeed whatever TRIAL is"
+            return replace(state, reason="error", message=message, help=help)
         return state
 
     def _under_way(self, run: Json) -> State:
@@ -144,7 +148,7 @@ class PhaseFinder:
         phases = [pods.phase_of(pod) for pod in self.parts.pods]
         running, done = phases.count("Running"), phases.count("Succeeded")
         refused = pods.creation_error([run], self.parts.pods, self.warnings)
-        found = pods.first_problem(alive, self.warnings) or refused
+        found = pods.first_problem(alive, self.warnings) or refused or pods.pinned(self.parts.pods)
         # Workers wait for each other, so a run is running only when all its pods are, or once any has succeeded.
         # Trials do not wait.
         trials, failure = self.history.trials, self.history.cause

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from gpuplane.live.objects import name_of
+from gpuplane.live.objects import name_of, true_condition
 from gpuplane.live.status import causes
 from gpuplane.live.status.failures import failures_of
 from gpuplane.live.status.results import Cause, Failure, State
@@ -40,6 +40,21 @@ def creation_error(owners: Sequence[Json], pods: Sequence[Json], warnings: Seque
         if detail := failure or _latest(warnings, body, "FailedCreate", after=newest):
             return State("starting", "pods-refused", "the cluster refuses its pods", detail)
     return None
+
+
+def pinned(pods: Sequence[Json]) -> State | None:
+    """Returns why a run has no pod, if Kueue failed its newest for the node that it had chosen.
+
+    Any pod of the namespace keeps the run on that node. See `hasProgressingPods` in Kueue's
+    pkg/controller/tas/node_controller.go, whose filter by node replaces the one by Workload.
+    """
+    newest = max(pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+    if not newest or any(map(is_alive, pods)) or not (ended := true_condition(newest, "TerminatedByKueue")):
+        return None
+    node = dig(newest, ("spec", "nodeSelector", "kubernetes.io/hostname"), "a node")
+    message = f"Kueue pinned its last pod to {node}, which is cordoned or tainted"
+    help = f"it moves once none of your pods runs there. If it stays, ask the platform team to drain {node}"
+    return State("starting", "pinned", message, ended.get("message"), help=help)
 
 
 def last_warning(run: Json, warnings: Sequence[Json]) -> str | None:

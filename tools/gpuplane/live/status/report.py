@@ -178,7 +178,7 @@ def _page(item: ComponentStatus, status: Status, colour: bool) -> str:
     commands = {label[:1].upper() + label[1:]: text for label, text in item.commands.items()}
     if item.runs and item.expected and state.phase in ("succeeded", "failed"):
         commands["Run again"] = f"gpuplane rerun {item.tenant}/{item.component} --env {status.env}"
-        if state.phase == "failed" and item.history.trials and item.history.trials.succeeded:
+        if (trials := item.history.trials) and trials.succeeded and trials.unfinished:
             commands["Run again"] += " --failed"
     age = _duration(state.since, status.time)
     when = age and (f" {age} ago" if state.phase in ("succeeded", "failed", "preempted") else f" for {age}")
