@@ -498,3 +498,19 @@ def test_what_rbac_forbids_is_not_checked(clinic, tmp_path):
     assert {"kueue-version", "kueue-namespaces", "kueue-webhooks", "pods"} <= forbidden
     assert report["findings"] == []
     assert "node-counts" in cluster["passed"] and forbidden.isdisjoint(cluster["passed"])
+
+
+def test_the_exporters_variables_may_come_in_any_order_among_others(clinic):
+    clinic.repo.edit("platform/cut.yaml", "perGpu: 4}", "perGpu: 4, timeSlicing: 2}")
+    clinic.repo.edit(CLUSTER, "- jobset", "- jobset\n    - prometheus-operator: {namespace: monitoring}")
+    wanted = clinic.repo.render().one("ClusterPolicy")
+    exporter = wanted["spec"]["dcgmExporter"]
+
+    def messages(**fields):
+        with changed(clinic.client, wanted, "/spec", wanted["spec"] | {"dcgmExporter": exporter | fields}):
+            findings = clinic.report("doctor", code=None)["findings"]
+        return [finding["message"] for finding in findings if finding["rule"] == "operator-settings"]
+
+    assert messages(env=[{"name": "OWN", "value": "1"}, *reversed(exporter["env"])]) == []
+    [message] = messages(env=exporter["env"][:1], enablePodUID=False)
+    assert "enablePodUID: true" in message and "env: KUBERNETES_ENABLE_DRA=true" in message

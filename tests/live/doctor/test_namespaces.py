@@ -397,3 +397,10 @@ def test_an_argo_cd_that_would_refuse_the_bootstrap(site):
             site, ("old-version", CLUSTER, "server: https://kubernetes.default.svc", "older than 3.2")
         )
     wait_for("its API to go", lambda: b"argoproj.io" not in client.request("GET", "/apis").data)
+
+
+def test_pods_that_the_platforms_errors_hide_are_not_counted_as_passed(site):
+    site.repo.set("platform/plain.yaml", "plain", settings={"rdma": {"resource": "a.io/none"}})
+    [cluster] = site.report("doctor", code=None)["clusters"]
+    reasons = {item["check"]: item["reason"] for item in cluster["notChecked"]}
+    assert "pods" not in cluster["passed"] and "Run gpuplane check" in reasons["pods"]

@@ -14,6 +14,7 @@ from gpuplane.live.doctor.obstacles.placement import ANNOTATIONS
 from gpuplane.live.doctor.obstacles.results import Obstacle, Surroundings, TenantPods
 from gpuplane.live.doctor.obstacles.samples import tenant_pods
 from gpuplane.live.objects import name_of
+from gpuplane.model.errors import RefusalError
 from gpuplane.model.platform_kinds import ADMISSION_GROUP
 from gpuplane.model.quantities import spelled
 from gpuplane.model.values import Json
@@ -44,7 +45,11 @@ def obstacle_notes(
         if tenant.quota.get(env) and tenant.namespace(env) in concerned
     ]
     nodes = [_node(item) for item in items if item.kind == "Node" and tenants]
-    for pods in tenant_pods(after, env, None, tenants, today).get(cluster, ()) if tenants else ():
+    try:
+        rendered = tenant_pods(after, env, None, tenants, today) if tenants else {}
+    except RefusalError:
+        return  # The gate reports those errors, and nothing is imported.
+    for pods in rendered.get(cluster, ()):
         name = name_of(pods.namespace)
         around = Surroundings(
             namespaces.get(name, pods.namespace),

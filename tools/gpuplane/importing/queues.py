@@ -145,7 +145,10 @@ def read_behaviour(queue: QuotaOwner, item: Item) -> None:
             spec["flavorFungibility"][key].keep()
     for checks in (spec["admissionChecks"], spec["admissionChecksStrategy"]):
         if checks.value:
-            message = "work no longer waits for these checks. For a ProvisioningRequest, give the Hardware autoscale"
+            message = (
+                "work no longer waits for these checks. For a ProvisioningRequest, give the Cluster the add-on "
+                "cluster-autoscaler, and name the class as autoscale.provisioningClass of the Hardware"
+            )
             checks.drop(message, "widened")
     queue.stopped |= is_stopped(item)
 

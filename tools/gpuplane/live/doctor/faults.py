@@ -8,9 +8,10 @@ from gpuplane.model.values import Json, dig
 
 _BAD_CONDITIONS = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 _FAULT = re.compile(
-    r"(?<!de)fault|fail|error|health|broken|degraded|quarantin|repair|remediat|maintenance|drain|impending|\bxid",
+    r"(?<!de)fault|fail|error|health(?!care)|broken|degraded|quarantin|repair|remediat|maintenance|drain|impending|\bxid",
     re.IGNORECASE,
 )
+_RESERVING = ("dedicated", "department", "project", "team", "tenant")
 
 
 def state_fault(node: Json) -> str | None:
@@ -24,5 +25,9 @@ def state_fault(node: Json) -> str | None:
 
 
 def is_fault_taint(taint: Json) -> bool:
-    """Returns whether a taint's words say that its node is faulty. It is then no pool's, even if all have it."""
-    return bool(_FAULT.search(f"{taint.get('key', '')}={taint.get('value', '')}"))
+    """Returns whether a taint's words say that its node is faulty. It is then no pool's, even if all have it.
+
+    A key's domain names an organisation, and the value of `dedicated` and its like a team, so their words do not count.
+    """
+    name = str(taint.get("key", "")).rpartition("/")[2]
+    return name not in _RESERVING and bool(_FAULT.search(f"{name}={taint.get('value', '')}"))

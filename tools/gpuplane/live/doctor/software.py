@@ -9,7 +9,7 @@ from gpuplane.model.clouds.provisioning import provisioning_class
 from gpuplane.model.findings import Finding, Origin, listing, suggestion
 from gpuplane.model.objects import KUEUE
 from gpuplane.model.platform_kinds import LEAST_KUBERNETES
-from gpuplane.model.values import descend, dig, dotted
+from gpuplane.model.values import Json, descend, dig, dotted
 
 _KUEUE_KINDS = ("ClusterQueue", "Cohort", "LocalQueue", "ResourceFlavor", "Workload", "WorkloadPriorityClass")
 _SCALING = [
@@ -102,15 +102,26 @@ def storage_nodes(subject: Subject) -> Results:
 
 
 def gpu_operator(subject: Subject) -> Results:
-    """Checks that the GPU Operator's ClusterPolicy names the rendered ConfigMaps. Otherwise no GPU is sliced."""
+    """Checks that the GPU Operator's ClusterPolicy has the rendered settings, which slice GPUs and measure them."""
     for wanted in (body for body in subject.settings if body["kind"] == _CLUSTER_POLICY[1]):
         live = next(iter(subject.objects(*_CLUSTER_POLICY)), {})
-        leaves = [leaf for leaf in descend(wanted["spec"], ("spec",)) if isinstance(leaf[1], str)]
-        if wrong := [f"{dotted(path)}: {value}" for path, value in leaves if dig(live, path) != value]:
+        has = _settings(live)
+        if wrong := [text for text in _settings(wanted) if text not in has]:
             origin = next(pool.origin for pool in subject.pools if pool.slices)
             message = f"no ClusterPolicy of the GPU Operator has {listing(wrong)}"
             help = f"merge the rendered clusters/{subject.cluster.name}/admin/gpu-operator.yaml into it"
             yield Finding(rules.OPERATOR_SETTINGS, message, origin.at("spec", "slices", on_key=True), help)
+
+
+def _settings(policy: Json) -> list[str]:
+    """Lists a ClusterPolicy's texts and switches. Variables go by name, as an administrator may add others."""
+    found = []
+    for path, value in descend(policy.get("spec", {}), ("spec",)):
+        if path[-2:-1] == ("env",):
+            found.append(f"{dotted(path[:-1])}: {dig(value, ('name',))}={dig(value, ('value',))}")
+        elif "env" not in path and isinstance(value, str | bool):
+            found.append(f"{dotted(path)}: {'true' if value is True else value}")
+    return found
 
 
 def _minor(version: str) -> int:

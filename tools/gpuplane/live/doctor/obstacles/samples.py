@@ -8,6 +8,7 @@ from gpuplane.live.doctor.obstacles.results import Sample, TenantPods
 from gpuplane.load.components import TenantSources
 from gpuplane.model.catalogue import ComponentType
 from gpuplane.model.components import Component
+from gpuplane.model.errors import RefusalError
 from gpuplane.model.platform import Hardware, Tenant
 from gpuplane.model.quantities import UNIT, Resources, total
 from gpuplane.model.release import PublishedState
@@ -22,8 +23,13 @@ from gpuplane.pipeline.steps import run_pipeline
 def tenant_pods(
     sources: Sources, env: str, published: PublishedState | None, tenants: Sequence[str], today: date
 ) -> dict[str, list[TenantPods]]:
-    """Returns what these tenants would run in an environment, by cluster. The policies are left to the gate."""
+    """Returns what these tenants would run in an environment, by cluster. The policies are left to the gate.
+
+    Raises RefusalError if the platform's errors keep the environment from being rendered.
+    """
     inputs, unpublished = (BuildInputs(sources, {env: state}, today) for state in (published, None))
+    if env not in inputs.environments:
+        raise RefusalError(f"the platform has errors that concern {env}. Run gpuplane check.")
     found: dict[str, list[TenantPods]] = {}
     for names in divide(sources.tree, tenants):
         builds = run_pipeline(load_batch(inputs, names), with_policies=False).builds
