@@ -230,6 +230,8 @@ def test_a_wrong_declaration_is_refused_at_its_own_line(lab):
     of_clusters = [
         "namespaceLabels: {pod-security.kubernetes.io/enforce: privileged} # error[platform-field]: podSecurity",
         "namespaceLabels: {kubernetes.io/metadata.name: a} # error[platform-field]",
+        "namespaceLabels: {argocd.argoproj.io/instance: a} # error[platform-field]",
+        "namespaceLabels: {argocd.argoproj.io/managed-by: openshift-gitops, kueue.x-k8s.io/managed: true}",
         "pods: {annotations: {gpuplane.dev/file-0: a}} # error[platform-field]",
         "storageClasses:\n  a: {className: a, accessMode: ReadWriteMany,\n"
         "    pods: {runtimeClass: a}} # error[unknown-field]",
@@ -343,3 +345,57 @@ def test_a_refused_value_holds_back_only_the_platform(tmp_path, fields):
     assert repo.report("publish", "prod", code=None)["status"] == "published"
     after = repo.workloads("prod", "team")
     assert (after["api"], len(after)) == (before["api"], 2)
+
+
+def test_a_size_without_its_unit_is_refused_at_the_platforms_line(lab):
+    lab.component("team", "run")
+    pods = "\n  pods: {runtimeClass: kata, overhead: {cpu: 100}} # error[invalid-value]: no room for a pod"
+    lab.edit(PLATFORM, "\n  addons:", f"{pods}\n  addons:")
+    node = (
+        "node: {cpu: 8, memory: 8Gi, resources: {ephemeral-storage: 500}} # error[invalid-value]: 500 bytes"
+    )
+    lab.add("platform/small.yaml", "Hardware", "small", f"{node}\nnodeLabels: {{pool: small}}")
+    assert_as_marked(lab, lab.check())
+
+
+def test_the_size_that_a_refusal_advises_leaves_room_for_the_overhead(lab):
+    lab.set(PLATFORM, "main", pods={"runtimeClass": "kata", "overhead": {"cpu": "1"}})
+    cores = spec_of(lab, HARDWARE, "h100")["node"]["cpu"]
+    lab.component("team", "run", f"hardware: h100\ncpu: {cores}")
+    [finding] = lab.check().findings
+    assert finding["help"].startswith(
+        f"ask for at most {cores - 1} for each pod. Its RuntimeClass adds 1 CPU"
+    )
+    lab.component("team", "run", f"hardware: h100\ncpu: {cores - 1}")
+    assert lab.check().findings == []
+
+
+def test_wrong_settings_hold_up_only_the_environments_that_have_the_hardware(tmp_path):
+    repo = GitRepo.of(Repo.example(tmp_path / "example"))
+    repo.set(HARDWARE, "h100-spot", settings={"rdma": {"resource": "a.io/none"}})
+    assert [finding["envs"] for finding in repo.check().findings] == [["prod"]]
+    repo.merge()
+    assert repo.report("publish", "dev")["status"] == "published"
+
+
+def test_a_plan_says_what_a_run_loses_and_which_resource_changes(tmp_path):
+    lab = Repo.lab(tmp_path / "lab")
+    lab.set(PLATFORM, "main", namespaceLabels={"queued": "yes"})
+    lab.set(HARDWARE, "h100", pods={"runtimeClass": "kata", "overhead": OVERHEAD})
+    lab.component("team", "run", "hardware: h100")
+    repo = GitRepo.of(lab)
+    repo.report("publish", "prod")
+
+    node = spec_of(repo, HARDWARE, "h100")["node"]
+    repo.set(HARDWARE, "h100", node=node | {"resources": node["resources"] | {"a.io/codec": 8}})
+    repo.set(PLATFORM, "main", namespaceLabels={"queued": "yes", "more": "yes"})
+    plan = repo.run("plan", "--base", "main", "--no-diff").out
+    assert "its guarantee of h100 goes from 0 a.io/codec to " in plan
+    assert "the run" not in plan
+
+    repo.set(PLATFORM, "main", namespaceLabels={})
+    repo.set(HARDWARE, "h100", pods={"runtimeClass": "kata", "overhead": {"cpu": "1"}})
+    assert (
+        "may not start again if it is interrupted: its pods have an overhead that the RuntimeClass kata no longer has; "
+        "its namespace loses the label queued=yes"
+    ) in repo.run("plan", "--base", "main", "--no-diff").out

@@ -76,7 +76,7 @@ def tenancy_manifest(
     queue = platform.queue_hardware(tenant, env, cluster)
     level = {f"pod-security.kubernetes.io/{mode}": tenant.pod_security for mode in ("enforce", "warn")}
     own = labels.for_tenant(tenant, env.name) | level | state_label(tenant, env.name, cluster)
-    own |= {**namespace_labels(cluster), **cluster.namespace_labels}
+    own |= namespace_labels(cluster)
 
     all_pods = {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}
     granted = [egress_rule(settings.egress[name]) for name in tenant.egress]

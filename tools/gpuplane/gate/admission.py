@@ -118,12 +118,24 @@ class _Queue:
             needs = hardware.amount(resource, pods.requests[resource])
             has = readable(resource, hardware.node[resource])
             message = f"a pod of {who} needs {needs}, and one {hardware.name} node has {has}"
-            help = f"ask for at most {has} for each pod"
+            most = readable(resource, hardware.node[resource] - self._overhead(resource))
+            help = f"ask for at most {most} for each pod{self._overhead_note(resource)}"
             yield manifest.finding(rules.POD_TOO_LARGE, message, self._place(manifest, resource), help)
         assignable = [flavor.name for flavor in queue if flavors.can_assign(pods.template["spec"], flavor)]
         if assignable != [hardware.name]:
             message = f"{who} is placed on {hardware.name}, but its pods' node selection matches {listing(assignable)}"
             yield manifest.finding(rules.AMBIGUOUS_FLAVOR, message, manifest.at("hardware"))
+
+    def _overhead(self, resource: str) -> int:
+        runtime = self.cohort.env.cluster_of(self.hardware.name).runtime_of(self.hardware)
+        return runtime.overhead.get(resource, 0) if runtime else 0
+
+    def _overhead_note(self, resource: str) -> str:
+        """Returns the end of a help, which says why pods need more than their author wrote."""
+        amount = self._overhead(resource)
+        return (
+            f". Its RuntimeClass adds {self.hardware.amount(resource, amount)} to each pod" if amount else ""
+        )
 
     def _shortfall(self, need: Resources, limit: Resources) -> str | None:
         """Returns the first of the node's resources of which there is too little."""
@@ -258,7 +270,7 @@ class _Queue:
             help += f", of which {listing(services, 6)}"
         fewer = "fewer" if resource == self.hardware.resource else "less"
         for_less = f"for {available} or {fewer}, or " if left[resource] else ""
-        help += f". Ask {for_less}for more quota in {tenant.origin.file}"
+        help += f". Ask {for_less}for more quota in {tenant.origin.file}{self._overhead_note(resource)}"
         return manifest.finding(rules.QUOTA_EXCEEDED, message, self._place(manifest, resource, need), help)
 
     def _place(self, manifest: Manifest, resource: str, need: Resources | None = None) -> Origin:

@@ -5,7 +5,7 @@ from datetime import date
 
 from gpuplane.load.declarations import Declarations
 from gpuplane.load.documents import Document, named_entries
-from gpuplane.load.pod_settings import check_keys, read_pod_settings
+from gpuplane.load.pod_settings import check_overhead, read_namespace_labels, read_pod_settings
 from gpuplane.load.quotas import read_quotas, read_weight
 from gpuplane.model import quantities, rules
 from gpuplane.model.clouds.provisioning import with_boot_times
@@ -59,7 +59,7 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
             message = f"{count} {name} nodes are unavailable, of {spec['nodes'].get(name, 0)}"
             known.report(rules.INVALID_VALUE, message, origin.at("unavailable", name))
     _check_addresses(known, spec.get("dns", {}), origin.at("dns"))
-    check_keys(known, spec.get("namespaceLabels", {}), origin.at("namespaceLabels"))
+    namespace_labels = read_namespace_labels(known, spec, origin)
     pods = read_pod_settings(known, spec, origin, f"Cluster {document.name}")
     storage_pods = {
         name: settings
@@ -94,8 +94,9 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         context=spec.get("context"),
         pods=pods,
         storage_pods=storage_pods,
-        namespace_labels=spec.get("namespaceLabels", {}),
+        namespace_labels=namespace_labels,
     )
+    check_overhead(known, cluster, (known.hardware[name] for name in spec["nodes"]))
     return with_boot_times(cluster, known.hardware)
 
 

@@ -1,6 +1,7 @@
 """Everything about a build that is the same for all tenants."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 
 from gpuplane.compile.addons.openshift import KUEUE_SETTINGS, for_openshift
@@ -19,7 +20,7 @@ from gpuplane.gate.schemas.pulled import PulledSchemas
 from gpuplane.load.published import read_manifest
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import KINDS_FILE, Catalogue
-from gpuplane.model.findings import Finding
+from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.manifests import ARGOCD_FOLDER, Manifest, argocd_path
 from gpuplane.model.platform import Environment, Settings, Tenant
 from gpuplane.model.platform_kinds import ADMISSION_POLICY, MUTATING_POLICY
@@ -63,21 +64,29 @@ class BuildInputs:
     def _check_declarations(self) -> list[Finding]:
         """Checks `settings`, `pods` and `namespaceLabels`, and leaves out the environments that have a wrong one."""
         pools = (hardware for hardware in self.platform.hardware.values() if not hardware.cut)
-        findings = check_hardware_settings(pools, self.catalogue)
-        places = {(finding.origin.file, finding.origin.document) for finding in findings}
-        for name, build in list(self.environments.items()):
-            origins = [
-                self.platform.hardware[kind].origin
-                for cluster in build.env.clusters
-                for kind in cluster.nodes
-            ]
-            if any((origin.file, origin.document) in places for origin in origins):
-                del self.environments[name]
+        findings = [
+            replace(finding, envs=self._users_of(finding.origin))
+            for finding in check_hardware_settings(pools, self.catalogue)
+        ]
+        self._leave_out(findings)
         contexts = {name: build.context for name, build in self.environments.items()}
         refused = check_declared(self.platform, contexts, self.policies, self.opa_url)
-        for name in {env for finding in refused for env in finding.envs}:
-            del self.environments[name]
+        self._leave_out(refused)
         return findings + refused
+
+    def _users_of(self, place: Origin) -> tuple[str, ...]:
+        """Returns the environments whose clusters have the Hardware that is declared in this place."""
+        names = {
+            name
+            for name, hardware in self.platform.hardware.items()
+            if (hardware.origin.file, hardware.origin.document) == (place.file, place.document)
+        }
+        envs = self.platform.environments.values()
+        return tuple(env.name for env in envs if any(names & own.nodes.keys() for own in env.clusters))
+
+    def _leave_out(self, findings: Sequence[Finding]) -> None:
+        for name in {env for finding in findings for env in finding.envs}:
+            self.environments.pop(name, None)
 
 
 class EnvironmentBuild:

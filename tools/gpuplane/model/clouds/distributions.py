@@ -41,11 +41,12 @@ def has_red_hat_kueue(cluster: Cluster) -> bool:
 
 
 def namespace_labels(cluster: Cluster) -> dict[str, str]:
-    """Returns the labels that the distribution needs on a tenant's namespace.
+    """Returns the labels that a cluster and its distribution need on a tenant's namespace.
 
-    Red Hat's Kueue ignores namespaces without this one. See openshift/kueue-operator's pkg/configmap/configmap.go.
+    Red Hat's Kueue ignores namespaces without its label. See openshift/kueue-operator's pkg/configmap/configmap.go.
     """
-    return {"kueue.openshift.io/managed": "true"} if has_red_hat_kueue(cluster) else {}
+    needed = {"kueue.openshift.io/managed": "true"} if has_red_hat_kueue(cluster) else {}
+    return {**needed, **cluster.namespace_labels}
 
 
 def gpu_operator_namespace(cluster: Cluster) -> str:

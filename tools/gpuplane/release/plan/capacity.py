@@ -20,7 +20,7 @@ def quota_changes(before: Snapshot, after: Snapshot, tenant: str) -> Iterator[Co
             text, details = change
             yield Consequence("quota", tenant, None, f"its guarantee {text}", details=details)
         elif was.guarantee != now.guarantee and any((*was.guarantee.values(), *now.guarantee.values())):
-            summary = f"its guarantee of {hardware} goes from {_amounts(was.guarantee)} to {_amounts(now.guarantee)}"
+            summary = f"its guarantee of {hardware} {_amounts_change(was.guarantee, now.guarantee)}"
             yield Consequence("quota", tenant, None, summary, details={"hardware": hardware})
         elif was is _NO_QUOTA or now is _NO_QUOTA:
             summary = f"it may {'no longer' if now is _NO_QUOTA else 'now'} borrow {hardware}"
@@ -65,6 +65,15 @@ def _gpus_change(
     return f"goes from {was} to {now} {hardware} GPUs ({now - was:+}{priced})", details
 
 
-def _amounts(resources: Resources) -> str:
-    parts = (f"{readable(name, resources[name])} {name}" for name in ("cpu", "memory") if name in resources)
-    return " and ".join(parts) or "nothing"
+def _amounts_change(old: Resources, new: Resources) -> str:
+    """Describes a change in cores and memory, or else in the other resources that differ."""
+    names = ["cpu", "memory"]
+    if all(old.get(name) == new.get(name) for name in names):
+        names = [name for name in {**old, **new} if old.get(name) != new.get(name)]
+
+    def amounts(own: Resources) -> str:
+        return (
+            " and ".join(f"{readable(name, own.get(name, 0))} {name}" for name in names) if own else "nothing"
+        )
+
+    return f"goes from {amounts(old)} to {amounts(new)}"

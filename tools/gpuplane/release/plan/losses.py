@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from ipaddress import ip_network
 
-from gpuplane.model.clouds.distributions import dns_target
+from gpuplane.model.clouds.distributions import dns_target, namespace_labels
 from gpuplane.model.findings import listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.network import is_inside
 from gpuplane.model.platform import POD_SECURITY_LEVELS, Tenant
 from gpuplane.model.pods import containers
+from gpuplane.model.quantities import Resources, parse
 from gpuplane.model.release import TenantRelease
 from gpuplane.model.values import Json, dig
 from gpuplane.release.plan.access import egress_targets
@@ -26,6 +27,9 @@ _BASELINE_SETTINGS = {
     "runAsGroup", "runAsNonRoot", "runAsUser", "seccompProfile", "supplementalGroups",
 }  # fmt: skip
 
+_Overheads = dict[tuple[str | None, str | None], Resources]
+"""By cluster and RuntimeClass."""
+
 
 def losses(before: Snapshot, after: Snapshot, tenant: str, published: TenantRelease) -> Iterator[Consequence]:
     """Yields the runs that may be unable to start again, or to reach what they use."""
@@ -38,11 +42,15 @@ def losses(before: Snapshot, after: Snapshot, tenant: str, published: TenantRele
     no_dns = (
         _clusters_with_less_dns(before, after) if "egress" not in new.open_network.get(after.env, ()) else ()
     )
-    if not (obstacles or lost or is_stricter or no_dns):
+    unlabelled, overheads = _lost_labels(before, after), _new_overheads(before, after)
+    if not (obstacles or lost or is_stricter or no_dns or unlabelled or overheads):
         return
     for run in lasting_runs(before, after, tenant, published):
         is_refused = is_stricter and _level_needed(run) > level
         refused = [f"its pods need more than the Pod Security level {new.pod_security}"] if is_refused else []
+        refused += _wrong_overheads(run, overheads)
+        if gone := unlabelled.get(run.cluster or ""):
+            refused.append(f"its namespace loses the label {listing(gone)}")
         if reasons := [*refused, *obstacles]:
             text = f"may not start again if it is interrupted: {'; '.join(reasons)}"
             yield about_run("run-stranded", run, text, {})
@@ -55,6 +63,41 @@ def _obstacles(old: Tenant, new: Tenant) -> Iterator[str]:
         yield "the tenant is held"
     if gone := [name for name in old.image_pull_secrets if name not in new.image_pull_secrets]:
         yield f"its image is no longer pulled with the Secret {listing(gone)}"
+
+
+def _lost_labels(before: Snapshot, after: Snapshot) -> dict[str, list[str]]:
+    """Returns the labels that each cluster's namespaces lose. Kueue may have selected them by one of those."""
+    found = {}
+    for name in before.clusters.keys() & after.clusters.keys():
+        old, new = (namespace_labels(snapshot.clusters[name]) for snapshot in (before, after))
+        if gone := sorted(f"{key}={value}" for key, value in old.items() - new.items()):
+            found[name] = gone
+    return found
+
+
+def _new_overheads(before: Snapshot, after: Snapshot) -> _Overheads:
+    """Returns the overheads of RuntimeClasses that this change declares."""
+
+    def declared(snapshot: Snapshot) -> _Overheads:
+        return {
+            (cluster.name, runtime.runtime_class): runtime.overhead
+            for cluster in snapshot.clusters.values()
+            for name in cluster.nodes
+            if (runtime := cluster.runtime_of(snapshot.platform.hardware[name]))
+        }
+
+    old = declared(before)
+    return {key: overhead for key, overhead in declared(after).items() if old.get(key) != overhead}
+
+
+def _wrong_overheads(run: Manifest, overheads: _Overheads) -> list[str]:
+    """Says why the API server would refuse a run's next pods, if they state another overhead than their class has."""
+    for pod in (pods.template["spec"] for workload in run.workloads for pods in workload.pod_sets):
+        name, own = pod.get("runtimeClassName"), dig(pod, ("overhead",), {})
+        amounts = {resource: parse(text) for resource, text in own.items()}
+        if amounts and overheads.get((run.cluster, name), amounts) != amounts:
+            return [f"its pods have an overhead that the RuntimeClass {name} no longer has"]
+    return []
 
 
 def _lost_access(before: Snapshot, after: Snapshot, old: Tenant, new: Tenant) -> Iterator[str]:
