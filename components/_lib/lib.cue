@@ -108,7 +108,7 @@ package lib
 	command?: [#Program, ...string]
 	// Arguments, one to an item.
 	args?: [...string]
-	// The image's own user, as its number or as USER:GROUP. HOME and USER are then the image's too. Default: 1000.
+	// The image's own user, as its number or as USER:GROUP. HOME is then the image's too. Default: 1000.
 	user?: =~"^[1-9][0-9]{0,9}(:(0|[1-9][0-9]{0,9}))?$" |
 		error("must be the user's number, which `id` prints in the image, such as 1001 or 1001:100; for root, use the trait run-as-root")
 	// How many GPUs: for a run the total, for a service those of one replica. 0 runs on hardware without GPUs.

@@ -117,11 +117,11 @@ local number(text) = std.parseJson(local bare = std.lstripChars(text, '0'); if b
     { volume: { name: '0-home', emptyDir: {} }, mount: { name: '0-home', mountPath: '/home/workload' } },
   ],
 
-  // The parameter `user` as a pod's securityContext.
+  // The parameter `user` as a pod's securityContext. The hidden field tells a trait that the author chose it.
   identity(user)::
     local ids = std.map(std.parseInt, std.split(user, ':'));
     assert ids[0] <= largestId && ids[std.length(ids) - 1] <= largestId : 'user: the largest id is %d' % largestId;
-    { runAsUser: ids[0], [if std.length(ids) > 1 then 'runAsGroup']: ids[1] },
+    { user:: user, runAsUser: ids[0], [if std.length(ids) > 1 then 'runAsGroup']: ids[1] },
 
   // A pod template whose one container is `main`, with the author's init containers, sidecars and files.
   // The author's variables win over `variables`.

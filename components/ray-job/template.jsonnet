@@ -57,6 +57,11 @@ function(params, ctx)
   local worker = { milliCpu: left('milliCpu', 'cpu'), mebibytes: left('mebibytes', 'memory') };
   // KubeRay writes the containers' commands.
   local common = { [field]: params[field] for field in std.objectFields(params) if field != 'command' && field != 'args' };
+  local ofSubmitter = {
+    image: params.image,
+    [if 'user' in params then 'user']: params.user,
+    envVars: withoutReferences(lib.get(params, 'envVars', {})),
+  };
   local spec = { terminationGracePeriodSeconds: lib.seconds(params.gracePeriod) };
   local hasToken = usesToken(params, ctx);
   local auth = { RAY_AUTH_MODE: if hasToken then 'token' else 'disabled' };
@@ -110,7 +115,7 @@ function(params, ctx)
           }],
         },
         submitterPodTemplate: lib.pod(
-          runs.withFiles({ image: params.image, envVars: withoutReferences(lib.get(params, 'envVars', {})) }, filesOf('submitter')),
+          runs.withFiles(ofSubmitter, filesOf('submitter')),
           lib.resized(ctx, submitter, gpus=false),
           { name: 'submitter', command: python('submitter') + ['exec %s run %d %s' % [inShell('head'), placement.pods, entrypoint]] },
           { restartPolicy: 'Never' },

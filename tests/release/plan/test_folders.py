@@ -5,7 +5,7 @@ import pytest
 from tests.release.plan.test_plan import consequences
 from tests.release.small import add_run, add_tenant, add_volume, publish
 from tests.support.catalogue import add_trait
-from tests.support.repo import objects_in
+from tests.support.repo import PROJECT, objects_in
 
 CHECKPOINT = "{checkpoint: {volume: data}}"
 
@@ -175,3 +175,9 @@ def test_a_rollback_forgets_no_folder(started):
     started.merge()
     started.report("publish", "dev", "--push", "--resume")
     assert published(started)[1] == second
+
+
+@pytest.mark.parametrize("kind", ["training-job", "sweep", "ray-job"])
+def test_what_status_advises_to_raise_only_schedules_a_run(kind):
+    [definition] = objects_in((PROJECT / "components" / kind / "definition.yaml").read_text())
+    assert {"memory", "disk"} <= set(definition["scheduling"])
