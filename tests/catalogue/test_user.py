@@ -4,7 +4,9 @@ from gpuplane.model.values import descend
 from tests.support.marks import assert_as_marked
 
 LAUNCHERS = ("job", "jobset", "trainjob", "pytorchjob", "mpijob")
-COMPONENTS = {f"by-{name}": f"launcher: {name}\ngpus: 2\nnodes: 2\ncommand: [train]" for name in LAUNCHERS} | {
+COMPONENTS = {
+    f"by-{name}": f"launcher: {name}\ngpus: 2\nnodes: 2\ncommand: [train]" for name in LAUNCHERS
+} | {
     "rates": "type: sweep\ngpus: 1\ncommand: [train]\ngrid: {A: [1]}",
     "nightly": "type: scheduled-job\ngpus: 1\nschedule: '@daily'",
     "desk": "type: notebook\ngpus: 1",

@@ -399,3 +399,25 @@ def test_a_plan_says_what_a_run_loses_and_which_resource_changes(tmp_path):
         "may not start again if it is interrupted: its pods have an overhead that the RuntimeClass kata no longer has; "
         "its namespace loses the label queued=yes"
     ) in repo.run("plan", "--base", "main", "--no-diff").out
+
+
+def test_a_service_whose_pods_cannot_change_outlasts_larger_disks(tmp_path):
+    def with_disk(repo, size):
+        node = spec_of(repo, HARDWARE, "h100")["node"]
+        repo.set(HARDWARE, "h100", node=node | {"resources": node["resources"] | {"ephemeral-storage": size}})
+
+    lab, wide = Repo.lab(tmp_path / "lab"), "type: llm-service\nhardware: h100\ngpus: 16\nmodel: a/b"
+    with_disk(lab, "1Ti")
+    lab.component("team", "wide", wide)
+    repo = GitRepo.of(lab)
+    repo.report("publish", "prod")
+    before = repo.workloads("prod", "team")
+
+    with_disk(repo, "2Ti")
+    repo.merge()
+    assert repo.report("publish", "prod")["status"] == "published"
+    assert repo.workloads("prod", "team") == before
+
+    repo.set(HARDWARE, "h100", pods={"runtimeClass": "nvidia"})
+    [refusal] = (finding for finding in repo.check().findings if finding["severity"] == "error")
+    assert "have the platform team keep its pods.runtimeClass" in refusal["help"]

@@ -9,7 +9,7 @@ from gpuplane.model.components import SIZE_FIELDS, Placed
 from gpuplane.model.devices import CLAIM_TEMPLATE, COUNTED_AS
 from gpuplane.model.hardware import Hardware
 from gpuplane.model.manifests import Manifest
-from gpuplane.model.pods import container_requests, containers, pod_requests, pod_templates
+from gpuplane.model.pods import PodSet, container_requests, containers, pod_requests, pod_templates
 from gpuplane.model.quantities import UNIT, canonical, parse
 from gpuplane.model.values import Json, dig, ensure, short_hash
 
@@ -129,9 +129,9 @@ def _uncover_shm(hardware: Hardware, pod: Json) -> Iterator[str]:
 def keep_fixed_extras(
     manifest: Manifest, read_published: Callable[[str], Manifest], known: Mapping[str, Hardware]
 ) -> None:
-    """Takes from pods the disk and devices that they were published without, in kinds whose requests cannot change.
+    """Holds pods to the disk and devices that they were published with, in kinds whose requests cannot change.
 
-    Otherwise a service such as a LeaderWorkerSet would be refused as soon as its Hardware declares one more.
+    Otherwise a service such as a LeaderWorkerSet would be refused as soon as its Hardware declares more of them.
     """
     requests = ("containers", "*", "resources", "requests")
     fixed = [work for work in manifest.workloads if requests in work.kind.immutable_in_pods]
@@ -145,11 +145,29 @@ def keep_fixed_extras(
     for work in fixed:
         old = earlier.get((work.kind.kind, work.body["metadata"]["name"]))
         for pods, old_pods in zip(work.pod_sets, old.pod_sets if old else (), strict=False):
-            for name in set(known[work.hardware].extras) - asked - old_pods.requests.keys():
-                pods.requests.pop(name, None)
-                for container in containers(pods.template["spec"]):
-                    for side in ("requests", "limits"):
-                        dig(container, ("resources", side), {}).pop(name, None)
+            for name in set(known[work.hardware].extras) - asked:
+                if old_pods.requests.get(name, 0) < pods.requests.get(name, 0):
+                    _keep_amount(name, pods, old_pods)
+
+
+def _keep_amount(resource: str, pods: PodSet, old: PodSet) -> None:
+    """Gives each container what it had of a resource, unless a limit shows that its author had asked for that."""
+    before = {container["name"]: container for container in containers(old.template["spec"])}
+    sides = [
+        (
+            dig(container, ("resources", side), {}),
+            dig(before, (container["name"], "resources", side, resource)),
+        )
+        for container in containers(pods.template["spec"])
+        for side in ("requests", "limits")
+    ]
+    if any(amount is not None and resource not in given for given, amount in sides):
+        return
+    for given, amount in (*sides, (pods.requests, old.requests.get(resource))):
+        if amount is None:
+            given.pop(resource, None)
+        else:
+            given[resource] = amount
 
 
 def _claim_gpus(owner: str, hardware: Hardware, pod: Json) -> Iterator[tuple[str, Json]]:

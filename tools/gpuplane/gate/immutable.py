@@ -36,6 +36,10 @@ def check_immutable(manifest: Manifest, earlier: Sequence[Json], catalogue: Cata
                 )
                 place = manifest.at("size") if shrinks else manifest.at(path[-1], "storageClass", "gpus")
                 help = "keep it, or give the component a new name"
+                if path[-1] == "runtimeClassName":
+                    help = (
+                        "give the component a new name, or have the platform team keep its pods.runtimeClass"
+                    )
                 yield manifest.finding(rules.IMMUTABLE_FIELD, message, place, help)
                 break
 
