@@ -134,6 +134,16 @@ def test_mutated_objects(lab, monkeypatch, seed):
     assert_judged(lab, monkeypatch)
 
 
+def test_an_empty_name_from_a_trait_is_the_components(lab):
+    add_trait(
+        lab,
+        "nameless",
+        "{[role]: objects[role] {metadata+: {name: null}} for role in std.objectFields(objects)}",
+    )
+    lab.component("team", "train", "gpus: 1\ntraits: [nameless]")
+    assert lab.render().one("Job", "/train-")["metadata"]["name"].startswith("train-")
+
+
 def test_an_empty_item_from_a_trait_is_refused(lab):
     add_trait(lab, "gap", in_containers("{volumeMounts+: [null]}"))
     lab.component("team", "train", "traits: [gap]")

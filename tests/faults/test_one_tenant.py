@@ -49,6 +49,8 @@ def test_a_component_on_which_opa_passes_a_limit(live, monkeypatch, body, limit)
 def test_the_search_takes_three_runs_of_opa_and_the_other_tenants_are_still_checked(lab, monkeypatch):
     monkeypatch.setenv(*LITTLE_MEMORY)
     add_rule(lab, HOARD)
+    # Variables that the platform declares take a run of their own.
+    lab.set("platform/hardware.yaml", "h100", settings={})
     for number in range(8):
         lab.tenant(f"t{number}", "quota: {prod: {h100: 1}}")
         lab.component(f"t{number}", "odd" if number == 3 else "plain", "image: ghcr.io/acme/app:v1")

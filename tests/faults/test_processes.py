@@ -32,7 +32,8 @@ def rendering(lab):
 
 
 def crowd(lab):
-    """Enough tenants for two workers."""
+    """Enough tenants for two workers, and no declared variables, which the main process would put before OPA."""
+    lab.set("platform/hardware.yaml", "h100", settings={})
     for number in range(40):
         lab.tenant(f"t{number}", "quota: {prod: {h100: 1}}")
 

@@ -21,7 +21,7 @@ from tests.support.repo import objects_in
 from tests.testbed.programs import program
 
 NLP, TRAIN = "tenants/nlp/tenant.yaml", "tenants/nlp/train.yaml"
-NODE = {"gpus": 8, "cpu": 64, "memory": "512Gi"}
+NODE = {"gpus": 8, "cpu": 64, "memory": "512Gi", "resources": {"rdma/ib": 1}}
 
 
 def refusals(repo):

@@ -68,7 +68,8 @@ class Stamper:
         kind = self._catalogue.kinds[body["apiVersion"], body["kind"]]
         own = component_labels(placed)
         metadata = ensure(body, "metadata")
-        metadata.setdefault("name", item.name)
+        if metadata.get("name") is None:
+            metadata["name"] = item.name
         yield from _set(metadata, {"namespace": placed.tenant.namespace(env.name)})
         if item.traits or labels.TRAITS in dig(metadata, ("annotations",), ()):
             yield from _set(ensure(metadata, "annotations"), traits_annotation(placed))
