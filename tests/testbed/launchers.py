@@ -4,19 +4,17 @@ Some of them listen on every interface, so they belong in a private network. Eac
 it keeps its certificate at a fixed path. That takes a statically linked binary.
 """
 
-import base64
 import json
 import os
 import shutil
-import socket
-import subprocess
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from tests.testbed.client import ref
-from tests.testbed.processes import LOOPBACK, free_port, server
+from tests.testbed.processes import free_port, server
 from tests.testbed.upstream import crds
+from tests.testbed.webhooks import configuration, listens, make_certificate, registration
 
 VARIABLES = {
     "jobset": "JOBSET_BIN",
@@ -67,7 +65,7 @@ def launcher_operators(plane):
 @contextmanager
 def _operator(plane, addon, binary):
     root, port = plane.folder / addon, free_port()
-    certificate = _make_certificate(root / _CERTIFICATES)
+    certificate = make_certificate(root / _CERTIFICATES)
     shutil.copy(binary, root / "operator")
     config = json.loads(plane.kubeconfig.read_bytes())
     shutil.copy(config["clusters"][0]["cluster"]["certificate-authority"], root / "authority")
@@ -76,9 +74,9 @@ def _operator(plane, addon, binary):
     command = ["unshare", f"--root={root}", "/operator", *_configure(addon, root, port)]
     with server(command, plane.folder / f"{addon}.log", {"KUBECONFIG": "/kubeconfig"}) as running:
         if _WEBHOOKS[addon]:
-            running.wait_for(f"{addon} serves its webhooks", lambda: _listens(port))
+            running.wait_for(f"{addon} serves its webhooks", lambda: listens(port))
         for webhook in _WEBHOOKS[addon]:
-            plane.client.apply(_registration(*webhook, port, certificate))
+            plane.client.apply(registration(*webhook, port, certificate))
         yield
 
 
@@ -93,44 +91,5 @@ def _configure(addon, root, port):
         "jobset": ("config.jobset.x-k8s.io/v1alpha1", "internalCertManagement"),
         "kubeflow-trainer": ("config.trainer.kubeflow.org/v1alpha1", "certManagement"),
     }[addon]
-    configuration = {
-        "apiVersion": api_version,
-        "kind": "Configuration",
-        "webhook": {"host": LOOPBACK, "port": port},
-        "health": {"healthProbeBindAddress": "0"},
-        "metrics": {"bindAddress": "0"},
-        "leaderElection": {"leaderElect": False},
-        certificates: {"enable": False},
-    }
-    (root / "config.json").write_text(json.dumps(configuration))
+    (root / "config.json").write_text(json.dumps(configuration(api_version, certificates, port=port)))
     return ["--config=/config.json"]
-
-
-def _make_certificate(folder):
-    folder.mkdir(parents=True)
-    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", "/CN=operator"]
-    files = ["-addext", f"subjectAltName=IP:{LOOPBACK}", "-keyout", "tls.key", "-out", "tls.crt"]
-    subprocess.run(["openssl", *request, *files], cwd=folder, check=True, capture_output=True)
-    return base64.b64encode((folder / "tls.crt").read_bytes()).decode()
-
-
-def _listens(port):
-    with suppress(ConnectionRefusedError), socket.create_connection((LOOPBACK, port)):
-        return True
-    return False
-
-
-def _registration(verb, api_version, kind, operations, port, certificate):
-    group, version = api_version.split("/")
-    url = f"https://{LOOPBACK}:{port}/{verb}-{group.replace('.', '-')}-{version}-{kind}"
-    rule = {"apiGroups": [group], "apiVersions": [version], "resources": [f"{kind}s"]}
-    webhook = {
-        "name": f"{kind}.{group}",
-        "clientConfig": {"url": url, "caBundle": certificate},
-        "rules": [rule | {"operations": operations}],
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
-        "timeoutSeconds": 30,
-    }
-    own = "MutatingWebhookConfiguration" if verb == "mutate" else "ValidatingWebhookConfiguration"
-    return ref("admissionregistration.k8s.io/v1", own, kind) | {"webhooks": [webhook]}

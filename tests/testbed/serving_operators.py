@@ -3,19 +3,18 @@
 KEDA's listens on every interface, so it belongs in a private network.
 """
 
-import base64
 import json
 import os
-import socket
-import subprocess
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
 from tests.testbed.client import holds, ref
-from tests.testbed.processes import LOOPBACK, free_port, server
+from tests.testbed.processes import free_port, server
+from tests.testbed.webhooks import configuration, listens, make_certificate, registration
 
 KEDA, LWS = "KEDA_WEBHOOKS_BIN", "LWS_BIN"
+_WRITE = ["CREATE", "UPDATE"]
 
 
 def binary(variable):
@@ -29,7 +28,7 @@ def keda_webhook(plane, folder):
     port = free_port()
     off = ["--metrics-bind-address=0", "--health-probe-bind-address=0"]
     command = [binary(KEDA), f"--port={port}", f"--cert-dir={folder}", *off]
-    with _serving(plane, folder, command, port, [("validate", "keda.sh/v1alpha1", "scaledobject")]):
+    with _serving(plane, folder, command, port, [("validate", "keda.sh/v1alpha1", "scaledobject", _WRITE)]):
         yield
 
 
@@ -40,21 +39,15 @@ def keda_webhook_if_named(plane, folder):
 @contextmanager
 def lws_controller(plane, folder):
     port, config = free_port(), folder / "lws.json"
-    settings = {
-        "apiVersion": "config.lws.x-k8s.io/v1alpha1",
-        "kind": "Configuration",
-        "webhook": {"host": LOOPBACK, "port": port, "certDir": str(folder)},
-        "health": {"healthProbeBindAddress": "0"},
-        "metrics": {"bindAddress": "0"},
-        "leaderElection": {"leaderElect": False},
-        "internalCertManagement": {"enable": False},
-    }
+    settings = configuration(
+        "config.lws.x-k8s.io/v1alpha1", "internalCertManagement", port=port, certDir=str(folder)
+    )
     config.write_text(json.dumps(settings))
     for kind in ("DisaggregatedSet", "DisaggregatedSetRoleScaler"):
         made = plane.client.apply(_unused_kind("disaggregatedset.x-k8s.io", kind))
         plane.client.wait(made, "to be established", lambda live: holds(live, "Established"))
-    group = ("leaderworkerset.x-k8s.io/v1", "leaderworkerset")
-    webhooks = [("mutate", *group), ("validate", *group), ("mutate", "/v1", "pod")]
+    group = ("leaderworkerset.x-k8s.io/v1", "leaderworkerset", _WRITE)
+    webhooks = [("mutate", *group), ("validate", *group), ("mutate", "/v1", "pod", ["CREATE"])]
     with _serving(plane, folder, [binary(LWS), f"--config={config}"], port, webhooks):
         yield
 
@@ -79,43 +72,12 @@ def _unused_kind(group, kind):
 
 @contextmanager
 def _serving(plane, folder, command, port, webhooks):
-    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", "/CN=operator"]
-    files = ["-addext", f"subjectAltName=IP:{LOOPBACK}", "-keyout", "tls.key", "-out", "tls.crt"]
-    subprocess.run(["openssl", *request, *files], cwd=folder, check=True, capture_output=True)
-    certificate = base64.b64encode((folder / "tls.crt").read_bytes()).decode()
+    certificate = make_certificate(folder)
     with server(command, folder / "operator.log", {"KUBECONFIG": str(plane.kubeconfig)}) as running:
-        running.wait_for("it serves its webhooks", lambda: _listens(port))
-        registered = [plane.client.apply(_registration(*webhook, port, certificate)) for webhook in webhooks]
+        running.wait_for("it serves its webhooks", lambda: listens(port))
+        registered = [plane.client.apply(registration(*webhook, port, certificate)) for webhook in webhooks]
         try:
             yield
         finally:
             for obj in registered:
                 plane.client.delete(obj)
-
-
-def _listens(port):
-    with suppress(ConnectionRefusedError), socket.create_connection((LOOPBACK, port)):
-        return True
-    return False
-
-
-def _registration(verb, api_version, kind, port, certificate):
-    group, version = api_version.split("/")
-    url = f"https://{LOOPBACK}:{port}/{verb}-{group.replace('.', '-')}-{version}-{kind}"
-    operations = ["CREATE"] if kind == "pod" else ["CREATE", "UPDATE"]
-    rule = {
-        "apiGroups": [group],
-        "apiVersions": [version],
-        "resources": [f"{kind}s"],
-        "operations": operations,
-    }
-    webhook = {
-        "name": f"{kind}.example.com",
-        "clientConfig": {"url": url, "caBundle": certificate},
-        "rules": [rule],
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
-        "timeoutSeconds": 30,
-    }
-    own = "MutatingWebhookConfiguration" if verb == "mutate" else "ValidatingWebhookConfiguration"
-    return ref("admissionregistration.k8s.io/v1", own, kind) | {"webhooks": [webhook]}

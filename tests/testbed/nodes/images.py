@@ -30,7 +30,7 @@ from tests.testbed.nodes.sandbox import machine_network
 
 C_LIBRARY = "2.34"
 _INSTALL = """
-import asyncio, pathlib, sys
+import asyncio, os, pathlib, sys
 from rattler import Gateway, Subdir, VirtualPackage, install, solve
 async def main(cache, prefix, *specs):
     specs = [spec.replace("SUBDIR", str(Subdir.current())) for spec in specs]
@@ -38,6 +38,7 @@ async def main(cache, prefix, *specs):
     records = await solve(["conda-forge"], specs, gateway=gateway, virtual_packages=VirtualPackage.detect())
     await install(records, prefix, cache_dir=pathlib.Path(cache, "packages"), show_progress=False)
 asyncio.run(main(*sys.argv[1:]))
+os._exit(0)  # rattler's threads can crash the interpreter while it shuts down.
 """
 _NOT_NEEDED = ("include", "man", "share/doc", "share/man", "conda-meta")
 
