@@ -7,9 +7,11 @@ local driver = '/etc/gpuplane/driver';
 local submitter = { milliCpu: 250, mebibytes: 512 };
 
 // KubeRay's entrypoint passes through two shells, which no quoting survives. A file passes through none.
-local script(params) =
+local script(params, ctx) =
   local expand(word, name) = std.strReplace(word, '$(%s)' % name, "'\"$%s\"'" % name);
-  local names = std.objectFields(lib.get(params, 'envVars', {})) + ['HOME', 'CHECKPOINT_DIR'];
+  // A shell cannot read a variable with a dot or a hyphen in its name.
+  local isReadable(name) = !std.member(name, '.') && !std.member(name, '-');
+  local names = std.filter(isReadable, std.objectFields(ctx.placement.envVars + lib.get(params, 'envVars', {}))) + ['HOME', 'CHECKPOINT_DIR'];
   'exec %s\n' % std.join(' ', [std.foldl(expand, names, std.escapeStringBash(word)) for word in params.command + lib.get(params, 'args', [])]);
 
 // KubeRay neither signals a driver nor tells a drain from a crash, so each pod has a script for that. See `Reconcile`
@@ -91,7 +93,7 @@ function(params, ctx)
           headGroupSpec: {
             rayStartParams: named { 'num-cpus': '0' },
             template: lib.pod(
-              runs.withFiles(common { ports: declared.head }, filesOf('head') { [driver]: script(params) }),
+              runs.withFiles(common { ports: declared.head }, filesOf('head') { [driver]: script(params, ctx) }),
               lib.resized(ctx, head, gpus=false),
               rayContainer('head', probe(ports.dashboard, 'gcs_healthz', 10)),
               spec,

@@ -20,6 +20,9 @@ local lib = import '../_lib/lib.libsonnet';
     };
     lib.pod(params, ctx, container, variables=variables, spec=spec {
       terminationGracePeriodSeconds: lib.seconds(params.gracePeriod),
+      // A container's first process ignores a signal for which it has no handler, and torchrun has none while it waits
+      // for its peers. This makes it an ordinary process.
+      [if gang then 'shareProcessNamespace']: true,
       [if gang then 'topologySpreadConstraints']: lib.spreadOverNodes(ctx),
     }),
 }

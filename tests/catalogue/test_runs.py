@@ -33,7 +33,8 @@ def rendered(tmp_path_factory):
     )
     lab.component("team", "ray", f"{RAY}gpus: 32")
     lab.component("team", "sized", f"{RAY}gpus: 2\nnodes: 2\ncpu: 4")
-    args = f"args: {json.dumps([*AWKWARD, '$(RATE)x'])}\nenvVars: {{RATE: 0.10}}"
+    lab.set("platform/platform.yaml", "main", pods={"envVars": {"SITE": "north"}})
+    args = f"args: {json.dumps([*AWKWARD, '$(RATE)x', '$(SITE)', '$(a-b)'])}\nenvVars: {{RATE: 0.10, a-b: c}}"
     lab.component("team", "driver", f"type: ray-job\ngpus: 0\ncommand: {SHOW}\n{args}")
     return lab.render()
 
@@ -121,7 +122,7 @@ def test_rays_driver_gets_its_arguments_unchanged(rendered, tmp_path):
     spec = rendered.one("RayJob", "/driver-")["spec"]
     head = spec["rayClusterSpec"]["headGroupSpec"]["template"]
     arguments, _ = json.loads(output_of(head, tmp_path, command=spec["entrypoint"].split()))
-    assert arguments == [*AWKWARD, "0.10x"]
+    assert arguments == [*AWKWARD, "0.10x", "north", "$(a-b)"]
 
 
 def scheduled(schedule, mark=""):

@@ -33,6 +33,14 @@ def test_a_gang_finds_its_peers(bench):
     assert len({pod["spec"]["nodeName"] for pod in bench.pods("pair")}) == 2
 
 
+def test_a_gang_without_a_handler_does_not_wait_out_its_grace_period(bench):
+    add(bench, "pair", gpus=8, command=["sleep", "inf"], gracePeriod="10m")
+    job = bench.deploy().one("Job", "/pair-")
+    bench.ready("pair", 2)
+    bench.client.patch(job, {"spec": {"suspend": True}})
+    bench.wait("its pods to go", lambda: not bench.pods("pair"))
+
+
 def test_each_trial_of_a_sweep_gets_its_values_as_they_were_written(bench):
     notes = ["two words", "it's $HOME; `id` *"]
     grid = {"LR": ["1e-5", "0.10"], "NOTE": notes}

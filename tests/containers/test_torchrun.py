@@ -13,9 +13,9 @@ TRAIN = """
 import os, pathlib, signal, sys, time
 import torch, torch.distributed as group
 
+group.init_process_group("gloo")
 told = []
 signal.signal(signal.SIGTERM, lambda *_: told.append(True))
-group.init_process_group("gloo")
 saved = pathlib.Path(os.environ["CHECKPOINT_DIR"], "model.pt")
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 1, bias=False))
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
@@ -87,8 +87,9 @@ def test_with_torchruns_own_timeout_the_checkpoint_is_lost(bench):
     assert bench.exec(bench.pods("train")[0], "ls", "/checkpoints") == ""
 
 
-def test_a_rank_that_starts_again_while_the_leader_writes_loses_no_work(bench):
-    run = start(bench, "job", retries=10, HURRY="1")
+@pytest.mark.parametrize("launcher", ["job", "jobset"])
+def test_a_rank_that_starts_again_while_the_leader_writes_loses_no_work(bench, launcher):
+    run = start(bench, launcher, retries=10, HURRY="1")
     workload = run.workload()
     bench.client.patch(workload, {"spec": {"active": False}})
     bench.wait("the quick rank to end", lambda: len(bench.pods("train")) == 1)

@@ -126,6 +126,7 @@ spec:
                 seccompProfile:
                   type: RuntimeDefault
               serviceAccountName: workload
+              shareProcessNamespace: true
               terminationGracePeriodSeconds: 300
               tolerations:
                 - effect: NoSchedule

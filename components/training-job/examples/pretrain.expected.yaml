@@ -105,6 +105,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: workload
+      shareProcessNamespace: true
       subdomain: pretrain-bf90a000
       terminationGracePeriodSeconds: 600
       tolerations:

@@ -99,6 +99,7 @@ spec:
             seccompProfile:
               type: RuntimeDefault
           serviceAccountName: workload
+          shareProcessNamespace: true
           terminationGracePeriodSeconds: 300
           tolerations:
             - effect: NoSchedule

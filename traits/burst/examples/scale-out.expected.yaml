@@ -107,6 +107,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: workload
+      shareProcessNamespace: true
       subdomain: scale-out-2fa4f560
       terminationGracePeriodSeconds: 300
       tolerations:

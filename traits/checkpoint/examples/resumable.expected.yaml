@@ -131,6 +131,7 @@ spec:
                 seccompProfile:
                   type: RuntimeDefault
               serviceAccountName: workload
+              shareProcessNamespace: true
               terminationGracePeriodSeconds: 600
               tolerations:
                 - effect: NoSchedule

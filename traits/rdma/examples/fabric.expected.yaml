@@ -115,6 +115,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: workload
+      shareProcessNamespace: true
       subdomain: fabric-614e94a2
       terminationGracePeriodSeconds: 300
       tolerations:

@@ -106,6 +106,7 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: workload
+      shareProcessNamespace: true
       subdomain: one-rack-1326e336
       terminationGracePeriodSeconds: 300
       topologySpreadConstraints:
