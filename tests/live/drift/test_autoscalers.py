@@ -45,8 +45,21 @@ def test_the_old_autoscaler_goes_first_and_no_service_stays_at_zero(site):
     scale(site, 0)
     assert site.drift() == {}
     publish(site)
-    assert converge(site) == [("DELETE", "scaledobjects"), ("PATCH", "horizontalpodautoscalers")]
+    assert converge(site)[-2:] == [("DELETE", "scaledobjects"), ("PATCH", "horizontalpodautoscalers")]
     assert replicas(site) == 2
+
+
+def test_keda_is_not_left_to_undo_a_fixed_number(site):
+    publish(site, traits=AUTOSCALE)
+    site.apply()
+    scaler = site.one("ScaledObject")
+    site.client.patch(scaler, {"metadata": {"finalizers": ["keda.sh/finalizer"]}})
+    publish(site, replicas=3)
+    site.apply()
+    last = site.client.get(scaler)
+    site.client.patch(scaler, {"metadata": {"finalizers": None}})
+    assert "deletionTimestamp" in last["metadata"] and replicas(site) == 3
+    assert "restoreToOriginalReplicaCount" not in last["spec"]["advanced"]
 
 
 def test_a_service_without_replicas_starts_when_it_gets_a_range(site):

@@ -16,12 +16,13 @@ from gpuplane.live.drift.survey import Survey
 from gpuplane.live.ownership import is_kept, is_ours
 from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.model.objects import identity, is_being_deleted, title
-from gpuplane.model.values import Json
+from gpuplane.model.values import Json, dig
 
 # A new ResourceQuota refuses everything that it covers until its controller has counted the usage.
 _UNCOUNTED = "status unknown for quota"
 # KEDA's webhook reads from a cache, which may still have an autoscaler that was just deleted.
 _STILL_SCALED = "is already managed by the"
+_RESTORES = ("spec", "advanced", "restoreToOriginalReplicaCount")
 _PAUSES = (0.1, 0.2, 0.5, 1, 2, 4, 8, 15)
 
 
@@ -110,7 +111,19 @@ def _delete(survey: Survey, env: str, seen: Json, live: Json | None) -> None:
     if live["metadata"]["uid"] != seen["metadata"]["uid"] or is_kept(live) or not is_ours(live, env):
         raise RefusalError("it is no longer the object that was shown")
     with suppress(NotFoundError):
-        survey.client.delete(live, unchanged=True)
+        survey.client.delete(_without_restoring(survey, live), unchanged=True)
+
+
+def _without_restoring(survey: Survey, live: Json) -> Json:
+    """Keeps KEDA from undoing the number of replicas that `apply` has written, when it finalizes a ScaledObject."""
+    if not (live["kind"] == "ScaledObject" and dig(live, _RESTORES)):
+        return live
+    unchanged = {
+        "op": "replace",
+        "path": "/metadata/resourceVersion",
+        "value": live["metadata"]["resourceVersion"],
+    }
+    return survey.client.patch(live, [unchanged, {"op": "remove", "path": "/" + "/".join(_RESTORES)}])
 
 
 def _write(survey: Survey, action: Action, live: Json | None) -> None:
