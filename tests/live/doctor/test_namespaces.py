@@ -399,6 +399,32 @@ def test_an_argo_cd_that_would_refuse_the_bootstrap(site):
     wait_for("its API to go", lambda: b"argoproj.io" not in client.request("GET", "/apis").data)
 
 
+def test_a_kuberay_that_makes_no_token(site):
+    def complaints(addon):
+        site.repo.set(CLUSTER, "main", addons=[addon])
+        return [
+            found["message"]
+            for found in site.run("doctor", "--format=json").findings
+            if "token" in found["message"]
+        ]
+
+    client = site.client
+    [definition] = (deepcopy(crd) for crd in crds("kuberay") if crd["spec"]["names"]["kind"] == "RayJob")
+    with created(client, definition):
+        wait_for_schema(client, "ray.io/v1", lambda text: b'"authOptions"' in text)
+        assert complaints("kuberay") == []
+        [version] = (version for version in definition["spec"]["versions"] if version["name"] == "v1")
+        spec = version["schema"]["openAPIV3Schema"]["properties"]["spec"]
+        del spec["properties"]["rayClusterSpec"]["properties"]["authOptions"]
+        client.patch(definition, {"spec": definition["spec"]})
+        wait_for_schema(client, "ray.io/v1", lambda text: b'"authOptions"' not in text)
+        assert complaints("kuberay") == [
+            "main has a kuberay before 1.5.1, which makes no token for a ray-job"
+        ]
+        assert complaints({"kuberay": {"tokens": False}}) == []
+    wait_for("its API to go", lambda: b"ray.io" not in client.request("GET", "/apis").data)
+
+
 def test_pods_that_the_platforms_errors_hide_are_not_counted_as_passed(site):
     site.repo.set("platform/plain.yaml", "plain", settings={"rdma": {"resource": "a.io/none"}})
     [cluster] = site.report("doctor", code=None)["clusters"]

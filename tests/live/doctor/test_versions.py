@@ -19,8 +19,9 @@ def test_the_docs_have_each_least_version():
         *(("Kueue", least, f"more than {most} pod") for most, least in versions.KUEUE_FOR_POD_SETS.items()),
         ("Argo CD", versions.LEAST_ARGOCD, ""),
         ("kubeflow-trainer", versions.TRAINER_WITH_RUNTIME_PATCHES, ""),
-        *((name, operator.least, "") for name, operator in versions.OPERATORS.items()),
+        *((name, operator.least, "Kueue") for name, operator in versions.OPERATORS.items()),
     ]
     assert ("Kubernetes", LEAST_KUBERNETES, "everything") in rows
+    assert ("kuberay", versions.KUBERAY_WITH_TOKENS) in [row[:2] for row in rows]
     for program, least, words in checked:
         assert [row[1] for row in rows if row[0] == program and words in row[2]] == [versions.spelled(least)]

@@ -23,6 +23,7 @@ KUEUE_FOR_POD_SETS = {8: (0, 18), 10: (0, 19)}
 """The version that a workload needs if it has more pod templates than the key."""
 KUEUE_FOR_RUNTIME_PATCHES = (0, 17)
 TRAINER_WITH_RUNTIME_PATCHES = (2, 2)
+KUBERAY_WITH_TOKENS = "1.5.1"
 LEAST_ARGOCD = (3, 2)
 _TRAINER = "kubeflow-trainer"
 
@@ -98,6 +99,11 @@ def addons(subject: Subject) -> Results:
         elif version < operator.least:
             message = f"{subject.cluster.name} has {name} {spelled(version)}, and Kueue needs {spelled(operator.least)}"
             yield Finding(rules.OLD_VERSION, message, _place_of(subject, name), f"upgrade {name}")
+    if _lacks_ray_tokens(subject):
+        old = f"a kuberay before {KUBERAY_WITH_TOKENS}"
+        message = f"{subject.cluster.name} has {old}, which makes no token for a ray-job"
+        help = "upgrade it and its CRDs, or give the add-on tokens: false"
+        yield Finding(rules.OLD_VERSION, message, _place_of(subject, "kuberay"), help)
     if _TRAINER in subject.cluster.addons and _has_runtime_patches(subject) is False:
         # Kueue sets that field: see pkg/controller/jobs/trainjob/trainjob_controller.go.
         least = spelled(TRAINER_WITH_RUNTIME_PATCHES)
@@ -138,6 +144,15 @@ def _has_runtime_patches(subject: Subject) -> bool | None:
     """Returns whether the cluster's TrainJob has the field by which Kueue places it. None if there is no TrainJob."""
     schema = _schema(subject, "trainer.kubeflow.org/v1alpha1", "TrainJob")
     return bool(_field(schema, "spec", "runtimePatches")) if schema else None
+
+
+def _lacks_ray_tokens(subject: Subject) -> bool:
+    """Returns whether a ray-job asks for a token by a field that the cluster's RayJob does not have."""
+    settings = subject.cluster.addons.get("kuberay")
+    if settings is None or str(settings.get("tokens")).lower() == "false":
+        return False
+    cluster = _field(_schema(subject, "ray.io/v1", "RayJob"), "spec", "rayClusterSpec")
+    return bool(cluster) and not _field(cluster, "authOptions")
 
 
 def _schema(subject: Subject, api_version: str, kind: str) -> Json | None:
