@@ -162,7 +162,7 @@
   integration: leaderworkerset.x-k8s.io/leaderworkerset
   health: {ready: {condition: Available}}
   replicas: spec.replicas
-  immutable: [spec.leaderWorkerTemplate.size]
+  immutable: [spec.leaderWorkerTemplate.size, spec.leaderWorkerTemplate.subGroupPolicy.subGroupSize]
   immutableInPods: # Kueue's webhook holds them to the shape that it has queued
     - containers.*.resources.requests
     - containers.*.ports

@@ -33,9 +33,12 @@ function(params, options, placement) function(container)
   local delay = serving.stopDelay(params);
   local command = [word for word in container.command if !std.startsWith(word, timeout + '=')];
   local hasTimeout = version != null && version >= [0, 18, 0];
+  local field = if container.image == params.image then 'image' else 'canary';
+  assert !options.hasShutdownTimeout || hasTimeout || version == null :
+         '%s: %s needs vLLM 0.18 or newer, and %s is older; use a newer image, or leave the option out' % [field, timeout, container.image];
   assert placement.pods == 1 || version == null || version >= [0, 11, 1] :
          '%s: a replica that spans nodes needs vLLM 0.11.1 or newer, and %s is older; use a newer image, or give the whole command'
-         % [if container.image == params.image then 'image' else 'canary', container.image];
+         % [field, container.image];
   // A preemption stops all pods of a replica at once. The others stay until the first has ended its engine.
   if std.member(command, '--headless') then container + whileConnected(0, ':%04X 01 ' % options.masterPort)
   else container {

@@ -65,6 +65,12 @@ def test_each_image_stops_in_a_way_that_it_knows(rendered, index, expected):
     assert [stopping(main) for server in servers for _, main in pods_of(server)] == expected
 
 
+def test_a_vllm_that_has_no_shutdown_timeout_cannot_be_given_one(lab):
+    image = f"image: {VLLM}:v0.17.1 # error[invalid-value]: needs vLLM 0.18"
+    with_models(lab).component("team", "old", f"{LLM}args: [--shutdown-timeout, '50']\n{image}")
+    assert_as_marked(lab, lab.check())
+
+
 def test_a_vllm_that_cannot_span_nodes_is_refused(lab):
     refused = "# error[invalid-value]: needs vLLM 0.11.1"
     with_models(lab).component("team", "enough", f"{LLM}nodes: 2\nimage: {VLLM}:v0.11.1")

@@ -97,6 +97,34 @@ def test_raw_objects(lab):
     assert_as_marked(lab, lab.check())
 
 
+def groups(template, more=""):
+    worker = POD.replace("restartPolicy: Never, ", "")
+    rest = f"spec:\n  {more}\n  leaderWorkerTemplate:\n    workerTemplate: {worker}\n    {template}"
+    return raw("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", rest)
+
+
+def rolling(steps):
+    return f"rolloutStrategy: {{type: RollingUpdate, rollingUpdateConfiguration: {{{steps}}}}}"
+
+
+GROUPS = [
+    groups("size: 3\n    subGroupPolicy: {subGroupSize: 2}", rolling("maxUnavailable: 0, maxSurge: 1")),
+    groups(f"size: 0 {SCHEMA}: at least 1"),
+    groups("size: 2", f"{rolling('maxUnavailable: 0')} {SCHEMA}: both be 0"),
+    groups("size: 2", f"{rolling('partition: -1')} {SCHEMA}: at least 0"),
+    groups(f"size: 5\n    subGroupPolicy: {{subGroupSize: 3}} {SCHEMA}: a divisor of 4 or 5"),
+    groups(
+        f"size: 4\n    subGroupPolicy: {{subGroupSize: 2, subGroupPolicyType: LeaderExcluded}} {SCHEMA}: of 3"
+    ),
+]
+
+
+def test_raw_leader_worker_sets(lab):
+    for index, text in enumerate(GROUPS):
+        add(lab, f"case-{index}", manifest(text, head="lifecycle: service\ngpus: 8"))
+    assert_as_marked(lab, lab.check())
+
+
 def test_fields_of_the_wrong_type_stop_nothing(lab):
     odd = ["coordinator: 1", "failurePolicy: {rules: [1, {name: [a]}]}", "successPolicy: []", "network: a"]
     for index, line in enumerate(odd):

@@ -1,4 +1,4 @@
-"""Repeats what JobSet and Kubeflow's operators refuse in code, and what keeps them from making their pods.
+"""Repeats what JobSet, LWS and Kubeflow's operators refuse in code, and what keeps them from making their pods.
 
 An object that only a controller refuses is admitted by Kueue, and then holds its quota without running. A custom
 resource may have no pulled schema, so its fields can have any type. The lengths of a JobSet's names are in `limits/`.
@@ -43,6 +43,8 @@ def launcher_violations(body: Json) -> Iterator[Violation]:
             yield from _pytorch_job(body)
         case "kubeflow.org", "MPIJob":
             yield from _mpi_job(body)
+        case "leaderworkerset.x-k8s.io", "LeaderWorkerSet":
+            yield from _leader_worker_set(body)
         case _:
             return
     yield from _label(body, ("metadata", "name"))
@@ -163,6 +165,27 @@ def _mpi_mounts(body: Json, role: KeyPath) -> Iterator[Violation]:
             if f"{dig(body, (*mount, 'mountPath'))}/".startswith(f"{folder}/"):
                 message = f"the MPI operator mounts its own files at {folder}"
                 yield _refused((*mount, "mountPath"), message, "choose a path outside it")
+
+
+def _leader_worker_set(body: Json) -> Iterator[Violation]:
+    """Imitates `generalValidate` in LWS's pkg/webhooks/leaderworkerset_webhook.go."""
+    group, rolling = (
+        ("spec", "leaderWorkerTemplate"),
+        ("spec", "rolloutStrategy", "rollingUpdateConfiguration"),
+    )
+    yield from _at_least(body, (*group, "size"), 1)
+    for field in ("maxUnavailable", "maxSurge", "partition"):
+        yield from _at_least(body, (*rolling, field), 0)
+    steps = (dig(body, (*rolling, "maxUnavailable"), 1), dig(body, (*rolling, "maxSurge"), 0))
+    if all(step in (0, "0%") for step in steps) and dig(body, ("spec", "replicas")) != 0:
+        yield _refused((*rolling, "maxUnavailable"), "maxUnavailable and maxSurge cannot both be 0")
+    path = (*group, "subGroupPolicy", "subGroupSize")
+    size, part = dig(body, (*group, "size"), 1), dig(body, path)
+    if isinstance(size, int) and isinstance(part, int):
+        without_leader = dig(body, (*group, "subGroupPolicy", "subGroupPolicyType")) == "LeaderExcluded"
+        counts = [size - 1] if without_leader else [size - 1, size]
+        if not 1 <= part <= size or all(count % part for count in counts):
+            yield invalid_value(path, f"a divisor of {' or '.join(map(str, counts))}", part)
 
 
 def _items(body: Json, path: KeyPath) -> Iterator[KeyPath]:
