@@ -82,7 +82,7 @@ launch() {
   export OMPI_MCA_orte_default_hostfile=$_state/hostfile
   _before=$(await ask) || exit
   while :; do
-    "$@" &
+    exec "$@" &
     _child=$!
     wait $_child
     _status=$?

@@ -110,7 +110,7 @@ spec:
                 export OMPI_MCA_orte_default_hostfile=$_state/hostfile
                 _before=$(await ask) || exit
                 while :; do
-                  "$@" &
+                  exec "$@" &
                   _child=$!
                   wait $_child
                   _status=$?
@@ -346,7 +346,7 @@ spec:
                 export OMPI_MCA_orte_default_hostfile=$_state/hostfile
                 _before=$(await ask) || exit
                 while :; do
-                  "$@" &
+                  exec "$@" &
                   _child=$!
                   wait $_child
                   _status=$?
