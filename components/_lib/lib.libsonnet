@@ -2,7 +2,7 @@
 local has = std.objectHas;
 local get(object, field, default) = if has(object, field) then object[field] else default;
 local units = { d: 86400, h: 3600, m: 60, s: 1 };
-local bytes = { k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, Ki: 1 << 10, Mi: 1 << 20, Gi: 1 << 30, Ti: 1 << 40, Pi: 1 << 50 };
+local bytes = { '': 1, k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, Ki: 1 << 10, Mi: 1 << 20, Gi: 1 << 30, Ti: 1 << 40, Pi: 1 << 50 };
 local podFields = { name: 'metadata.name', namespace: 'metadata.namespace', ip: 'status.podIP', node: 'spec.nodeName' };
 local largestId = 2147483647;
 local nameCharacters = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz0123456789-.';

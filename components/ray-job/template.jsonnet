@@ -3,16 +3,8 @@ local network = import '../_lib/network.libsonnet';
 local runs = import '../_lib/runs.libsonnet';
 local ports = import 'ports.libsonnet';
 
-local driver = '/etc/gpuplane/driver';
+local disk = 'ephemeral-storage';
 local submitter = { milliCpu: 250, mebibytes: 512 };
-
-// KubeRay's entrypoint passes through two shells, which no quoting survives. A file passes through none.
-local script(params, ctx) =
-  local expand(word, name) = std.strReplace(word, '$(%s)' % name, "'\"$%s\"'" % name);
-  // A shell cannot read a variable with a dot or a hyphen in its name.
-  local isReadable(name) = !std.member(name, '.') && !std.member(name, '-');
-  local names = std.filter(isReadable, std.objectFields(ctx.placement.envVars + lib.get(params, 'envVars', {}))) + ['HOME', 'CHECKPOINT_DIR'];
-  'exec %s\n' % std.join(' ', [std.foldl(expand, names, std.escapeStringBash(word)) for word in params.command + lib.get(params, 'args', [])]);
 
 // KubeRay neither signals a driver nor tells a drain from a crash, so each pod has a script for that. See `Reconcile`
 // in its ray-operator/controllers/ray/rayjob_controller.go.
@@ -21,6 +13,21 @@ local path(name) = '/etc/gpuplane/ray/%s.py' % name;
 local filesOf(role) = { [path(role)]: scripts[role], [path('cluster')]: importstr 'scripts/cluster.py' };
 local python(role) = ['python3', '-E', path(role)];
 local inShell(role) = std.join(' ', python(role));
+
+// KubeRay's entrypoint passes through two shells, which no quoting survives. A file passes through none.
+local words = '/etc/gpuplane/ray/command.json';
+local entrypoint = '%s %s' % [inShell('driver'), words];
+local driverFiles(params) = {
+  [path('driver')]: importstr 'scripts/driver.py',
+  [words]: std.manifestJsonMinified(params.command + lib.get(params, 'args', [])),
+};
+
+// The head requests a tenth of a worker's disk, and has the same limit. It takes that from the workers' own share.
+local withDisk(ctx, tenths, resources) =
+  local request = { [disk]: '%dMi' % std.floor(lib.mebibytes(resources.requests[disk]) * tenths / 10) };
+  if disk in resources.requests && tenths < 10
+  then ctx { placement+: { resources+: { requests+: request, limits+: { [disk]: resources.limits[disk] } } } }
+  else ctx;
 
 // KubeRay's own probes need wget. The times are those of its ray-operator/controllers/ray/utils/constant.go.
 local probe(port, check, failures) = { httpGet: { path: '/api/' + check, port: port }, periodSeconds: 5, timeoutSeconds: 5, failureThreshold: failures };
@@ -75,7 +82,6 @@ function(params, ctx)
   local draining(seconds) = { RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S: std.toString(seconds) };
   local declared = ports.of(params);
   local named = { 'node-name': '$HOSTNAME' };
-  local entrypoint = '/bin/sh ' + driver;
   assert worker.milliCpu > 0 && worker.mebibytes > 0 :
          "head: the head and the submitter come out of each worker's %dm of CPU and %dMi of memory, and leave it nothing; make the head smaller, or give the workers cpu and memory"
          % [placement.budget.milliCpu, placement.budget.mebibytes];
@@ -93,8 +99,8 @@ function(params, ctx)
           headGroupSpec: {
             rayStartParams: named { 'num-cpus': '0' },
             template: lib.pod(
-              runs.withFiles(common { ports: declared.head }, filesOf('head') { [driver]: script(params, ctx) }),
-              lib.resized(ctx, head, gpus=false),
+              runs.withFiles(common { ports: declared.head }, filesOf('head') + driverFiles(params)),
+              withDisk(lib.resized(ctx, head, gpus=false), 1, placement.resources),
               rayContainer('head', probe(ports.dashboard, 'gcs_healthz', 10)),
               spec,
               variables + patient + draining(0),
@@ -109,7 +115,7 @@ function(params, ctx)
             rayStartParams: named { address: '`%s find`' % inShell('worker'), [if placement.gpus > 0 then 'num-gpus']: std.toString(placement.gpus) },
             template: lib.pod(
               runs.withFiles(common { ports: declared.worker }, filesOf('worker')),
-              lib.resized(ctx, worker),
+              withDisk(lib.resized(ctx, worker), if 'disk' in params || placement.gpus == 0 then 10 else 9, placement.resources),
               rayContainer('worker', raylet(10)),
               spec,
               variables + draining(10),

@@ -34,7 +34,8 @@ def rendered(tmp_path_factory):
     lab.component("team", "ray", f"{RAY}gpus: 32")
     lab.component("team", "sized", f"{RAY}gpus: 2\nnodes: 2\ncpu: 4")
     lab.set("platform/platform.yaml", "main", pods={"envVars": {"SITE": "north"}})
-    args = f"args: {json.dumps([*AWKWARD, '$(RATE)x', '$(SITE)', '$(a-b)'])}\nenvVars: {{RATE: 0.10, a-b: c}}"
+    words = [*AWKWARD, "$(RATE)x", "$(SITE)", "$(a-b)", "$$(RATE)", "$(USER)", "é🙂"]
+    args = f"args: {json.dumps(words, ensure_ascii=False)}\nenvVars: {{RATE: 0.10, a-b: c}}"
     lab.component("team", "driver", f"type: ray-job\ngpus: 0\ncommand: {SHOW}\n{args}")
     return lab.render()
 
@@ -118,11 +119,21 @@ def test_ray_leaves_a_stated_size_alone(rendered):
     assert (worker["cpu"], worker["memory"]) == (quantity(4), quantity("123.5Gi"))
 
 
-def test_rays_driver_gets_its_arguments_unchanged(rendered, tmp_path):
+def test_rays_driver_gets_its_arguments_as_a_container_would(rendered, tmp_path):
     spec = rendered.one("RayJob", "/driver-")["spec"]
     head = spec["rayClusterSpec"]["headGroupSpec"]["template"]
-    arguments, _ = json.loads(output_of(head, tmp_path, command=spec["entrypoint"].split()))
-    assert arguments == [*AWKWARD, "0.10x", "north", "$(a-b)"]
+    arguments, _ = json.loads(
+        output_of(head, tmp_path, command=[sys.executable, *spec["entrypoint"].split()[1:]])
+    )
+    assert arguments == [
+        *(word.replace("$$", "$") for word in AWKWARD),
+        "0.10x",
+        "north",
+        "c",
+        "$(RATE)",
+        "workload",
+        "é🙂",
+    ]
 
 
 def scheduled(schedule, mark=""):

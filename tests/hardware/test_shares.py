@@ -52,6 +52,21 @@ def test_disk_is_a_request_and_a_limit(lab):
     assert [side[DISK] for side in resources_of(lab.render(), "large").values()] == ["300Gi", "300Gi"]
 
 
+def test_rays_head_has_a_part_of_the_disk_and_the_job_still_fits_its_guarantee(lab):
+    lab.component("team", "whole", "type: ray-job\ngpus: 32\ncommand: [python]")
+    lab.component("team", "own", "type: ray-job\ngpus: 1\ncommand: [python]\ndisk: 10Gi")
+    result = lab.render()
+
+    def disks(name):
+        cluster = result.one("RayJob", f"/{name}-")["spec"]["rayClusterSpec"]
+        groups = (cluster["headGroupSpec"], *cluster["workerGroupSpecs"])
+        sides = (group["template"]["spec"]["containers"][0]["resources"] for group in groups)
+        return [(side["requests"][DISK], side["limits"][DISK]) for side in sides]
+
+    assert disks("whole") == [("80Gi", "800Gi"), ("720Gi", "800Gi")]
+    assert disks("own") == [("1Gi", "10Gi"), ("10Gi", "10Gi")]
+
+
 def test_only_a_service_may_exceed_its_share_of_the_disk(lab):
     service = "type: inference-service\ngpus: 1\nport: 8000"
     lab.component("team", "open", service)

@@ -49,7 +49,7 @@ metadata:
 spec:
   activeDeadlineSeconds: 43200
   backoffLimit: 0
-  entrypoint: "/bin/sh /etc/gpuplane/driver"
+  entrypoint: "python3 -E /etc/gpuplane/ray/driver.py /etc/gpuplane/ray/command.json"
   rayClusterSpec:
     authOptions:
       mode: token
@@ -60,8 +60,7 @@ spec:
       template:
         metadata:
           annotations:
-            gpuplane.dev/file-0: "exec 'python' 'tune.py' '--samples' '64'\n"
-            gpuplane.dev/file-1: |
+            gpuplane.dev/file-0: |
               """Asks a Ray cluster, and this container, what is running."""
 
               import json
@@ -116,7 +115,32 @@ spec:
                       if words[0].endswith(b"/" + program):
                           with suppress(ProcessLookupError):
                               os.kill(pid, signal.SIGKILL)
+            gpuplane.dev/file-1: "[\"python\",\"tune.py\",\"--samples\",\"64\"]"
             gpuplane.dev/file-2: |
+              """Becomes the command whose words are in a JSON file, after expanding them as Kubernetes would."""
+
+              import json
+              import os
+              import re
+              import signal
+              import sys
+              from pathlib import Path
+
+
+              def expand(match):
+                  return b"$" if match[0] == b"$$" else os.environb.get(match[1], match[0])
+
+
+              written = json.loads(Path(sys.argv[1]).read_bytes())
+              words = [re.sub(rb"\$\$|\$\(([^)]*)\)", expand, word.encode()) for word in written]
+              # Python ignores these, and the command would inherit that.
+              for number in (signal.SIGPIPE, signal.SIGXFSZ):
+                  signal.signal(number, signal.SIG_DFL)
+              try:
+                  os.execvp(words[0], words)
+              except OSError as error:
+                  sys.exit(f"gpuplane: cannot start {written[0]}: {error.strerror}")
+            gpuplane.dev/file-3: |
               """`run WORKERS COMMAND...` runs the driver. `stop` gives it the SIGTERM that Ray would not."""
 
               import os
@@ -289,17 +313,21 @@ spec:
                 - name: "0-home"
                   mountPath: /home/workload
                 - name: "0-files"
-                  mountPath: /etc/gpuplane/driver
+                  mountPath: /etc/gpuplane/ray/cluster.py
                   readOnly: true
                   subPath: file-0
                 - name: "0-files"
-                  mountPath: /etc/gpuplane/ray/cluster.py
+                  mountPath: /etc/gpuplane/ray/command.json
                   readOnly: true
                   subPath: file-1
                 - name: "0-files"
-                  mountPath: /etc/gpuplane/ray/head.py
+                  mountPath: /etc/gpuplane/ray/driver.py
                   readOnly: true
                   subPath: file-2
+                - name: "0-files"
+                  mountPath: /etc/gpuplane/ray/head.py
+                  readOnly: true
+                  subPath: file-3
           enableServiceLinks: false
           nodeSelector:
             example.com/pool: h100
@@ -348,6 +376,10 @@ spec:
                       apiVersion: v1
                       fieldPath: "metadata.annotations['gpuplane.dev/file-2']"
                     path: file-2
+                  - fieldRef:
+                      apiVersion: v1
+                      fieldPath: "metadata.annotations['gpuplane.dev/file-3']"
+                    path: file-3
     rayVersion: "2.52.0"
     workerGroupSpecs:
       - groupName: workers
@@ -759,7 +791,7 @@ spec:
             - python3
             - -E
             - /etc/gpuplane/ray/submitter.py
-            - "exec python3 -E /etc/gpuplane/ray/head.py run 4 /bin/sh /etc/gpuplane/driver"
+            - "exec python3 -E /etc/gpuplane/ray/head.py run 4 python3 -E /etc/gpuplane/ray/driver.py /etc/gpuplane/ray/command.json"
           env:
             - name: HOME
               value: /home/workload

@@ -40,7 +40,7 @@ def _head(body: Json) -> Iterator[Violation]:
     names = [port.get("name") for port in dig(body, (*_HEAD, "ports"), ())]
     if names and "dashboard" not in names:
         message = "a head that declares ports must declare dashboard too, or KubeRay never submits the job"
-        help = "add the ports dashboard: 8265 and gcs-server: 6379"
+        help = "add the ports dashboard: 8265 and gcs-server: 6379. A ray-job gets them when it is run again"
         yield Violation(rules.INVALID_VALUE, (*_HEAD, "ports"), message, help, on_key=True)
 
 
