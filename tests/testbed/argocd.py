@@ -61,6 +61,12 @@ class ArgoCD:
         secret["metadata"]["labels"] = {"argocd.argoproj.io/secret-type": "cluster"}
         self.client.create(secret | {"stringData": {"name": name, "server": other.url, "config": config}})
 
+    def results(self, name):
+        """What an Application's syncs have done to each object so far. Its status has only the last sync."""
+        lines = (self.folder / "argocd-application-controller.log").read_text().splitlines()
+        entries = (json.loads(line) for line in lines if "Adding resource result" in line)
+        return [entry for entry in entries if entry["application"] == name]
+
     def refresh(self, name):
         """Have an Application look at git now, as a webhook from the git host would."""
         self._annotate(application(name), {_REFRESH: "normal"})

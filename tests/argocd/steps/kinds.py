@@ -11,7 +11,7 @@ import pytest
 from tests.cluster.test_catalogue_kueue import job_from
 from tests.support.repo import PROJECT, objects_in
 from tests.testbed.admissions import KINDS, is_suspended
-from tests.testbed.argocd import application, operation
+from tests.testbed.argocd import application
 from tests.testbed.argocd_stage import PLATFORM
 from tests.testbed.client import describe
 from tests.testbed.workloads import component_of, of_kind, running_pods
@@ -59,10 +59,12 @@ def health_by_kind(app):
     return {each["kind"]: each.get("health", {}).get("status") for each in app["status"]["resources"]}
 
 
-def last_applied(stage):
-    done = operation(stage.client.get(application(WORKLOADS)))
-    assert (done["phase"], done.get("retryCount")) == ("Succeeded", None)
-    return {(each["kind"], each["name"]) for each in done["syncResult"]["resources"]}
+def applied_by_a_release(stage):
+    earlier = len(stage.argo.results(WORKLOADS))
+    stage.release()
+    results = stage.argo.results(WORKLOADS)[earlier:]
+    assert all("status: 'Synced'" in each["msg"] for each in results), results
+    return {(each["kind"], each["name"]) for each in results}
 
 
 def test_every_queued_kind_is_here():
@@ -99,8 +101,7 @@ def test_queued_runs_are_suspended_and_hold_back_no_later_sync(stage, seen):
     health = health_by_kind(stage.client.get(application(WORKLOADS)))
     assert {health[kind] for kind in RUNS} == {"Suspended"}
     add(stage, RUNS["TrainJob"], "second")
-    stage.release()
-    assert {kind for kind, _ in last_applied(stage)} == {"TrainingRuntime", "TrainJob"}
+    assert {kind for kind, _ in applied_by_a_release(stage)} == {"TrainingRuntime", "TrainJob"}
 
 
 def test_all_stay_synced_when_admitted_evicted_and_readmitted(stage, seen):
@@ -131,8 +132,8 @@ def test_services_stay_synced_when_scaled_and_evicted(stage, seen):
 def test_an_unrelated_commit_applies_none_of_them(stage, seen):
     before = states(stage, seen.services)
     stage.repo.component("team", "unrelated")
-    stage.release()
-    assert last_applied(stage) == {("Job", stage.live("Job", "unrelated")["metadata"]["name"])}
+    applied = applied_by_a_release(stage)
+    assert applied == {("Job", stage.live("Job", "unrelated")["metadata"]["name"])}
     assert states(stage, [*seen.runs, *seen.services]) == seen.admitted | before
 
 

@@ -1,9 +1,10 @@
 """A service stays Synced while Kueue, its autoscaler and its author change it."""
 
+import json
 import re
 
 from tests.testbed.admissions import RealKueue
-from tests.testbed.argocd import SETTINGS, is_synced
+from tests.testbed.argocd import SETTINGS, application, is_synced
 from tests.testbed.argocd_stage import OTHER_SETTINGS, PLATFORM
 from tests.testbed.control_plane import control_plane
 from tests.testbed.serving_operators import keda_webhook_if_named
@@ -116,6 +117,11 @@ def test_the_way_back_to_the_number_that_git_still_has(stage):
     stage.client.wait(service, "to have 2 replicas", lambda live: live["spec"]["replicas"] == 2)
 
 
+def test_the_root_has_changed_that_application_and_left_its_status_alone(stage):
+    annotations = stage.client.get(application(WORKLOADS))["metadata"]["annotations"]
+    assert "status" not in json.loads(annotations["kubectl.kubernetes.io/last-applied-configuration"])
+
+
 def test_keda_takes_over_from_a_plain_autoscaler_and_hands_back(stage, tmp_path):
     def publish(traits):
         spec = "type: inference-service\ngpus: 1\nreplicas: {min: 2, max: 4}\nimage: ghcr.io/acme/chat:v2"
@@ -132,6 +138,7 @@ def test_keda_takes_over_from_a_plain_autoscaler_and_hands_back(stage, tmp_path)
         publish("")
         assert stage.client.get(plain) and stage.client.get(scaled) is None
     assert stage.live("Deployment", "chat")["spec"]["replicas"] == 2
+    release(stage, 2, image="v2")
 
 
 def test_a_service_that_spans_nodes_keeps_its_replicas_too(stage):

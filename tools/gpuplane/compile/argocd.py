@@ -30,7 +30,10 @@ _ROOT_KINDS = [
     {"group": "argoproj.io", "kind": "Application"},
     {"group": "", "kind": "ConfigMap"},
 ]
+# Without RespectIgnoreDifferences, under which the root would write an outdated `status` into each Application that it
+# changes. One that was syncing could then never sync again. See `normalizeTargetResources` in controller/sync.go.
 _ROOT_OPTIONS = [
+    "ApplyOutOfSyncOnly=true",
     # Argo CD waits for every wave but the last, so a removal that hangs would block new tenants.
     "PruneLast=true",
     # Otherwise Argo CD adopts all that kubectl put into argocd-cm, and removes it. An annotation cannot say this.
@@ -126,7 +129,7 @@ class ArgoObjects:
         root = self._application(name, name, ARGOCD_FOLDER, *where)
         del root["metadata"]["finalizers"]
         root["spec"]["source"]["directory"] = {"recurse": True}
-        root["spec"]["syncPolicy"]["syncOptions"] += _ROOT_OPTIONS
+        root["spec"]["syncPolicy"]["syncOptions"] = list(_ROOT_OPTIONS)
         return [project, root]
 
     def _object(self, kind: str, name: str, spec: Json) -> Json:
