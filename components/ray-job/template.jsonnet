@@ -22,10 +22,10 @@ local driverFiles(params) = {
   [words]: std.manifestJsonMinified(params.command + lib.get(params, 'args', [])),
 };
 
-// The head requests a tenth of a worker's disk, and has the same limit. It takes that from the workers' own share.
+// The head requests a tenth of a pod's disk, and each worker leaves room for that. Both have the whole as their limit.
 local withDisk(ctx, tenths, resources) =
   local request = { [disk]: '%dMi' % std.floor(lib.mebibytes(resources.requests[disk]) * tenths / 10) };
-  if disk in resources.requests && tenths < 10
+  if disk in resources.requests
   then ctx { placement+: { resources+: { requests+: request, limits+: { [disk]: resources.limits[disk] } } } }
   else ctx;
 
@@ -115,7 +115,7 @@ function(params, ctx)
             rayStartParams: named { address: '`%s find`' % inShell('worker'), [if placement.gpus > 0 then 'num-gpus']: std.toString(placement.gpus) },
             template: lib.pod(
               runs.withFiles(common { ports: declared.worker }, filesOf('worker')),
-              withDisk(lib.resized(ctx, worker), if 'disk' in params || placement.gpus == 0 then 10 else 9, placement.resources),
+              withDisk(lib.resized(ctx, worker), 9, placement.resources),
               rayContainer('worker', raylet(10)),
               spec,
               variables + draining(10),

@@ -64,7 +64,7 @@ def test_rays_head_has_a_part_of_the_disk_and_the_job_still_fits_its_guarantee(l
         return [(side["requests"][DISK], side["limits"][DISK]) for side in sides]
 
     assert disks("whole") == [("80Gi", "800Gi"), ("720Gi", "800Gi")]
-    assert disks("own") == [("1Gi", "10Gi"), ("10Gi", "10Gi")]
+    assert disks("own") == [("1Gi", "10Gi"), ("9Gi", "10Gi")]
 
 
 def test_only_a_service_may_exceed_its_share_of_the_disk(lab):
