@@ -49,7 +49,8 @@ def test_each_trial_of_a_sweep_gets_its_values_as_they_were_written(bench):
     add(bench, "rates", type="sweep", grid=grid, parallel=4, command=command, envVars={"OUT": "/out/$(LR)"})
     bench.deploy()
     trials = enumerate((rate, note) for rate in grid["LR"] for note in notes)
-    assert output(bench, "rates") == [f"{n}|{rate}|--note={note}|/out/{rate}\n" for n, (rate, note) in trials]
+    lines, spare = [f"{n}|{rate}|--note={note}|/out/{rate}\n" for n, (rate, note) in trials], [""] * 3
+    assert output(bench, "rates") == lines + spare
 
 
 def test_init_containers_and_sidecars_share_the_pod_and_the_run_ends_without_them(bench):

@@ -184,8 +184,9 @@ def ended(scene):
     finished = scene.finish("forgotten")
     client.delete(ref(API, "Workload", f"job-{finished['metadata']['name']}", "nlp-prod"))
     job, [pod] = scene.start("evicted")
-    eviction = {"phase": "Failed", "reason": "Evicted", "message": "the node was low on disk"}
+    eviction = {"reason": "Evicted", "message": "the node was low on disk"}
     client.patch(pod, {"status": eviction}, subresource="status", manager="kubelet")
+    report(client, pod, {"terminated": {"exitCode": 137, "reason": "Error"}}, "Failed")
     client.wait(job, "to fail", lambda live: holds(live, "Failed"))
     client.delete(client.patch(scene.sync("leaving"), {"metadata": {"finalizers": ["example.com/wait"]}}))
 
