@@ -21,6 +21,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 import tomllib
 from pathlib import Path, PurePosixPath
 
@@ -97,14 +98,14 @@ def _cached(packages, pack):
     with (folder / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not any(folder.glob("*.tar")):
-            prefix, unfinished = folder / "prefix", folder / "unfinished"
-            shutil.rmtree(prefix, ignore_errors=True)
-            _install(packages, prefix)
-            with tarfile.open(unfinished, "w", copybufsize=1 << 20) as layer:
-                pack(layer, prefix)
+            unfinished = folder / "unfinished"
+            # The image keeps this path. The cache may be below /tmp, which a pod covers with a volume.
+            with tempfile.TemporaryDirectory(prefix="image-", dir="/var/tmp") as scratch:
+                _install(packages, prefix := Path(scratch, "prefix"))
+                with tarfile.open(unfinished, "w", copybufsize=1 << 20) as layer:
+                    pack(layer, prefix)
             with unfinished.open("rb") as file:
                 unfinished.rename(folder / f"{hashlib.file_digest(file, 'sha256').hexdigest()}.tar")
-            shutil.rmtree(prefix)
     return next(folder.glob("*.tar"))
 
 
