@@ -10,7 +10,7 @@ from gpuplane.explain.provenance import platform_values, values_of
 from gpuplane.explain.results import ComponentHelp, Whereabouts
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.errors import UsageError
-from gpuplane.model.findings import Finding, has_errors, listing
+from gpuplane.model.findings import Finding, Origin, has_errors, listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.quantities import readable, total
 from gpuplane.model.values import dig
@@ -40,7 +40,7 @@ def explain_component(root: Path, tenant: str, name: str, env: str | None, today
     inputs = BuildInputs(sources, published, today)
     built, batch = build_tenant(inputs, tenant)
     findings = built.findings
-    own = [found for found in findings if _concerns(found, document.origin.file, document.origin.document)]
+    own = [found for found in findings if _concerns(found, document.origin)]
     run = (release := published.get(env)) and release.release.tenant(tenant).runs.get(name)
     result = ComponentHelp(
         tenant,
@@ -85,9 +85,9 @@ def explain_component(root: Path, tenant: str, name: str, env: str | None, today
     )
 
 
-def _concerns(finding: Finding, file: str, document: int) -> bool:
+def _concerns(finding: Finding, document: Origin) -> bool:
     """Says whether a finding is on this document, or is an error of the platform, which blocks everyone."""
-    is_own = (finding.origin.file, finding.origin.document) == (file, document)
+    is_own = finding.origin.shares_document(document)
     return is_own or (finding.tenant is None and finding.severity == "error")
 
 

@@ -67,7 +67,7 @@ def _read_hardware(known: Declarations, document: Document) -> Hardware | None:
     for name in ("cpu", "memory"):
         if not resources[name]:
             known.report(rules.INVALID_VALUE, f"a node needs some {name}", origin.at("node", name))
-    if 0 < resources.get(quantities.DISK, 0) < quantities.parse("1Mi"):
+    if 0 < resources.get(quantities.DISK, 0) < quantities.MEBIBYTE:
         message = f"the disk has {written[quantities.DISK]} bytes, and a run that writes its share is ended"
         place = origin.at("node", "resources", quantities.DISK)
         known.report(rules.INVALID_VALUE, message, place, "give it a unit, such as 500Gi")

@@ -21,6 +21,9 @@ class Origin:
     def at(self, *path: str | int, on_key: bool = False) -> "Origin":
         return Origin(self.file, self.document, self.path + path, on_key)
 
+    def shares_document(self, other: "Origin") -> bool:
+        return (self.file, self.document) == (other.file, other.document)
+
 
 @dataclass(frozen=True, slots=True, order=True)
 class Span:

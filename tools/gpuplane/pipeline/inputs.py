@@ -76,11 +76,7 @@ class BuildInputs:
 
     def _users_of(self, place: Origin) -> tuple[str, ...]:
         """Returns the environments whose clusters have the Hardware that is declared in this place."""
-        names = {
-            name
-            for name, hardware in self.platform.hardware.items()
-            if (hardware.origin.file, hardware.origin.document) == (place.file, place.document)
-        }
+        names = {name for name, own in self.platform.hardware.items() if own.origin.shares_document(place)}
         envs = self.platform.environments.values()
         return tuple(env.name for env in envs if any(names & own.nodes.keys() for own in env.clusters))
 

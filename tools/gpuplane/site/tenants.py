@@ -71,8 +71,7 @@ class TenantView:
     def is_refused(self, component: Footprint) -> bool:
         """Returns whether the gate has an error for this component in its environment."""
         return any(
-            (error.origin.file, error.origin.document) == (component.origin.file, component.origin.document)
-            and (not error.envs or component.env in error.envs)
+            error.origin.shares_document(component.origin) and (not error.envs or component.env in error.envs)
             for error in self.errors
         )
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from gpuplane.live.objects import name_of, true_condition
+from gpuplane.live.objects import age_order, name_of, true_condition
 from gpuplane.live.status import causes
 from gpuplane.live.status.failures import failures_of
 from gpuplane.live.status.results import Cause, Failure, State
 from gpuplane.model.objects import condition
+from gpuplane.model.topology import HOSTNAME
 from gpuplane.model.values import Json, dig
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
@@ -48,10 +49,10 @@ def pinned(pods: Sequence[Json]) -> State | None:
     Any pod of the namespace keeps the run on that node. See `hasProgressingPods` in Kueue's
     pkg/controller/tas/node_controller.go, whose filter by node replaces the one by Workload.
     """
-    newest = max(pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+    newest = max(pods, key=age_order, default=None)
     if not newest or any(map(is_alive, pods)) or not (ended := true_condition(newest, "TerminatedByKueue")):
         return None
-    node = dig(newest, ("spec", "nodeSelector", "kubernetes.io/hostname"), "a node")
+    node = dig(newest, ("spec", "nodeSelector", HOSTNAME), "a node")
     message = f"Kueue pinned its last pod to {node}, which is cordoned or tainted"
     help = f"it moves once none of your pods runs there. If it stays, ask the platform team to drain {node}"
     return State("starting", "pinned", message, ended.get("message"), help=help)
