@@ -18,6 +18,7 @@ from tests.testbed.processes import LOOPBACK, free_port, server
 from tests.testbed.repository import Repository
 from tests.testbed.upstream import crds
 from tests.testbed.visibility import Visibility
+from tests.testbed.webhooks import only_webhooks
 
 API = "kueue.x-k8s.io/v1beta2"
 _NAMESPACE = "kueue-system"
@@ -105,14 +106,10 @@ def control_plane_with_kueue(folder, other_crds=(), integrations=(), settings=No
 
 
 def _outside_a_cluster(port, certificates):
-    return {
+    return only_webhooks(port=port, certDir=str(certificates)) | {
         "namespace": _NAMESPACE,
-        "webhook": {"host": LOOPBACK, "port": port, "certDir": str(certificates)},
-        "health": {"healthProbeBindAddress": "0"},
-        "metrics": {"bindAddress": "0"},
         # The visibility server keeps its certificate at a fixed path in the root folder.
         "featureGates": {"VisibilityOnDemand": False},
-        "leaderElection": {"leaderElect": False},
     }
 
 

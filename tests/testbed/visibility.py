@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import subprocess
 
 import pytest
 
 from tests.testbed.client import holds, ref
 from tests.testbed.processes import LOOPBACK, free_port
+from tests.testbed.webhooks import make_certificate
 
 _GROUP, _VERSION = "visibility.kueue.x-k8s.io", "v1beta2"
 _SERVICE = "kueue-visibility-server"
@@ -23,12 +23,8 @@ class Visibility:
         """The aggregator names its user in headers, which Kueue believes only from this certificate."""
         if not (shutil.which("openssl") and shutil.which("unshare")):
             pytest.skip("Kueue's visibility server needs the programs openssl and unshare here")
-        self._folder.mkdir(parents=True, exist_ok=True)
-        key, certificate = self._folder / "proxy.key", self._folder / "proxy.crt"
-        request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=aggregator", "-days", "1"]
-        subprocess.run(
-            ["openssl", *request, "-keyout", key, "-out", certificate], check=True, capture_output=True
-        )
+        make_certificate(self._folder, "aggregator")
+        key, certificate = self._folder / "tls.key", self._folder / "tls.crt"
         return [
             f"--proxy-client-cert-file={certificate}",
             f"--proxy-client-key-file={key}",

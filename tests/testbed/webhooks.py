@@ -9,10 +9,10 @@ from tests.testbed.client import ref
 from tests.testbed.processes import LOOPBACK
 
 
-def make_certificate(folder):
+def make_certificate(folder, name="operator"):
     """Writes tls.crt and tls.key, and returns the certificate as a registration holds it."""
     folder.mkdir(parents=True, exist_ok=True)
-    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", "/CN=operator"]
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", f"/CN={name}"]
     files = ["-addext", f"subjectAltName=IP:{LOOPBACK}", "-keyout", "tls.key", "-out", "tls.crt"]
     subprocess.run(["openssl", *request, *files], cwd=folder, check=True, capture_output=True)
     return base64.b64encode((folder / "tls.crt").read_bytes()).decode()
@@ -41,14 +41,17 @@ def registration(verb, api_version, kind, operations, port, certificate):
     return ref("admissionregistration.k8s.io/v1", own, kind) | {"webhooks": [webhook]}
 
 
-def configuration(api_version, certificates, **webhook):
-    """The settings of an operator that serves nothing but its webhooks, with a certificate that it is given."""
+def only_webhooks(**webhook):
+    """The settings with which an operator serves nothing but its webhooks."""
     return {
-        "apiVersion": api_version,
-        "kind": "Configuration",
         "webhook": {"host": LOOPBACK, **webhook},
         "health": {"healthProbeBindAddress": "0"},
         "metrics": {"bindAddress": "0"},
         "leaderElection": {"leaderElect": False},
-        certificates: {"enable": False},
     }
+
+
+def configuration(api_version, certificates, **webhook):
+    """The whole settings of such an operator, with a certificate that it is given."""
+    own = {"apiVersion": api_version, "kind": "Configuration", certificates: {"enable": False}}
+    return own | only_webhooks(**webhook)

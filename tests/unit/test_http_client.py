@@ -13,6 +13,7 @@ import pytest
 from gpuplane.http_client import Hints, Server, UnreachableError
 from tests.support.repo import PROJECT
 from tests.testbed.processes import LOOPBACK
+from tests.testbed.webhooks import make_certificate
 
 
 @pytest.fixture(autouse=True)
@@ -121,9 +122,8 @@ def test_an_unusable_proxy_is_not_quoted(monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl, to make a certificate")
 def test_ssl_cert_file_names_the_authorities(tmp_path, monkeypatch):
-    key, certificate = tmp_path / "key", tmp_path / "certificate"
-    request = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:{LOOPBACK}"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    make_certificate(tmp_path)
+    key, certificate = tmp_path / "tls.key", tmp_path / "tls.crt"
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with listening(tls=tls) as (address, _):
