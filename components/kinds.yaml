@@ -7,6 +7,7 @@
   nameLimit: 58 # an Indexed Job's pods are called NAME-INDEX, with up to four digits
   integration: batch/job
   suspend: spec.suspend
+  ttl: spec.ttlSecondsAfterFinished
   pods:
     - template: spec.template
       count: [spec.parallelism]
@@ -35,12 +36,14 @@
 - apiVersion: v1
   kind: Service
   resource: services
+  partOfRuns: true
   nameLimit: 63
   immutable: [spec.clusterIP]
 
 - apiVersion: v1
   kind: ConfigMap
   resource: configmaps
+  partOfRuns: true
 
 - apiVersion: v1
   kind: PersistentVolumeClaim
@@ -68,6 +71,7 @@
   integration: jobset.x-k8s.io/jobset
   health: {failed: {condition: Failed}}
   suspend: spec.suspend
+  ttl: spec.ttlSecondsAfterFinished
   forbidden: [spec.volumeClaimPolicies]
   pods:
     - each: spec.replicatedJobs
@@ -89,6 +93,7 @@
 - apiVersion: trainer.kubeflow.org/v1alpha1
   kind: TrainingRuntime
   resource: trainingruntimes
+  partOfRuns: true
   addon: kubeflow-trainer
   # A policy would change the count of some jobs, and add to their pods.
   forbidden: [spec.mlPolicy, spec.podGroupPolicy, spec.template.spec.volumeClaimPolicies]
@@ -105,6 +110,7 @@
   integration: kubeflow.org/pytorchjob
   health: {failed: {condition: Failed}}
   suspend: spec.runPolicy.suspend
+  ttl: spec.runPolicy.ttlSecondsAfterFinished
   # With a Master, the operator adds an init container of its own, which Pod Security `restricted` refuses.
   forbidden: [spec.elasticPolicy, spec.pytorchReplicaSpecs.Master]
   pods:
@@ -120,6 +126,7 @@
   integration: kubeflow.org/mpijob
   health: {failed: {condition: Failed}}
   suspend: spec.runPolicy.suspend
+  ttl: spec.runPolicy.ttlSecondsAfterFinished
   pods:
     - each: spec.mpiReplicaSpecs
       template: template
@@ -220,15 +227,18 @@
 - apiVersion: monitoring.coreos.com/v1
   kind: PodMonitor
   resource: podmonitors
+  partOfRuns: true
   addon: prometheus-operator
 
 - apiVersion: external-secrets.io/v1
   kind: ExternalSecret
   resource: externalsecrets
+  partOfRuns: true
   addon: external-secrets
 
 # gpuplane adds these itself, for hardware with a deviceClass, and refuses any that a component renders.
 - apiVersion: resource.k8s.io/v1
   kind: ResourceClaimTemplate
   resource: resourceclaimtemplates
+  partOfRuns: true
   addon: dra

@@ -77,7 +77,14 @@ def live(_published, tmp_path):
 
 # Each of these folders shares servers among its files, so it stays on one worker. Control planes run until
 # their worker ends and are never quite idle, so theirs come last. The longest single files come first.
-_SHARING = ("tests/live/cost/", "tests/site/", "tests/containers/", "tests/cluster/", "tests/live/")
+_SHARING = (
+    "tests/live/cost/",
+    "tests/site/",
+    "tests/guard/",
+    "tests/containers/",
+    "tests/cluster/",
+    "tests/live/",
+)
 _FIRST = ("tests/argocd/", "tests/authoring/", "tests/release/")
 
 
@@ -87,7 +94,7 @@ def _group(test):
 
 def pytest_collection_modifyitems(items):
     def rank(item):
-        return (_group(item.nodeid) in _SHARING[2:]) - item.nodeid.startswith(_FIRST)
+        return (_group(item.nodeid) in _SHARING[3:]) - item.nodeid.startswith(_FIRST)
 
     items.sort(key=rank)
 

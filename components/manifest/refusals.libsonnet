@@ -1,4 +1,4 @@
-// What only a raw object can reach, and no later layer of the gate would refuse. Each is "FIELD: message".
+// What the platform would overwrite or could not count, so that no policy can see it. Each is "FIELD: message".
 local lib = import '../_lib/lib.libsonnet';
 
 // These act with their operator's rights, and it is their traits that keep them to the tenant.
@@ -7,22 +7,12 @@ local traitFor = { ExternalSecret: 'external-secret', HTTPRoute: 'expose', Scale
 local podFields = {
   nodeSelector: 'choose `hardware`',
   affinity: 'choose `hardware`',
-  schedulerName: 'remove it',
-  schedulingGates: 'Kueue decides when pods start',
-  priority: "choose the component's `priority`",
-  preemptionPolicy: "choose the component's `priority`",
   overhead: 'it follows from a RuntimeClass',
   runtimeClassName: 'remove it; the platform team declares it as pods.runtimeClass of a Hardware or Cluster',
   resourceClaims: 'choose `hardware`, and ask for its resource',
   serviceAccount: "pods run as the tenant's service account, workload",
   serviceAccountName: "pods run as the tenant's service account, workload; for cloud identity, see serviceAccountAnnotations in tenant.yaml",
 };
-
-// Any other source is mounted by the node, beyond the tenant's NetworkPolicies and its storage. A policy judges hostPath.
-local volumeFields = ['name', 'configMap', 'downwardAPI', 'emptyDir', 'hostPath', 'image', 'persistentVolumeClaim', 'projected', 'secret'];
-
-// With these, a claim could take or copy a volume that is not the tenant's.
-local claimFields = [['volumeName'], ['selector'], ['dataSourceRef', 'namespace']];
 
 // Keys by which an object would instruct the platform's controllers, or join another network.
 local domains = ['cost', 'gpuplane.dev', 'kueue.x-k8s.io', 'argocd.argoproj.io', 'k8s.v1.cni.cncf.io', 'v1.multus-cni.io'];
@@ -39,27 +29,12 @@ local at(value, path) = std.foldl(function(found, key) if std.isObject(found) th
 local ofClaim(ctx, path, claim) =
   local classes = std.set([each.className for each in std.objectValues(ctx.storageClasses)]);
   [
-    '%s.spec.%s: a claim with %s could reach the data of others; remove it, or use a volume with existingClaim' % [path, std.join('.', field), std.join('.', field)]
-    for field in claimFields
-    if at(claim, ['spec'] + field) != null
-  ] + [
     if !std.member(classes, at(claim, ['spec', 'storageClassName'])) then
       '%s.spec.storageClassName: a claim needs a storageClassName that cluster %s offers: %s' % [path, ctx.cluster, if classes == [] then 'none' else std.join(', ', classes)],
   ];
 
-local ofPod(pod) =
-  local volumes = if std.isArray(at(pod.value, ['volumes'])) then pod.value.volumes else [];
-  [
-    "%s.volumes.%d.%s: a volume of type %s is outside the tenant's storage and NetworkPolicies; mount a component of type volume" % [pod.path, index, source, source]
-    for index in std.range(0, std.length(volumes) - 1)
-    if std.isObject(volumes[index])
-    for source in std.objectFields(volumes[index])
-    if !std.member(volumeFields, source)
-  ];
-
 local ofObject(params, ctx, index, object) =
   local path = 'objects.%d' % index;
-  local job = { Job: ['spec'], CronJob: ['spec', 'jobTemplate', 'spec'] };
   local target = [at(object, ['spec', 'scaleTargetRef', field]) for field in ['kind', 'name']];
   (if object.kind == 'PersistentVolumeClaim' && params.lifecycle != 'run' then ofClaim(ctx, path, object) else []) + [
     if object.kind == 'HorizontalPodAutoscaler' && !std.member([[each.kind, each.metadata.name] for each in params.objects], target) then
@@ -69,8 +44,6 @@ local ofObject(params, ctx, index, object) =
     if object.kind in traitFor then '%s.kind: a raw %s could reach beyond the tenant; use the trait %s' % [path, object.kind, traitFor[object.kind]],
     if object.kind == 'PersistentVolumeClaim' && params.lifecycle == 'run' then
       path + '.kind: each run would leave a claim of its own behind; use a component of type volume, and mount its claim by name',
-    if object.kind in job && at(object, job[object.kind] + ['selector']) != null then
-      "%s.%s.selector: Kubernetes makes a Job's selector, and one written by hand could take over other pods; remove it" % [path, std.join('.', job[object.kind])],
   ];
 
 local gpusOf(pod, resource) =
@@ -85,7 +58,6 @@ function(params, ctx)
   std.prune(
     [if params.objects == [] then 'objects: a manifest needs at least one object']
     + std.flattenArrays(std.mapWithIndex(function(index, object) ofObject(params, ctx, index, object), params.objects))
-    + std.flatMap(ofPod, pods)
     + [
       '%s.%s: the platform sets %s, and %s cannot; remove it' % [each.path, key, key, ctx.component]
       for each in all
@@ -98,10 +70,6 @@ function(params, ctx)
       for field in std.objectFields(podFields)
       if field in pod.value
       if field != 'runtimeClassName' || pod.value[field] != at(ctx.placement, ['runtimeClass'])
-    ] + [
-      each.path + ".managedBy: the kind's own controller would leave it alone, and it would never start; remove it"
-      for each in all
-      if (each.key == 'spec' || each.key == 'runPolicy') && 'managedBy' in each.value
     ] + [
       if pods != [] && ctx.placement == null then
         pods[0].path + '.containers: pods need hardware; beside `objects`, add `gpus` with the most that any one pod asks for, or 0',

@@ -14,12 +14,15 @@ context := {
 	"priorities": {"low": 100, "standard": 500, "high": 501, "serving": 10000},
 	"defaultPriority": "standard",
 	"argocd": {"namespace": "argocd"},
+	"guard": {"namespace": "gpuplane-guard-prod", "role": "gpuplane-submitter.prod"},
+	"maxGracePeriod": 900,
 	"kinds": {
 		"batch/v1": {
 			"Job": {
 				"resource": "jobs", "queued": [],
 				"pods": [{"template": ["spec", "template"]}],
 				"suspend": ["spec", "suspend"],
+				"ttl": ["spec", "ttlSecondsAfterFinished"], "submit": true,
 			},
 			"CronJob": {
 				"resource": "cronjobs", "queued": ["spec", "jobTemplate"],
@@ -32,7 +35,7 @@ context := {
 			"resource": "gangs", "queued": [],
 			"pods": [{"template": ["spec", "leader"]}, {"each": ["spec", "roles"], "template": ["template"]}],
 		}},
-		"v1": {"Service": {"resource": "services", "queued": [], "pods": []}},
+		"v1": {"Service": {"resource": "services", "queued": [], "pods": [], "submit": true}},
 	},
 	"types": {
 		"training-job": {"lifecycle": "run", "grant": false},
@@ -42,10 +45,10 @@ context := {
 	"traits": {
 		"spot-tolerant": {"grant": true, "permits": {"tolerations": [spot_taint]}},
 		"run-as-root": {"grant": true, "permits": {"root": true, "capabilities": ["CHOWN"]}},
-		"rdma": {"grant": false, "permits": {"capabilities": ["IPC_LOCK"]}},
+		"rdma": {"grant": false, "permits": {"capabilities": ["IPC_LOCK"], "networks": true}},
 	},
 	"hardware": {
-		"h100": {"resource": "nvidia.com/gpu", "tolerations": [gpu_taint], "nodeLabels": {}},
+		"h100": {"resource": "nvidia.com/gpu", "tolerations": [gpu_taint], "nodeLabels": {}, "packed": true},
 		"cpu": {"resource": null, "tolerations": [], "nodeLabels": {}},
 	},
 	"namespaces": {"nlp-prod": "nlp"},
@@ -54,6 +57,7 @@ context := {
 		"clusterQueue": "nlp-prod",
 		"namespace": "nlp-prod", "queue": "nlp-queue", "costCenter": "cc-1", "groups": ["nlp-team"], "types": [],
 		"traits": [], "priorities": [], "egress": ["mlflow"], "hardware": ["h100", "cpu"], "podSecurity": "restricted",
+		"submit": true, "submitters": ["airflow/worker"],
 	}},
 	"egress": {
 		"mlflow": {"to": [{"namespaceSelector": {"matchLabels": {"name": "mlops"}}}], "ports": [{"port": 5000}]},
@@ -104,7 +108,7 @@ job := {
 			"kueue.x-k8s.io/priority-class": "standard.prod",
 		}),
 	},
-	"spec": {"suspend": true, "template": template},
+	"spec": {"suspend": true, "podReplacementPolicy": "Failed", "template": template},
 }
 
 cron_job := {
@@ -140,6 +144,19 @@ with_image(image) := with_container({"image": image})
 
 with_traits(base, names) := object.union(base, {"metadata": {"annotations": {"gpuplane.dev/traits": names}}})
 
+marks := {"gpuplane.dev/submitted": "true", "gpuplane.dev/name": "run.sft-x7k2p"}
+
+# The object as the guard hands it to the rules.
+submitted(item) := object.union(item, {"metadata": {"labels": marks}, "spec": {"template": pods}}) if {
+	item.spec.template
+	pods := {"metadata": {"labels": marks}}
+} else := object.union(item, {"metadata": {"labels": marks}})
+
+hardware_with(fields) := {"hardware": {"h100": fields}}
+
+# The rule's messages alone.
+messages(rule, item, changes) := {finding.msg | some finding in whole_findings(rule, item, changes)}
+
 without(path) := json.remove(job, [path])
 
 without_label(key) := without(["metadata", "labels", key])
@@ -157,6 +174,6 @@ findings_given(rule, item, changes) := {object.remove(finding, ["path"]) |
 
 whole_findings(rule, item, changes) := found if {
 	changed := object.union(context, changes)
-	some group in ["objects", "pods"]
+	some group in ["objects", "pods", "submitted"]
 	found := data.rules[group][rule].findings with input as item with data.gpuplane as changed
 }

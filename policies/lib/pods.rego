@@ -19,6 +19,13 @@ templates := [_template(place, found) |
 	is_object(found)
 ]
 
+# The keys that lead to each of them.
+template_paths contains array.concat(prefix, place.template) if {
+	some place in kind.pods
+	some prefix in _prefixes(place)
+	is_object(object.get(input, array.concat(prefix, place.template), null))
+}
+
 specs := [template.spec | some template in templates; is_object(template.spec)]
 
 # Each container as {"container", "pod", "list"}: with its pod's spec, and the name of the list that holds it.
@@ -69,3 +76,7 @@ _template(place, found) := {"metadata": found, "spec": found} if {
 _holders(place) := object.get(input, place.each, []) if {
 	place.each
 } else := [input]
+
+_prefixes(place) := [array.concat(place.each, [key]) | some key, _ in _holders(place)] if {
+	place.each
+} else := [[]]

@@ -28,3 +28,14 @@ name := component if {
 hardware := data.gpuplane.hardware[labels["gpuplane.dev/hardware"]]
 
 type := data.gpuplane.types[labels["gpuplane.dev/type"]]
+
+# Whether it comes without a pull request. The guard gives this label to all that members send.
+is_submitted if labels["gpuplane.dev/submitted"] == "true"
+
+# Whether its author could write any field, and not only a type's parameters.
+is_raw if is_submitted
+
+is_raw if type.grant == true
+
+# Whether it is part of the guard, whose namespace no tenant can have.
+is_guard if namespace == data.gpuplane.guard.namespace

@@ -29,6 +29,13 @@ _found contains ["pods", name, finding] if {
 	data.rules.pods[name].findings[finding]
 }
 
+_found contains ["submitted", name, finding] if {
+	subject.is_submitted
+	data.gpuplane.environment.name
+	some name, finding
+	data.rules.submitted[name].findings[finding]
+}
+
 _as_object(finding) := finding if is_object(finding)
 
 _as_object(finding) := {"msg": finding} if not is_object(finding)

@@ -9,11 +9,11 @@ from tests.testbed.client import ref
 from tests.testbed.processes import LOOPBACK
 
 
-def make_certificate(folder, name="operator"):
+def make_certificate(folder, name="operator", host=f"IP:{LOOPBACK}"):
     """Writes tls.crt and tls.key, and returns the certificate as a registration holds it."""
     folder.mkdir(parents=True, exist_ok=True)
     request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", f"/CN={name}"]
-    files = ["-addext", f"subjectAltName=IP:{LOOPBACK}", "-keyout", "tls.key", "-out", "tls.crt"]
+    files = ["-addext", f"subjectAltName={host}", "-keyout", "tls.key", "-out", "tls.crt"]
     subprocess.run(["openssl", *request, *files], cwd=folder, check=True, capture_output=True)
     return base64.b64encode((folder / "tls.crt").read_bytes()).decode()
 

@@ -6,7 +6,7 @@ urllib3 is imported inside the functions, so that commands which send nothing do
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
@@ -28,6 +28,10 @@ Headers = Iterable[tuple[str, str]]
 
 class UnreachableError(OutsideError):
     """No answer came, so a write may or may not have been made."""
+
+
+class SilenceError(Exception):
+    """A stream has paused for too long. Its source may only be quiet, or the connection may be dead."""
 
 
 @dataclass(frozen=True)
@@ -92,22 +96,43 @@ class Server:
         except (exceptions.HTTPError, TimeoutError) as error:
             raise self._unreachable(*self._reason(error)) from error
 
-    def _send_once(self, method: str, path: str, headers: Mapping[str, str], body: bytes | None) -> Response:
+    def stream(self, path: str, headers: Headers) -> Iterator[bytes | Response]:
+        """Yields the pieces of an answer as they arrive, or else the one Response that has an error status.
+
+        Raises SilenceError if the answer has begun, and then pauses for too long.
+        """
+        from urllib3 import HTTPHeaderDict, exceptions
+
+        sent = HTTPHeaderDict([("User-Agent", f"gpuplane/{__version__}"), *headers])
+        try:
+            with self._open("GET", path, sent, None) as response:
+                if response.status >= 300:
+                    yield _response(response, response.read(1 << 16))
+                    return
+                try:
+                    yield from iter(lambda: response.read1(1 << 16), b"")
+                except exceptions.ReadTimeoutError:
+                    raise SilenceError from None
+        except exceptions.HTTPError as error:
+            raise self._unreachable(*self._reason(error)) from error
+
+    def _open(self, method: str, path: str, headers: Mapping[str, str], body: bytes | None) -> Any:
         from urllib3 import Timeout
 
-        deadline, content, parsed = time.monotonic() + self._total_seconds, bytearray(), None
         timeout = Timeout(connect=self._connect_seconds, read=self._seconds)
         # A redirect is not followed, because it would carry the credentials elsewhere.
         options = {"timeout": timeout, "retries": False, "redirect": False, "preload_content": False}
-        with self._pool.urlopen(method, self.url + path, body=body, headers=headers, **options) as response:
+        return self._pool.urlopen(method, self.url + path, body=body, headers=headers, **options)
+
+    def _send_once(self, method: str, path: str, headers: Mapping[str, str], body: bytes | None) -> Response:
+        deadline, content = time.monotonic() + self._total_seconds, bytearray()
+        with self._open(method, path, headers, body) as response:
             # The socket's limit applies to each read, so a slow trickle would never reach it.
             while piece := response.read1(1 << 16):
                 content += piece
                 if time.monotonic() > deadline:
                     raise TimeoutError
-        with suppress(orjson.JSONDecodeError):
-            parsed = orjson.loads(content)
-        return Response(response.status, response.reason, response.headers, parsed, content)
+        return _response(response, content)
 
     def _reason(self, error: Exception) -> tuple[str, str]:
         """Returns why a request failed, and the hint for that. The order matters, as these classes overlap."""
@@ -132,6 +157,13 @@ class Server:
 
     def _unreachable(self, reason: str, hint: str = "") -> UnreachableError:
         return UnreachableError(f"cannot reach {self.name}: {reason}" + (f". {hint}" if hint else ""))
+
+
+def _response(response: Any, content: bytes | bytearray) -> Response:
+    parsed = None
+    with suppress(orjson.JSONDecodeError):
+        parsed = orjson.loads(content)
+    return Response(response.status, response.reason, response.headers, parsed, content)
 
 
 def is_address(url: str) -> bool:

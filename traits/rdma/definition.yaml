@@ -5,4 +5,5 @@ appliesTo: [run, service]
 grant: true
 permits:
   capabilities: [IPC_LOCK]
+  networks: true
 onlySchedules: true

@@ -2,7 +2,7 @@
 # title: Objects stay in tenants' namespaces
 # description: >-
 #   Every object is in a tenant's namespace, but for Kueue's cluster-wide objects, the admission policies on
-#   members, and the configuration of Argo CD, Kueue, the GPU Operator, Prometheus and Grafana.
+#   members, the guard, and the configuration of Argo CD, Kueue, the GPU Operator, Prometheus and Grafana.
 # custom:
 #   fix: >-
 #     Leave `metadata.namespace` out, and use only kinds that live in a namespace.
@@ -17,6 +17,7 @@ findings contains {
 } if {
 	not subject.tenant_name
 	not input.kind in _cluster_wide
+	not subject.is_guard
 	not _configures_argocd
 	not _configures_operator
 }
@@ -27,6 +28,7 @@ _cluster_wide := {
 	"Topology", "AdmissionCheck", "ProvisioningRequestConfig",
 	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
 	"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
+	"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration",
 	"ClusterQueue", "ClusterRole", "ClusterRoleBinding",
 }
 

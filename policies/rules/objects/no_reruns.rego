@@ -1,8 +1,8 @@
 # METADATA
 # title: Nothing makes a run repeat
 # description: >-
-#   No object has a TTL, is an Argo CD hook, or is synced with Force or Replace. Argo CD starts again whatever it
-#   finds missing.
+#   No published object has a TTL, is an Argo CD hook, or is synced with Force or Replace. Argo CD starts again
+#   whatever it finds missing.
 # custom:
 #   fix: >-
 #     Remove the TTL or the annotation. To retire a finished run, set `stopped: true`.
@@ -17,6 +17,7 @@ findings contains {
 	"path": array.concat(pods.kind.queued, keys),
 } if {
 	pods.kind.pods[0]
+	not _may_expire
 
 	# Kubeflow's jobs keep it under runPolicy.
 	some keys in [["spec", "ttlSecondsAfterFinished"], ["spec", "runPolicy", "ttlSecondsAfterFinished"]]
@@ -40,4 +41,10 @@ findings contains {
 	options := input.metadata.annotations["argocd.argoproj.io/sync-options"]
 	is_string(options)
 	regex.match(`(^|,)\s*(Force|Replace)=true\s*(,|$)`, options)
+}
+
+# Nothing starts submitted work again.
+_may_expire if {
+	subject.is_submitted
+	pods.kind.ttl
 }

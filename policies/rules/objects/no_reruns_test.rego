@@ -30,3 +30,8 @@ _annotated(key, value) := object.union(fixtures.job, {"metadata": {"annotations"
 }
 
 _found(item) := fixtures.findings("no_reruns", item)
+
+test_submitted_work_expires if {
+	job := object.union(fixtures.job, {"spec": {"ttlSecondsAfterFinished": 60}})
+	fixtures.findings("no_reruns", fixtures.submitted(job)) == set()
+}

@@ -49,6 +49,30 @@ test_cluster_role_binding if _found(fixtures.cluster_wide("ClusterRoleBinding", 
 	"help": "use a Role and a RoleBinding",
 }}
 
+test_the_guards_role if {
+	every grant in [["batch", "jobs", "create"], ["", "pods", "patch"], ["gpuplane.dev", "runs", "submit"]] {
+		_found(_submitter(grant)) == set()
+	}
+	every grant in [["batch", "cronjobs", "create"], ["", "pods", "update"], ["", "pods/binding", "create"]] {
+		fixtures.messages("rbac_roles", _submitter(grant), {}) == {sprintf(
+			"ClusterRole gpuplane-submitter.prod allows %s on %s",
+			[grant[2], grant[1]],
+		)}
+	}
+}
+
+test_only_submit_binds_the_guards_role if {
+	role := {"kind": "ClusterRole", "name": "gpuplane-submitter.prod"}
+	binding := fixtures.tenancy("RoleBinding", "submitter", {"roleRef": role})
+	_found(binding) == set()
+	count(fixtures.findings_given("rbac_roles", binding, fixtures.tenant_with({"submit": false}))) == 1
+}
+
+_submitter([group, resource, verb]) := fixtures.cluster_wide(
+	"ClusterRole", "gpuplane-submitter.prod",
+	{"rules": _role(group, resource, verb).rules},
+)
+
 _role(group, resource, verb) := fixtures.tenancy("Role", "member", {"rules": [{
 	"apiGroups": [group],
 	"resources": [resource],

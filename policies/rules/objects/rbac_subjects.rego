@@ -1,7 +1,8 @@
 # METADATA
 # title: Only a tenant's groups get access
 # description: >-
-#   A RoleBinding names only the groups of its tenant, and never one of Kubernetes' system groups.
+#   A RoleBinding names only the groups of its tenant, and where it has `submit`, its submitters. It never names one
+#   of Kubernetes' system groups.
 # custom:
 #   fix: >-
 #     Under `groups` in `tenant.yaml`, list only groups that hold this tenant's people.
@@ -36,6 +37,7 @@ findings contains {
 	input.kind == "RoleBinding"
 	some index, member in input.subjects
 	not _own_group(member)
+	not _own_submitter(member)
 	not _system_group(member)
 }
 
@@ -47,4 +49,10 @@ _system_group(member) if {
 _own_group(member) if {
 	member.kind == "Group"
 	member.name in subject.tenant.groups
+}
+
+_own_submitter(member) if {
+	member.kind == "ServiceAccount"
+	subject.tenant.submit == true
+	concat("/", [member.namespace, member.name]) in subject.tenant.submitters
 }

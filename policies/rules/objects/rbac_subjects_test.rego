@@ -28,3 +28,12 @@ _stranger(who) := {
 }
 
 _found(item) := fixtures.findings("rbac_subjects", item)
+
+test_submitters if {
+	account := {"kind": "ServiceAccount", "namespace": "airflow", "name": "worker"}
+	binding := fixtures.tenancy("RoleBinding", "member", {"subjects": [account]})
+	fixtures.findings("rbac_subjects", binding) == set()
+	every fields in [{"submit": false}, {"submitters": ["other/worker"]}] {
+		count(fixtures.findings_given("rbac_subjects", binding, fixtures.tenant_with(fields))) == 1
+	}
+}

@@ -52,6 +52,14 @@ _confined(container, settings) if {
 _confined(container, settings) if {
 	settings == {["NVIDIA_VISIBLE_DEVICES", "void"]}
 	not _has_gpus(container)
+	not _imports_for_other_vendor(container)
+}
+
+# The variable above wins over envFrom, and switches off NVIDIA's runtime only.
+_imports_for_other_vendor(container) if {
+	_imports_variable(container)
+	is_string(subject.hardware.resource)
+	not startswith(subject.hardware.resource, "nvidia.com/")
 }
 
 _to_blame(settings) := others if {
@@ -76,5 +84,5 @@ _imports_variable(container) if {
 	is_object(source)
 	prefix := object.get(source, "prefix", "")
 	is_string(prefix)
-	startswith("NVIDIA_VISIBLE_DEVICES", prefix)
+	strings.any_prefix_match(tables.gpu_variables, prefix)
 }

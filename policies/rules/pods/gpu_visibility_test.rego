@@ -54,3 +54,15 @@ _visible(value) := {"name": "NVIDIA_VISIBLE_DEVICES", "value": value}
 _sidecar(env) := fixtures.with_pod({"initContainers": [{"name": "side", "env": env}]})
 
 _found(item) := fixtures.findings("gpu_visibility", item)
+
+test_any_variable_that_a_secret_could_bring if {
+	job := fixtures.with_container({"envFrom": [{"prefix": "AMD_", "secretRef": {"name": "mine"}}]})
+	count(fixtures.findings("gpu_visibility", job)) == 1
+}
+
+test_void_does_not_stop_another_vendors_runtime if {
+	void := [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}]
+	job := fixtures.with_container({"env": void, "envFrom": [{"secretRef": {"name": "mine"}}]})
+	count(fixtures.findings_given("gpu_visibility", job, fixtures.hardware_with({"resource": "amd.com/gpu"}))) == 1
+	fixtures.findings_given("gpu_visibility", job, fixtures.hardware_with({"resource": "nvidia.com/mig-1g"})) == set()
+}

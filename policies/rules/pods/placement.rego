@@ -2,7 +2,7 @@
 # title: Placement is the platform's
 # description: >-
 #   Pods are placed on hardware for which their tenant has a quota. They name no node and no PriorityClass, which
-#   would go around Kueue.
+#   would go around Kueue. Those of raw or submitted objects choose no scheduler, scheduling gate or RuntimeClass.
 # custom:
 #   fix: >-
 #     Remove `nodeName` and `priorityClassName`, and choose with the component's `hardware` and `priority`.
@@ -33,4 +33,25 @@ findings contains {
 	some key, field in {"nodeName": "hardware", "priorityClassName": "priority"}
 	value := pod[key]
 	not value in {"", null}
+}
+
+findings contains {
+	"msg": sprintf("%s sets %s, which is the platform's to choose", [subject.name, key]),
+	"help": "remove it, and choose with the component's `priority` and `hardware`",
+	"path": paths.to(pod, [key]),
+} if {
+	subject.is_raw
+	some pod in pods.specs
+	some key, allowed in _platforms
+	value := pod[key]
+	not value in allowed
+}
+
+# Beside no value, what the platform or the API server gives a pod.
+_platforms := {
+	"schedulerName": {null, "", "default-scheduler"},
+	"schedulingGates": {null, []} | {[{"name": "kueue.x-k8s.io/admission"}] | input.kind == "Pod"},
+	"priority": {null, 0},
+	"preemptionPolicy": {null, "PreemptLowerPriority"},
+	"runtimeClassName": {null} | {name | name := subject.hardware.runtimeClass},
 }

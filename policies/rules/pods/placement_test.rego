@@ -23,4 +23,23 @@ test_going_around_the_queue if {
 	}
 }
 
+test_what_only_the_platform_chooses if {
+	every key, value in {
+		"schedulerName": "mine", "schedulingGates": [{"name": "a.example.com/b"}], "priority": 7,
+		"preemptionPolicy": "Never", "runtimeClassName": "other",
+	} {
+		_found(fixtures.with_pod({key: value})) == set()
+		_found(fixtures.submitted(fixtures.with_pod({key: value}))) == {{
+			"msg": sprintf("sft sets %s, which is the platform's to choose", [key]),
+			"help": "remove it, and choose with the component's `priority` and `hardware`",
+		}}
+	}
+}
+
+test_what_the_api_server_fills_in if {
+	pod := {"schedulerName": "default-scheduler", "priority": 0, "runtimeClassName": "nvidia"}
+	job := fixtures.submitted(fixtures.with_pod(pod))
+	fixtures.findings_given("placement", job, fixtures.hardware_with({"runtimeClass": "nvidia"})) == set()
+}
+
 _found(item) := fixtures.findings("placement", item)

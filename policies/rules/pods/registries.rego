@@ -1,7 +1,8 @@
 # METADATA
 # title: Images come from allowed registries
 # description: >-
-#   Every image is under one of the Platform's registries, compared by whole path segments.
+#   Every image is under one of the Platform's registries, compared by whole path segments. The guard's
+#   is the platform team's own choice.
 # custom:
 #   fix: >-
 #     Copy the image to one of the Platform's `registries`, or ask the platform team to add its own.
@@ -19,6 +20,7 @@ findings contains {
 	"field": "image",
 	"path": path,
 } if {
+	not subject.is_guard
 	some image in images.used
 	not _allowed(image)
 	some path in images.paths_to(image)

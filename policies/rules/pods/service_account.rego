@@ -16,6 +16,7 @@ findings contains {
 	"help": "gpuplane sets serviceAccountName; for cloud identity, use serviceAccountAnnotations in tenant.yaml",
 	"path": paths.to(pod, ["serviceAccountName"]),
 } if {
+	not subject.is_guard
 	some pod in pods.specs
 	account := object.get(pod, "serviceAccountName", "default")
 	account != "workload"

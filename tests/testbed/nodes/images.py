@@ -52,8 +52,8 @@ def read_image(file):
     return tomllib.loads(file.read_text("utf-8"))
 
 
-def write_image(spec, name, output):
-    """Writes the image to a stream, as the archive that `docker save` would make."""
+def parts_of(spec):
+    """An image's configuration, the files of its cached layers, and the content of its last layer."""
     layers = package_layers(spec)
     own = _own_layer(spec)
     digests = [*(layer.stem for layer in layers), hashlib.sha256(own).hexdigest()]
@@ -70,6 +70,13 @@ def write_image(spec, name, output):
         },
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}" for digest in digests]},
     }
+    return config, layers, own
+
+
+def write_image(spec, name, output):
+    """Writes the image to a stream, as the archive that `docker save` would make."""
+    config, layers, own = parts_of(spec)
+    digests = [digest.removeprefix("sha256:") for digest in config["rootfs"]["diff_ids"]]
     manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": [f"{d}.tar" for d in digests]}]
     with tarfile.open(fileobj=output, mode="w|", bufsize=1 << 20, copybufsize=1 << 20) as archive:
         for layer in layers:

@@ -95,11 +95,15 @@ class Node:
 
 
 @contextmanager
-def node(sandbox, name, number, logs, *, disk="8g", kubelet=None):
-    """`disk` is the size of the file system, in memory, that holds emptyDirs. `kubelet` adds to its configuration."""
+def node(sandbox, name, number, logs, *, disk="8g", kubelet=None, registry=None):
+    """`disk` is the size of the file system, in memory, that holds emptyDirs. `kubelet` adds to its configuration.
+
+    `registry` is the address of a server that stands for ghcr.io.
+    """
     folder, address = sandbox.make_folder(name), f"10.244.0.{10 + number}"
     names = {"name": name, "folder": folder, "address": address, "bridge": BRIDGE}
-    sandbox.write(f"{name}/containerd.toml", _CONTAINERD.format(pause=_PAUSE, cni=CNI, **names))
+    mirror = f'registry.mirrors."ghcr.io".endpoint = ["{registry}"]\n' if registry else ""
+    sandbox.write(f"{name}/containerd.toml", _CONTAINERD.format(pause=_PAUSE, cni=CNI, **names) + mirror)
     sandbox.write(f"{name}/pods.conflist", json.dumps(_network(number)))
     socket = folder / "containerd.sock"
     own = {"address": address, "containerRuntimeEndpoint": f"unix://{socket}"}

@@ -28,7 +28,7 @@ def new_tenant(root: Path, name: str, given: Json, assignments: Sequence[str]) -
     By default the platform team owns it, and it gets one GPU in the environment where changes arrive first.
     """
     platform, path = read_sources(FolderTree(root)).platform, f"tenants/{name}/{TENANT_FILE}"
-    _refuse_existing(root, path)
+    refuse_existing(root, path)
     first = [env for env in platform.environments.values() if not env.promotes_from]
     offered = [
         (env.name, hardware) for env in first for cluster in env.clusters for hardware in cluster.nodes
@@ -55,7 +55,7 @@ def new_component(
     require_tenant(sources.tree, tenant)
     if f"{name}.yaml" == TENANT_FILE:
         raise UsageError(f"{path} is the Tenant's own file. Choose another name.")
-    _refuse_existing(root, path)
+    refuse_existing(root, path)
     known, platform = sources.platform.tenants.get(tenant), sources.platform
     earliest = platform.earliest_first(known.quota if known else ())[:1]
     envs = given["env"] or earliest or sources.environments()[:1]
@@ -65,7 +65,7 @@ def new_component(
     if spec["gpus"] is None and kind and "gpus" in Outline(sources.catalogue.files, kind.folder).names_at(()):
         spec["gpus"] = 1
     spec = {field: value for field, value in spec.items() if value is not None}
-    return {path: schema_line(root, path) + _document("Component", name, spec, edits)}
+    return {path: schema_line(root, path) + component_document(name, spec, edits)}
 
 
 def set_in_tenant(root: Path, tenant: str, assignments: Sequence[str]) -> dict[str, bytes]:
@@ -151,9 +151,14 @@ def _find(tree: SourceTree, tenant: str, name: str, env: str | None) -> Document
     return found[0]
 
 
-def _refuse_existing(root: Path, path: str) -> None:
+def refuse_existing(root: Path, path: str) -> None:
     if (root / path).exists() or (root / path).is_symlink():
         raise RefusalError(f"{path} already exists. To change it, use gpuplane set.")
+
+
+def component_document(name: str, spec: Json, edits: Edits) -> bytes:
+    """Returns the text of a Component whose spec has these edits."""
+    return _document("Component", name, spec, edits)
 
 
 def _document(kind: str, name: str, spec: Json, edits: Edits) -> bytes:

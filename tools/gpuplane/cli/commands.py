@@ -3,6 +3,7 @@
 import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Commands:
 
 
 def add_repo_option(parser: ArgumentParser, default: str | None) -> None:
-    help = "the folder of the sources; default: the nearest one, from here upwards, that contains platform/"
+    help = "the folder of the sources, or for commands on runs their git URL; default: the nearest one with platform/"
     parser.add_argument("--repo", metavar="DIR", default=default, help=help)
 
 
@@ -61,9 +62,9 @@ def add_repeated_option(parser: ArgumentParser, flag: str, help: str) -> None:
     parser.add_argument(flag, action="append", default=[], help=f"{help}; may be repeated")
 
 
-def add_cluster_options(parser: ArgumentParser) -> None:
+def add_cluster_options(parser: ArgumentParser, *, needs_env: bool = True) -> None:
     """Adds the flags that choose live clusters. `selection` reads them."""
-    parser.add_argument("--env", required=True, help="the environment whose clusters to connect to")
+    parser.add_argument("--env", required=needs_env, help="the environment whose clusters to connect to")
     parser.add_argument("--cluster", help="connect only to this cluster of the environment")
     help = "the kubeconfig file to use; default: KUBECONFIG, or ~/.kube/config"
     parser.add_argument("--kubeconfig", metavar="FILE", help=help)
@@ -109,3 +110,33 @@ def component_name(text: str) -> tuple[str, str]:
     if component is None:
         raise ArgumentTypeError(f"name both the tenant and the component, as in {tenant}/NAME")
     return tenant, component
+
+
+def tenant_or_run(text: str) -> tuple[str, str | None]:
+    """Parses TENANT or TENANT/RUN. Another tool's run may have dots in its name."""
+    if not (match := re.fullmatch(f"({_NAME})(?:/([a-z0-9][-.a-z0-9]*)?)?", text)):
+        raise ArgumentTypeError(f"{text!r} is not a tenant's name, or TENANT/RUN")
+    return match[1], match[2]
+
+
+def run_name(text: str) -> tuple[str, str]:
+    """Parses TENANT/RUN."""
+    tenant, run = tenant_or_run(text)
+    if run is None:
+        raise ArgumentTypeError(f"name both the tenant and the run, as in TENANT/{tenant}")
+    return tenant, run
+
+
+def count(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text):
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
+
+
+def split_command(argv: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Returns gpuplane's own arguments, and for `run` and `shell` the command that follows `--`."""
+    words = (
+        word for before, word in pairwise(["", *argv]) if not word.startswith("-") and before != "--repo"
+    )
+    end = argv.index("--") if "--" in argv and next(words, None) in ("run", "shell") else len(argv)
+    return list(argv[:end]), list(argv[end + 1 :])

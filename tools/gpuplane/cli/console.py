@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 
+INTERRUPTED = 130
+
 
 def repository(arguments: Namespace) -> "Path":
     """Returns the folder of the sources, or raises UsageError if there is none."""
@@ -30,11 +32,26 @@ def repository(arguments: Namespace) -> "Path":
     )
 
 
+def published_repository(arguments: Namespace) -> "Path":
+    """Like `repository`, for a command that reads only what is published. Its repository may be a URL."""
+    from gpuplane.engines.programs import cache_folder
+    from gpuplane.git.remote_copy import copy_of, is_url
+
+    arguments.repo = arguments.repo or os.environ.get("GPUPLANE_REPO") or None
+    if arguments.repo and is_url(arguments.repo):
+        return copy_of(arguments.repo, cache_folder() / "repositories")
+    if root := find_repository(arguments):
+        return root
+    raise UsageError("which platform? Set GPUPLANE_REPO to its repository's URL, or give --repo.")
+
+
 def find_repository(arguments: Namespace) -> "Path | None":
     """Returns --repo, or else the nearest folder upwards that contains platform/."""
     from pathlib import Path
 
     if arguments.repo is not None:
+        if "://" in arguments.repo or arguments.repo.startswith("git@"):
+            raise UsageError("this command needs a clone: --repo must be its folder, and not a URL")
         if not (Path(arguments.repo) / "platform").is_dir():
             raise UsageError(f"{arguments.repo} has no platform/ folder")
         return Path(arguments.repo).resolve()
@@ -64,6 +81,21 @@ def confirm(question: str) -> None:
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise RefusalError("nothing was changed")
+
+
+def tell(*lines: str) -> None:
+    """Prints what gpuplane has to say on standard error, so that standard output has only a run's own."""
+    from gpuplane.write.terminal import one_line
+
+    print(*map(one_line, lines), sep="\n", file=sys.stderr, flush=True)
+
+
+def write_log(line: bytes) -> None:
+    """Prints a line of a log. A file or a pipe gets its bytes, and a terminal only its text and colours."""
+    from gpuplane.write.terminal import log_line
+
+    sys.stdout.buffer.write(log_line(line.decode(errors="replace")).encode() if sys.stdout.isatty() else line)
+    sys.stdout.buffer.flush()
 
 
 def print_json(data: object, indent: int | None = 2) -> None:

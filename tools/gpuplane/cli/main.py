@@ -19,14 +19,14 @@ from gpuplane.cli import (
     importing,
     init,
     releases,
+    runs,
     site,
     status,
+    submitting,
 )
-from gpuplane.cli.commands import Commands, add_repo_option, component_name
-from gpuplane.cli.console import print_json
+from gpuplane.cli.commands import Commands, add_repo_option, component_name, split_command
+from gpuplane.cli.console import INTERRUPTED, print_json
 from gpuplane.model.errors import GpuplaneError, OutsideError, RefusalError
-
-_INTERRUPTED = 130
 
 
 def parser() -> ArgumentParser:
@@ -39,7 +39,22 @@ def parser() -> ArgumentParser:
     root.add_argument("--version", action="version", version=f"gpuplane {__version__}")
     add_repo_option(root, None)
     commands = Commands(root)
-    for group in (gate, releases, status, drift, cost, generated, init, authoring, help, importing, site):
+    groups = (
+        gate,
+        releases,
+        submitting,
+        runs,
+        status,
+        drift,
+        cost,
+        generated,
+        init,
+        authoring,
+        help,
+        importing,
+        site,
+    )
+    for group in groups:
         group.add_commands(commands)
     return root
 
@@ -65,7 +80,9 @@ def main(argv: Sequence[str]) -> int:
         from gpuplane.cli.completion import complete
 
         complete(root)
-    arguments, rest = root.parse_known_args(argv)
+    own, command = split_command(argv)
+    arguments, rest = root.parse_known_args(own)
+    arguments.command = command
     # argparse takes positional arguments only before the first flag.
     if len(rest) == 1 and getattr(arguments, "component", ()) is None and not rest[0].startswith("-"):
         try:
@@ -73,7 +90,8 @@ def main(argv: Sequence[str]) -> int:
         except ArgumentTypeError as error:
             root.error(str(error))
     if rest and (not hasattr(arguments, "assignments") or any(word.startswith("-") for word in rest)):
-        root.error(f"unrecognized arguments: {' '.join(rest)}")
+        hint = ". A command goes after --" if hasattr(arguments, "code") else ""
+        root.error(f"unrecognized arguments: {' '.join(rest)}{hint}")
     if rest:
         arguments.assignments = [*arguments.assignments, *rest]
     try:
@@ -87,7 +105,7 @@ def main(argv: Sequence[str]) -> int:
             print_json({"status": "refused", "error": str(error)})
         return _fail(str(error), error.exit_code)
     except KeyboardInterrupt:
-        return _fail("interrupted", _INTERRUPTED)
+        return _fail("interrupted", INTERRUPTED)
     except MemoryError:
         return _fail("there is not enough memory", OutsideError.exit_code)
     except BrokenPipeError:

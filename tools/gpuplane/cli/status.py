@@ -15,7 +15,7 @@ from gpuplane.cli.commands import (
     selection,
     tenant_or_component,
 )
-from gpuplane.cli.console import confirm, print_json, repository, today, use_colour
+from gpuplane.cli.console import confirm, print_json, published_repository, repository, today, use_colour
 
 if TYPE_CHECKING:
     from gpuplane.live.status.observer import Query
@@ -55,7 +55,9 @@ def _query(arguments: Namespace) -> "Query":
     from gpuplane.live.status.observer import Query
 
     tenant, component = arguments.target or (None, None)
-    return Query(repository(arguments), selection(arguments), tenant, component, arguments.fetch)
+    edits_sources = arguments.handler is _retire or getattr(arguments, "failed", False)
+    root = repository(arguments) if edits_sources else published_repository(arguments)
+    return Query(root, selection(arguments), tenant, component, arguments.fetch)
 
 
 def _status(arguments: Namespace) -> int:

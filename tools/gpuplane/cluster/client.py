@@ -117,14 +117,30 @@ class Client:
             what, "PATCH", path, query, obj, content_type="application/apply-patch+yaml"
         )
 
-    def try_create(self, obj: Json, *, strict: bool) -> Json:
+    def create(self, obj: Json) -> Json:
+        """Creates an object, with strict validation. One that exists already raises ConflictError."""
+        what, path = self._address("create", obj)
+        return self.transport.send(what, "POST", path.rpartition("/")[0], _WRITING, obj)
+
+    def merge(self, obj: Json, changes: Json, *, is_strategic: bool = False) -> Json:
+        """Applies a merge patch."""
+        what, path = self._address("change", obj)
+        kind = f"application/{'strategic-' * is_strategic}merge-patch+json"
+        return self.transport.send(what, "PATCH", path, _WRITING, changes, content_type=kind)
+
+    def path(self, obj: Json) -> str:
+        return self._address("find", obj)[1]
+
+    def try_create(self, obj: Json, *, strict: bool, as_group: str | None = None) -> Json:
         """Returns an object as the server would store it, after admission. It is a dry run, so nothing is stored.
 
-        Unknown fields are an error if `strict` is set, and are otherwise dropped.
+        Unknown fields are an error if `strict` is set, and are otherwise dropped. `as_group` impersonates someone
+        who is in that group only.
         """
         what, path = self._address("try to create", obj)
         query = _WRITING | {"dryRun": "All", "fieldValidation": "Strict" if strict else "Ignore"}
-        return self.transport.send(what, "POST", path.rpartition("/")[0], query, obj)
+        someone = [("Impersonate-User", MANAGER), ("Impersonate-Group", as_group)] if as_group else []
+        return self.transport.send(what, "POST", path.rpartition("/")[0], query, obj, more=someone)
 
     def patch(self, obj: Json, operations: Iterable[Json]) -> Json:
         """Applies a JSON Patch."""

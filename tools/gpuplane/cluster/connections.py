@@ -33,6 +33,12 @@ class Connection:
     client: Client
 
 
+def load_libraries() -> None:
+    """Imports what `connect` needs. That takes long enough to be worth doing while another process works."""
+    import kubernetes.client.rest
+    import kubernetes.config.kube_config  # noqa: F401
+
+
 def selected_clusters(platform: Platform, selection: Selection) -> Sequence[Cluster]:
     """Returns the environment's clusters, or only the one that `--cluster` names."""
     env = platform.environments.get(selection.env)

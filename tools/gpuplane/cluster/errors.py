@@ -1,6 +1,10 @@
 """The errors that an API server can answer with. Each ends a command with exit status 3, unless it is caught."""
 
+import re
+
 from gpuplane.model.errors import OutsideError
+
+_GUARD = r'webhook "\w+\.guard\.gpuplane\.dev"'
 
 
 class ApiError(OutsideError):
@@ -41,3 +45,14 @@ def api_error(where: str, request: str, status: int, detail: str) -> ApiError:
         return ForbiddenError(f"{where} does not let you {request}: {detail}", detail)
     errors = {400: InvalidError, 404: NotFoundError, 409: ConflictError, 422: InvalidError}
     return errors.get(status, ApiError)(f"{where} could not {request}: {detail}", detail)
+
+
+def guard_refusal(error: Exception) -> str | None:
+    """Returns the guard's reasons, if it refused a request."""
+    denied = re.search(f"{_GUARD} denied the request: (.*)", getattr(error, "detail", ""), re.DOTALL)
+    return denied[1] if denied else None
+
+
+def guard_failure(error: Exception) -> bool:
+    """Says whether a request failed because the API server got no answer from the guard."""
+    return bool(re.search(f"failed calling {_GUARD}", getattr(error, "detail", "")))

@@ -11,6 +11,7 @@ from functools import partial
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
 
 from gpuplane.http_client import PARALLEL
 from gpuplane.model.errors import OutsideError, UsageError
@@ -128,6 +129,31 @@ class Credentials:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         self._configuration.connection_pool_maxsize = PARALLEL
         return RESTClientObject(self._configuration).pool_manager
+
+    def websocket_options(self) -> Json:
+        """Returns the same certificates and proxy as options for the package `websocket`."""
+        import ssl
+
+        given = self._configuration
+        tls = {
+            "ca_certs": given.ssl_ca_cert,
+            "certfile": given.cert_file,
+            "keyfile": given.key_file,
+            "server_hostname": given.tls_server_name,
+        }
+        options: Json = {"sslopt": {key: value for key, value in tls.items() if value}}
+        options["sslopt"] |= {} if given.verify_ssl else {"cert_reqs": ssl.CERT_NONE, "check_hostname": False}
+        if given.proxy:
+            proxy = urlsplit(given.proxy)
+            options |= {
+                "http_proxy_host": proxy.hostname,
+                "http_proxy_port": proxy.port,
+                "proxy_type": proxy.scheme,
+            }
+            options["http_no_proxy"] = given.no_proxy.split(",") if given.no_proxy else None
+            if proxy.username:
+                options["http_proxy_auth"] = unquote(proxy.username), unquote(proxy.password or "")
+        return options
 
 
 def _log_in(context: str, step: Callable[[], _T]) -> _T:

@@ -9,6 +9,7 @@ from gpuplane.model.components import SIZE_FIELDS, Placed
 from gpuplane.model.devices import CLAIM_TEMPLATE, COUNTED_AS
 from gpuplane.model.hardware import Hardware
 from gpuplane.model.manifests import Manifest
+from gpuplane.model.platform import Environment
 from gpuplane.model.pods import PodSet, container_requests, containers, pod_requests, pod_templates
 from gpuplane.model.quantities import UNIT, canonical, parse
 from gpuplane.model.values import Json, dig, ensure, short_hash
@@ -43,18 +44,10 @@ def fit_to_hardware(placed: Placed, objects: list[Json], catalogue: Catalogue) -
         for template, _, _ in pod_sets:
             if hardware.cut and hardware.cut.sharing == "mps":
                 conflicts += [(path, body) for path in _uncover_shm(hardware, template["spec"])]
-            if hardware.autoscale is not None and (placed.contracted.type.lifecycle == "run" or kind.suspend):
-                # An autoscaler that empties a node to save it would start the run again.
-                for key, value in _DO_NOT_EVICT.items():
-                    ensure(template, "metadata", "annotations").setdefault(key, value)
             conflicts += [("resourceClaims", body)] if template["spec"].get("resourceClaims") else []
             claims |= dict(_claim_gpus(placed.contracted.name, hardware, template["spec"]))
-            if hardware.topology and not topology.level_of(template):
-                # Kueue needs this if the queue also has a flavor without topology, and any queue may get one later.
-                _annotate(template, topology.UNCONSTRAINED, "true")
-            if flavor := placed.env.flavor_names.get(hardware.name):
-                # A new value restarts a service's pods, which would otherwise stay charged to the old flavor.
-                _annotate(template, _FLAVOR, flavor)
+            is_batch = bool(placed.contracted.type.lifecycle == "run" or kind.suspend)
+            annotate_for_hardware(template, hardware, placed.env, is_batch=is_batch)
         together = [(template, count) for template, _, count in pod_sets if topology.level_of(template)]
         # Kueue keeps two pod sets in one place only as a group, and only if one of them is a single leader.
         # See `ValidatePodSetGroupingTopology` in Kueue's pkg/controller/jobframework/tas_validation.go.
@@ -63,6 +56,20 @@ def fit_to_hardware(placed: Placed, objects: list[Json], catalogue: Catalogue) -
                 _annotate(template, topology.GROUP, "gang")
     objects += claims.values()
     return conflicts
+
+
+def annotate_for_hardware(template: Json, hardware: Hardware, env: Environment, *, is_batch: bool) -> None:
+    """Gives a pod template what its hardware's autoscaler and flavor need."""
+    if hardware.autoscale is not None and is_batch:
+        # An autoscaler that empties a node to save it would start the run again.
+        for key, value in _DO_NOT_EVICT.items():
+            ensure(template, "metadata", "annotations").setdefault(key, value)
+    if hardware.topology and not topology.level_of(template):
+        # Kueue needs this if the queue also has a flavor without topology, and any queue may get one later.
+        _annotate(template, topology.UNCONSTRAINED, "true")
+    if flavor := env.flavor_names.get(hardware.name):
+        # A new value restarts a service's pods, which would otherwise stay charged to the old flavor.
+        _annotate(template, _FLAVOR, flavor)
 
 
 def _annotate(template: Json, key: str, value: str) -> None:

@@ -7,11 +7,12 @@ server would fill in is written out, so that the live objects equal the publishe
 import json
 from collections.abc import Iterable, Mapping, Sequence
 
-from gpuplane.compile.objects import new_object
-from gpuplane.compile.tenancy import deletable_resources
+from gpuplane.compile.guard.rights import IS_SUBMITTER, runs_of
+from gpuplane.compile.objects import Resource, admission_rules, new_object
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.manifests import Manifest, shared_folder
+from gpuplane.model.objects import KUEUE_GROUP
 from gpuplane.model.platform import Cluster, Environment
 from gpuplane.model.platform_kinds import ADMISSION_GROUP, ADMISSION_POLICY
 from gpuplane.model.values import Json
@@ -30,7 +31,7 @@ _APPLICATION_NAME = "[.](gpuplane|shared|tenancy|workloads)$"
 
 def member_limits(env: Environment, cluster: Cluster, catalogue: Catalogue) -> Manifest:
     """Returns the file with an environment's admission policies, and their bindings, in one cluster."""
-    objects = [*_deletes(env, cluster, catalogue), *_secrets(env)]
+    objects = [*_deletes(env, cluster, catalogue), *_cancels(env), *_secrets(env)]
     path = f"{shared_folder(cluster.name)}/members.yaml"
     return Manifest(env.name, cluster.name, path, objects, env.origin)
 
@@ -84,9 +85,34 @@ def _deletes(env: Environment, cluster: Cluster, catalogue: Catalogue) -> list[J
             "variables.command",
         ),
     ]
-    return _policy(
-        env, "deletes", ["DELETE"], deletable_resources(catalogue, cluster), validations, variables
+    return _policy(env, "deletes", ["DELETE"], runs_of(catalogue, cluster), validations, variables)
+
+
+def _cancels(env: Environment) -> list[Json]:
+    """Lets members change a Workload in one way only: by deactivating it, under their own name."""
+
+    def same(part: str, but: Sequence[str]) -> str:
+        new, old = f"dyn(object).{part}", f"dyn(oldObject).{part}"
+        kept = f"{old}.all(key, key in {but} || key in {new})"
+        return f"{kept} && {new}.all(key, key in {but} || key in {old} && {new}[key] == {old}[key])"
+
+    who = f"metadata.?annotations[?'{labels.CANCELLED_BY}'].orValue('')"
+    conditions = (
+        "oldObject.spec.?active.orValue(true) && !object.spec.?active.orValue(true)",
+        same("spec", ["active"]),
+        same("metadata", ["annotations", "generation", "managedFields", "resourceVersion"]),
+        same("metadata.?annotations.orValue({})", [labels.CANCELLED_BY]),
+        f"object.{who} in ['', request.userInfo.username]",
+        "size('%s'.format([object])) <= size('%s'.format([oldObject])) + 4096",
     )
+    message = (
+        "Members can only deactivate a Workload, as gpuplane cancel does. To start it again: gpuplane rerun."
+    )
+    validations = [_require(" && ".join(conditions), message)]
+    # A submitter, such as a workflow's controller, may have rights of its own that a member lacks.
+    is_member = " && ".join(condition["expression"] for condition in _IS_MEMBER)
+    senders = [{"name": "member-or-submitter", "expression": f"{is_member} || {IS_SUBMITTER}"}]
+    return _policy(env, "cancels", ["UPDATE"], [(KUEUE_GROUP, "workloads")], validations, {}, senders)
 
 
 def _secrets(env: Environment) -> list[Json]:
@@ -122,7 +148,7 @@ def _secrets(env: Environment) -> list[Json]:
             "large files on a volume. kubectl apply stores the data twice, and kubectl create does not.",
         ),
     ]
-    return _policy(env, "secrets", ["CREATE", "UPDATE"], {"": ["secrets"]}, validations, {})
+    return _policy(env, "secrets", ["CREATE", "UPDATE"], [("", "secrets")], validations, {})
 
 
 def _require(condition: str, message: str, ending: str = "") -> Json:
@@ -135,31 +161,22 @@ def _policy(
     env: Environment,
     subject: str,
     operations: Sequence[str],
-    resources: Mapping[str, Iterable[str]],
+    resources: Iterable[Resource],
     validations: Sequence[Json],
     variables: Mapping[str, str],
+    senders: Sequence[Json] = _IS_MEMBER,
 ) -> list[Json]:
-    """Returns a policy on what members do to these resources, which are given by API group, and its binding."""
+    """Returns a policy on what members do to these resources, and its binding."""
     name, own = env.scoped(f"member-{subject}"), labels.for_environment(env.name)
-    rules = [
-        {
-            "apiGroups": [group],
-            "apiVersions": ["*"],
-            "resources": sorted(names),
-            "operations": list(operations),
-            "scope": "Namespaced",
-        }
-        for group, names in sorted(resources.items())
-    ]
     spec: Json = {
         "failurePolicy": "Fail",
         "matchConstraints": {
             "matchPolicy": "Equivalent",
             "namespaceSelector": {"matchLabels": own},
             "objectSelector": {},
-            "resourceRules": rules,
+            "resourceRules": admission_rules(operations, resources),
         },
-        "matchConditions": _IS_MEMBER,
+        "matchConditions": senders,
     }
     if variables:
         spec["variables"] = [{"name": key, "expression": _one_line(text)} for key, text in variables.items()]

@@ -97,7 +97,7 @@ def _ingress_policy(placed: Placed, role: str, body: Json) -> Json:
     own, annotations = component_labels(placed), traits_annotation(placed) if placed.contracted.traits else {}
     narrower = dig(body, ("spec", "podSelector", "matchLabels"), {})
     spec = {
-        "podSelector": {"matchLabels": narrower | {labels.NAME: name}},
+        "podSelector": {"matchLabels": narrower | {labels.NAME: placed.contracted.label}},
         "policyTypes": ["Ingress"],
         "ingress": body["spec"]["ingress"],
     }

@@ -20,7 +20,7 @@ _SPREAD = "topologySpreadConstraints"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _MAX_WEIGHT = 100
-_ANY_SKEW = 10_000
+ANY_SKEW = 10_000
 """Gives all nodes one score. See `scoreForCount` in the scheduler's plugins/podtopologyspread/scoring.go."""
 
 
@@ -37,7 +37,8 @@ def pack(placed: Placed, objects: Sequence[Json], catalogue: Catalogue) -> Itera
         for pod, count in zip(pods, gpus, strict=True):
             yield from ((field, body) for field in _demands_to_spread(pod))
             if not hardware.topology:
-                _prefer_used_nodes(pod, count, placed.contracted.name)
+                prefer_used_nodes(pod, count)
+                _allow_any_skew(pod, placed.contracted.label)
 
 
 def _demands_to_spread(pod: Json) -> Iterator[str]:
@@ -52,7 +53,7 @@ def _only_waits(term: Json) -> bool:
     return term.get("topologyKey") == "kubernetes.io/os" and term.keys() <= {"topologyKey", "labelSelector"}
 
 
-def _prefer_used_nodes(pod: Json, gpus: int, name: str) -> None:
+def prefer_used_nodes(pod: Json, gpus: int) -> None:
     """Draws a pod to the pods of all tenants and environments. Its node selection keeps it on its own hardware.
 
     The weights of the pods on a node count too, so a weight by GPUs favours the fuller node. Pods without GPUs are
@@ -68,10 +69,13 @@ def _prefer_used_nodes(pod: Json, gpus: int, name: str) -> None:
         affinity["podAntiAffinity"] = {_REQUIRED: required}
     term = {"weight": max(1, min(gpus, _MAX_WEIGHT)), "podAffinityTerm": others}
     ensure(affinity, "podAffinity").setdefault(_PREFERRED, []).append(term)
-    # Without a constraint of its own, a pod of a Service or a ReplicaSet gets the scheduler's, which spread.
+
+
+def _allow_any_skew(pod: Json, name: str) -> None:
+    """Without a constraint of its own, a pod of a Service or a ReplicaSet gets the scheduler's, which spread."""
     pod[_SPREAD] = [
         {
-            "maxSkew": _ANY_SKEW,
+            "maxSkew": ANY_SKEW,
             "topologyKey": HOSTNAME,
             "whenUnsatisfiable": "ScheduleAnyway",
             "labelSelector": {"matchLabels": {labels.NAME: name}},
@@ -103,7 +107,7 @@ def keep_fixed_packing(manifest: Manifest, read_published: Callable[[str], Manif
 def _is_packed(pod: Json) -> bool:
     match pod.get(_SPREAD):
         case [{"maxSkew": skew}]:
-            return bool(skew == _ANY_SKEW)
+            return bool(skew == ANY_SKEW)
     return False
 
 

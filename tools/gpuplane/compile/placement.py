@@ -1,13 +1,13 @@
 """Decides each component's cluster, hardware, pod count and budget."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from gpuplane.model import rules
 from gpuplane.model.claims import how_to_add_class
 from gpuplane.model.components import SIZE_FIELDS, Component, Contracted, Placed, Placement
 from gpuplane.model.findings import Finding, Origin, guess, listing, suggestion
-from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Settings, Tenant
-from gpuplane.model.quantities import DISK, UNIT, Resources, parse, readable, times
+from gpuplane.model.platform import Cluster, Environment, Hardware, Platform, Quota, Settings, Tenant
+from gpuplane.model.quantities import DISK, UNIT, Resources, parse, readable, shortfall, times
 from gpuplane.model.rules import RuleId
 from gpuplane.model.values import describe
 
@@ -72,16 +72,37 @@ def _check_field_types(item: Contracted) -> Iterator[Finding]:
             yield item.component.finding(rules.INVALID_VALUE, message, item.component.at(field), help)
 
 
+def suitable_hardware(own: Sequence[Hardware], *, with_gpus: bool, is_batch: bool) -> list[Hardware]:
+    """Lists the hardware for work with or without GPUs. A tenant that has only GPUs may run small steps there."""
+    fitting = [hardware for hardware in own if bool(hardware.gpus) == with_gpus]
+    return fitting or list(own if is_batch and not with_gpus else ())
+
+
+def default_hardware(suitable: Sequence[Hardware], quotas: Mapping[str, Quota]) -> Hardware | None:
+    """Returns the only suitable hardware, or else the one that is marked as the default."""
+    marked = (hardware for hardware in suitable if quotas[hardware.name].default or len(suitable) == 1)
+    return next(marked, None)
+
+
+def share_without_gpus(hardware: Hardware, cpu: int | None = None) -> Resources:
+    """Returns the part of a node that comes with some cores. By default that is one, or what one GPU has if less."""
+    share = hardware.fraction(
+        cpu or min(UNIT, hardware.node["cpu"], hardware.share(UNIT)["cpu"]), hardware.node["cpu"]
+    )
+    return {name: amount for name, amount in share.items() if name != hardware.resource}
+
+
 def _hardware(item: Contracted, tenant: Tenant, env: Environment, known: Mapping[str, Hardware]) -> Hardware:
     """Returns the hardware that the component names, or else the tenant's only or default one that suits it."""
     gpus, quotas, file = item.parameters["gpus"], tenant.quota[env.name], tenant.origin.file
-    fitting = [name for name in quotas if bool(known[name].gpus) == bool(gpus)]
+    own = [known[name] for name in quotas]
+    suitable = suitable_hardware(own, with_gpus=bool(gpus), is_batch=item.type.ends)
+    fitting = [hardware.name for hardware in suitable]
     has = f"in {env.name} it has {listing(quotas)}"
     name: str | None = item.parameters.get("hardware")
     if name is None:
-        chosen = fitting if len(fitting) == 1 else [name for name in fitting if quotas[name].default]
-        if chosen:
-            return known[chosen[0]]
+        if chosen := default_hardware(suitable, quotas):
+            return chosen
         if fitting:
             message = f"{tenant.name} has {listing(fitting)} in {env.name}, and none is the default"
             help = f"add hardware: {fitting[0]}, or mark one default: true in {file}"
@@ -174,14 +195,28 @@ def _even_split_help(gpus: int, nodes: int) -> str:
 def _budget(item: Contracted, hardware: Hardware, pods: int) -> Resources:
     """Returns what each pod requests. That is its share of the node, but for the sizes that its author gives."""
     given = {name: _quantity(item, field) for name, field in SIZE_FIELDS.items() if field in item.parameters}
-    if hardware.resource:
+    if item.parameters["gpus"]:
         share = times(hardware.share(UNIT), item.parameters["gpus"] // pods)
     else:
-        share = hardware.share(given.get("cpu", min(UNIT, hardware.node["cpu"])))
+        share = share_without_gpus(hardware, given.get("cpu"))
+        _check_is_small(item, hardware, given)
     # The disk's share is a multiple of one GPU's, like that of memory. A node may have fewer devices than GPUs.
     own = {name: share[name] for name in (hardware.main_resource, *SIZE_FIELDS) if share.get(name)}
-    extras = hardware.share_of_extras(share[hardware.main_resource])
+    extras = hardware.share_of_extras(share.get(hardware.main_resource, 0))
     return {name: amount for name, amount in extras.items() if name != DISK} | own | given
+
+
+def _check_is_small(item: Contracted, hardware: Hardware, given: Resources) -> None:
+    """Refuses a pod without GPUs that would leave more than one GPU of its node without cores, memory or disk."""
+    most = hardware.share(UNIT)
+    declared = {name: amount for name, amount in given.items() if name in most}
+    if hardware.resource and (name := shortfall(declared, most)):
+        message = (
+            f"{item.component.name} has no GPUs and needs {hardware.amount(name, given[name])}, "
+            f"and on {hardware.name} such a pod may have one GPU's share, which is {readable(name, most[name])}"
+        )
+        help = "ask for less, or for a quota of hardware without GPUs"
+        raise PlacementError(item, SIZE_FIELDS[name], rules.WRONG_HARDWARE, message, help)
 
 
 def _cluster(item: Contracted, tenant: Tenant, env: Environment) -> Cluster:

@@ -14,10 +14,10 @@ from gpuplane.compile.retries import bound_disruptions
 from gpuplane.compile.torchrun import pass_on_grace_period
 from gpuplane.model import flavors, labels, rules
 from gpuplane.model.catalogue import Catalogue
-from gpuplane.model.components import Placed, Placement
+from gpuplane.model.components import Placed
 from gpuplane.model.devices import GPU_VARIABLES
 from gpuplane.model.findings import Finding
-from gpuplane.model.platform import Platform
+from gpuplane.model.platform import Cluster, Hardware, Platform
 from gpuplane.model.pods import container_requests, containers, pod_templates
 from gpuplane.model.quantities import canonical, parse, spelled
 from gpuplane.model.values import Json, descend, dig, ensure
@@ -33,6 +33,7 @@ _RESERVED = (
     labels.NAME,
     labels.TYPE,
     labels.HARDWARE,
+    labels.SUBMITTED,
     labels.QUEUE,
     labels.PRIORITY,
 )
@@ -81,7 +82,7 @@ class Stamper:
             _canonical_targets(body)
         if placement:
             own[labels.HARDWARE] = placement.hardware.name
-            yield from end_pods_with_quota(body, kind)
+            end_pods_with_quota(body, kind)
         if not (placement and kind.is_queued):
             yield from _label(body, own)
             return
@@ -100,65 +101,72 @@ class Stamper:
             pass_on_grace_period(
                 template["spec"], is_batch=bool(kind.suspend or item.type.lifecycle == "run")
             )
-            yield from self._pod(placed, placement, template["spec"])
+            exclusions = self._excluded(placed.cluster, placement.hardware)
+            yield from stamp_pod(template["spec"], placement.hardware, placed.cluster, exclusions)
 
-    def _pod(self, placed: Placed, placement: Placement, pod: Json) -> Conflicts:
-        """Sets a pod's service account, node selection, security settings and GPU variables."""
-        hardware = placement.hardware
-        yield from _set(pod, {"serviceAccountName": SERVICE_ACCOUNT, "automountServiceAccountToken": False})
-        yield from _set(ensure(pod, "nodeSelector"), hardware.node_labels)
-        if runtime := placed.cluster.runtime_of(hardware):
-            yield from _set(pod, {"runtimeClassName": runtime.runtime_class})
-            yield from _set(pod, {"overhead": spelled(runtime.overhead)} if runtime.overhead else {})
-        if wanted := [*hardware.tolerations, *(pod.get("tolerations") or ())]:
-            pod["tolerations"] = [entry for index, entry in enumerate(wanted) if entry not in wanted[:index]]
-        if exclusions := self._excluded(placed, placement):
-            required = ensure(pod, *flavors.AFFINITY)
-            required["nodeSelectorTerms"] = [
-                term | {"matchExpressions": [*term.get("matchExpressions", ()), *expressions]}
-                for term in required.get("nodeSelectorTerms") or [{}]
-                for expressions in exclusions
-            ]
-        security: Json = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
-        if placed.cluster.distribution != "openshift":
-            security |= dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), USER_ID)
-        # Without the policy, every start would walk a dataset's files to change their group.
-        security["fsGroupChangePolicy"] = "OnRootMismatch"
-        pod["securityContext"] = security | (pod.get("securityContext") or {})
-        for container in containers(pod):
-            ensure(container, "securityContext").setdefault("allowPrivilegeEscalation", False)
-            ensure(container, "securityContext", "capabilities").setdefault("drop", ["ALL"])
-            _canonical_resources(container)
-            variables = container.get("env") or []
-            yield from (variable["name"] for variable in variables if variable["name"] in GPU_VARIABLES)
-            variables = [variable for variable in variables if variable["name"] not in GPU_VARIABLES]
-            # CUDA images ask for all of a node's GPUs. The device plugin overrides that only if it gives some.
-            if hardware.resource not in container_requests(container):
-                variables.append(dict(_NO_GPUS))
-            if variables or "env" in container:
-                container["env"] = variables
-        for volume in pod.get("volumes") or ():
-            if limit := dig(volume, ("emptyDir", "sizeLimit")):
-                volume["emptyDir"]["sizeLimit"] = canonical("storage", parse(limit))
-
-    def _excluded(self, placed: Placed, placement: Placement) -> list[list[Json]]:
-        """Returns the node affinity terms that keep a pod off the cluster's other flavors."""
-        key = (placed.cluster.name, placement.hardware.name)
-        if key not in self._exclusions:
-            present = (self._platform.hardware[name] for name in placed.cluster.nodes)
-            found = flavors.exclusions(placement.hardware, present)
-            self._exclusions[key] = found if isinstance(found, list) else []
+    def _excluded(self, cluster: Cluster, hardware: Hardware) -> list[list[Json]]:
+        if (key := (cluster.name, hardware.name)) not in self._exclusions:
+            self._exclusions[key] = flavors.terms_for(hardware, cluster, self._platform)
         return self._exclusions[key]
+
+
+def stamp_pod(pod: Json, hardware: Hardware, cluster: Cluster, exclusions: list[list[Json]]) -> list[str]:
+    """Sets a pod's service account, node selection, security settings and GPU variables.
+
+    Returns the platform's keys for which it had another value.
+    """
+    conflicts = _set(pod, {"serviceAccountName": SERVICE_ACCOUNT, "automountServiceAccountToken": False})
+    conflicts += _set(ensure(pod, "nodeSelector"), hardware.node_labels)
+    if runtime := cluster.runtime_of(hardware):
+        conflicts += _set(pod, {"runtimeClassName": runtime.runtime_class})
+        conflicts += _set(pod, {"overhead": spelled(runtime.overhead)} if runtime.overhead else {})
+    if wanted := [*hardware.tolerations, *(pod.get("tolerations") or ())]:
+        pod["tolerations"] = [entry for index, entry in enumerate(wanted) if entry not in wanted[:index]]
+    if exclusions:
+        required = ensure(pod, *flavors.AFFINITY)
+        required["nodeSelectorTerms"] = [
+            term | {"matchExpressions": [*term.get("matchExpressions", ()), *expressions]}
+            for term in required.get("nodeSelectorTerms") or [{}]
+            for expressions in exclusions
+        ]
+    pod["securityContext"] = pod_security(cluster) | (pod.get("securityContext") or {})
+    for container in containers(pod):
+        ensure(container, "securityContext").setdefault("allowPrivilegeEscalation", False)
+        ensure(container, "securityContext", "capabilities").setdefault("drop", ["ALL"])
+        _canonical_resources(container)
+        variables = container.get("env") or []
+        conflicts += (variable["name"] for variable in variables if variable["name"] in GPU_VARIABLES)
+        variables = [variable for variable in variables if variable["name"] not in GPU_VARIABLES]
+        # CUDA images ask for all of a node's GPUs. The device plugin overrides that only if it gives some.
+        if hardware.resource not in container_requests(container):
+            variables.append(dict(_NO_GPUS))
+        if variables or "env" in container:
+            container["env"] = variables
+    for volume in pod.get("volumes") or ():
+        if limit := dig(volume, ("emptyDir", "sizeLimit")):
+            volume["emptyDir"]["sizeLimit"] = canonical("storage", parse(limit))
+    return conflicts
+
+
+def pod_security(cluster: Cluster) -> Json:
+    """Returns the securityContext under which a pod meets the level `restricted`."""
+    security: Json = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+    if cluster.distribution != "openshift":
+        security |= dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), USER_ID)
+    # Without the policy, every start would walk a dataset's files to change their group.
+    security["fsGroupChangePolicy"] = "OnRootMismatch"
+    return security
 
 
 def component_labels(placed: Placed) -> dict[str, str]:
     """Returns the labels that say which tenant and component an object belongs to."""
     item = placed.contracted
-    return labels.for_tenant(placed.tenant, placed.env.name) | {
-        labels.COMPONENT: item.component.name,
-        labels.NAME: item.name,
-        labels.TYPE: item.type.name,
-    }
+    own = labels.for_tenant(placed.tenant, placed.env.name)
+    if item.component.submission:
+        # `drift` and `apply` look only at what has this label.
+        del own[labels.MANAGED_BY]
+        own[labels.SUBMITTED] = "true"
+    return own | {labels.COMPONENT: item.component.name, labels.NAME: item.label, labels.TYPE: item.type.name}
 
 
 def traits_annotation(placed: Placed) -> dict[str, str]:

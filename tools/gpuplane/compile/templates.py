@@ -6,6 +6,7 @@ from dataclasses import replace
 from gpuplane.compile.kinds import check_kinds
 from gpuplane.compile.network import network_manifest, take_policies, with_callers
 from gpuplane.compile.stamp import Stamper
+from gpuplane.compile.submitted import as_submitted
 from gpuplane.engines import jsonnet
 from gpuplane.model import labels, rules
 from gpuplane.model.catalogue import Catalogue
@@ -38,6 +39,8 @@ def render_components(
                 continue
             findings += _check_gpus_unchanged(item, result, catalogue)
             objects = [result.objects[role] for role in sorted(result.objects)]
+            if item.contracted.component.submission:
+                objects = as_submitted(item.contracted.component, objects, catalogue)
             findings += stamper.stamp(item, objects)
             manifest = _manifest(item, objects, catalogue)
             findings += (_warning(item, text) for text in result.warnings)
@@ -57,7 +60,7 @@ def _manifest(placed: Placed, objects: Sequence[Json], catalogue: Catalogue) -> 
         component.at(),
         component.tenant,
         component,
-        item.type.lifecycle,
+        "run" if component.submission else item.type.lifecycle,
         workloads(objects, catalogue),
     )
 
@@ -83,7 +86,7 @@ def _template_call(placed: Placed, platform: Platform) -> Json:
             "distribution": placed.cluster.distribution,
             "addons": placed.cluster.addons,
             "storageClasses": placed.cluster.storage_classes,
-            "selector": {labels.NAME: item.name},
+            "selector": {labels.NAME: item.label},
             "volumes": placed.volumes,
             "callers": {name: caller.namespace(component.env) for name, caller in placed.callers.items()},
             "egress": _egress(placed, platform),
@@ -106,7 +109,7 @@ def _placement(placed: Placed, placement: Placement) -> Json:
     # A limit on CPU only throttles. One on disk evicts while the disk has room, so a service has to ask for it.
     # A run needs it: an eviction from a full node uses no retry, and would repeat for ever.
     item = placed.contracted
-    limits_disk = "disk" in item.parameters or item.type.lifecycle == "run" or item.type.batch
+    limits_disk = "disk" in item.parameters or item.type.ends
     unlimited = ("cpu",) if limits_disk else ("cpu", DISK)
     limits = {name: amount for name, amount in requests.items() if name not in unlimited}
     return {

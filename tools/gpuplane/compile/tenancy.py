@@ -3,9 +3,10 @@
 from functools import partial
 
 from gpuplane.compile.addons.openshift_ai import hardware_profiles
+from gpuplane.compile.guard.rights import runs_of, submitter_accounts, tenant_rights
 from gpuplane.compile.monitoring.objects import state_label
 from gpuplane.compile.network import NETWORK_POLICY
-from gpuplane.compile.objects import new_object, tenant_object
+from gpuplane.compile.objects import new_object, rbac_rules, tenant_object
 from gpuplane.compile.queues import tenant_queues
 from gpuplane.compile.stamp import SERVICE_ACCOUNT
 from gpuplane.model import labels
@@ -13,11 +14,12 @@ from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.clouds.distributions import namespace_labels
 from gpuplane.model.manifests import Manifest, tenancy_path
 from gpuplane.model.network import dns_rule, egress_rule
+from gpuplane.model.objects import KUEUE_GROUP
 from gpuplane.model.platform import Cluster, Environment, Platform, Settings, Tenant
+from gpuplane.model.platform_kinds import RBAC_GROUP
 from gpuplane.model.quantities import UNIT, canonical
 from gpuplane.model.values import Json
 
-_RBAC = "rbac.authorization.k8s.io"
 _READ = ["get", "list", "watch"]
 _READABLE = {
     "": ("events", "namespaces", "pods", "pods/log", "resourcequotas", "serviceaccounts"),
@@ -32,36 +34,24 @@ _READABLE = {
 MAX_SECRETS = 1000
 
 
-def deletable_resources(catalogue: Catalogue, cluster: Cluster) -> dict[str, set[str]]:
-    """Returns what members may delete, besides Secrets, by API group: pods, and each kind of run."""
-    deletable = {"": {"pods"}}
-    for kind in catalogue.kinds.values():
-        if kind.is_run and kind.is_offered_by(cluster):
-            deletable.setdefault(kind.group, set()).add(kind.resource)
-    return deletable
-
-
-def member_rules(catalogue: Catalogue, cluster: Cluster) -> list[Json]:
+def member_rules(catalogue: Catalogue, cluster: Cluster, *, may_cancel: bool) -> list[Json]:
     """Returns the RBAC rules for a tenant's members.
 
     They see all that gpuplane renders for them, and may delete pods and runs. They cannot create pods.
     `member_limits.py` narrows the verbs that write, and a new one needs a row in docs/clusters.md.
     """
-    readable = {group: set(resources) for group, resources in _READABLE.items()}
-    for kind in catalogue.kinds.values():
-        if kind.is_offered_by(cluster):
-            readable.setdefault(kind.group, set()).add(kind.resource)
+    readable = [(group, name) for group, names in _READABLE.items() for name in names]
+    readable += [
+        (kind.group, kind.resource) for kind in catalogue.kinds.values() if kind.is_offered_by(cluster)
+    ]
     grants = (
         (readable, _READ),
-        (deletable_resources(catalogue, cluster), ["delete"]),
-        ({"": {"pods/exec", "pods/portforward"}}, ["create", "get"]),
-        ({"": {"secrets"}}, [*_READ, "create", "update", "patch", "delete"]),
+        (runs_of(catalogue, cluster), ["delete"]),
+        ([("", "pods/exec"), ("", "pods/portforward")], ["create", "get"]),
+        ([("", "secrets")], [*_READ, "create", "update", "patch", "delete"]),
+        ([(KUEUE_GROUP, "workloads")] if may_cancel else [], ["patch"]),
     )
-    return [
-        {"apiGroups": [group], "resources": sorted(resources), "verbs": verbs}
-        for by_group, verbs in grants
-        for group, resources in sorted(by_group.items())
-    ]
+    return rbac_rules(grants)
 
 
 def tenancy_manifest(
@@ -70,6 +60,7 @@ def tenancy_manifest(
     cluster: Cluster,
     platform: Platform,
     settings: Settings,
+    catalogue: Catalogue,
     rules: list[Json],
 ) -> Manifest:
     """Returns the file with all that the platform gives a tenant in one cluster. `rules` is from `member_rules`."""
@@ -89,9 +80,10 @@ def tenancy_manifest(
     account: Json = {"annotations": annotations, "automountServiceAccountToken": False}
     if tenant.image_pull_secrets:
         account["imagePullSecrets"] = [{"name": name} for name in tenant.image_pull_secrets]
-    binding: Json = {"roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": "member"}}
-    if tenant.groups:
-        binding["subjects"] = [{"apiGroup": _RBAC, "kind": "Group", "name": group} for group in tenant.groups]
+    members = [{"apiGroup": RBAC_GROUP, "kind": "Group", "name": group} for group in tenant.groups]
+    members += submitter_accounts(tenant, env)
+    subjects: Json = {"subjects": members} if members else {}
+    binding: Json = {"roleRef": {"apiGroup": RBAC_GROUP, "kind": "Role", "name": "member"}} | subjects
 
     # It limits nothing that Kueue counts, or a workload admitted by borrowing would have its pods refused.
     limits = {
@@ -106,9 +98,10 @@ def tenancy_manifest(
         in_namespace(*NETWORK_POLICY, "default-deny", annotations=labels.KEEP, spec=all_pods),
         in_namespace(*NETWORK_POLICY, "allow", spec=all_pods | allowed),
         in_namespace("v1", "ServiceAccount", SERVICE_ACCOUNT, **account),
-        in_namespace(f"{_RBAC}/v1", "Role", "member", rules=rules),
-        in_namespace(f"{_RBAC}/v1", "RoleBinding", "member", **binding),
+        in_namespace(f"{RBAC_GROUP}/v1", "Role", "member", rules=rules),
+        in_namespace(f"{RBAC_GROUP}/v1", "RoleBinding", "member", **binding),
         in_namespace("v1", "ResourceQuota", "limits", spec={"hard": limits}),
+        *tenant_rights(tenant, env, cluster, catalogue, subjects),
         *tenant_queues(tenant, env, cluster, queue),
         *hardware_profiles(tenant, env, cluster, queue, settings),
     ]

@@ -42,9 +42,18 @@ def read_pins(file: Path) -> dict[str, Program]:
     return {name: Program(name, **pin) for name, pin in tomllib.loads(file.read_text("utf-8")).items()}
 
 
+def pinned(name: str) -> Program:
+    """Returns the pin of `cue` or `opa`."""
+    return read_pins(Path(__file__).with_name("programs.toml"))[name]
+
+
 def engine(name: str) -> Path:
     """Returns the path of `cue` or `opa`."""
-    return locate(read_pins(Path(__file__).with_name("programs.toml"))[name])
+    return locate(pinned(name))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("GPUPLANE_CACHE") or user_cache_path("gpuplane")).absolute()
 
 
 @cache
@@ -53,8 +62,7 @@ def locate(program: Program) -> Path:
     on_path = shutil.which(program.name)
     if on_path and program.minimum and _version_of(on_path) >= _numbers(program.minimum):
         return Path(on_path)
-    cache_dir = Path(os.environ.get("GPUPLANE_CACHE") or user_cache_path("gpuplane")).absolute()
-    prefix = cache_dir / f"{program.package}-{program.version}"
+    prefix = cache_folder() / f"{program.package}-{program.version}"
     if not _is_intact(program, prefix):
         # The installer starts threads, and would hang in any fork of a process that has used it.
         with in_background("the installer", lambda: _install_once(program, prefix)) as installed:

@@ -8,6 +8,7 @@ from gpuplane.model.findings import Finding
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.objects import identity
 from gpuplane.model.platform import Platform
+from gpuplane.model.submitted import GUARD_PREFIX, NAME_PREFIX
 
 MAX_LABEL = 63
 """The longest namespace or label value. See k8s.io/apimachinery/pkg/util/validation/validation.go."""
@@ -19,7 +20,7 @@ _SYSTEM_NAMESPACES = (
     "cert-manager",
     "openshift",
 )
-_SYSTEM_PREFIXES = ("kube-", "openshift-")
+_SYSTEM_PREFIXES = ("kube-", "openshift-", GUARD_PREFIX)
 _MADE_BY_OPERATORS = {
     # See `CreateHeadlessServiceIfNotExists` in LeaderWorkerSet's pkg/utils/controller/controller_utils.go.
     "LeaderWorkerSet": [("Service", "{}")],
@@ -101,7 +102,7 @@ def check_object_names(manifests: Sequence[Manifest], catalogue: Catalogue) -> I
             excess = max(
                 excess, len(name) - (kind.name_limit if kind else len(name)), len(prefix) - MAX_LABEL
             )
-            if manifest.lifecycle == "run" and prefix not in name:
+            if manifest.lifecycle == "run" and prefix.removeprefix(NAME_PREFIX) not in name:
                 message = f"{who} renders a {body['kind']} named {name}, without the run's own name in it"
                 help = "build names from ctx.name"
                 yield manifest.finding(rules.TEMPLATE, message, manifest.find(None, "type"), help)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from gpuplane.model.components import COMPONENT_WIDE_FIELDS, Component
 from gpuplane.model.findings import KeyPath, Origin
+from gpuplane.model.quantities import seconds
 from gpuplane.model.values import Json, dig
 
 
@@ -55,7 +56,17 @@ class Places:
     def typed(self, path: KeyPath, field: str | None = None, *, on_key: bool = False) -> Origin | None:
         """Returns where the parameters have the text at a path. For a value that is not text, its key is looked for."""
         value = dig(self._body, path)
+        if type(value) is int and field and str(path[-1]).endswith("Seconds"):
+            return self._duration(value, field)
         return self._typed(value if isinstance(value, str) and not on_key else dig(path, (-1,)), path, field)
+
+    def _duration(self, amount: int, field: str) -> Origin | None:
+        """Returns where a number of seconds was written as a duration, in that field of the type or of a trait."""
+        component = self._component
+        for trait, parameters in ((None, component.parameters), *component.traits.items()):
+            if isinstance(text := parameters.get(field), str) and seconds(text) == amount:
+                return component.at_trait(trait, field) if trait else component.at(field)
+        return None
 
     def _typed(self, text: object, path: KeyPath, field: str | None) -> Origin | None:
         """Returns where the author typed the text that is at a path, unless it fits elsewhere in the object better."""

@@ -160,6 +160,15 @@ class Branches:
             self.repository.reopen()
         self._fetch_filtered(history)
 
+    def fetch_release(self, env: str) -> None:
+        """Fetches an environment's branch and the commits that it names, with one request."""
+        remote, names = str(self.remote), sorted({self._known_default() or "main", *_MAIN_NAMES})
+        specs = [
+            f"+refs/heads/{name}*:refs/remotes/{remote}/{name}*" for name in (environment_branch(env), *names)
+        ]
+        git(self.repository.root, "fetch", *_FETCH_OPTIONS, "--", remote, *specs)
+        self._fetch_filtered(history=True)
+
     def _fetch_filtered(self, history: bool) -> None:
         """Fetches the files that a filtered clone lacks. git would do that on demand, but libgit2 does not."""
         if not self.is_filtered:

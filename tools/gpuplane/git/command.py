@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gpuplane.model.errors import OutsideError
 
@@ -30,3 +31,17 @@ def git(folder: Path, *arguments: str, stdin: str = "", settings: Mapping[str, s
     if result.returncode:
         raise OutsideError(f"git {arguments[0]} failed:\n{result.stderr.decode(errors='replace').strip()}")
     return os.fsdecode(result.stdout)
+
+
+def unignored_files(folder: Path) -> set[str]:
+    """Returns the paths below a folder that git tracks or does not ignore.
+
+    A folder outside any repository, or one that its repository ignores, counts as a repository of its own.
+    """
+    listing = ("ls-files", "-z", "--others", "--exclude-standard")
+    is_inside = any((above / ".git").exists() for above in (folder.resolve(), *folder.resolve().parents))
+    if not (listed := git(folder, *listing, "--cached") if is_inside else ""):
+        with TemporaryDirectory(prefix="gpuplane-") as empty:
+            git(Path(empty), "init", "--quiet", "--template=")
+            listed = git(folder, f"--git-dir={empty}/.git", "--work-tree=.", *listing)
+    return set(listed.split("\0")) - {""}

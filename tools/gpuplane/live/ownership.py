@@ -6,7 +6,7 @@ import orjson
 
 from gpuplane.live.managers import OURS, SYNCERS, managers_of
 from gpuplane.model import labels
-from gpuplane.model.values import Json, dig
+from gpuplane.model.values import Json
 
 TRACKING = "argocd.argoproj.io/tracking-id"
 _INSTANCE = "app.kubernetes.io/instance"
@@ -27,7 +27,7 @@ def is_ours(live: Json, env: str) -> bool:
     if marked not in ("", env) and SYNCERS & {*managers_of(live, ("metadata", "labels", labels.ENVIRONMENT))}:
         return False
     with suppress(orjson.JSONDecodeError):
-        if _is_labelled(orjson.loads(_annotation(live, _LAST_APPLIED)), env):
+        if _is_labelled(orjson.loads(labels.annotation(live, _LAST_APPLIED)), env):
             return True
     return OURS in managers_of(live) or application_of(live).startswith(f"{env}.")
 
@@ -35,7 +35,9 @@ def is_ours(live: Json, env: str) -> bool:
 def application_of(live: Json) -> str:
     """Returns the Argo CD Application that tracks an object, by annotation or by label. It is empty if none does."""
     by_label = (SYNCERS - {OURS}) & {*managers_of(live, ("metadata", "labels", _INSTANCE))}
-    return _annotation(live, TRACKING).partition(":")[0] or (labels.of(live, _INSTANCE) if by_label else "")
+    return labels.annotation(live, TRACKING).partition(":")[0] or (
+        labels.of(live, _INSTANCE) if by_label else ""
+    )
 
 
 def is_kept(live: Json) -> bool:
@@ -43,13 +45,9 @@ def is_kept(live: Json) -> bool:
     return (
         live["kind"] in _KEPT_KINDS
         or (live["kind"], live["metadata"]["name"]) in _KEPT_NAMES
-        or "Prune=false" in _annotation(live, "argocd.argoproj.io/sync-options")
+        or "Prune=false" in labels.annotation(live, "argocd.argoproj.io/sync-options")
     )
 
 
 def _is_labelled(body: Json, env: str) -> bool:
     return all(labels.of(body, key) == value for key, value in labels.for_environment(env).items())
-
-
-def _annotation(live: Json, key: str) -> str:
-    return str(dig(live, ("metadata", "annotations", key), ""))

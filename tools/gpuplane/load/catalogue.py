@@ -176,6 +176,8 @@ def _kind(entry: Json) -> Kind:
         integration=entry.get("integration"),
         queued=_optional_path(entry, "queued") or (),
         suspend=_optional_path(entry, "suspend"),
+        ttl=_optional_path(entry, "ttl"),
+        part_of_runs=entry.get("partOfRuns", False),
         pods_from=(source["kind"], _path(source["reference"])) if source else None,
         required=_paths(entry, "required"),
         forbidden=_paths(entry, "forbidden"),

@@ -10,7 +10,7 @@ from gpuplane.model import rules
 from gpuplane.model.components import Component
 from gpuplane.model.findings import Finding, KeyPath, Origin, has_errors, listing, suggestion
 from gpuplane.model.tree import TENANT_FILE, YAML_ENDINGS, MixedTree, SourceTree, walk
-from gpuplane.model.values import Json, overlay
+from gpuplane.model.values import Json, dig, overlay
 
 _NOT_PER_ENV = ("type", "env", "perEnv")
 _NOT_PARAMETERS = (*_NOT_PER_ENV, "stopped", "traits")
@@ -66,6 +66,33 @@ def load_components(tree: SourceTree, tenant: str, environments: Sequence[str] |
     return TenantSources(
         components, reader.findings, None if reader.incomplete else frozenset(failed), frozenset(stopped)
     )
+
+
+def load_text(tree: SourceTree, path: str, tenant: str, env: str) -> tuple[list[Component], list[Finding]]:
+    """Reads the Components of one file as if they were this tenant's, in this environment, and not stopped."""
+    reader = Reader(tree, tenant)
+    documents = [document for document in reader.documents(path, ("Component",)) if document.valid]
+    for document in documents:
+        _checked_environments(reader, document, None)
+    return [_as_in(document, tenant, env) for document in documents], reader.findings
+
+
+def component_named(tree: SourceTree, tenant: str, name: str, env: str) -> Component | None:
+    """Returns a tenant's Component as it would be in an environment, even if it is stopped or in another one."""
+    reader = Reader(tree, tenant)
+    named = [
+        document
+        for path, is_wanted in _files(reader, tenant)
+        for document in filter(is_wanted, reader.documents(path, ("Component",)))
+        if document.name == name and document.valid
+    ]
+    named.sort(key=lambda document: env not in _envs(document))
+    return _as_in(named[0], tenant, env) if named else None
+
+
+def _envs(document: Document) -> list[str]:
+    written = document.spec["env"]
+    return [written] if isinstance(written, str) else list(written)
 
 
 def unread_components(tree: SourceTree, folder: str, names: Collection[str]) -> dict[str, str]:
@@ -132,7 +159,7 @@ def _checked_environments(reader: Reader, document: Document, known: Sequence[st
         help = "its folder decides its tenant, and who pays"
         reader.report(rules.WRONG_PLACE, message, document.origin.at("metadata", "project"), help)
     single = isinstance(spec["env"], str)
-    envs: list[str] = [spec["env"]] if single else spec["env"]
+    envs = _envs(document)
     for index, env in enumerate(envs):
         if known is not None and env not in known:
             place = origin.at("env") if single else origin.at("env", index)
@@ -161,9 +188,12 @@ def _check_traits(reader: Reader, spec: Json, origin: Origin, path: KeyPath) -> 
 
 def _in_environment(document: Document, tenant: str, env: str) -> Component | None:
     """Returns the Component with its `perEnv` merged in, or None if it is stopped in that environment."""
+    is_stopped = dig(document.spec, ("perEnv", env, "stopped"), document.spec.get("stopped"))
+    return None if is_stopped else _as_in(document, tenant, env)
+
+
+def _as_in(document: Document, tenant: str, env: str) -> Component:
     spec = overlay(document.spec, document.spec.get("perEnv", {}).get(env, {}))
-    if spec.get("stopped"):
-        return None
     traits = dict(named_entries(spec.get("traits", ())))
     parameters = {key: value for key, value in spec.items() if key not in _NOT_PARAMETERS}
     return Component(

@@ -6,9 +6,9 @@ from gpuplane.model.tree import EntryKind, SourceTree
 
 
 class OverlayTree:
-    def __init__(self, base: SourceTree, files: Mapping[str, bytes | None]) -> None:
-        """Lays `files` over `base`. A file whose content is None is removed."""
-        self._base, self._files = base, files
+    def __init__(self, base: SourceTree | None, files: Mapping[str, bytes | None]) -> None:
+        """Lays `files` over `base`, if there is one. A file whose content is None is removed."""
+        self._base, self._files = base or _NoFiles(), files
         self._entries: dict[str, dict[str, EntryKind | None]] = {}
         for path, content in files.items():
             folder, _, name = path.rpartition("/")
@@ -28,3 +28,14 @@ class OverlayTree:
     def head(self, path: str, size: int) -> bytes:
         content = self._files.get(path)
         return self._base.head(path, size) if content is None else content[:size]
+
+
+class _NoFiles:
+    def entries(self, folder: str) -> dict[str, EntryKind]:
+        return {}
+
+    def read(self, path: str) -> bytes:
+        raise FileNotFoundError(2, "no such file", path)
+
+    def head(self, path: str, size: int) -> bytes:
+        return self.read(path)

@@ -95,6 +95,8 @@ def read_cluster(known: Declarations, document: Document) -> Cluster | None:
         pods=pods,
         storage_pods=storage_pods,
         namespace_labels=namespace_labels,
+        guard_image=dig(spec, ("guard", "image")),
+        log_store=spec.get("logs"),
     )
     check_overhead(known, cluster, (known.hardware[name] for name in spec["nodes"]))
     return with_boot_times(cluster, known.hardware)
@@ -179,8 +181,22 @@ def read_tenant(known: Declarations, document: Document) -> Tenant | None:
         queueing=spec.get("queueing", Tenant.queueing),
         open_network=spec.get("openNetwork", {}),
         queue_names=spec.get("queues", {}),
+        submit=sorted(spec.get("submit", ())),
+        submitters=sorted(spec.get("submitters", ())),
     )
+    _check_submit(known, spec, origin)
     return tenant if department is None or department in known.departments else None
+
+
+def _check_submit(known: Declarations, spec: Json, origin: Origin) -> None:
+    for index, env in enumerate(spec.get("submit", ())):
+        place = origin.at("submit", index)
+        if known.check_reference("Environment", env, place) and not spec["quota"].get(env):
+            message = f"nothing can be submitted to {env} without a quota there"
+            known.report(rules.NO_QUOTA, message, place, f"add {env} to quota, or remove it here")
+    if spec.get("submitters") and not spec.get("submit"):
+        message, help = "submitters have no environment to submit to", "list some under submit"
+        known.report(rules.MISSING_FIELD, message, origin.at("submitters", on_key=True), help)
 
 
 def read_waiver(known: Declarations, document: Document) -> Waiver:

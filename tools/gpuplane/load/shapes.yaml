@@ -400,6 +400,17 @@ $defs:
             type: string
             pattern: ^[1-9][0-9]{0,4}[smh]$
             expected: a duration such as 45m or 2h
+      guard:
+        description: The [guard](guard.md) of each environment in which a tenant has `submit`.
+        type: object
+        additionalProperties: false
+        properties:
+          image: {type: string, pattern: '^[!-~]+$', expected: an image, description: "OPA's image, such as a mirror's. Default: Docker Hub's, in the gate's version."}
+      logs:
+        description: "A link to a run's logs in a [log store](experiments.md#logs), with `{namespace}`, `{run}`, `{from}` and `{to}` in it."
+        type: string
+        pattern: ^https?://[!-~]+$
+        expected: an address that starts with http:// or https://, without spaces
       settingsFrom:
         type: string
         description: "The environment whose branch has its operators' settings. Default: the last that uses the cluster."
@@ -485,6 +496,16 @@ $defs:
       types: {$ref: "#/$defs/names", description: "The types that it is granted, of those that need a grant."}
       priorities: {$ref: "#/$defs/names", description: "The priorities above the default that it is granted."}
       egress: {$ref: "#/$defs/names", description: "The Platform's egress targets that its pods may reach."}
+      submit: {$ref: "#/$defs/names", description: "The environments in which its members may [start runs without a pull request](guard.md)."}
+      submitters:
+        description: Service accounts that have its members' rights in those environments, such as Airflow's.
+        type: array
+        uniqueItems: true
+        items:
+          type: string
+          # The guard would judge Kubernetes' own controllers, and running work would then depend on it.
+          pattern: ^(?!kube-system/)[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?/[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$
+          expected: a service account outside kube-system, as NAMESPACE/NAME
       storage: {$ref: "#/$defs/bytes", description: "The cap on its volumes in each environment. Default: no storage."}
       namespaces:
         description: "Existing namespaces to adopt, by environment. Default: `TENANT-ENV`."
@@ -586,6 +607,7 @@ $defs:
         additionalProperties: false
         properties:
           ingress: {type: object, additionalProperties: false, properties: {addons: {$ref: "#/$defs/names"}}}
+          volumes: {$ref: "#/$defs/names"}
       otherLifecycles: {type: array, items: {enum: [run, service, data]}}
       grant: {type: boolean}
       deprecatedParameters: {type: object, additionalProperties: {$ref: "#/$defs/text"}}
@@ -621,6 +643,8 @@ $defs:
               addons: {$ref: "#/$defs/names"}
               tenantsIn: {type: string}
           capabilities: {$ref: "#/$defs/names"}
+          networks: {type: boolean}
+          volumes: {$ref: "#/$defs/names"}
           tolerations:
             type: array
             items: {type: object, required: [key], additionalProperties: {type: string}}
@@ -654,6 +678,8 @@ $defs:
         integration: {type: string}
         queued: {$ref: "#/$defs/path"}
         suspend: {$ref: "#/$defs/path"}
+        ttl: {$ref: "#/$defs/path"}
+        partOfRuns: {type: boolean}
         required: {$ref: "#/$defs/paths"}
         forbidden:
           type: array

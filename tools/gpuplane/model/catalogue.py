@@ -46,6 +46,11 @@ class ComponentType(Definition):
         chosen = parameters.get("lifecycle")
         return replace(self, lifecycle=chosen) if chosen and chosen in self.other_lifecycles else self
 
+    @property
+    def ends(self) -> bool:
+        """Says whether its work ends by itself, as that of a run or a schedule does."""
+        return self.lifecycle == "run" or self.batch
+
     def default_priority(self, settings: Settings) -> str:
         """Returns the priority of a component that names none.
 
@@ -125,6 +130,10 @@ class Kind:
     queued: FieldPath
     """The path to the part whose metadata carries the queue's labels."""
     suspend: FieldPath | None
+    ttl: FieldPath | None
+    """The path to the seconds after which its controller deletes a finished one."""
+    part_of_runs: bool
+    """Whether a submitted run may bring such an object along."""
     pods_from: tuple[str, FieldPath] | None
     """The kind that holds its pods, and the path to its reference to one."""
     required: Sequence[FieldPath]
@@ -148,6 +157,10 @@ class Kind:
     def is_run(self) -> bool:
         """Returns whether an object of this kind runs once, and cannot be changed afterwards."""
         return bool(self.suspend) and not self.queued
+
+    @property
+    def can_be_submitted(self) -> bool:
+        return self.is_run or self.part_of_runs
 
     def is_offered_by(self, cluster: Cluster) -> bool:
         return self.addon is None or self.addon in cluster.addons
@@ -185,9 +198,19 @@ class Catalogue:
                 {"template": p.template}
                 | ({"each": p.each} if p.each else {})
                 | ({"inline": True} if p.inline else {})
+                | ({"count": p.count} if p.count else {})
+                | ({"atMost": p.at_most} if p.at_most else {})
                 for p in kind.pods
             ]
             entry: Json = {"resource": kind.resource, "pods": pods, "queued": kind.queued}
-            entry |= {"suspend": kind.suspend} if kind.suspend else {}
+            optional = {
+                "suspend": kind.suspend,
+                "ttl": kind.ttl,
+                "submit": kind.can_be_submitted,
+                "required": kind.required,
+                "forbidden": kind.forbidden,
+                "podsFrom": kind.pods_from and {"kind": kind.pods_from[0], "reference": kind.pods_from[1]},
+            }
+            entry |= {key: value for key, value in optional.items() if value}
             result.setdefault(kind.api_version, {})[kind.kind] = entry
         return result

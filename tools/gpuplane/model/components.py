@@ -11,6 +11,7 @@ from gpuplane.model.findings import Finding, KeyPath, Origin
 from gpuplane.model.platform import Cluster, Environment, Hardware, Tenant
 from gpuplane.model.quantities import DISK, Resources
 from gpuplane.model.rules import RuleId, Severity
+from gpuplane.model.submitted import NAME_PREFIX, Submission
 from gpuplane.model.values import Json, descend, dig, short_hash
 
 _ABSENT = object()
@@ -35,6 +36,7 @@ class Component:
     """As typed, with `perEnv` merged in."""
     traits: dict[str, Json]
     """Parameters by trait, in the author's order."""
+    submission: Submission | None = None
 
     @property
     def run_name(self) -> str:
@@ -42,6 +44,8 @@ class Component:
 
         Environment branches store it, so a change to this hash would start every published run again.
         """
+        if self.submission:
+            return self.submission.name
         written = {**self.parameters, "type": self.type, "traits": self.traits}
         text = json.dumps(written, sort_keys=True, separators=(",", ":"))
         return f"{self.name}-{short_hash(text)}"
@@ -131,7 +135,13 @@ class Contracted:
 
     @property
     def name(self) -> str:
-        return self.component.run_name if self.type.lifecycle == "run" else self.component.name
+        is_run = self.type.lifecycle == "run" or self.component.submission
+        return self.component.run_name if is_run else self.component.name
+
+    @property
+    def label(self) -> str:
+        """Returns the value of gpuplane.dev/name, by which its pods are selected."""
+        return f"{NAME_PREFIX}{self.name}" if self.component.submission else self.name
 
 
 @dataclass(frozen=True)

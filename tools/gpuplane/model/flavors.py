@@ -7,7 +7,7 @@ pkg/scheduler/flavorassigner/flavorassigner.go.
 
 from collections.abc import Iterable, Mapping
 
-from gpuplane.model.platform import Hardware
+from gpuplane.model.platform import Cluster, Hardware, Platform
 from gpuplane.model.values import Json, dig
 
 AFFINITY = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
@@ -36,6 +36,12 @@ def exclusions(hardware: Hardware, others: Iterable[Hardware]) -> list[list[Json
         for term in sorted(map(sorted, terms))
         if term
     ]
+
+
+def terms_for(hardware: Hardware, cluster: Cluster, platform: Platform) -> list[list[Json]]:
+    """Returns the node affinity terms that keep a pod off the cluster's other flavors."""
+    found = exclusions(hardware, (platform.hardware[name] for name in cluster.nodes))
+    return found if isinstance(found, list) else []
 
 
 def can_assign(pod: Json, hardware: Hardware) -> bool:

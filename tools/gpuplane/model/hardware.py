@@ -149,8 +149,12 @@ class Hardware:
         return [
             name
             for name in self.other_resources
-            if name == DISK or not (name in named or _NETWORK_DEVICE.search(name))
+            if name == DISK or not (name in named or name in self.network_devices)
         ]
+
+    @cached_property
+    def network_devices(self) -> list[str]:
+        return [name for name in self.other_resources if _NETWORK_DEVICE.search(name)]
 
     def share_of_extras(self, amount: int) -> Resources:
         """Returns those of `extras` that come with `amount` of the main resource. Huge pages come whole."""

@@ -14,6 +14,11 @@ HARDWARE = "gpuplane.dev/hardware"
 STATE = "gpuplane.dev/state"
 HELD_QUEUE = "gpuplane.dev/held-queue"
 TRAITS = "gpuplane.dev/traits"
+SUBMITTED = "gpuplane.dev/submitted"
+SUBMITTED_BY = "gpuplane.dev/submitted-by"
+CANCELLED_BY = "gpuplane.dev/cancelled-by"
+SOURCE = "gpuplane.dev/source"
+CODE = "gpuplane.dev/code"
 QUEUE = "kueue.x-k8s.io/queue-name"
 PRIORITY = "kueue.x-k8s.io/priority-class"
 NAMESPACE_NAME = "kubernetes.io/metadata.name"
@@ -28,6 +33,11 @@ KEEP = {
 def of(body: Json, key: str) -> str:
     """Returns the value of one of an object's labels, or "" if it is missing."""
     return str(dig(body, ("metadata", "labels", key), ""))
+
+
+def annotation(body: Json, key: str) -> str:
+    """Returns the value of one of an object's annotations, or "" if it is missing."""
+    return str(dig(body, ("metadata", "annotations", key), ""))
 
 
 def for_environment(env: str) -> dict[str, str]:

@@ -31,6 +31,10 @@ def shared_folder(cluster: str) -> str:
     return f"clusters/{cluster}/shared"
 
 
+def guard_path(cluster: str) -> str:
+    return f"{shared_folder(cluster)}/guard.yaml"
+
+
 def admin_folder(cluster: str) -> str:
     """Returns the folder that no Application reads. Its objects restart an operator, so a person applies them."""
     return f"clusters/{cluster}/admin"

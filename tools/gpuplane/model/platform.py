@@ -39,6 +39,9 @@ class Cluster:
     storage_pods: Mapping[str, PodSettings] = field(default_factory=dict)
     """What the pods that mount a volume need, by the name of its storage class in the sources."""
     namespace_labels: Mapping[str, str] = field(default_factory=dict)
+    guard_image: str | None = None
+    log_store: str | None = None
+    """The address of a run's logs in the cluster's log store, with slots such as {namespace}."""
 
     def runtime_of(self, hardware: Hardware) -> PodSettings | None:
         """Returns the settings that name the RuntimeClass of pods on this hardware, if any do."""
@@ -131,6 +134,10 @@ class Tenant:
     """By environment, "ingress" and "egress" where they are not closed yet."""
     queue_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By environment, the names of its "cluster" and "local" queue, where they do not follow from its own name."""
+    submit: Sequence[str] = ()
+    """The environments in which its members may create runs without a pull request."""
+    submitters: Sequence[str] = ()
+    """The service accounts that may do so too, each as NAMESPACE/NAME."""
 
     def local_queue(self, env: str) -> str:
         return self.queue_names.get(env, {}).get("local", f"{self.name}-queue")

@@ -8,10 +8,12 @@ from gpuplane.model.objects import KUEUE_GROUP
 ADMISSION_GROUP = "admissionregistration.k8s.io"
 ADMISSION_POLICY = "ValidatingAdmissionPolicy"
 MUTATING_POLICY = "MutatingAdmissionPolicy"
+WEBHOOKS = "ValidatingWebhookConfiguration"
 LEAST_KUBERNETES = "1.30"
 """The first version of Kubernetes that has admission policies."""
 ARGOCD_GROUP = "argoproj.io"
-_RBAC_GROUP = "rbac.authorization.k8s.io"
+RBAC_GROUP = "rbac.authorization.k8s.io"
+CERT_MANAGER_GROUP = "cert-manager.io"
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,19 @@ PLATFORM_KINDS = {
     f"{ADMISSION_POLICY}Binding": PlatformKind(ADMISSION_GROUP, "validatingadmissionpolicybindings", 1),
     MUTATING_POLICY: PlatformKind(ADMISSION_GROUP, "mutatingadmissionpolicies", 0),
     f"{MUTATING_POLICY}Binding": PlatformKind(ADMISSION_GROUP, "mutatingadmissionpolicybindings", 1),
+    "MutatingWebhookConfiguration": PlatformKind(ADMISSION_GROUP, "mutatingwebhookconfigurations", 1),
+    WEBHOOKS: PlatformKind(ADMISSION_GROUP, "validatingwebhookconfigurations", 1),
+    "ClusterRole": PlatformKind(RBAC_GROUP, "clusterroles", 2),
+    "Issuer": PlatformKind(CERT_MANAGER_GROUP, "issuers", 1),
+    "Certificate": PlatformKind(CERT_MANAGER_GROUP, "certificates", 2),
     "NetworkPolicy": PlatformKind("networking.k8s.io", "networkpolicies", 1),
     "ResourceQuota": PlatformKind("", "resourcequotas", 1),
     "ServiceAccount": PlatformKind("", "serviceaccounts", 1),
-    "Role": PlatformKind(_RBAC_GROUP, "roles", 1),
+    "Role": PlatformKind(RBAC_GROUP, "roles", 1),
     "ResourceFlavor": PlatformKind(KUEUE_GROUP, "resourceflavors", 1),
     "AdmissionCheck": PlatformKind(KUEUE_GROUP, "admissionchecks", 1),
     "Cohort": PlatformKind(KUEUE_GROUP, "cohorts", 1),
-    "RoleBinding": PlatformKind(_RBAC_GROUP, "rolebindings", 2),
+    "RoleBinding": PlatformKind(RBAC_GROUP, "rolebindings", 2),
     "ClusterQueue": PlatformKind(KUEUE_GROUP, "clusterqueues", 2),
     "LocalQueue": PlatformKind(KUEUE_GROUP, "localqueues", 3),
     "Application": PlatformKind(ARGOCD_GROUP, "applications"),

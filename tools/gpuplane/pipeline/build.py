@@ -9,6 +9,7 @@ from gpuplane.gate.capacity import check_capacity
 from gpuplane.gate.names import check_namespaces
 from gpuplane.gate.policy.inspection import Inspection, inspect_policies
 from gpuplane.gate.policy.waivers import check_waivers
+from gpuplane.gate.submitting import check_submit_grants
 from gpuplane.load.positions import located
 from gpuplane.model import rules
 from gpuplane.model.findings import Finding, merged, platform_errors
@@ -85,6 +86,7 @@ def _check_platform(inputs: BuildInputs) -> tuple[Inspection, list[Finding]]:
     findings = [
         *check_capacity(platform),
         *check_namespaces(platform),
+        *check_submit_grants(platform, inputs.policies),
         *check_reused_names(platform, inputs.published),
         *check_takeovers(platform, inputs.published, inputs.catalogue),
     ]

@@ -28,6 +28,12 @@ def with_folders(
     placed: Sequence[Placed], published: PublishedState | None, catalogue: Catalogue
 ) -> list[Placed]:
     """Gives each of one tenant's new runs the folder of the last run that did the same work."""
+    if any(item.contracted.component.submission for item in placed):
+        # An experiment must not write to a published run's folder. All runs of a schedule have the same.
+        return [
+            item if item.contracted.type.lifecycle == "run" else replace(item, folder=_name(item))
+            for item in placed
+        ]
     runs = [item for item in placed if _has_folder(item.contracted.component, catalogue)]
     if not runs or published is None:
         return list(placed)

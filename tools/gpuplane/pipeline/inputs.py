@@ -8,6 +8,8 @@ from gpuplane.compile.addons.openshift import KUEUE_SETTINGS, for_openshift
 from gpuplane.compile.argocd import ArgoObjects
 from gpuplane.compile.contracts import check_hardware_settings
 from gpuplane.compile.flavors import with_flavor_names
+from gpuplane.compile.guard.files import Rules
+from gpuplane.compile.guard.objects import guard_manifest, submitting_tenants
 from gpuplane.compile.member_limits import member_limits
 from gpuplane.compile.operators import operator_manifests
 from gpuplane.compile.queues import queues_path, shared_manifest
@@ -15,14 +17,16 @@ from gpuplane.compile.retries import has_mutating_policies, retry_policy
 from gpuplane.compile.tenancy import member_rules, tenancy_manifest
 from gpuplane.gate.policy.context import policy_context
 from gpuplane.gate.policy.declared import check_declared
+from gpuplane.gate.policy.files import main_rules, plain_rule_id
 from gpuplane.gate.policy.kinds import allows_kind
 from gpuplane.gate.schemas.pulled import PulledSchemas
+from gpuplane.gate.submitting import has_rules_for_submitting
 from gpuplane.load.published import read_manifest
 from gpuplane.model.capacity import Cohort
 from gpuplane.model.catalogue import KINDS_FILE, Catalogue
 from gpuplane.model.findings import Finding, Origin
 from gpuplane.model.manifests import ARGOCD_FOLDER, Manifest, argocd_path
-from gpuplane.model.platform import Environment, Settings, Tenant
+from gpuplane.model.platform import Cluster, Environment, Settings, Tenant
 from gpuplane.model.platform_kinds import ADMISSION_POLICY, MUTATING_POLICY
 from gpuplane.model.release import PublishedState
 from gpuplane.model.tree import is_file
@@ -42,8 +46,9 @@ class BuildInputs:
         opa_url: str | None = None,
         with_files: bool = False,
         with_footprints: bool = False,
+        is_published: bool = False,
     ) -> None:
-        """`published` has an entry for each environment to build."""
+        """`published` has an entry for each environment to build. With `is_published`, the platform has passed."""
         published = {
             env: state and after_renames(state, sources.platform) for env, state in published.items()
         }
@@ -58,7 +63,7 @@ class BuildInputs:
             if (settings := self.platform.settings) and KINDS_FILE not in self.catalogue.broken
         }
         """The environments to build, less those that errors in the platform keep from being rendered."""
-        self.findings = self._check_declarations()
+        self.findings = [] if is_published else self._check_declarations()
         """What is wrong with the platform's values for all pods. It is found first, so that no tenant is blamed."""
 
     def _check_declarations(self) -> list[Finding]:
@@ -98,8 +103,14 @@ class EnvironmentBuild:
         self._argo = ArgoObjects(env, platform, settings, catalogue)
         self._published = published
         self._published_files = published.tree.entries(f"{ARGOCD_FOLDER}/tenants") if published else {}
-        self._rules = {cluster.name: member_rules(catalogue, cluster) for cluster in env.clusters}
+        self._policies = inputs.policies
         self._limits_members = allows_kind(inputs.policies, ADMISSION_POLICY)
+        # Older policies would refuse the right to cancel.
+        self._can_guard = has_rules_for_submitting(inputs.policies)
+        self._rules = {
+            cluster.name: member_rules(catalogue, cluster, may_cancel=self._can_guard)
+            for cluster in env.clusters
+        }
         self._corrects_retries = allows_kind(inputs.policies, MUTATING_POLICY)
         self._knows_openshift = allows_kind(inputs.policies, KUEUE_SETTINGS)
 
@@ -110,17 +121,31 @@ class EnvironmentBuild:
             manifests.append(shared_manifest(self.env, cluster, self._platform, self.settings))
             if self._limits_members:
                 manifests.append(member_limits(self.env, cluster, self._catalogue))
+            if self._can_guard and submitting_tenants(self.env, cluster, self._platform):
+                manifests.append(self._guard(cluster))
             if self._corrects_retries and has_mutating_policies(cluster):
                 manifests.append(retry_policy(self.env, cluster))
             for manifest in operator_manifests(self.env, cluster, self._platform, self._catalogue):
                 manifests.append(for_openshift(manifest, cluster) if self._knows_openshift else manifest)
         return [*manifests, *self._argo.shared()]
 
+    def _guard(self, cluster: Cluster) -> Manifest:
+        env, platform, catalogue, policies = self.env, self._platform, self._catalogue, self._policies
+        context = policy_context(env, platform, self.settings, catalogue, policies, date.min)
+        ids = {name: plain_rule_id(name) for name in main_rules(policies)}
+        return guard_manifest(env, cluster, platform, catalogue, Rules(policies.files, ids, context))
+
     def tenancy(self, tenant: Tenant) -> list[Manifest]:
         """Renders a tenant's namespace and queues in each of its clusters, and its Argo CD Applications."""
         own = (
             tenancy_manifest(
-                tenant, self.env, cluster, self._platform, self.settings, self._rules[cluster.name]
+                tenant,
+                self.env,
+                cluster,
+                self._platform,
+                self.settings,
+                self._catalogue,
+                self._rules[cluster.name],
             )
             for cluster in tenant.clusters(self.env)
         )

@@ -15,7 +15,6 @@ from gpuplane.compile.variables import order_variables
 from gpuplane.compile.volumes import keep_near_volumes, with_existing_claims, with_volumes
 from gpuplane.gate.admission import check_admission
 from gpuplane.gate.dead_ends import check_dead_ends
-from gpuplane.gate.grace import check_grace_periods
 from gpuplane.gate.limits.check import check_limits
 from gpuplane.gate.mounts import check_mounts
 from gpuplane.gate.names import check_object_names
@@ -26,6 +25,7 @@ from gpuplane.gate.scattering import check_scattering
 from gpuplane.gate.schemas.check import check_schemas
 from gpuplane.gate.startup import check_startup
 from gpuplane.gate.storage import check_storage
+from gpuplane.gate.submitting import check_room_to_submit
 from gpuplane.model.claims import EarlierReleases
 from gpuplane.model.findings import refused_tenants
 from gpuplane.model.manifests import Manifest, admin_folder
@@ -185,7 +185,7 @@ def _check_tenants(batch: Batch) -> None:
         build.findings += check_startup(build.valid, platform.clusters)
         build.findings += check_limits(build.valid, content_of)
         build.findings += check_dead_ends(build.valid)
-        build.findings += check_grace_periods(build.valid, build.environment.settings)
+        build.findings += check_room_to_submit(manifests, build.tenant, build.environment.env, catalogue)
         build.findings += check_routes(manifests)
         build.findings += check_references(manifests, build.components, build.sources.failed_to_load)
         if build.published:

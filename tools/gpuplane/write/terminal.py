@@ -4,12 +4,20 @@ import re
 from collections.abc import Container, Sequence
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_HARMLESS = re.compile(r"(\x1b\[[0-9;]*[mK]|[\t\r\n\x08])")
 _STYLES = {"error": "1;31", "warning": "1;33", "good": "32", "removed": "31", "frame": "34", "strong": "1"}
 
 
 def one_line(text: str) -> str:
     """Escapes control characters, and `##[`, which GitHub's runner takes for a command anywhere in a line."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text).replace("##[", "##\\[")
+
+
+def log_line(text: str) -> str:
+    """Escapes what could make a terminal do more than show a program's output. Colours and progress bars stay."""
+    pieces = _HARMLESS.split(text)
+    safe = "".join(piece if index % 2 else one_line(piece) for index, piece in enumerate(pieces))
+    return safe.removesuffix("\n") + "\x1b[0m\n" if "\x1b" in safe else safe
 
 
 def styled(text: str, style: str, colour: bool) -> str:

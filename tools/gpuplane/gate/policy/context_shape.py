@@ -13,22 +13,35 @@ def _keys(*names: str) -> dict[str, Shape]:
 CONTEXT: dict[str, Shape] = {
     **_keys("registries", "priorities", "defaultPriority", "namespaces", "egress", "dns", "published"),
     "environment": _keys("name", "requireDigests"),
-    **_keys("addons", "conftestRules"),
+    **_keys("addons", "conftestRules", "maxGracePeriod"),
+    "guard": _keys("namespace", "role"),
     "clusterQueues": None,
     "argocd": _keys("namespace"),
-    "kinds": {"*": {"*": _keys("resource", "pods", "suspend", "queued")}},
-    "types": {"*": _keys("lifecycle", "priority", "grant", "permits")},
+    "kinds": {
+        "*": {
+            "*": _keys(
+                "resource", "pods", "suspend", "queued", "ttl", "submit", "required", "forbidden", "podsFrom"
+            )
+        }
+    },
+    "types": {"*": _keys("lifecycle", "batch", "priority", "grant", "permits")},
     "traits": {"*": _keys("grant", "permits")},
-    "hardware": {"*": _keys("resource", "tolerations", "nodeLabels")},
+    "hardware": {
+        "*": {
+            **_keys("resource", "tolerations", "nodeLabels", "nodeAffinity", "storageLabels", "packed"),
+            **_keys("runtimeClass", "overhead", "deviceClass", "requiresTraits", "settings"),
+            **_keys("podAnnotations", "networkDevices"),
+        }
+    },
     "tenants": {
         "*": {
             **_keys(
                 "namespace", "queue", "clusterQueue", "costCenter", "groups", "podSecurity", "openNetwork"
             ),
-            **_keys("traits", "types", "priorities", "egress", "hardware"),
+            **_keys("traits", "types", "priorities", "egress", "hardware", "submit", "submitters"),
         }
     },
-    "waivers": {"*": _keys("rule", "tenant", "component")},
+    "waivers": {"*": _keys("rule", "tenant", "component", "expires")},
 }
 
 DATA: dict[str, Shape] = {"gpuplane": CONTEXT, "conftest": {"file": _keys("name", "dir")}}

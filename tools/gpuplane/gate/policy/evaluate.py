@@ -8,10 +8,9 @@ from typing import Any
 from gpuplane.engines import opa
 from gpuplane.gate.policy.files import (
     AGGREGATES,
-    CONFTEST_RULE,
     FOLDER,
-    MAIN,
     Policies,
+    main_rules,
     plain_rule_id,
     policy_error,
     rego_errors,
@@ -87,10 +86,7 @@ class Evaluation:
 
 def evaluate(policies: Policies, inputs: Sequence[PolicyInput], opa_url: str | None = None) -> Evaluation:
     """Returns the verdicts on all objects. Only `inspect_policies` finds rules that are never evaluated."""
-    main = [module for module in policies.modules if module.package == MAIN]
-    # Every word that could be a rule is asked for, so that no layout of a file can hide one.
-    names = sorted({word for module in main for word in module.words if CONFTEST_RULE.fullmatch(word)})
-    if not names:
+    if not (names := main_rules(policies)):
         return Evaluation([], inspect_policies(policies).findings)
     try:
         results = _results(policies, names, inputs, opa_url)

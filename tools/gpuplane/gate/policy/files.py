@@ -16,7 +16,7 @@ MAIN = ("main",)
 CONFTEST_RULE = re.compile(r"(deny|violation|warn)((?:_[a-zA-Z0-9]+)*)")
 AGGREGATES = frozenset({"deny_gpuplane", "warn_gpuplane"})
 """The rules of package main that collect the findings of the packages under `rules`."""
-RULE_GROUPS = ("objects", "pods")
+RULE_GROUPS = ("objects", "pods", "submitted")
 
 _COPY_HELP = "commit the files themselves here, for example with git subtree"
 _LFS_POINTER = b"version https://git-lfs."
@@ -93,8 +93,14 @@ def conftest_rules(policies: Policies) -> list[str]:
     return sorted({name.partition("_")[2] for name in names if not name.startswith("warn")})
 
 
+def main_rules(policies: Policies) -> list[str]:
+    """Lists every word of package main that could be a rule, so that no layout of a file can hide one."""
+    main = [module for module in policies.modules if module.package == MAIN]
+    return sorted({word for module in main for word in module.words if CONFTEST_RULE.fullmatch(word)})
+
+
 def is_rule(module: Module) -> bool:
-    """Says whether a module's package is a rule by itself: `rules.objects.NAME` or `rules.pods.NAME`."""
+    """Says whether a module's package is a rule by itself: `rules.GROUP.NAME`."""
     return len(module.package) == 3 and module.package[0] == "rules" and module.package[1] in RULE_GROUPS
 
 

@@ -115,7 +115,7 @@ def _never_evaluated(modules: Sequence[Module]) -> Iterator[Finding]:
         if module.package == MAIN or is_rule(module):
             continue
         verdicts = list(filter(_meant_as_verdict, module.heads))
-        help = "use package main, rules.pods.NAME or rules.objects.NAME"
+        help = "use package main, rules.pods.NAME, rules.objects.NAME or rules.submitted.NAME"
         if verdicts and not evaluated:
             message = f"the rules of package {_dotted(module.package)} would never be evaluated"
             yield policy_error(module.file, message, help, module.package_span)

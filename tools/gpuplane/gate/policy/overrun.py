@@ -34,6 +34,11 @@ _fires(["rules", "pods", name]) if {
 	data.lib.pods.is_workload
 	data.rules.pods[name].findings
 }
+
+_fires(["rules", "submitted", name]) if {
+	data.lib.subject.is_submitted
+	data.rules.submitted[name].findings
+}
 """
 
 

@@ -14,6 +14,7 @@ from gpuplane.live.cost.results import HOUR, STEP, Gap, PathKind, Period, Usage,
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.platform import Cluster
 from gpuplane.model.rules import RuleId
+from gpuplane.model.submitted import PLAIN_PREFIX
 from gpuplane.model.values import dig
 from gpuplane.pipeline.sources import Sources
 from gpuplane.write.progress import progress
@@ -147,9 +148,11 @@ class Meter:
 
 
 def _path(names: Mapping[str, str | None], catalogue: Catalogue) -> PathKind:
-    """Returns whether hours were used on a golden path, through the escape hatch, or neither."""
+    """Returns whether hours were used on a golden path, through the escape hatch, by other tools, or none of these."""
     if names["tenant"] is None:
         return "unattributed"
+    if (names["type"] or "").startswith(PLAIN_PREFIX):
+        return "otherTools"
     if (definition := catalogue.types.get(names["type"] or "")) is None:
         return "unknown"
     return "escapeHatch" if definition.needs_grant else "golden"

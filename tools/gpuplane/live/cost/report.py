@@ -16,6 +16,7 @@ _FIGURES = ("allocatedHours", "busyHours", "unmeasuredHours", "cost", "knownCost
 _PATHS = {
     "golden": "on golden paths",
     "escapeHatch": "through the escape hatch",
+    "otherTools": "from other tools",
     "unknown": "of no known type",
     "unattributed": "outside any tenant",
 }

@@ -10,7 +10,7 @@ STEP = timedelta(minutes=1)
 """Each minute is charged by the state at its start."""
 HOUR = timedelta(hours=1)
 
-PathKind = Literal["golden", "escapeHatch", "unknown", "unattributed"]
+PathKind = Literal["golden", "escapeHatch", "otherTools", "unknown", "unattributed"]
 PATHS: Sequence[PathKind] = get_args(PathKind)
 
 

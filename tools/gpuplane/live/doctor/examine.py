@@ -13,6 +13,7 @@ from gpuplane.cluster.errors import ForbiddenError
 from gpuplane.compile.operators import operator_manifests
 from gpuplane.live.doctor import (
     capacity,
+    guard,
     health,
     kueue,
     managed,
@@ -65,6 +66,7 @@ _CHECKS: dict[str, Callable[[Subject], Results]] = {
     "unqueued-pods": capacity.unqueued,
     "uncounted-pods": queues.uncounted,
     "member-limits": members.limits,
+    "guard": guard.in_force,
 }
 
 

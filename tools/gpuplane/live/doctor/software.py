@@ -20,6 +20,7 @@ _SCALING = [
 _CLUSTER_POLICY = ("nvidia.com/v1", "ClusterPolicy")
 # Add-ons whose kinds no component renders, so that components/kinds.yaml does not name them.
 _PLATFORM_ADDONS = {
+    "cert-manager": [("cert-manager.io/v1", "Certificate"), ("cert-manager.io/v1", "Issuer")],
     "gpu-operator": [_CLUSTER_POLICY],
     "openshift-ai": [("infrastructure.opendatahub.io/v1", "HardwareProfile")],
     "prometheus-operator": [("monitoring.coreos.com/v1", "PrometheusRule")],

@@ -29,13 +29,17 @@ def rerun(query: Query, now: datetime, before_ending: Callable[[ComponentStatus]
     """
     observer = Observer(query, now.date())
     run, name = observer.observe(now).components[0], f"{query.tenant}/{query.component}"
+    if run.submitted_by:
+        raise RefusalError(
+            f"{name} was submitted. To run the same again: gpuplane run {name} --env {query.selection.env}"
+        )
     if not run.expected:
         raise RefusalError(f"{name} is stopped or removed in git, so nothing would start it again")
     if run.state.phase == "not-synced":
         raise RefusalError(f"{name} cannot be run again: {run.state.message}")
     if not run.runs:
         raise RefusalError(f"{name} has the type {run.type}, and only a run can be run again")
-    is_deactivated = run.state.reason == "deactivated"
+    is_deactivated, is_cancelled = run.state.reason == "deactivated", run.state.phase == "cancelled"
     if not (run.is_over or is_deactivated):
         before_ending(run)
     client = observer.connections[run.cluster].client
@@ -43,7 +47,7 @@ def rerun(query: Query, now: datetime, before_ending: Callable[[ComponentStatus]
         try:
             # The user did not confirm ending a deactivated run, and someone may have activated it since.
             # Its pods may still be writing a checkpoint, so it must not be created again before they have ended.
-            client.delete(body, unchanged=is_deactivated, pods_first=not run.is_over)
+            client.delete(body, unchanged=is_deactivated, pods_first=not run.is_over or is_cancelled)
         except (ConflictError, NotFoundError):
             problem = f"{body['kind']} {name_of(body)} has just changed, and was not deleted"
             raise RefusalError(f"{problem}. See gpuplane status.") from None

@@ -31,7 +31,7 @@ def retire(query: Query, now: datetime, *, dry_run: bool) -> list[Retirement]:
     """Sets `stopped: true` in the source of each finished run that the query selects."""
     root, env = query.root, query.selection.env
     found = Observer(query, now.date()).observe(now).components
-    finished = [status for status in found if status.is_over]
+    finished = [status for status in found if status.is_over and not status.submitted_by]
     if query.component and not finished:
         raise RefusalError(f"{query.tenant}/{query.component} {_unfinished(found[0])}")
     tree, edited = FolderTree(root), dict[str, bytes]()
@@ -63,9 +63,11 @@ def retire(query: Query, now: datetime, *, dry_run: bool) -> list[Retirement]:
 def _unfinished(status: ComponentStatus) -> str:
     """Returns why a component cannot be retired, as the end of a sentence."""
     state = status.state
+    if status.submitted_by:
+        return "was submitted, and is not in git"
     if state.phase == "not-synced":
         return f"has not finished: {state.message}"
     if not status.runs:
         return f"has the type {status.type}, and only a run can be retired"
     how = "deactivated" if state.reason == "deactivated" else state.phase
-    return f"is {how}, not finished. To end it, set stopped: true in its file."
+    return f"is {how}, not finished. To end it, use gpuplane cancel."

@@ -9,21 +9,24 @@ from gpuplane.live.objects import name_of, true_condition
 from gpuplane.live.status import usage
 from gpuplane.live.status.commands import commands
 from gpuplane.live.status.history import with_history
-from gpuplane.live.status.parts import Parts, parts_by_name
-from gpuplane.live.status.phases import PhaseFinder
+from gpuplane.live.status.parts import Parts, parts_by_name, parts_of_run
+from gpuplane.live.status.phases import PhaseFinder, runs_among
 from gpuplane.live.status.pods import is_alive
 from gpuplane.live.status.queue import Queue
 from gpuplane.live.status.quotas import QuotaUsage
 from gpuplane.live.status.reclaim import reclaimable
 from gpuplane.live.status.results import ComponentStatus, Live, State, TenantStatus, UncountedPod
 from gpuplane.live.status.room import Room
+from gpuplane.live.status.trials import has_trials
 from gpuplane.live.uncounted import uncounted_pods
+from gpuplane.load.components import load_text
+from gpuplane.load.overlay import OverlayTree
 from gpuplane.model import labels
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.objects import is_being_deleted
 from gpuplane.model.platform import Cluster, Platform, Tenant
-from gpuplane.model.pods import containers, pod_requests, pod_templates
+from gpuplane.model.pods import containers, pod_requests, pod_templates, workloads
 from gpuplane.model.quantities import UNIT
 from gpuplane.model.values import Json, dig
 
@@ -44,27 +47,40 @@ def tenant_status(
     catalogue: Catalogue,
     kubectl: Sequence[str],
     now: datetime,
+    each_run: bool = False,
 ) -> TenantStatus:
     """Returns the status of a tenant's quotas and components in one cluster.
 
     `parameters` has what the authors of runs with trials wrote, by run. `kubectl` is the start of a command that
-    reaches the cluster.
+    reaches the cluster. With `each_run`, a schedule's runs get statuses of their own too.
     """
     env, platform, found = quota_usage.env, quota_usage.platform, parts_by_name(live)
     namespace, queue = tenant.namespace(env.name), Queue(tenant, quota_usage, live, found)
     manifests = {manifest.name: manifest for manifest in expected}
     borrowing = set(reclaimable(tenant, env, live.workloads))
+    scheduled = {
+        f"/{name_of(run)}": parts_of_run(parts, run)
+        for parts in (found.values() if each_run else ())
+        if not runs_among(parts.objects, catalogue)
+        for run in runs_among(parts.children, catalogue)
+    }
     statuses = []
-    for name in manifests.keys() | found.keys():
-        manifest, parts = manifests.get(name), found.get(name)
+    for name in manifests.keys() | found.keys() | scheduled.keys():
+        manifest, parts = manifests.get(name), found.get(name) or scheduled.get(name)
+        if parts and parts.submitted_by:
+            # Its parts, such as a Service, say nothing of how it is doing.
+            if not (runs := runs_among(parts.objects, catalogue)):
+                continue
+            parts = replace(parts, objects=runs)
         wanted = main_objects(manifest.objects, catalogue) if manifest else []
-        sample = (wanted or found[name].objects)[0]
+        sample = (wanted or (parts.objects if parts else []))[0]
+        is_own_run = parts and (parts.submitted_by or name in scheduled)
         hardware = platform.hardware.get(labels.of(sample, labels.HARDWARE))
         resource = (hardware.resource if hardware else None) or ""
         status = ComponentStatus(
             tenant.name,
-            labels.of(sample, labels.COMPONENT),
-            name,
+            name_of(sample) if parts and parts.submitted_by else labels.of(sample, labels.COMPONENT),
+            name_of(sample) if is_own_run else name,
             labels.of(sample, labels.TYPE),
             cluster.name,
             namespace,
@@ -74,7 +90,10 @@ def tenant_status(
             wanted=sum(work.least.get(resource, 0) for work in manifest.workloads) / UNIT if manifest else 0,
         )
         if parts:
-            rendered, written = manifest.objects if manifest else (), parameters.get(name, {})
+            rendered, written = (
+                manifest.objects if manifest else (),
+                parameters.get(name) or _submitted_with(sample),
+            )
             finder = PhaseFinder(catalogue, queue, live.warnings, parts, hardware, rendered, written)
             state = _unless_unsynced(finder.state(), wanted, parts, catalogue)
             current = [work for work in parts.workloads if not true_condition(work, "Finished")]
@@ -89,6 +108,9 @@ def tenant_status(
             )
             status = replace(status, state=state, runs=finder.runs(parts.objects), reclaimable=borrows)
             status = replace(status, history=finder.history, tracks=finder.tracks)
+            status = replace(status, objects=parts.objects, pods=parts.pods, workloads=parts.workloads)
+            status = replace(status, submitted_by=parts.submitted_by, is_scheduled=name in scheduled)
+            status = _with_size(status, catalogue, resource)
             status = _with_usage(status, parts, queue, resource, now)
             price = hardware.price_per_hour if hardware else None
             kind = catalogue.types.get(status.type)
@@ -106,6 +128,31 @@ def tenant_status(
     quotas = [quota_usage.status(tenant, hardware.name, queue.body) for hardware in offered]
     uncounted = list(_uncounted(live, platform, cluster, [*kubectl, "-n", namespace]))
     return TenantStatus(tenant.name, quotas, statuses, uncounted)
+
+
+def _submitted_with(run: Json) -> Json:
+    """Returns what the author of a submitted sweep wrote."""
+    if not (has_trials(run) and (source := labels.annotation(run, labels.SOURCE))):
+        return {}
+    tree, env = OverlayTree(None, {"source": source.encode()}), labels.of(run, labels.ENVIRONMENT)
+    found, _ = load_text(tree, "source", labels.of(run, labels.PROJECT), env)
+    parameters = found[0].parameters if found else {}
+    # Anyone who submits can write that annotation, and no contract has checked it.
+    grid = parameters.get("grid")
+    is_grid = isinstance(grid, dict) and all(isinstance(values, list) and values for values in grid.values())
+    return {"grid": grid} if is_grid and "trials" not in parameters else {}
+
+
+def _with_size(status: ComponentStatus, catalogue: Catalogue, resource: str) -> ComponentStatus:
+    """Adds the pods and GPUs that its runs ask for."""
+    pod_sets = [
+        (pods.count, pods.requests) for work in workloads(status.runs, catalogue) for pods in work.pod_sets
+    ]
+    pod_sets += [(1, pod_requests(run["spec"])) for run in status.runs if run["kind"] == "Pod"]
+    # Only Kueue counts claimed GPUs, and pods that another object describes.
+    counted = [usage.requested(work).get(resource, 0) for work in status.workloads if status.runs]
+    size = sum(counted) or sum(count * requests.get(resource, 0) for count, requests in pod_sets)
+    return replace(status, size=size / UNIT, pod_count=sum(count for count, _ in pod_sets))
 
 
 def _may_wait_for_nodes(state: State) -> bool:

@@ -9,13 +9,13 @@ from pathlib import Path
 from gpuplane.cluster.client import in_parallel
 from gpuplane.cluster.connections import Connection, Selection, connect, selected_clusters
 from gpuplane.cluster.errors import ForbiddenError
-from gpuplane.live.desired import desired_state
+from gpuplane.live.desired import Desired, desired_state
 from gpuplane.live.status import reading
 from gpuplane.live.status.components import main_objects, tenant_status
 from gpuplane.live.status.expected import Expectation
 from gpuplane.live.status.last_words import with_log
 from gpuplane.live.status.quotas import QuotaUsage
-from gpuplane.live.status.results import Status, TenantStatus
+from gpuplane.live.status.results import ComponentStatus, Status, TenantStatus
 from gpuplane.live.status.room import Room
 from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.model.platform import Tenant
@@ -37,12 +37,15 @@ class Query:
 class Observer:
     """Reads the sources once, and the clusters as often as it is asked."""
 
-    def __init__(self, query: Query, today: date) -> None:
+    def __init__(self, query: Query, today: date, desired: Desired | None = None) -> None:
         self.query, selection, tenant = query, query.selection, query.tenant
-        desired = desired_state(query.root, selection.env, today, "try" if query.fetch else "never")
+        desired = desired or desired_state(
+            query.root, selection.env, today, "try" if query.fetch else "never"
+        )
         selected_clusters(desired.platform, selection)
         self._expectation = expectation = Expectation(query.root, desired)
         tenants = [expectation.tenant(tenant)] if tenant else list(expectation.tenants.values())
+        self.catalogue = desired.catalogue
         by_cluster: dict[str, list[Tenant]] = {}
         for candidate in tenants:
             for cluster in candidate.clusters(expectation.env):
@@ -81,6 +84,23 @@ class Observer:
         tenants = [self._joined(name, merged[name]) for name in sorted(merged)]
         return Status(self.query.selection.env, self._expectation.is_published, now, tenants)
 
+    @property
+    def tenant(self) -> Tenant:
+        """Returns the tenant that the query names."""
+        return self._expectation.tenant(self.query.tenant or "")
+
+    def runs_in(
+        self, connection: Connection, now: datetime, only: str | None = None
+    ) -> list[ComponentStatus]:
+        """Returns the named tenant's components and each of its runs in one cluster. It reads of no other tenant.
+
+        `only` is a value of gpuplane.dev/name.
+        """
+        own = self.connections[connection.cluster.name]
+        return [
+            item for tenant in self._in_cluster(own, now, only, each_run=True) for item in tenant.components
+        ]
+
     def _can_list_all(self, cluster: str) -> bool:
         """Returns whether to list across all namespaces: no tenant is named, and the user is allowed to."""
         return not self.query.tenant and reading.may_list_everywhere(self.connections[cluster].client)
@@ -89,7 +109,7 @@ class Observer:
         """Returns the tenants to show. A user who may not list everything gets those whose groups they are in."""
         if self.query.tenant or self._lists_all[cluster]:
             return tenants
-        groups = reading.own_groups(self.connections[cluster].client)
+        groups = set(reading.own_user(self.connections[cluster].client)["groups"])
         return [tenant for tenant in tenants if groups.intersection(tenant.groups)]
 
     def _joined(self, name: str, parts: Sequence[TenantStatus]) -> TenantStatus:
@@ -105,13 +125,17 @@ class Observer:
         uncounted = [pod for part in parts for pod in part.uncounted if wanted in (None, pod.component)]
         return TenantStatus(name, [quota for part in parts for quota in part.quotas], chosen, uncounted)
 
-    def _in_cluster(self, connection: Connection, now: datetime) -> list[TenantStatus]:
+    def _in_cluster(
+        self, connection: Connection, now: datetime, only: str | None = None, each_run: bool = False
+    ) -> list[TenantStatus]:
         env, catalogue = self._expectation.env, self._expectation.catalogue
         cluster, client = connection.cluster, connection.client
         tenants = {tenant.namespace(env.name): tenant for tenant in self._tenants[cluster.name]}
         if not tenants:
             return []
         expected = {namespace: self._expected[cluster.name, tenants[namespace].name] for namespace in tenants}
+        if only:
+            expected = {key: [item for item in own if item.name == only] for key, own in expected.items()}
         kinds = {
             key
             for key, kind in catalogue.kinds.items()
@@ -122,9 +146,12 @@ class Observer:
             for manifest in manifests
             for body in main_objects(manifest.objects, catalogue)
         }
-        quotas = QuotaUsage(self._expectation.platform, env, reading.cluster_queues(client, env.name))
+        others = None if each_run else reading.cluster_queues(client, env.name)
+        quotas = QuotaUsage(self._expectation.platform, env, others)
         try:
-            live = reading.namespaces(client, env.name, tenants, sorted(kinds), self._lists_all[cluster.name])
+            live = reading.namespaces(
+                client, env.name, tenants, sorted(kinds), self._lists_all[cluster.name], only
+            )
         except ForbiddenError as error:
             help = "You get access once the tenant is synced and you are in one of its groups."
             raise OutsideError(f"{error}\n{help}") from error
@@ -146,6 +173,7 @@ class Observer:
                 catalogue,
                 kubectl,
                 now,
+                each_run,
             )
             for name, tenant in tenants.items()
         ]

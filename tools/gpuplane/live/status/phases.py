@@ -12,13 +12,22 @@ from gpuplane.live.status.queue import Queue
 from gpuplane.live.status.results import History, State, Track
 from gpuplane.live.status.tracks import by_track, weight_of
 from gpuplane.model.catalogue import Catalogue
-from gpuplane.model.objects import is_being_deleted
+from gpuplane.model.objects import condition, is_being_deleted
 from gpuplane.model.platform import Hardware
 from gpuplane.model.values import Json, dig
 from gpuplane.write.terminal import counted
 
 _SUCCESS = ("Complete", "Completed", "Succeeded")
 _UNSEEN = State("queued", "unseen", "Kueue has not seen it yet")
+
+
+def runs_among(objects: Sequence[Json], catalogue: Catalogue) -> list[Json]:
+    """Returns those of some objects that run once, such as Jobs and pods."""
+    return [
+        body
+        for body in objects
+        if body["kind"] == "Pod" or ((kind := catalogue.kind_of(body)) and kind.is_run)
+    ]
 
 
 @dataclass(frozen=True)
@@ -55,8 +64,7 @@ class PhaseFinder:
         return sorted(tracks, key=lambda track: track.name != "stable")
 
     def runs(self, among: Sequence[Json]) -> list[Json]:
-        """Returns those of the objects that run once."""
-        return [body for body in among if (kind := self.catalogue.kind_of(body)) and kind.is_run]
+        return runs_among(among, self.catalogue)
 
     def state(self) -> State:
         objects = self.parts.objects
@@ -96,6 +104,11 @@ class PhaseFinder:
 
         For a kind whose conditions have other names, the Finished condition of Kueue's Workload is used.
         """
+        if run["kind"] == "Pod" and not pods.is_alive(run):
+            return condition(run, "Ready") | {
+                "type": pods.phase_of(run),
+                "message": dig(run, ("status", "message")),
+            }
         verdicts = (true_condition(workload, "Finished") for workload in self._workloads_of(run))
         verdict = next((found for found in verdicts if found.get("reason") in ("Succeeded", "Failed")), {})
         return true_condition(run, *_SUCCESS, "Failed") or verdict
@@ -126,10 +139,12 @@ class PhaseFinder:
 
     def _under_way(self, run: Json) -> State:
         """Returns the state of a run that has not ended."""
-        kind = self.catalogue.kinds[run["apiVersion"], run["kind"]]
+        kind = self.catalogue.kind_of(run)
         workload = next((own for own in self._workloads_of(run) if not true_condition(own, "Finished")), None)
         admitted = true_condition(workload or {}, "Admitted")
-        is_suspended = dig(run, kind.suspend or ()) is True
+        is_suspended = (
+            dig(run, kind.suspend or ()) is True if kind else bool(run["spec"].get("schedulingGates"))
+        )
         if not (admitted or is_suspended or true_condition(workload or {}, "Evicted")):
             state = self._of_pods(run)
             message = "it was started without Kueue's admission, so no quota counts it"

@@ -150,6 +150,8 @@ class Queue:
 
 def _deactivated(workload: Json) -> State:
     evicted = condition(workload, "Evicted")
+    if user := labels.annotation(workload, labels.CANCELLED_BY):
+        return State("cancelled", "cancelled", f"{user} cancelled it", since=changed_at(evicted))
     if usage.is_out_of_time(workload):
         reason, message = "time-limit", "it reached its time limit"
     elif usage.is_given_up(workload):

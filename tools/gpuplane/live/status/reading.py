@@ -18,6 +18,8 @@ from gpuplane.model.values import Json, dig
 
 _VISIBILITY = "visibility.kueue.x-k8s.io/v1beta2"
 _QUEUE_PAGE = 1000
+_OWNER = "kueue.x-k8s.io/job-uid"
+_MOST_OWNERS = 100
 
 
 class _Listing(NamedTuple):
@@ -26,7 +28,7 @@ class _Listing(NamedTuple):
     into: str
     api_version: str
     kind: str
-    labelled: bool = True
+    labels: str = ""
     fields: str = ""
 
 
@@ -55,43 +57,59 @@ def nodes_and_pods(client: Client) -> NodesAndPods | None:
     return None
 
 
-def own_groups(client: Client) -> set[str]:
-    """Returns the groups that the cluster knows the user to be in."""
+def own_user(client: Client) -> Json:
+    """Returns the `username` and `groups` by which the cluster knows the user."""
     review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
     path = f"/apis/{review['apiVersion']}/selfsubjectreviews"
     answer = client.transport.send("ask who you are", "POST", path, body=review)
-    return set(dig(answer, ("status", "userInfo", "groups"), ()))
+    return {"username": "", "groups": []} | dict(dig(answer, ("status", "userInfo"), {}))
 
 
 def namespaces(
-    client: Client, env: str, names: Collection[str], kinds: Collection[tuple[str, str]], at_once: bool
+    client: Client,
+    env: str,
+    names: Collection[str],
+    kinds: Collection[tuple[str, str]],
+    at_once: bool,
+    only: str | None = None,
 ) -> dict[str, Live]:
-    """Returns the live objects of each namespace. `at_once` lists across the cluster, which members may not do."""
+    """Returns the live objects of each namespace. `at_once` lists across the cluster, which members may not do.
+
+    `only` is the value of gpuplane.dev/name of the one component or run to read.
+    """
+    # Submitted work lacks the label that says that gpuplane manages it.
+    own = f"{labels.ENVIRONMENT}={env}"
+    chosen = f"{own},{labels.NAME}={only}" if only else own
+    workloads = _Listing("workloads", KUEUE, "Workload")
     listings = [
-        *(_Listing("objects", *kind) for kind in kinds),
-        _Listing("pods", "v1", "Pod"),
-        _Listing("queues", KUEUE, "LocalQueue"),
-        _Listing("workloads", KUEUE, "Workload", labelled=False),
-        _Listing("warnings", "v1", "Event", labelled=False, fields="type=Warning"),
+        *(_Listing("objects", *kind, chosen) for kind in kinds),
+        _Listing("pods", "v1", "Pod", chosen),
+        _Listing("queues", KUEUE, "LocalQueue", own),
+        _Listing("warnings", "v1", "Event", fields="type=Warning"),
     ]
+    scopes: list[str | None] = [None] if at_once else list(names)
+    found = {namespace: Live() for namespace in names}
 
     def read(request: tuple[_Listing, str | None]) -> list[Json]:
         listing, namespace = request
-        selector = labels.for_environment(env) if listing.labelled else {}
         # An add-on that is declared and not installed has no objects.
         with suppress(NotFoundError):
             return client.list(
-                listing.api_version, listing.kind, namespace, labels=selector, fields=listing.fields
+                listing.api_version, listing.kind, namespace, labels=listing.labels, fields=listing.fields
             )
         return []
 
-    scopes: list[str | None] = [None] if at_once else list(names)
-    requests = list(product(listings, scopes))
-    found = {namespace: Live() for namespace in names}
-    for (listing, _), items in zip(requests, in_parallel(read, requests), strict=True):
-        for item in items:
-            if live := found.get(item["metadata"].get("namespace")):
-                getattr(live, listing.into).append(item)
+    def add(some: list[_Listing]) -> None:
+        requests = list(product(some, scopes))
+        for (listing, _), items in zip(requests, in_parallel(read, requests), strict=True):
+            for item in items:
+                if live := found.get(item["metadata"].get("namespace")):
+                    getattr(live, listing.into).append(item)
+
+    add(listings if only else [*listings, workloads])
+    uids = [body["metadata"]["uid"] for live in found.values() for body in (*live.objects, *live.pods)]
+    if only and uids:
+        add([workloads._replace(labels=f"{_OWNER} in ({','.join(uids[:_MOST_OWNERS])})")])
     return found
 
 

@@ -18,6 +18,7 @@ _PHASE_STYLES = {
     "ready": "good",
     "failed": "error",
     "preempted": "warning",
+    "cancelled": "warning",
 }
 _COMPONENT_COLUMNS = ("COMPONENT", "TYPE", "PHASE", "FOR", "GPUS", "GPU HOURS", "COST", "WHY")
 _QUOTA_COLUMNS = ("TENANT", "HARDWARE", "GUARANTEED", "USED", "BORROWED", "LENT")
@@ -33,7 +34,7 @@ def as_data(status: Status) -> Json:
         {
             "name": tenant.name,
             "quotas": list(map(asdict, tenant.quotas)),
-            "components": list(map(_component_data, tenant.components)),
+            "components": list(map(component_data, tenant.components)),
             "uncounted": list(map(asdict, tenant.uncounted)),
         }
         for tenant in status.tenants
@@ -50,11 +51,12 @@ def _message(state: State) -> str:
     return "; ".join(filter(None, (state.message, state.more)))
 
 
-def _component_data(item: ComponentStatus) -> Json:
+def component_data(item: ComponentStatus) -> Json:
     plain = ("component", "name", "type", "cluster", "namespace", "expected", "hardware", "gpus", "wanted")
     return {
         **{field: getattr(item, field) for field in plain},
         **{field: getattr(item.state, field) for field in ("phase", "reason", "detail")},
+        "submittedBy": item.submitted_by,
         "message": _message(item.state),
         "since": item.state.since and timestamp(item.state.since),
         "position": item.position,
@@ -82,18 +84,27 @@ def overview(status: Status, colour: bool) -> str:
         for tenant in status.tenants
         for quota in tenant.quotas
     ]
-    rows = [_row(item, status) for item in status.components]
-    counts = Counter(map(_phase, status.components))
+    shown = [item for item in status.components if not _is_past(item)]
+    rows, counts = [_row(item, status) for item in shown], Counter(map(_phase, shown))
     whose = status.tenants[0].name if len(status.tenants) == 1 else counted(len(status.tenants), "tenant")
     summary = ", ".join(f"{count:,} {phase}" for phase, count in counts.most_common()) or "no components"
     blocks = [
         [f"{styled(f'{whose} in {status.env}', 'strong', colour)}: {summary}"],
-        _table(_COMPONENT_COLUMNS, rows, (3, 5, 6), colour),
-        _table(_QUOTA_COLUMNS, quotas, (2, 3, 4, 5), colour),
+        table(_COMPONENT_COLUMNS, rows, (3, 5, 6), colour),
+        table(_QUOTA_COLUMNS, quotas, (2, 3, 4, 5), colour),
         _uncounted(status, colour),
         list(_caveats(status)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _is_past(item: ComponentStatus) -> bool:
+    """Says whether it is a submitted run that has ended. A week's worth of those would hide all else."""
+    return bool(item.submitted_by and item.has_stopped)
+
+
+def _origin(item: ComponentStatus) -> str:
+    return f"submitted by {item.submitted_by}" if item.submitted_by else "" if item.expected else _GONE
 
 
 def _row(item: ComponentStatus, status: Status) -> list[str]:
@@ -101,13 +112,11 @@ def _row(item: ComponentStatus, status: Status) -> list[str]:
         f"{item.tenant}/{item.component}" if len(status.tenants) > 1 else item.component,
         item.type,
         _phase(item) + (f" #{item.position}" if item.position else ""),
-        _duration(item.state.since, status.time),
+        duration(item.state.since, status.time),
         _gpus(item),
         f"{item.gpu_hours:,.1f}" if item.gpu_hours else "",
         f"{item.cost:,.2f}" if item.cost else "",
-        "; ".join(
-            filter(None, ("" if item.expected else _GONE, item.state.message, _BORROWS * item.reclaimable))
-        ),
+        "; ".join(filter(None, (_origin(item), item.state.message, _BORROWS * item.reclaimable))),
     ]
 
 
@@ -129,7 +138,10 @@ def _uncounted(status: Status, colour: bool) -> list[str]:
 
 
 def _caveats(status: Status) -> Iterator[str]:
-    components = status.components
+    components = [item for item in status.components if not _is_past(item)]
+    if past := list(filter(_is_past, status.components)):
+        tenant = past[0].tenant if len(status.tenants) == 1 else "TENANT"
+        yield f"For {counted(len(past), 'submitted run')} that ended: gpuplane runs {tenant} --env {status.env}"
     explained = (item for item in components if item.state.reason and (item.state.help or item.history.cause))
     if troubled := next(explained, None):
         command = f"gpuplane status {troubled.tenant}/{troubled.component} --env {status.env}"
@@ -165,7 +177,7 @@ def _page(item: ComponentStatus, status: Status, colour: bool) -> str:
         "Why" if state.reason else "Progress": _message(state),
         "Cluster says": state.detail,
         "To fix": state.help,
-        **history_lines(item, lambda time: _duration(time, status.time)),
+        **history_lines(item, lambda time: duration(time, status.time)),
         "Queue": place,
         "GPUs": _gpus(item),
         "Used": used and used + ("" if item.runs else ", by the pods that are still there"),
@@ -173,15 +185,17 @@ def _page(item: ComponentStatus, status: Status, colour: bool) -> str:
         "Preempted": counted(item.preemptions, "time") if item.preemptions else "",
         "Nodes": listing(item.nodes) if item.nodes else "",
         "Object": f"{item.type} {item.name} in {item.namespace} on {item.cluster}"
-        + f", {_GONE}" * (not item.expected),
+        + f", {_origin(item)}" * (not item.expected),
     }
     commands = {label[:1].upper() + label[1:]: text for label, text in item.commands.items()}
-    if item.runs and item.expected and state.phase in ("succeeded", "failed"):
+    if item.runs and item.expected and item.has_stopped:
         commands["Run again"] = f"gpuplane rerun {item.tenant}/{item.component} --env {status.env}"
         if (trials := item.history.trials) and trials.succeeded and trials.unfinished:
             commands["Run again"] += " --failed"
-    age = _duration(state.since, status.time)
-    when = age and (f" {age} ago" if state.phase in ("succeeded", "failed", "preempted") else f" for {age}")
+    age = duration(state.since, status.time)
+    when = age and (
+        f" {age} ago" if state.phase in ("succeeded", "failed", "cancelled", "preempted") else f" for {age}"
+    )
     name = styled(one_line(f"{item.tenant}/{item.component}"), "strong", colour)
     width = max(len(label) for label, text in (facts | commands).items() if text)
     blocks = [
@@ -217,7 +231,7 @@ def _number(value: float) -> str:
     return f"{value:,.2f}".rstrip("0").rstrip(".")
 
 
-def _duration(since: datetime | None, now: datetime) -> str:
+def duration(since: datetime | None, now: datetime) -> str:
     if since is None:
         return ""
     minutes, seconds = divmod(max(0, int((now - since).total_seconds())), 60)
@@ -228,7 +242,7 @@ def _duration(since: datetime | None, now: datetime) -> str:
     return f"{minutes}m" if minutes else f"{seconds}s"
 
 
-def _table(
+def table(
     head: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[int], colour: bool
 ) -> list[str]:
     """Returns the lines of a table. Columns that are empty in every row are left out."""

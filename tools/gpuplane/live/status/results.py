@@ -5,10 +5,19 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from gpuplane.model.values import Json
+from gpuplane.model.values import Json, dig
 
 Phase = Literal[
-    "not-synced", "queued", "starting", "running", "preempted", "succeeded", "failed", "idle", "ready"
+    "not-synced",
+    "queued",
+    "starting",
+    "running",
+    "preempted",
+    "succeeded",
+    "failed",
+    "cancelled",
+    "idle",
+    "ready",
 ]
 
 
@@ -229,12 +238,35 @@ class ComponentStatus:
     """Its live objects that run once."""
     history: History = History()
     tracks: Sequence[Track] = ()
+    submitted_by: str | None = None
+    """Who sent it, if it came without a pull request."""
+    is_scheduled: bool = False
+    """Whether it is one of a schedule's runs, and not a component."""
+    objects: Sequence[Json] = ()
+    pods: Sequence[Json] = ()
+    workloads: Sequence[Json] = ()
+    size: float = 0
+    """The GPUs that its runs ask for, also once they have ended."""
+    pod_count: int = 0
+    """How many pods its runs have at once, or 0 if that is not known."""
+
+    @property
+    def has_stopped(self) -> bool:
+        """Returns whether it is a run that will not go on by itself."""
+        return self.state.phase in ("succeeded", "failed", "cancelled") and bool(self.runs)
+
+    @property
+    def has_run(self) -> bool:
+        """Returns whether Kueue has ever admitted it."""
+        seconds = ("status", "accumulatedPastExecutionTimeSeconds")
+        return any(
+            dig(work, seconds) is not None or dig(work, ("status", "admission")) for work in self.workloads
+        )
 
     @property
     def is_over(self) -> bool:
         """Returns whether it is a run that has ended for good. One that is only deactivated can be activated again."""
-        ended = self.state.phase in ("succeeded", "failed") and self.state.reason != "deactivated"
-        return ended and bool(self.runs)
+        return self.has_stopped and self.state.reason != "deactivated"
 
 
 @dataclass(frozen=True)

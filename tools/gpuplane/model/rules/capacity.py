@@ -18,10 +18,6 @@ OVER_PUBLISHED = _rule("over-published", "Published guarantees that add up to mo
     why="Environments that share a cluster are promoted one at a time, so quota that moved can be promised twice in "
         "between.",
     fix="Promote the environment that gives the quota up.", warns=True)
-GRACE_TOO_LONG = _rule("grace-too-long", "A grace period above the Platform's `maxGracePeriod`",
-    why="A pod keeps its GPUs while it shuts down, so a tenant that takes back its guarantee would wait that long.",
-    fix="Lower `gracePeriod`, or `terminationGracePeriodSeconds` in a raw pod or its probes. The platform team can "
-        "raise `maxGracePeriod`.")
 QUEUE_TOO_LARGE = _rule("queue-too-large", "More hardware than a ClusterQueue can list",
     why="Kueue's API limits the flavors and resources of one queue.",
     fix="List less hardware in that quota, or split the tenant.")

@@ -71,6 +71,9 @@ UNQUEUED_POD = _rule("unqueued-pod", "A pod that uses GPUs outside Kueue",
 UNCOUNTED_POD = _rule("uncounted-pod", "A component's pod that runs, and that no admitted Workload counts",
     why="Its tenant holds more than its quota shows, and work that Kueue admits in its place finds no node.",
     fix="Delete the pod. Most often its run was deleted with `--cascade=orphan`.")
+GUARD = _rule("guard", "A guard that is missing, has no certificate, or does not answer",
+    why="Without it nobody can submit. If its webhooks are missing while its ClusterRole is there, nothing is checked.",
+    fix="Sync the environment, and see the pods and Certificates in the guard's namespace.")
 MEMBER_LIMITS = _rule("member-limits", "An admission policy on members that is missing or does not deny",
     why="A member can then delete a run and keep its pods, which frees their quota.",
     fix="Sync the environment. If its release lacks the policies, run `gpuplane init --upgrade` and release again.")

@@ -27,6 +27,9 @@ INVALID_POLICY = _rule("invalid-policy",
     "A policy that does not compile, fails with an error or would never be evaluated",
     why="A broken rule would let everything pass, so the gate refuses the change instead.",
     fix="The platform team fixes the Rego at the line shown.")
+NO_GUARD = _rule("no-guard", "A grant of `submit` with policies that the guard cannot use",
+    why="Members could then send what no pull request would get.",
+    fix="Run `gpuplane init --upgrade`, which adds the rules for submitted work. Split a policy that is too large.")
 UNCHECKED = _rule("unchecked", "A component on which the gate passed a limit on time or memory, or failed",
     why="It was not checked to the end. Its tenant is held back, so that all others can be released.",
     fix="Make the component smaller or simpler. If it is an ordinary one, the platform team fixes the file named.")

@@ -41,6 +41,7 @@ def access_changes(before: Snapshot, after: Snapshot, tenant: str) -> Iterator[C
         *_egress_changes(egress_targets(before, old), egress_targets(after, new)),
         *_network_changes(env, old, new),
         *_pod_changes(env, old, new),
+        *_submit_changes(env, old, new),
         *_new_waivers(before, after, tenant),
     )
     for kind, summary, widens in permissions:
@@ -128,6 +129,21 @@ def _pod_changes(env: str, old: Tenant | None, new: Tenant) -> Iterator[_Permiss
     if was != now:
         shown = listing(f"{key}={value}" for key, value in sorted(now.items()))
         yield "access", f"the cloud identity of its pods becomes: {shown}", bool(now)
+
+
+def _submit_changes(env: str, old: Tenant | None, new: Tenant) -> Iterator[_Permission]:
+    was, now = (
+        ["its members", *(f"the service account {name}" for name in tenant.submitters)]
+        if tenant and env in tenant.submit
+        else []
+        for tenant in (old, new)
+    )
+    yield from (
+        ("grant", f"{who} may start runs without a pull request", True) for who in now if who not in was
+    )
+    yield from (
+        ("grant", f"{who} may no longer submit; what runs goes on", False) for who in was if who not in now
+    )
 
 
 def _new_waivers(before: Snapshot, after: Snapshot, tenant: str) -> Iterator[_Permission]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from gpuplane.model.manifests import Manifest, is_network, place_of
+from gpuplane.model.manifests import Manifest, guard_path, is_network, place_of
 from gpuplane.model.release import TenantRelease
 from gpuplane.model.values import Json
 from gpuplane.release.plan.access import access_changes, dns_changes
@@ -13,6 +13,7 @@ from gpuplane.release.plan.network import lost_callees, network_changes
 from gpuplane.release.plan.preemption import exposed_runs
 from gpuplane.release.plan.results import Consequence, FileChange
 from gpuplane.release.plan.snapshot import Snapshot, paths_by_tenant
+from gpuplane.release.plan.submitted import submitted_work
 
 
 def consequences(
@@ -48,6 +49,7 @@ def _tenant_changes(
     yield from changes
     yield from exposed_runs(before, after, tenant, changes, published)
     yield from losses(before, after, tenant, published)
+    yield from submitted_work(before, after, tenant, changes)
     if tenant not in after.paths:
         # An environment that lags behind the base has runs that neither snapshot renders.
         for component, run in published.runs.items():
@@ -86,10 +88,16 @@ def _moved_work(before: Snapshot, after: Snapshot, cluster: str, server: str) ->
 
 def _shared_changes(before: Snapshot, after: Snapshot, paths: Sequence[str]) -> Iterator[Consequence]:
     """Yields the changes to objects that belong to no tenant."""
-    old, new = _objects(before.manifests(paths)), _objects(after.manifests(paths))
+    guards = {guard_path(name): name for name in sorted({*before.clusters, *after.clusters})}
+    others = [path for path in paths if path not in guards]
+    old, new = _objects(before.manifests(others)), _objects(after.manifests(others))
     if new and not before.files:
         yield Consequence("environment-added", None, None, "the environment is rendered for the first time")
         return
+    for path in (path for path in guards if path in paths):
+        verb = "restarts with this change's rules and grants; running work is not judged again"
+        verb = "is added" if path not in before.files else "is removed" if path not in after.files else verb
+        yield Consequence("shared-changed", None, None, f"the guard in {guards[path]} {verb}")
     for key in sorted(old.keys() | new.keys()):
         if old.get(key) != new.get(key):
             verb = "is added" if key not in old else "is removed" if key not in new else "changes"

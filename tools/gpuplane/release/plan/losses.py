@@ -58,6 +58,22 @@ def losses(before: Snapshot, after: Snapshot, tenant: str, published: TenantRele
             yield about_run("run-cut-off", run, f"may fail, as it loses {'; '.join(own)}", {})
 
 
+def tenant_losses(before: Snapshot, after: Snapshot, tenant: str) -> Iterator[str]:
+    """Yields all that a tenant loses which some run could need."""
+    old, new = before.platform.tenants[tenant], after.platform.tenants[tenant]
+    yield from _obstacles(old, new)
+    yield from (f"they lose {what}" for what in _lost_access(before, after, old, new))
+    if POD_SECURITY_LEVELS.index(new.pod_security) < POD_SECURITY_LEVELS.index(old.pod_security):
+        yield f"the Pod Security level becomes {new.pod_security}"
+    own = {cluster.name for cluster in old.clusters(before.platform.environments[before.env])}
+    if own & {*_clusters_with_less_dns(before, after)}:
+        yield "they lose the DNS that they had"
+    if own & _lost_labels(before, after).keys():
+        yield "their namespace loses a label"
+    if own & {cluster for cluster, _ in _new_overheads(before, after)}:
+        yield "a RuntimeClass gets another overhead"
+
+
 def _obstacles(old: Tenant, new: Tenant) -> Iterator[str]:
     if new.held and not old.held:
         yield "the tenant is held"

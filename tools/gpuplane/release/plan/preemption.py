@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from gpuplane.model import labels
+from gpuplane.model.findings import listing
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.quantities import UNIT, Resources, less, readable, shortfall, total
 from gpuplane.model.release import TenantRelease
@@ -99,6 +100,47 @@ def exposed_runs(
             yield from _Exposure(old, new, changes).of_runs(lasting)
 
 
+def queue_dangers(
+    before: Snapshot, after: Snapshot, tenant: str, changes: Sequence[Consequence]
+) -> Iterator[str]:
+    """Yields what a tenant's queue may now do to runs of which nothing is known."""
+    starting = {change.component for change in changes if change.kind in _STARTING}
+    settings = before.platform.settings
+    usual = before.priorities[settings.default_priority] if settings else 0
+    for name in before.quotas(tenant):
+        if name not in after.quotas(tenant):
+            yield f"its quota of {name} goes"
+            continue
+        old, new = _Queue(before, tenant, name), _Queue(after, tenant, name)
+        if shortfall(old.quota.guarantee, new.quota.guarantee):
+            yield f"its {name} guarantee is smaller"
+        if new.nodes < old.nodes or shortfall(old.hardware.node, new.hardware.node):
+            yield f"{name} has fewer or smaller nodes"
+        if (old.hardware.node_labels, old.hardware.taints) != (new.hardware.node_labels, new.hardware.taints):
+            yield f"{name} has other node labels or taints"
+        lower_limit = old.quota.borrow != new.quota.borrow and shortfall(old.most, new.most)
+        if lower_limit or (new.can_lose_loans and _other_claims(old, new)):
+            yield f"it can borrow less {name}, or must give it back sooner"
+        higher = (work for work in (new.work if starting else ()) if new.rank(work) > usual)
+        if names := [work.component_name for work in higher if work.component_name in starting]:
+            yield f"{listing(names)} may preempt them on {name}"
+    if any(after.priorities.get(name, value) != value for name, value in before.priorities.items()):
+        yield "the values of the priorities change"
+
+
+def _other_claims(old: _Queue, new: _Queue) -> str | None:
+    """Says why other tenants now have more claim to what a run borrows."""
+    if old.tenant.department != new.tenant.department:
+        return "it may be on borrowed capacity, and its tenant moves to another department"
+    if resource := new.hardware.lacking(old.spare, new.spare):
+        was = readable(resource, old.spare[resource])
+        now = new.hardware.amount(resource, new.spare.get(resource, 0))
+        return f"it may be on spare capacity, which nobody reclaims, and that goes from {was} to {now}"
+    if (new.tenant.weight or UNIT) < (old.tenant.weight or UNIT):
+        return "it may be on borrowed capacity, and its tenant's weight in fair sharing goes down"
+    return None
+
+
 def _may_be_worse(old: _Queue, new: _Queue) -> bool:
     """Returns whether the platform's side of a queue has changed in a way that can expose a run. It parses no file."""
 
@@ -139,7 +181,7 @@ class _Exposure:
             elif new.nodes < old.nodes:
                 fewer = f"{self._name} goes from {old.nodes} to {new.nodes} nodes"
                 yield about_run("run-exposed", run, f"is interrupted if its node goes: {fewer}", details)
-            elif reason := self._why_preempted(run) or (is_uncovered and self._why_reclaimed(run)):
+            elif reason := self._why_preempted(run) or (is_uncovered and _other_claims(old, new)):
                 yield about_run("run-exposed", run, f"may be preempted: {reason}", details)
             elif is_uncovered and _priority_of(run) not in old.uncovered:
                 yield self._borrows(run, risky=True)
@@ -157,21 +199,6 @@ class _Exposure:
         outranks = self._top and self._top[0] > self._new.rank(run) and self._top[1]
         if higher := outranks or self._overtaken.get(_priority_of(run)):
             return f"{higher} has a higher priority, and the {self._name} guarantee does not cover both"
-        return None
-
-    def _why_reclaimed(self, run: Manifest) -> str | None:
-        """Says why other tenants now have more claim to what a run borrows."""
-        old, new = self._old, self._new
-        if old.tenant.department != new.tenant.department:
-            return "it may be on borrowed capacity, and its tenant moves to another department"
-        if resource := new.hardware.lacking(old.spare, new.spare):
-            was, now = (
-                readable(resource, old.spare[resource]),
-                new.hardware.amount(resource, new.spare.get(resource, 0)),
-            )
-            return f"it may be on spare capacity, which nobody reclaims, and that goes from {was} to {now}"
-        if (new.tenant.weight or UNIT) < (old.tenant.weight or UNIT):
-            return "it may be on borrowed capacity, and its tenant's weight in fair sharing goes down"
         return None
 
     def _why_waits(self, run: Manifest) -> str | None:
