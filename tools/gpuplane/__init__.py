@@ -1,3 +1,3 @@
 """Run a shared GPU cluster from git."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
