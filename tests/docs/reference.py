@@ -13,6 +13,11 @@ GUIDES = {
     "rollback": "releases.md#rollback",
     "history": "releases.md#the-daily-flow",
     "verify": "releases.md#verify",
+    "run": "experiments.md#run",
+    "shell": "experiments.md#open-a-shell",
+    "runs": "experiments.md#list-runs",
+    "logs": "experiments.md#logs",
+    "cancel": "experiments.md#cancel",
     "status": "status.md",
     "rerun": "status.md#running-again",
     "retire": "status.md#retiring-finished-runs",
@@ -62,8 +67,9 @@ def command_blocks(table):
     yield table(("Command, linked to its guide", "Does"), summaries)
     yield (
         "`gpuplane --version` prints the version. Every command has `--help`, with examples, and `--repo DIR`, whose\n"
-        "default is the nearest folder, from here upwards, that contains `platform/`. All but `completion` have\n"
-        "`--format`, which is `text` or `json` unless more are listed."
+        "default is the nearest folder, from here upwards, that contains `platform/`. For commands on runs it\n"
+        "[can be a URL](#environment-variables). All but `completion`, `logs` and `shell` have `--format`,\n"
+        "which is `text` or `json` unless more are listed. `run` and `shell` take a command after `--`."
     )
     for name, leaf in commands.items():
         if rows := list(argument_rows(leaf)):

@@ -7,6 +7,7 @@ from glob import glob
 
 import pytest
 
+from gpuplane.cli.commands import split_command
 from gpuplane.cli.main import main, parser
 from tests.docs.commands import arguments_of, command_parsers, mentioned, shown
 from tests.docs.pages import PAGES, blocks, prose, read
@@ -15,6 +16,7 @@ from tests.support.repo import Repo
 
 # The commands and flags that need a server, each with the tests that run it against a real one.
 NEEDS_A_SERVER = {
+    **dict.fromkeys(("run", "runs", "logs", "cancel", "shell"), "tests/containers/test_experiments.py"),
     "status": "tests/live/status/test_status.py",
     "rerun": "tests/live/runs/test_rerun.py",
     "retire": "tests/live/runs/test_retire.py",
@@ -86,7 +88,7 @@ def test_a_pages_code_blocks_run_in_their_order(page, released, monkeypatch):
     released.write("kueue/queues.yaml", kueue_objects)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(kueue_objects.encode())))
     for words in shown(page):
-        arguments, rest = parser().parse_known_args(words)
+        arguments, rest = parser().parse_known_args(split_command(words)[0])
         assert all("=" in word and not word.startswith("-") for word in rest), words
         if is_local(words):
             run(words)
@@ -102,7 +104,7 @@ def test_a_command_in_running_text_exists_and_runs(mention, request, tmp_path, m
     words = mention.split()
     named = [leaf for name, leaf in COMMANDS.items() if f"{mention} ".startswith(f"{name} ")]
     assert named or mention in ("--help", "--version", "new", "schemas")
-    assert {word for word in words[1:] if word.startswith("--")} <= flags_of(*named)
+    assert {word for word in words[1:] if re.match("--.", word)} <= flags_of(*named)
     if not (is_local(words) and is_complete(words)):
         return
     if "--upgrade" in words:
