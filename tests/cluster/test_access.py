@@ -36,6 +36,7 @@ GRANTED = {
     # Over WebSockets these are a `get`, and over SPDY a `create`.
     *permissions(["get", "create"], "", "pods/exec", "pods/portforward"),
     *permissions(READ + WRITE, "", "secrets"),
+    *permissions(["patch"], "kueue.x-k8s.io", "workloads"),
     *permissions(["delete"], "", "pods"),
     *permissions(["delete"], "batch", "jobs"),
 }

@@ -4,13 +4,16 @@ import base64
 import json
 import shlex
 import subprocess
+from functools import partial
 
 import pytest
 
+from tests.cluster.test_access import may
 from tests.cluster.test_catalogue_acceptance import RUNS, pods_of
 from tests.testbed import inventory
 from tests.testbed.client import ApiError, ApiWarning, ref
 from tests.testbed.kubelet import end_pod
+from tests.testbed.kueue_records import Records
 from tests.testbed.members import (
     AS_KUBECTL,
     ORPHANING,
@@ -19,6 +22,7 @@ from tests.testbed.members import (
     refusal,
     wait_until_limited,
 )
+from tests.testbed.processes import wait_for
 from tests.testbed.programs import program
 from tests.testbed.showcase import EXAMPLES
 from tests.testbed.workloads import created, renamed
@@ -172,6 +176,48 @@ def test_controllers_kubelets_and_administrators_are_not_limited(furnished, memb
         assert delete_refusal(member, running, forced)
         for user in (*users, "system:kube-scheduler", "kubelet", "on-call"):
             assert not delete_refusal(furnished.acting_as(user), running, forced), user
+
+
+def as_submitter(user):
+    """A member's Role, the right to submit, and a right of its own that members lack."""
+    rules = [
+        {"apiGroups": ["gpuplane.dev"], "resources": ["runs"], "verbs": ["submit"]},
+        {"apiGroups": [""], "resources": ["pods"], "verbs": ["update"]},
+    ]
+    yield ref(RBAC, "Role", user, HOME) | {"rules": rules}
+    for role in ("member", user):
+        yield ref(RBAC, "RoleBinding", f"{user}-{role}", HOME) | {
+            "roleRef": {"kind": "Role", "name": role},
+            "subjects": [{"kind": "User", "name": user}],
+        }
+
+
+def test_a_member_can_deactivate_a_workload_and_change_nothing_else(furnished, member, runs):
+    def cancel(who="someone", spec=None, **metadata):
+        own = {"annotations": {"gpuplane.dev/cancelled-by": who}}
+        return {"metadata": own | metadata, "spec": {"active": False} | (spec or {})}
+
+    with created(furnished, runs["Job"]) as [job]:
+        workload = Records(furnished).write(job)
+        for change in (
+            {"spec": {"priority": 10**6}},
+            cancel(spec={"priority": 10**6}),
+            cancel(spec={"queueName": "other"}),
+            cancel(labels={"a": "b"}),
+            cancel(ownerReferences=None),
+            cancel(finalizers=["example.com/stay"]),
+            cancel("someone-else"),
+        ):
+            assert "can only deactivate" in refusal(partial(member.patch, workload, change)), change
+        assert member.patch(workload, cancel())["spec"]["active"] is False
+        assert refusal(lambda: member.patch(workload, {"spec": {"active": True}}))
+        with created(furnished, *as_submitter("airflow")):
+            airflow = furnished.acting_as("airflow")
+            wait_for("its rights", lambda: may(airflow, HOME, "submit", "gpuplane.dev", "runs"))
+            wait_for("its Role", lambda: may(airflow, HOME, "patch", "kueue.x-k8s.io", "workloads"))
+            assert refusal(lambda: airflow.patch(workload, {"spec": {"active": True}}))
+        assert furnished.patch(workload, {"spec": {"active": True}})["spec"]["active"]
+        furnished.delete(workload)
 
 
 FORBIDDEN_SECRETS = {

@@ -5,6 +5,7 @@ import shutil
 from tests.support.repo import Repo
 
 POLICY = "ValidatingAdmissionPolicy"
+SUBJECTS = ("deletes", "cancels", "secrets")
 
 
 def policies(result):
@@ -15,11 +16,11 @@ def test_environments_that_share_a_cluster_have_their_own_whatever_their_tenants
     found = [obj for obj in policies(repo.render()) if obj["kind"] == POLICY]
     for policy in found:
         env = policy["metadata"]["labels"]["cost/environment"]
-        assert policy["metadata"]["name"] in (f"member-deletes.{env}", f"member-secrets.{env}")
+        assert policy["metadata"]["name"] in [f"member-{what}.{env}" for what in SUBJECTS]
         assert (
             policy["spec"]["matchConstraints"]["namespaceSelector"]["matchLabels"]["cost/environment"] == env
         )
-    assert len({policy["metadata"]["name"] for policy in found}) == 6
+    assert len({policy["metadata"]["name"] for policy in found}) == 9
 
 
 def test_every_verb_of_the_role_that_writes_is_under_a_policy(tmp_path):
@@ -32,18 +33,18 @@ def test_every_verb_of_the_role_that_writes_is_under_a_policy(tmp_path):
         for verb in {*rule["verbs"]} - {"get", "list", "watch"}
     }
     limited = {
-        (*rule["apiGroups"], resource, operation.lower())
+        (*rule["apiGroups"], resource, verb)
         for policy in policies(result)
         for rule in policy["spec"].get("matchConstraints", {}).get("resourceRules", ())
         for resource in rule["resources"]
         for operation in rule["operations"]
+        for verb in (("update", "patch") if operation == "UPDATE" else (operation.lower(),))
     }
     assert ("jobset.x-k8s.io", "jobsets", "delete") in limited
     assert granted - limited == {
         ("", "pods/exec", "create"),
         ("", "pods/portforward", "create"),
         ("", "secrets", "delete"),
-        ("", "secrets", "patch"),  # to admission, this is an update
     }
 
 
@@ -66,4 +67,4 @@ def test_they_are_rendered_unless_the_repositorys_policies_would_refuse_their_ki
     assert (result.findings, policies(result)) == ([], [])
     shutil.rmtree(repo.root / "policies")
     repo.write("policies/own.rego", 'package main\n\ndeny contains "no" if input.kind == "Pod"\n')
-    assert len(policies(repo.render())) == 4
+    assert len(policies(repo.render())) == 6

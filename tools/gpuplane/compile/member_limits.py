@@ -110,8 +110,12 @@ def _cancels(env: Environment) -> list[Json]:
     )
     validations = [_require(" && ".join(conditions), message)]
     # A submitter, such as a workflow's controller, may have rights of its own that a member lacks.
-    is_member = " && ".join(condition["expression"] for condition in _IS_MEMBER)
-    senders = [{"name": "member-or-submitter", "expression": f"{is_member} || {IS_SUBMITTER}"}]
+    # The cost limit of one expression allows only two checks of rights, and a third refuses the request.
+    may_exec, may_not_update = _IS_MEMBER
+    senders = [may_exec] + [
+        {"name": f"member-or-submitter-{index}", "expression": f"{may_not_update['expression']} || {check}"}
+        for index, check in enumerate(IS_SUBMITTER.split(" && "), 1)
+    ]
     return _policy(env, "cancels", ["UPDATE"], [(KUEUE_GROUP, "workloads")], validations, {}, senders)
 
 
