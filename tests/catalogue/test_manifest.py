@@ -125,17 +125,27 @@ FAULTY = [
     job(metadata="annotations:\n    argocd.argoproj.io/hook: Sync # error[invalid-value]"),
     job(spec="suspend: false # error[platform-field]"),
     job(spec="ttlSecondsAfterFinished: 1 # error[no-reruns]"),
-    job(spec="selector: {matchLabels: {a: b}} # error[invalid-value]: Kubernetes makes"),
+    job(spec="selector: {matchLabels: {a: b}} # error[schema]: does not match"),
+    job(spec="selector: {matchLabels: {cost/project: team}} # error[hidden-pods]: Kubernetes makes"),
     job(spec="paralelism: 2 # error[schema]: parallelism"),
     job(pod="tolerations: [{key: reserved, operator: Exists}] # error[tolerations]"),
     job(pod="serviceAccountName: admin # error[invalid-value]: serviceAccountAnnotations"),
     job(pod="nodeSelector: {pool: a} # error[invalid-value]: choose `hardware`"),
-    job(spec="selector: {} # error[invalid-value]", pod="affinity: {} # error[invalid-value]"),
+    job(spec="selector: {} # error[hidden-pods]"),
+    job(
+        metadata="labels: {cost/center: a} # error[invalid-value]", pod="affinity: {} # error[invalid-value]"
+    ),
     job(pod="priorityClassName: system-node-critical # error[placement]"),
-    job(pod="priority: 1000000 # error[invalid-value]: the component's `priority`"),
-    job(pod="volumes: [{name: a, nfs: {server: 192.0.2.1, path: /}}] # error[invalid-value]: of type nfs"),
-    job(pod="volumes: [{name: a, ephemeral: {}}] # error[invalid-value]: of type ephemeral"),
-    job(spec="managedBy: example.com/other # error[invalid-value]: never start"),
+    job(pod="priority: 1000000 # error[placement]: the component's `priority`"),
+    job(pod="volumes: [{name: a, nfs: {server: 192.0.2.1, path: /}}] # error[volume-types]: of type nfs"),
+    job(pod="volumes: [{name: a, ephemeral: {}}] # error[volume-types]: of type ephemeral"),
+    job(spec="managedBy: example.com/other # error[hidden-pods]: never start"),
+    raw(
+        "jobset.x-k8s.io/v1alpha2",
+        "JobSet",
+        "spec:\n  replicatedJobs:\n  - name: a\n    template:\n      spec:\n"
+        f"        template: {POD}\n        managedBy: example.com/other # error[hidden-pods]: never start",
+    ),
     raw(
         "autoscaling/v2",
         "HorizontalPodAutoscaler",
@@ -165,11 +175,14 @@ def test_a_fault_is_reported_at_its_own_line(lab):
     add(lab, "unexplained", manifest(job()).replace("A test.", "' ' # error[invalid-value]: a few words"))
     claims = (
         "storageClassName: gold # error[invalid-value]: offers: cephfs, rbd",
-        "storageClassName: rbd\n  volumeName: theirs # error[invalid-value]: data of others",
-        "storageClassName: rbd\n  dataSourceRef: {namespace: vision-prod} # error[invalid-value]",
+        "storageClassName: rbd\n  volumeName: theirs # error[claim-sources]: data of others",
+        "storageClassName: rbd\n  dataSourceRef: {kind: A, name: a, namespace: vision-prod} # error[claim-sources]",
     )
     for index, claim in enumerate(claims):
-        add(lab, f"claim-{index}", manifest(raw("v1", "PersistentVolumeClaim", f"spec:\n  {claim}"), head=""))
+        spec = (
+            f"spec:\n  {claim}\n  accessModes: [ReadWriteOnce]\n  resources: {{requests: {{storage: 1Gi}}}}"
+        )
+        add(lab, f"claim-{index}", manifest(raw("v1", "PersistentVolumeClaim", spec, f"c{index}"), head=""))
     frozen = raw("v1", "ConfigMap", "immutable: true # error[invalid-value]: no later change")
     add(lab, "frozen", manifest(frozen, head=""))
     podless = "traits: [topology: {within: rack}] # error[invalid-value]: runs no pods"

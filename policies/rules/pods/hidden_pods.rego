@@ -17,15 +17,16 @@ findings contains {"msg": sprintf("%s %s", [subject.name, problem]), "help": hel
 }
 
 _problems contains ["names another controller, and would never start", "remove managedBy", path] if {
-	some keys in [["spec", "managedBy"], ["spec", "runPolicy", "managedBy"]]
-	path := array.concat(pods.kind.queued, keys)
+	some spec in ({array.concat(pods.kind.queued, ["spec"])} | _job_specs)
+	some keys in [["managedBy"], ["runPolicy", "managedBy"]]
+	path := array.concat(spec, keys)
 	object.get(input, path, "") != ""
 	not object.get(input, path, "") in _own_controllers
 }
 
 _problems contains ["has a selector, which could take over other pods", "remove it: Kubernetes makes one", path] if {
-	input.apiVersion == "batch/v1"
-	path := array.concat(pods.kind.queued, ["spec", "selector"])
+	some spec in _job_specs
+	path := array.concat(spec, ["selector"])
 	object.get(input, path, null) != null
 }
 
@@ -61,6 +62,14 @@ _problems contains [sprintf("is controlled by a %v", [owner.kind]), "remove owne
 	owner.controller == true
 	not [owner.apiVersion, owner.kind] in {["batch/v1", "CronJob"], ["argoproj.io/v1alpha1", "Workflow"]}
 	path := ["metadata", "ownerReferences", index]
+}
+
+_job_specs contains array.concat(pods.kind.queued, ["spec"]) if input.apiVersion == "batch/v1"
+
+# The Jobs of a JobSet, or of a TrainingRuntime.
+_job_specs contains array.slice(path, 0, count(path) - 1) if {
+	some path in pods.template_paths
+	array.slice(path, count(path) - 3, count(path)) == ["template", "spec", "template"]
 }
 
 # The API server fills these in from the kinds' definitions.

@@ -13,6 +13,13 @@ test_a_selector if {
 	_found(job, {}) == {"sft has a selector, which could take over other pods"}
 }
 
+test_the_jobs_of_a_set if {
+	kind := {"pods": [{"each": ["spec", "jobs"], "template": ["template", "spec", "template"]}]}
+	_found(_set_of({}), kind) == set()
+	_found(_set_of({"managedBy": "example.com/other"}), kind) == {"sft names another controller, and would never start"}
+	_found(_set_of({"selector": {}}), kind) == {"sft has a selector, which could take over other pods"}
+}
+
 test_forbidden_fields if {
 	kind := {"forbidden": [["spec", "parallelism"], ["spec", "template", "spec", "containers", "*", "tty"]]}
 	_found({"spec": {"parallelism": 0}}, kind) == set()
@@ -36,6 +43,8 @@ test_owners if {
 	_found(_owned("batch/v1", "CronJob"), {}) == set()
 	_found(_owned("jobset.x-k8s.io/v1alpha2", "JobSet"), {}) == {"sft is controlled by a JobSet"}
 }
+
+_set_of(fields) := {"spec": {"jobs": [{"template": {"spec": object.union(fixtures.job.spec, fields)}}]}}
 
 _owned(version, kind) := {"metadata": {"ownerReferences": [{
 	"apiVersion": version, "kind": kind,
