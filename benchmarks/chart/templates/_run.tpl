@@ -99,6 +99,7 @@ metadata:
   {{ template "queued" $ }}
 spec:
   backoffLimit: {{ .spec.backoffLimit }}
+  podReplacementPolicy: Failed
   suspend: true
   template:
     metadata:

@@ -1,14 +1,14 @@
 {{- if .Values.shared }}
 {{- $env := .Values.environment }}
 {{- $labels := printf "{app.kubernetes.io/managed-by: gpuplane, cost/environment: %s}" $env }}
-{{- range $resource := list "pods" "secrets" }}
+{{- range $resource, $group := dict "pods" "" "secrets" "" "workloads" "kueue.x-k8s.io" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: member-{{ $resource }}.{{ $env }}, labels: {{ $labels }}}
 spec:
   matchConstraints:
-    resourceRules: [{apiGroups: [""], apiVersions: ["*"], operations: ["*"], resources: [{{ $resource }}]}]
+    resourceRules: [{apiGroups: [{{ quote $group }}], apiVersions: ["*"], operations: ["*"], resources: [{{ $resource }}]}]
   validations: [{expression: "!has(request.options.orphanDependents)"}]
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -94,6 +94,7 @@ rules:
   - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [delete]}
   - {apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [create, get]}
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
