@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.release.small import small_platform  # noqa: E402
+from tests.release.small import allow_submit, publish, small_platform  # noqa: E402
 from tests.support.engines import reuse_answers  # noqa: E402
 from tests.support.repo import Repo  # noqa: E402
 from tests.testbed import processes  # noqa: E402
@@ -73,6 +73,20 @@ def fresh(_unpublished, tmp_path):
 def live(_published, tmp_path):
     """The small platform, with dev and staging published and pushed."""
     return _published.copy(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _submitting(_published, tmp_path_factory):
+    repo = _published.copy(tmp_path_factory.mktemp("submitting"))
+    allow_submit(repo, "nlp", egress=["object-store"], types=["manifest"], traits=["burst"])
+    publish(repo)
+    return repo
+
+
+@pytest.fixture
+def submitting(_submitting, tmp_path):
+    """Like `live`, and dev has published that nlp may submit."""
+    return _submitting.copy(tmp_path)
 
 
 # Each of these folders shares servers among its files, so it stays on one worker. Control planes run until

@@ -3,7 +3,7 @@
 import shutil
 
 from tests.support.git import GitRepo
-from tests.support.repo import PROJECT, Repo
+from tests.support.repo import PROJECT, Repo, objects_in
 
 ENVS = ("dev", "staging", "prod")
 EVERYWHERE = "[dev, staging, prod]"
@@ -58,6 +58,14 @@ def small_sources(root):
     add_tenant(repo, "vision")
     add_run(repo, "vision", "detect")
     return repo
+
+
+def allow_submit(repo, tenant, envs=("dev",), **fields):
+    """Grants `submit`, and gives the cluster the add-on that the guard needs."""
+    if "cert-manager" not in repo.read(PLATFORM):
+        [cluster] = (body for body in objects_in(repo.read(PLATFORM)) if body["kind"] == "Cluster")
+        repo.set(PLATFORM, "main", addons=[*cluster["spec"]["addons"], "cert-manager"])
+    return repo.set(f"tenants/{tenant}/tenant.yaml", tenant, submit=list(envs), **fields)
 
 
 def small_platform(folder):

@@ -60,7 +60,11 @@ def pack(folder: Path) -> Archive:
 
 
 def _files(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
-    for name in sorted(unignored_files(folder)):
+    names, root = unignored_files(folder), folder.resolve()
+    # git still lists the files of a folder that has been replaced by a link, such as one to a dataset.
+    parents = {name.rpartition("/")[0] for name in names}
+    linked = {parent for parent in parents if Path(os.path.realpath(root / parent)) != root / parent}
+    for name in sorted(name for name in names if name.rpartition("/")[0] not in linked):
         # git still lists a file that was deleted, and lists a submodule or another clone as one entry.
         with suppress(FileNotFoundError, NotADirectoryError):
             status = (folder / name).lstat()

@@ -1,7 +1,10 @@
 """Makes the Component that `run` submits or saves, from flags, a published Component, an earlier run or a file."""
 
+import codecs
+import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -13,24 +16,34 @@ from gpuplane.engines.cue_outline import Outline
 from gpuplane.load.components import load_text
 from gpuplane.load.documents import Reader
 from gpuplane.load.overlay import OverlayTree
+from gpuplane.load.positions import located
+from gpuplane.model import rules
 from gpuplane.model.catalogue import Catalogue
 from gpuplane.model.components import Component
 from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import Finding, KeyPath, listing
-from gpuplane.model.values import Json, dig
+from gpuplane.model.values import Json
 
 COMMAND_LINE = "(this command)"
 """The file that findings name for a Component which no file has."""
 DEFAULT_TYPE = "training-job"
 _LONGEST_NAME = 30
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]")
+"""What Python makes of the bytes of an argument that it cannot decode."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Text:
     """The source of a Component."""
 
     file: str
     content: bytes
+
+    def __post_init__(self) -> None:
+        # A run keeps its source as text. PowerShell writes UTF-16. If that is damaged, the YAML reader says so.
+        if self.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            with suppress(UnicodeError):
+                self.content = self.content.decode("utf-16").encode()
 
     @property
     def tree(self) -> OverlayTree:
@@ -60,27 +73,41 @@ class Changes:
 
 def declared_in(text: Text) -> tuple[str | None, list[str]]:
     """Returns the tenant that a file names, by `metadata.project` or by its folder, and its environments."""
-    document = next(filter(None, Reader(text.tree).values(text.file)), None)
-    project, env = dig(document, ("metadata", "project")), dig(document, ("spec", "env"), [])
+    reader = Reader(text.tree)
+    documents = list(reader.documents(text.file, ("Component",)))
+    _refuse_unreadable(text, reader.findings, [document.name for document in documents])
+    project, env = documents[0].metadata.get("project"), documents[0].spec["env"]
     folders = PurePosixPath(text.file).parent.parts
     in_folder = next((name for above, name in pairwise(folders) if above == "tenants"), None)
-    envs = env if isinstance(env, list) else [env]
-    return str(project) if project else in_folder, [str(name) for name in envs]
+    return project or in_folder, env if isinstance(env, list) else [env]
 
 
 def read_component(text: Text, tenant: str, env: str) -> Component:
     """Returns the one Component of a file, with its values for an environment."""
     components, findings = load_text(text.tree, text.file, tenant, env)
-    if findings:
-        raise DraftError(findings)
-    if len(components) != 1:
-        names = listing(component.name for component in components)
-        raise UsageError(f"{text.file} must have exactly one Component, and has: {names}")
+    if any(finding.rule == rules.WRONG_PLACE for finding in findings):
+        raise UsageError(f"{text.file} has another tenant than {tenant} in metadata.project")
+    _refuse_unreadable(text, findings, [component.name for component in components])
     return components[0]
+
+
+def _refuse_unreadable(text: Text, findings: Sequence[Finding], names: Sequence[str]) -> None:
+    """Raises unless reading a file gave exactly one Component, and no finding."""
+    if any(finding.rule == rules.EMPTY_FILE for finding in findings):
+        # That finding's help is about ending a published component.
+        raise UsageError(f"{text.file} is empty, or has only comments")
+    if findings:
+        raise DraftError(located(text.tree, findings))
+    if len(names) != 1:
+        raise UsageError(f"{text.file} must have exactly one Component, and has: {listing(names)}")
 
 
 def drafted(template: Component | None, changes: Changes, env: str, catalogue: Catalogue) -> Text:
     """Returns the source of a template with these changes, or without a template, of a new run."""
+    for word in (*changes.command, *map(str, changes.fields.values()), *changes.assignments):
+        if _NOT_UTF_8.search(word):
+            shown = os.fsencode(word).decode(errors="backslashreplace")
+            raise UsageError(f"{shown} is not text in UTF-8, which is all that Kubernetes can store")
     edits: list[tuple[KeyPath, Any]] = [((key,), value) for key, value in changes.fields.items()]
     edits += map(read_assignment, changes.assignments)
     if template:

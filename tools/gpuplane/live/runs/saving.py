@@ -1,5 +1,6 @@
 """`run --save` writes a run as a Component, for a pull request."""
 
+import os
 from datetime import date
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def save(root: Path, text: Text, component: Component, today: date) -> DraftResu
     name, tree = f"{component.name}.yaml", FolderTree(root)
     in_clone = bool(tree.entries("platform"))
     folder, path = (root, f"tenants/{component.tenant}/{name}") if in_clone else (Path(), name)
-    if name == TENANT_FILE or (folder / path).exists():
+    if name == TENANT_FILE or os.path.lexists(folder / path):
         raise RefusalError(f"{path} already exists. Give the Component another name, with --name.")
     if not in_clone:
         with Path(path).open("xb") as file:
