@@ -10,6 +10,7 @@ from gpuplane.model.values import dig
 from gpuplane.release.plan.results import Consequence
 from gpuplane.release.plan.runs import about_run, lasting_runs
 from gpuplane.release.plan.snapshot import Snapshot, paths_by_tenant
+from gpuplane.release.plan.submitted import hit
 
 
 def network_changes(
@@ -44,6 +45,8 @@ def lost_callees(
     for name, caller in sorted(after.platform.tenants.items()) if lost else ():
         if not (callees := lost.get(caller.namespace(after.env))):
             continue
+        if (earlier := before.platform.tenants.get(name)) and after.env in earlier.submit:
+            yield hit(name, after.env, [f"they lose their access to {listing(callees)}"])
         entry = published.get(name, TenantRelease())
         text = f"may fail, as it loses its access to {listing(callees)}"
         if name in after.paths:

@@ -107,6 +107,11 @@ def queue_dangers(
     starting = {change.component for change in changes if change.kind in _STARTING}
     settings = before.platform.settings
     usual = before.priorities[settings.default_priority] if settings else 0
+    granted = before.platform.tenants[tenant].traits
+    may_burst = any(
+        trait.borrows and (trait.name in granted or not trait.needs_grant)
+        for trait in before.catalogue.traits.values()
+    )
     for name in before.quotas(tenant):
         if name not in after.quotas(tenant):
             yield f"its quota of {name} goes"
@@ -118,7 +123,8 @@ def queue_dangers(
             yield f"{name} has fewer or smaller nodes"
         if (old.hardware.node_labels, old.hardware.taints) != (new.hardware.node_labels, new.hardware.taints):
             yield f"{name} has other node labels or taints"
-        lower_limit = old.quota.borrow != new.quota.borrow and shortfall(old.most, new.most)
+        # When others lend less, only a run that is larger than the guarantee can be stranded.
+        lower_limit = (may_burst or old.quota.borrow != new.quota.borrow) and shortfall(old.most, new.most)
         if lower_limit or (new.can_lose_loans and _other_claims(old, new)):
             yield f"it can borrow less {name}, or must give it back sooner"
         higher = (work for work in (new.work if starting else ()) if new.rank(work) > usual)
