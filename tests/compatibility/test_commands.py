@@ -128,6 +128,22 @@ def site(repo):
     assert ("Roll back staging" in pages, "pretrain" in pages) == (True, True)
 
 
+def run(repo):
+    """It saves with any policies, and submits only with those that can guard it."""
+    words = ("vision/tune", "--env", "dev", "--name", "trial")
+    assert repo.report("run", *words, "--save")["files"] == ["tenants/vision/trial.yaml"]
+    repo.remove("tenants/vision/trial.yaml")
+    assert "vision may not submit to dev" in repo.report("run", *words, "--dry-run", code=1)["error"]
+    repo.edit("platform/clusters.yaml", "- jobset", "- cert-manager\n  - jobset")
+    repo.report("set", "vision", "submit=[dev]", "--force", code=None)
+    if not (repo.root / "policies/rules/submitted").exists():
+        assert errors(repo.report("check", code=1)) == ["no-guard"]
+        return
+    publish_edits(repo)
+    job, *_ = repo.report("run", *words, "--dry-run")["items"]
+    assert (job["kind"], job["metadata"]["labels"]["gpuplane.dev/submitted"]) == ("RayJob", "true")
+
+
 def publish_edits(repo):
     repo.merge()
     assert repo.report("publish", "dev", "--push")["status"] == "published"
@@ -153,6 +169,7 @@ USES = {
     "completion": completion,
     "import": import_file,
     "site": site,
+    "run": run,
 }
 
 

@@ -13,6 +13,7 @@ from tests.release.small import change_templates, errors
 from tests.testbed import inventory
 from tests.testbed.client import describe, ref
 from tests.testbed.control_plane import control_plane
+from tests.testbed.kueue_records import Records, short_of_quota
 from tests.testbed.prometheus import prometheus
 from tests.testbed.repository import Repository
 from tests.testbed.upstream import crds
@@ -51,6 +52,30 @@ def status(site):
         "grid": "queued",
         "tune": "queued",
     }
+
+
+def runs(site):
+    found = {item["component"]: item["phase"] for item in site.report("runs", "vision")["runs"]}
+    assert (found["augment"], found["vendor"]) == ("succeeded", "queued")
+
+
+def logs(site):
+    """No kubelet here has logs, so this finds an old run that has no pod yet."""
+    result = site.run("logs", "vision/vendor")
+    assert (result.code, result.out, "is queued" in result.err) == (0, "", True), result.err
+
+
+def shell(site):
+    result = site.run("shell", "vision/augment")
+    assert (result.code, "there is no running pod to enter" in result.err) == (1, True), result.err
+
+
+def cancel(site):
+    job = site.client.get(job_of(site.objects(), "vendor"))
+    workload = Records(site.client).write(job, short_of_quota())
+    assert site.report("cancel", "vision/vendor")["outcome"] == "cancelled"
+    assert site.client.get(workload)["spec"]["active"] is False
+    assert site.drift() == {}
 
 
 def doctor(site):
@@ -129,10 +154,14 @@ def apply(site):
 USES = {
     "drift": drift,
     "status": status,
+    "runs": runs,
+    "logs": logs,
+    "shell": shell,
     "doctor": doctor,
     "cost": cost,
     "retire": retire,
     "rerun": rerun,
+    "cancel": cancel,
     "schemas pull": schemas_pull,
     "import": import_cluster,
     "apply": apply,

@@ -15,7 +15,7 @@ from tests.compatibility.stored import (
     release_everywhere,
     upgrade,
 )
-from tests.release.small import ENVS, change_templates
+from tests.release.small import ENVS, change_templates, errors
 from tests.support.repo import PROJECT
 
 pytestmark = pytest.mark.slow
@@ -100,5 +100,9 @@ def test_the_old_records_still_protect_what_was_left_in_the_cluster(old):
     old.tenant("legacy", "quota: {dev: {h100: 1}}")
     old.set("tenants/legacy/tenant.yaml", "legacy", groups=["other-people"])
     old.report("codeowners")
-    findings = old.report("check", "--env", "dev", code=1)["findings"]
-    assert {finding["rule"] for finding in findings} == {"immutable-field", "name-reused"}
+    report = old.report("check", "--env", "dev", code=1)
+    assert set(errors(report)) == {"immutable-field", "name-reused"}
+    # The old gpuplane set no podReplacementPolicy on raw Jobs, which only the new policies notice.
+    warnings = [(item["rule"], item["file"]) for item in report["findings"] if item["severity"] != "error"]
+    is_upgraded = (old.root / "policies/rules/pods/lingering_pods.rego").exists()
+    assert warnings == [("lingering-pods", "tenants/vision/vendor.yaml")] * is_upgraded

@@ -137,9 +137,11 @@ class EnvironmentBuild:
 
     def tenancy(self, tenant: Tenant) -> list[Manifest]:
         """Renders a tenant's namespace and queues in each of its clusters, and its Argo CD Applications."""
+        # Without a guard nothing is granted. The gate says so once, at `submit`.
+        granted = tenant if self._can_guard else replace(tenant, submit=[])
         own = (
             tenancy_manifest(
-                tenant,
+                granted,
                 self.env,
                 cluster,
                 self._platform,
