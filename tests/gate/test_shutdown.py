@@ -7,7 +7,7 @@ from tests.release.small import PLATFORM, add_run, publish, runs
 from tests.support.marks import assert_as_marked
 
 TOO_LONG = "# error[grace-too-long]"
-FIXED = "# error[platform-field]"
+LINGERS = "# error[lingering-pods]"
 
 
 def mpi_job(policy):
@@ -34,11 +34,11 @@ def test_every_way_to_linger_is_refused_at_its_line(lab):
             f"{probe}:\n            tcpSocket: {{port: 80}}\n            terminationGracePeriodSeconds: 901"
         )
         add(lab, probe.lower(), manifest(job(container=f"{written} {TOO_LONG}")))
-    add(lab, "doubled", manifest(job(spec=f"podReplacementPolicy: TerminatingOrFailed {FIXED}")))
-    add(lab, "workers", manifest(mpi_job(f"runPolicy: {{cleanPodPolicy: None}} {FIXED}")))
+    add(lab, "doubled", manifest(job(spec=f"podReplacementPolicy: TerminatingOrFailed {LINGERS}")))
+    add(lab, "workers", manifest(mpi_job(f"runPolicy: {{cleanPodPolicy: None}} {LINGERS}")))
     add(lab, "late", manifest(ray_job("ttlSecondsAfterFinished: 600 # error[no-reruns]")))
     strategy = "{onSuccess: {policy: DeleteNone}, onFailure: {policy: DeleteNone}}"
-    add(lab, "never", manifest(ray_job(f"deletionStrategy: {strategy} {FIXED}")))
+    add(lab, "never", manifest(ray_job(f"deletionStrategy: {strategy} {LINGERS}")))
     result = lab.check()
     assert_as_marked(lab, result)
     assert "week may take 7d to shut down, and the platform allows 15m" in result.out

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from gpuplane.cli.commands import split_command
 from gpuplane.cli.main import parser
 from tests.docs.commands import command_parsers
 from tests.support.repo import PROJECT, Repo
@@ -51,7 +52,7 @@ def test_help_has_examples_that_parse(command):
     examples = command.format_help().partition("examples:\n")[2].splitlines()
     assert examples
     for example in examples:
-        arguments, rest = parser().parse_known_args(shlex.split(example)[1:])
+        arguments, rest = parser().parse_known_args(split_command(shlex.split(example)[1:])[0])
         assert arguments.handler == command.get_default("handler")
         assert not rest or (hasattr(arguments, "assignments") and all(word[0] != "-" for word in rest)), (
             example

@@ -133,12 +133,27 @@ def test_every_row_and_the_total(cost):
     assert {path: each["hours"] for path, each in report["paths"].items()} == {
         "golden": 29,
         "escapeHatch": 4,
+        "otherTools": 0,
         "unknown": 1,
         "unattributed": 1.5,
     }
     assert report["paths"]["golden"]["share"] == 0.8169
     gap = {"cluster": "main", "source": "kube-state-metrics", "from": at(4), "to": at(4.5), "hours": 0.5}
     assert (report["complete"], report["gaps"]) == (False, [gap])
+
+
+def test_submitted_runs_are_on_a_golden_path_and_other_tools_have_their_own(servers, platform, tmp_path):
+    scraped = Exporters(MIDNIGHT, (-1, 3), site="main")
+    scraped.namespace("team", "prod", "cc-1")
+    scraped.pod("team-prod/trial-x7k2p", "h100", 3, **stamped("trial", "h100"))
+    scraped.pod("team-prod/task", "h100", 1, **stamped("dag", "h100", "plain.pod"))
+    with prometheus(tmp_path) as own:
+        own.write(scraped.series)
+        period = ("--from", at(0), "--to", at(2))
+        report = platform.report("cost", *period, "--cluster", "main", "--prometheus", own.url)
+    assert table(report, "tenant", "allocatedHours") == [("team", 8)]
+    shares = {path: found["share"] for path, found in report["paths"].items() if found["hours"]}
+    assert shares == {"golden": 0.75, "otherTools": 0.25}
 
 
 def test_hours_stay_with_the_cost_center_of_their_time(cost):
