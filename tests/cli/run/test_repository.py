@@ -97,6 +97,12 @@ def test_the_copy_serves_while_the_remote_is_away(submitting):
     assert job_of(by_url(submitting), *TRAIN)["metadata"]["namespace"] == "nlp-dev"
 
 
+def test_one_relative_path_may_name_two_bare_repositories(shared, live, monkeypatch):
+    for repo, code in ((shared, 0), (live, 1)):
+        monkeypatch.chdir(repo.remote.parent)
+        assert dry_run(Repo("remote.git"), *TRAIN).code == code
+
+
 def test_the_sources_may_be_in_a_folder_of_the_repository(tmp_path):
     sources = small_sources(tmp_path / "all/infra/gpus")
     allow_submit(sources, "nlp")

@@ -57,6 +57,13 @@ def test_what_the_gate_refuses_is_not_saved(submitting):
     assert submitting.git("status", "--porcelain") == ""
 
 
+def test_inside_a_clone_it_goes_there_even_if_the_repository_is_a_url(submitting, monkeypatch):
+    monkeypatch.chdir(submitting.root / "tenants")
+    report = Repo(submitting.remote.as_uri()).report("run", "--save", *FROM_FLAGS)
+    assert report["files"] == ["tenants/nlp/app.yaml"]
+    assert submitting.git("status", "--porcelain") == "?? tenants/nlp/app.yaml"
+
+
 def test_without_a_clone_it_goes_to_the_current_folder_and_can_be_run_from_there(shared, desk):
     url = Repo(shared.remote.as_uri())
     result = url.run("run", "--save", *FROM_FLAGS, *COMMAND)

@@ -20,11 +20,15 @@ _FOLDER = "gpuplane-sources"
 
 def is_url(text: str) -> bool:
     """Says whether git would take a text for a remote, such as https://…, git@host:path or a bare repository."""
-    return bool(re.match(r"[^/]+:", text) and not Path(text).exists()) or (Path(text) / "objects").is_dir()
+    is_bare = Path(text, "objects").is_dir() and Path(text, "HEAD").is_file()
+    return is_bare or bool(re.match(r"[^/]+:", text) and not Path(text).exists())
 
 
 def copy_of(url: str, cache: Path) -> Path:
     """Returns the folder of the sources in a clone without a working tree. It is cloned on first use."""
+    if Path(url).is_dir():
+        # The same relative path names another repository in another folder.
+        url = str(Path(url).resolve())
     clone = cache / hashlib.sha256(os.fsencode(url)).hexdigest()[:16]
     if not (clone / ".git" / _FOLDER).exists():
         _clone(url, clone)

@@ -20,6 +20,10 @@ def save(root: Path, text: Text, component: Component, today: date) -> DraftResu
 
     Without a clone it goes into the current folder, unchecked.
     """
+    if not FolderTree(root).entries("platform"):
+        # GPUPLANE_REPO may still name the URL for someone who has cloned it to open a pull request.
+        here, own = Path.cwd(), f"tenants/{component.tenant}/{TENANT_FILE}"
+        root = next((folder for folder in (here, *here.parents) if (folder / own).is_file()), root)
     name, tree = f"{component.name}.yaml", FolderTree(root)
     in_clone = bool(tree.entries("platform"))
     folder, path = (root, f"tenants/{component.tenant}/{name}") if in_clone else (Path(), name)
