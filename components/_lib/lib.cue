@@ -111,7 +111,7 @@ package lib
 	// The image's own user, as its number or as USER:GROUP. HOME is then the image's too. Default: 1000.
 	user?: =~"^[1-9][0-9]{0,9}(:(0|[1-9][0-9]{0,9}))?$" |
 		error("must be the user's number, which `id` prints in the image, such as 1001 or 1001:100; for root, use the trait run-as-root")
-	// How many GPUs: for a run the total, for a service those of one replica. 0 runs on hardware without GPUs.
+	// How many GPUs: for a run the total, for a service those of one replica. With 0, it gets hardware without GPUs, or, if it is a run and the tenant has none, a small part of a GPU node.
 	gpus!: int & >=0 & <=100000
 	// The Hardware to run on. Default: the tenant's only one in the environment, or the one marked default.
 	hardware?: string

@@ -6,7 +6,7 @@ with another repository, or with another `start_plane`, such as `control_plane_w
 
 import pytest
 
-pytest.register_assert_rewrite("tests.containers.bench")
+pytest.register_assert_rewrite("tests.containers.bench", "tests.containers.steps")
 
 from tests.containers.bench import new_repo, running  # noqa: E402
 

@@ -1,6 +1,7 @@
 """Real nodes with the rendered guard running on them, a registry, and a tenant that has `submit`."""
 
 import os
+import select
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from tests.support.repo import objects_in
 from tests.testbed.admitting import admitting
 from tests.testbed.control_plane import control_plane
 from tests.testbed.guard import issue_certificate, wait_until_guarded
-from tests.testbed.kueue import control_plane_with_kueue
+from tests.testbed.kueue import API, control_plane_with_kueue
 from tests.testbed.nodes.cluster import volume_for
 from tests.testbed.nodes.images import read_image
 from tests.testbed.nodes.registry import ADDRESS, Registry, registry
@@ -19,6 +20,17 @@ from tests.testbed.upstream import crds
 
 OPA = "ghcr.io/acme/opa:v1"
 GUARD = "gpuplane-guard-prod"
+UNTIL_DONE = "trap 'exit 143' TERM; until [ -e /tmp/done ]; do sleep 0.1; done"
+
+
+def read_until(stream, text):
+    """What a process writes, up to and with this text."""
+    seen = b""
+    while not seen.endswith(text.encode()):
+        byte = select.select([stream], [], [], 180)[0] and os.read(stream.fileno(), 1)
+        assert byte, f"{text!r} did not come after {seen!r}"
+        seen += byte
+    return seen.decode()
 
 
 def grant_submit(repo):
@@ -41,8 +53,45 @@ class Guarded:
     def client(self):
         return self.bench.client
 
-    def member(self, home, name="ada"):
-        return Member.at(home, self.repo.remote, self.bench.plane, name)
+    @contextmanager
+    def for_test(self):
+        """In the pods' network. What the test has submitted is removed afterwards."""
+        with self.bench.sandbox.network():
+            try:
+                yield
+            finally:
+                for obj in self.submitted():
+                    self.client.delete(obj)
+                self.bench.clear()
+                self.bench.wait(
+                    "the Workloads to go", lambda: not self.client.list(API, "Workload", NAMESPACE)
+                )
+
+    def member(self, home, name="ada", group="team-members"):
+        return Member.at(home, self.repo.remote, self.bench.plane, name, group)
+
+    def kubectl_as(self, name, *arguments):
+        return self.bench.kubectl(f"--as={name}", "--as-group=team-members", *arguments)
+
+    def admin_types(self, *arguments):
+        return self.repo.run(*arguments, "--env=prod", f"--kubeconfig={self.bench.plane.kubeconfig}")
+
+    def submitted(self):
+        """All that members have submitted, but for pods."""
+        kinds = [
+            ("batch/v1", "Job"),
+            ("v1", "Service"),
+            ("networking.k8s.io/v1", "NetworkPolicy"),
+            ("v1", "Secret"),
+        ]
+        return [
+            obj
+            for kind in kinds
+            for obj in self.client.list(*kind, NAMESPACE, {"gpuplane.dev/submitted": "true"})
+        ]
+
+    def code(self):
+        return [obj for obj in self.submitted() if obj["kind"] == "Secret"]
 
     def release(self):
         """Publishes the sources as they now are, and applies them."""

@@ -103,11 +103,13 @@ def escapes(live, hardware):
     )
     gates = [gate["name"] for gate in pod.get("schedulingGates", ())]
     marks = {*own, *labels, *live["metadata"]["annotations"], *template["metadata"].get("annotations", ())}
+    owners = live["metadata"].get("ownerReferences", ())
     cost = {"cost/project": "team", "cost/center": "cc-1", "cost/environment": "prod"}
     holds = {
         "queue": own.get(f"{KUEUE}/queue-name") == "team-queue",
         "waits": f"{KUEUE}/admission" in gates if is_pod else live["spec"]["suspend"],
-        "seen by Kueue": not live["metadata"].get("ownerReferences") and "managedBy" not in live["spec"],
+        "seen by Kueue": not any(owner.get("controller") for owner in owners)
+        and "managedBy" not in live["spec"],
         "not exempt": not any(
             word in key for key in marks for word in ("prebuilt", "pod-group", "parent", "elastic")
         ),

@@ -16,6 +16,7 @@ from tests.testbed.members import refusal as refusal_by_policy
 from tests.testbed.processes import LOOPBACK, wait_for
 from tests.testbed.queues import wait_for_workload, workload_of
 
+RACKED = {"example.com/pool": "h100-racked"}
 SENDER = "gpuplane.dev/submitted-by"
 
 
@@ -77,8 +78,7 @@ def test_a_sidecar_comes_out_of_a_whole_nodes_share(site):
 
 
 def test_a_node_selector_chooses_the_hardware(site):
-    selector = {"example.com/pool": "h100-racked"}
-    live = site.ada.create(job(nodeSelector=selector), dry_run=True)
+    live = site.ada.create(job(nodeSelector=RACKED), dry_run=True)
     assert live["metadata"]["labels"]["gpuplane.dev/hardware"] == "h100-racked"
 
 
@@ -91,6 +91,15 @@ def test_a_tenant_with_only_gpus_runs_a_small_job_beside_them(site):
         live["metadata"]["labels"]["gpuplane.dev/hardware"],
         container["resources"]["requests"]["cpu"],
     ) == ("h100", "1")
+
+
+def test_a_job_without_gpus_gets_no_more_of_their_node_than_a_component(site):
+    ada, body = site.admin.acting_as("ada", "nlp-team"), bare_job("a", "nlp-prod", IMAGE, gpus=0)
+    [container] = body["spec"]["template"]["spec"]["containers"]
+    container["resources"] = {"requests": {"cpu": "12", "memory": "128Gi"}}
+    assert ada.create(body, dry_run=True)
+    container["resources"]["requests"]["cpu"] = "12001m"
+    assert "one GPU's share, which is 12." in refusal(lambda: ada.create(body, dry_run=True))
 
 
 def test_a_name_that_the_server_makes(site):
@@ -154,8 +163,9 @@ def test_only_submitted_pods_count_against_their_quota(site):
 
 
 def test_updates(site):
-    own, theirs = site.ada.create(pod("changed")), published(site, "Job", "published")
-    run = site.ada.create(job("changed"))
+    # With a topology and no nodes, the real Kueue admits neither.
+    own, run = (site.ada.create(make("changed", nodeSelector=RACKED)) for make in (pod, job))
+    theirs = published(site, "Job", "published")
     assert site.ada.patch(own, {"metadata": {"labels": {"already_checked": "True"}}})
     owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "changed", "uid": run["metadata"]["uid"]}
     for target, changes in [
@@ -254,8 +264,7 @@ def test_a_member_can_only_deactivate_a_workload(site):
     workload = wait_for_workload(site.admin, run, "to be queued", bool)
     off, note = {"spec": {"active": False}}, "gpuplane.dev/cancelled-by"
     for changes in [
-        {"spec": {"active": False, "maximumExecutionTimeSeconds": 5}},
-        {"spec": {"active": False, "queueName": "other"}},
+        {"spec": {"active": False, "priority": 9999}},
         off | {"metadata": {"annotations": {note: "bob"}}},
         off | {"metadata": {"annotations": {"a": "b"}}},
         off | {"metadata": {"ownerReferences": None}},

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,20 +43,22 @@ class Member:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
+    @contextmanager
     def start(self, command, *words, **options):
         """The command as a process. `--env` is added."""
         line = [sys.executable, "-m", "gpuplane", command, *(["--env", self.env] if self.env else []), *words]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(line, cwd=self.folder, env=self.variables, **streams | options)
+        with subprocess.Popen(line, cwd=self.folder, env=self.variables, **streams | options) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
     def types(self, command, *words, stdin=None):
         with self.start(
             command, *words, **({"stdin": subprocess.PIPE} if stdin is not None else {})
         ) as process:
-            try:
-                out, err = process.communicate(stdin and stdin.encode(), timeout=240)
-            finally:
-                process.kill()
+            out, err = process.communicate(stdin and stdin.encode(), timeout=240)
         return Result(process.returncode, out.decode(), err.decode())
 
     def does(self, command, *words, **options):

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from gpuplane.engines.programs import engine
 from tests.testbed.client import ApiError, ref
+from tests.testbed.isolation import IS_ISOLATED
+from tests.testbed.network_namespace import add_address
 from tests.testbed.processes import LOOPBACK, free_port, server, wait_for
 from tests.testbed.webhooks import listens, make_certificate
 
@@ -50,18 +52,30 @@ def guard_process(client, objects, folder):
 
     Only its address differs from what is rendered.
     """
-    port = free_port()
-    arguments = [
-        f"--addr={LOOPBACK}:{port}" if "--addr" in word else word for word in write_rules(objects, folder)
-    ]
+    port, arguments = free_port(), write_rules(objects, folder)
     [service] = of_kind(objects, "Service")
     outside = {"type": "ExternalName", "externalName": LOOPBACK, "clusterIP": "", "clusterIPs": None}
     client.patch(service, {"spec": outside | {"ipFamilies": None, "ipFamilyPolicy": None}})
     issue_certificate(client, objects, folder, port)
-    with server([engine("opa"), *arguments], folder / "opa.log") as process:
+    with _opa(arguments, f"{LOOPBACK}:{port}", folder) as process:
         process.wait_for("the guard listens", lambda: listens(port))
         process.port = port
         yield process
+
+
+def guard_behind_service(client, objects, folder):
+    """Like `guard_process`, at its Service's own address, so that no object changes. It needs a network of its own."""
+    assert IS_ISOLATED
+    [service] = of_kind(objects, "Service")
+    add_address(address := client.get(service)["spec"]["clusterIP"])
+    arguments = write_rules(objects, folder)
+    issue_certificate(client, objects, folder)
+    return _opa(arguments, f"{address}:443", folder)
+
+
+def _opa(arguments, address, folder):
+    words = (f"--addr={address}" if "--addr" in word else word for word in arguments)
+    return server([engine("opa"), *words], folder / "opa.log")
 
 
 def bare_job(name, namespace, image, command=("true",), gpus=1, **pod):

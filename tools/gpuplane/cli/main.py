@@ -91,7 +91,9 @@ def main(argv: Sequence[str]) -> int:
             root.error(str(error))
     if rest and (not hasattr(arguments, "assignments") or any(word.startswith("-") for word in rest)):
         hint = ". A command goes after --" if hasattr(arguments, "code") else ""
-        root.error(f"unrecognized arguments: {' '.join(rest)}{hint}")
+        root.error(
+            f"unrecognized arguments: {' '.join(w if w.isprintable() else repr(w) for w in rest)}{hint}"
+        )
     if rest:
         arguments.assignments = [*arguments.assignments, *rest]
     try:

@@ -109,7 +109,7 @@ def _placement(placed: Placed, placement: Placement) -> Json:
     # A limit on CPU only throttles. One on disk evicts while the disk has room, so a service has to ask for it.
     # A run needs it: an eviction from a full node uses no retry, and would repeat for ever.
     item = placed.contracted
-    limits_disk = "disk" in item.parameters or item.type.ends
+    limits_disk = "disk" in item.parameters or item.type.lifecycle == "run" or item.type.batch
     unlimited = ("cpu",) if limits_disk else ("cpu", DISK)
     limits = {name: amount for name, amount in requests.items() if name not in unlimited}
     return {

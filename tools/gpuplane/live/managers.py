@@ -21,6 +21,7 @@ UNKNOWN = "unknown"
 # A manager is named after its program, and Kubebuilder names an operator's program `manager`.
 _CONTROLLER = re.compile(
     r"kueue|kube-.*|k3s|keda.*|manager|jobset|lws|openshift.*|cluster-policy-controller|external-secrets|.*-operator"
+    r"|cert-manager.*|cainjector"
 )
 
 

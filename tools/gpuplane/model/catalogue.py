@@ -49,7 +49,7 @@ class ComponentType(Definition):
     @property
     def ends(self) -> bool:
         """Says whether its work ends by itself, as that of a run or a schedule does."""
-        return self.lifecycle == "run" or self.batch
+        return self.lifecycle == "run" or (self.batch and not self.other_lifecycles)
 
     def default_priority(self, settings: Settings) -> str:
         """Returns the priority of a component that names none.

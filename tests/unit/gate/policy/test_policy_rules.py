@@ -14,6 +14,7 @@ from tests.support.repo import PROJECT
 from tests.testbed.programs import program
 from tests.unit.gate.policy.policy_samples import context, job, shipped
 
+GUARD = "tools/gpuplane/compile/guard"
 DOCS = PROJECT / "docs/policies.md"
 
 
@@ -31,6 +32,14 @@ def test_opa_is_content(arguments):
 @pytest.mark.slow
 def test_regal_is_content():
     run(program("regal"), "lint")
+
+
+@pytest.mark.slow
+def test_regal_is_content_with_the_guard():
+    """The guard reads settings that are rendered, and evaluates the policies on other input than its own."""
+    off = "unresolved-import unresolved-reference with-outside-test-context external-reference"
+    off += " mixed-iteration prefer-some-in-iteration"
+    run(program("regal"), "lint", *(f"--disable={rule}" for rule in off.split()), GUARD)
 
 
 def test_every_rule_has_a_test_and_every_finding_is_given_in_one():

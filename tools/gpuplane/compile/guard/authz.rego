@@ -1,5 +1,6 @@
 # METADATA
-# description: Anything in the cluster can reach OPA, whose API could also replace the rules. This closes all but three paths.
+# description: >-
+#   Anything in the cluster can reach OPA, whose API could also replace the rules. This closes all but three paths.
 package system.authz
 
 default allow := false

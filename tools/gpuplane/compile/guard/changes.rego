@@ -10,11 +10,10 @@ verdicts contains {"rule": "submit-grants", "msg": sprintf("%s %s", [_title, pro
 
 verdicts contains verdict if {
 	input.request.operation == "UPDATE"
-	new := _new
-	found := sizes.verdicts with input as new
+	count(json.marshal(_new)) > count(json.marshal(_old))
+	found := sizes.verdicts with input as _new
 	some verdict in found
 	verdict.rule == "too-large"
-	count(json.marshal(_new)) > count(json.marshal(_old))
 }
 
 _old := input.request.oldObject
@@ -56,7 +55,9 @@ _was_submitted if {
 }
 
 # A run's parts are given to it once it exists, so that they are deleted with it.
-_free := {"labels", "annotations", "managedFields", "generation", "resourceVersion"} | {"ownerReferences" | not _is_queued}
+_free contains field if some field in ["labels", "annotations", "managedFields", "generation", "resourceVersion"]
+
+_free contains "ownerReferences" if not _is_queued
 
 _is_queued if _old.kind == "Pod"
 

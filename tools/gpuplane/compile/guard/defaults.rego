@@ -98,6 +98,8 @@ _queue_labels := {
 	pods.is_workload
 }
 
+default _component := "unnamed"
+
 # What `cost` adds its hours up by. Airflow sets dag_id.
 _component := trim(substring(names[0], 0, 63), "-._") if {
 	names := array.concat(
@@ -105,7 +107,7 @@ _component := trim(substring(names[0], 0, 63), "-._") if {
 		[input.metadata[key] | some key in ["generateName", "name"]],
 	)
 	names[0]
-} else := "unnamed"
+}
 
 _tenant := settings.tenants[subject.tenant_name]
 
@@ -182,10 +184,11 @@ _gpus(container) := sizes.requested(container, data.gpuplane.hardware[_hardware_
 # A request that is missing is the limit, or else the share. Memory and disk are limited to their request.
 _resources(container, amounts) := object.union({"requests": requests, "limits": limits}, given) if {
 	given := object.get(container, "resources", {})
-	requests := object.union(
+	requests := object.union_n([
 		{name: sizes.spelled(amount) | some name, amount in amounts},
-		object.union(object.get(given, "limits", {}), object.get(given, "requests", {})),
-	)
+		object.get(given, "limits", {}),
+		object.get(given, "requests", {}),
+	])
 	limits := object.remove(requests, ["cpu"])
 }
 

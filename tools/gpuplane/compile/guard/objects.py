@@ -55,7 +55,7 @@ def guard_manifest(
     if cluster.distribution == OPENSHIFT:
         service["metadata"]["annotations"]["service.beta.openshift.io/serving-cert-secret-name"] = _SECRET
     budget = {"maxUnavailable": 1, "selector": {"matchLabels": _SELECTOR}}
-    deployment = _deployment(cluster, maps, sum(map(len, files.values())))
+    deployment = _deployment(cluster, platform, maps, sum(map(len, files.values())))
     role = cluster_role(env, cluster, catalogue)
     role["metadata"]["annotations"] = dict(_LAST)
     objects = [
@@ -148,7 +148,20 @@ def _certificates(env: Environment, cluster: Cluster) -> list[tuple[str, str, Js
     ]
 
 
-def _deployment(cluster: Cluster, maps: Sequence[Json], size: int) -> Json:
+def _away_from_hardware(cluster: Cluster, platform: Platform) -> Json:
+    """Returns an affinity for nodes that are not the tenants', as a guard on a node keeps whole-node pods off it."""
+    preferences = [
+        {
+            "weight": 100 if hardware.gpus else 50,
+            "preference": {"matchExpressions": [{"key": key, "operator": "NotIn", "values": [value]}]},
+        }
+        for hardware in map(platform.hardware.__getitem__, sorted(cluster.nodes))
+        for key, value in sorted(hardware.node_labels.items())
+    ]
+    return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferences}}
+
+
+def _deployment(cluster: Cluster, platform: Platform, maps: Sequence[Json], size: int) -> Json:
     probe = {"httpGet": {"path": "/health", "port": _PORT, "scheme": "HTTPS"}, "timeoutSeconds": 5}
     memory = f"{256 + 64 * (size // 2**20)}Mi"
     container = {
@@ -179,6 +192,7 @@ def _deployment(cluster: Cluster, maps: Sequence[Json], size: int) -> Json:
     sources = [{"configMap": {"name": body["metadata"]["name"]}} for body in maps]
     apart = {"maxSkew": 1, "topologyKey": HOSTNAME, "whenUnsatisfiable": "ScheduleAnyway"}
     pod = {
+        "affinity": _away_from_hardware(cluster, platform),
         "automountServiceAccountToken": False,
         "containers": [container],
         "securityContext": pod_security(cluster),

@@ -66,9 +66,8 @@ _name := name if {
 # What the gate would say of an object, by every rule that conftest would run.
 _verdicts(body) := found if {
 	written := defaults.as_written(body)
-	waivers := _waivers
 	file := {"dir": data.gpuplane.environment.name, "name": concat("", [written.metadata.name, ".yaml"])}
-	found := _found with input as written with data.gpuplane.waivers as waivers with data.conftest.file as file
+	found := _found with input as written with data.gpuplane.waivers as _waivers with data.conftest.file as file
 }
 
 _found contains object.union({"rule": id, "warns": startswith(name, "warn")}, _fields(name, item)) if {

@@ -44,6 +44,26 @@ verdicts contains {
 }
 
 verdicts contains {
+	"rule": "wrong-hardware",
+	"msg": sprintf("%s has no GPUs and needs %s of %s, and on %s such a pod may have one GPU's share, which is %s", [
+		subject.name, spelled(needs), name,
+		_hardware, spelled(most),
+	]),
+	"help": "ask for less, or for a quota of hardware without GPUs",
+} if {
+	resource := data.gpuplane.hardware[_hardware].resource
+	is_string(resource)
+	every pod in pods.specs {
+		_of_pod(pod, resource) == 0
+		not pod.resourceClaims
+	}
+	some name, most in settings.hardware[_hardware].perGpu
+	some pod in pods.specs
+	needs := _of_pod(pod, name)
+	needs > most
+}
+
+verdicts contains {
 	"rule": "quota-exceeded",
 	"msg": sprintf("%s needs %s of %s on %s, and %s's guarantee is %s", [
 		subject.name, spelled(needs), name, _hardware,
@@ -102,8 +122,8 @@ _holders(place) := object.get(input, place.each, []) if {
 } else := [input]
 
 # `atMost` limits the last of the numbers.
-_count(place, holder) := product(array.concat(array.slice(numbers, 0, last), [min([numbers[last], most])])) if {
-	numbers := [object.get(holder, path, 1) | some path in place.count]
-	last := count(numbers) - 1
-	most := object.get(holder, object.get(place, "atMost", ["none"]), numbers[last])
+_count(place, holder) := product(array.concat(array.slice(factors, 0, last), [min([factors[last], most])])) if {
+	factors := [object.get(holder, path, 1) | some path in place.count]
+	last := count(factors) - 1
+	most := object.get(holder, object.get(place, "atMost", ["none"]), factors[last])
 } else := 1

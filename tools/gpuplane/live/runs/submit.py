@@ -21,13 +21,13 @@ from gpuplane.live.runs.held import held_command, holding
 from gpuplane.live.runs.target import Target, find_target
 from gpuplane.live.status.observer import Observer, Query
 from gpuplane.live.status.reading import own_user
-from gpuplane.load.components import component_named
+from gpuplane.load.components import component_named, load_components
 from gpuplane.load.overlay import OverlayTree
 from gpuplane.load.positions import located
 from gpuplane.model import labels
 from gpuplane.model.components import Component
-from gpuplane.model.errors import RefusalError, UsageError
-from gpuplane.model.findings import Finding, has_errors
+from gpuplane.model.errors import OutsideError, RefusalError, UsageError
+from gpuplane.model.findings import Finding, has_errors, suggestion
 from gpuplane.model.submitted import NAME_PREFIX, Code, Submission
 from gpuplane.model.values import Json, ensure
 from gpuplane.pipeline.sources import Sources, read_sources
@@ -98,7 +98,14 @@ class Submitter:
         """Returns a published Component, from whichever environment has it, or else a submitted run's."""
         if found := component_named(self.desired.sources, self.tenant.name, name, self.env):
             return found
-        runs = find_target(self.observer, name).status.runs
+        try:
+            runs = find_target(self.observer, name).status.runs
+        except OutsideError as error:
+            own = load_components(self.desired.sources, self.tenant.name, None).components
+            help = suggestion(name, {component.name for component in own}, "it has")
+            raise OutsideError(
+                f"{self.tenant.name} has no Component {name}; {help}\nAn earlier run is read from the cluster: {error}"
+            ) from error
         if not (source := labels.annotation(runs[0], labels.SOURCE) if runs else ""):
             raise UsageError(
                 f"{name} cannot be a template: another tool sent it, or its source was too long to keep"
@@ -137,8 +144,14 @@ class Submitter:
             )
         text = self.source(request)
         component = read_component(text, self.tenant.name, self.env)
-        if (kind := self.desired.catalogue.types.get(component.type)) and not kind.ends:
-            raise RefusalError(f"the type {kind.name} is not a run, so it needs a pull request. See --save.")
+        kind = self.desired.catalogue.types.get(component.type)
+        if kind and not kind.chosen_by(component.parameters).ends:
+            what = (
+                f"without lifecycle: run, a {kind.name}"
+                if "run" in kind.other_lifecycles
+                else f"the type {kind.name}"
+            )
+            raise RefusalError(f"{what} is not a run, so it needs a pull request. See --save.")
         archive = pack(request.code) if request.code else None
         is_large = archive and (archive.size > MOST_IN_SECRETS or request.code_volume)
         code = code_secrets.new_code(archive) if archive and not is_large else None
@@ -174,16 +187,17 @@ class Submitter:
         )
         if has_errors(findings):
             raise DraftError(findings)
+        if not self._runs(result.objects):
+            raise RefusalError(f"{component.name} has no object that runs once, so it needs a pull request")
         return Prepared(text, component, replace(result, findings=findings))
+
+    def _runs(self, objects: list[Json]) -> list[Json]:
+        return [body for body in objects if (kind := self.desired.catalogue.kind_of(body)) and kind.is_run]
 
     def submit(self, prepared: Prepared, tell: Callable[[str], None]) -> Target:
         """Creates a run with its code. `tell` hears of any wait for a volume."""
         connection = self._connection(str(prepared.build.cluster))
-        client, namespace, catalogue = (
-            connection.client,
-            self.tenant.namespace(self.env),
-            self.desired.catalogue,
-        )
+        client, namespace = connection.client, self.tenant.namespace(self.env)
         objects, code, archive = prepared.build.objects, prepared.code, prepared.archive
         own: list[Json] = []
         shared: list[Json] = []
@@ -197,11 +211,7 @@ class Submitter:
         user = own_user(client)["username"]
         for body in objects:
             ensure(body, "metadata", "annotations")[labels.SUBMITTED_BY] = user
-        runs = [body for body in objects if (kind := catalogue.kind_of(body)) and kind.is_run]
-        if not runs:
-            raise RefusalError(
-                f"{prepared.component.name} has no object that runs once, so it needs a pull request"
-            )
+        runs = self._runs(objects)
         create_run(client, runs, [*own, *(body for body in objects if body not in runs)], shared)
         return Target(
             lambda: self.observer, connection, namespace, prepared.name, f"{NAME_PREFIX}{prepared.name}"

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from gpuplane.cluster.connections import Connection
 from gpuplane.live.objects import age_order, owners
 from gpuplane.live.status.observer import Observer
+from gpuplane.live.status.reading import own_user
 from gpuplane.live.status.results import ComponentStatus
 from gpuplane.model import labels
 from gpuplane.model.errors import RefusalError, UsageError
@@ -49,10 +50,15 @@ class Target:
 
 
 def find_target(observer: Observer, name: str) -> Target:
-    """Returns the run of that name, or else a component's current run. For a schedule, that is its newest."""
+    """Returns the run of that name, else a component's current run, else the user's last run whose name starts so.
+
+    For a schedule, the current run is its newest.
+    """
     now, tenant = datetime.now(UTC), observer.query.tenant
     found = [item for own in observer.connections.values() for item in observer.runs_in(own, now)]
-    named = [item for item in found if name in (item.name, item.component)]
+    named = [item for item in found if name in (item.name, item.component)] or _own_last(
+        observer, name, found
+    )
     if not named:
         raise UsageError(_unknown(observer, name, found))
     if not (live := [item for item in named if item.objects]):
@@ -72,6 +78,19 @@ def find_target(observer: Observer, name: str) -> Target:
     return Target(
         lambda: observer, connection, status.namespace, status.name, labels.of(first, labels.NAME), owner
     )
+
+
+def _own_last(observer: Observer, name: str, found: list[ComponentStatus]) -> list[ComponentStatus]:
+    """Only the user's own count, so that a short name never cancels a colleague's run."""
+    alike = [
+        item for item in found if item.submitted_by and labels.of(item.runs[0], labels.COMPONENT) == name
+    ]
+    users = {
+        cluster: own_user(observer.connections[cluster].client)
+        for cluster in {item.cluster for item in alike}
+    }
+    own = (item for item in alike if item.submitted_by == users[item.cluster]["username"])
+    return sorted(own, key=lambda item: age_order(item.runs[0]))[-1:]
 
 
 def _unknown(observer: Observer, name: str, found: list[ComponentStatus]) -> str:
