@@ -17,6 +17,7 @@ from benchmarks.__main__ import positive
 from benchmarks.fleet import ENVIRONMENTS, REPOSITORY, generate
 from benchmarks.measure import BenchmarkError
 from benchmarks.rows import run_start
+from benchmarks.tenants import HARDWARE
 from gpuplane.model.errors import GpuplaneError
 from gpuplane.model.values import Json
 from tests.containers.bench import NAMESPACE, SMALL, new_repo
@@ -74,9 +75,10 @@ def _fleet(tenants: int, rounds: int, folder: Path) -> Iterator[str]:
             plane.client.apply(body)
         with guard_process(plane.client, guard, folder / "guard") as opa:
             as_member = plane.client.acting_as("ada", group)
-            wait_until_guarded(as_member, namespace, _IMAGE)
             ada = Member.at(folder / "ada", repo.remote, plane, "ada", group, _ENV)
             hardware = next(name for name, quota in tenant.spec["quota"][_ENV].items() if "gpus" in quota)
+            selector = HARDWARE[hardware]["nodeLabels"]
+            wait_until_guarded(as_member, namespace, _IMAGE, nodeSelector=selector)
             run = partial(
                 _until_output, ada, tenant.name, f"--image={_IMAGE}", f"hardware={hardware}", "--detach"
             )
@@ -87,9 +89,11 @@ def _fleet(tenants: int, rounds: int, folder: Path) -> Iterator[str]:
                 "`run --no-fetch`": partial(run, "--no-fetch"),
             }
             yield from _table(f"{tenants:,} tenants, until the Job exists", rows, rounds)
-            job = bare_job("plain", namespace, _IMAGE)
-            job["metadata"]["labels"] = {"gpuplane.dev/hardware": hardware}
-            yield from _latency({"an administrator": plane.client, "a member": as_member}, job)
+            # As the guard completes it, since Pod Security would warn the administrator of a bare one.
+            job = bare_job("plain", namespace, _IMAGE, nodeSelector=selector)
+            full = as_member.create(job, dry_run=True)["spec"]["template"]["spec"]
+            own = bare_job("plain", namespace, _IMAGE, **full)
+            yield from _latency({"an administrator": (plane.client, own), "a member": (as_member, job)})
             peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{opa.process.pid}/status").read_text())[0]
             [container] = of_kind(guard, "Deployment")[0]["spec"]["template"]["spec"]["containers"]
             limit = container["resources"]["limits"]["memory"]
@@ -116,10 +120,10 @@ def _table(title: str, rows: Mapping[str, Callable[[], float]], rounds: int) -> 
         yield f"| {name} | {seconds:.2f} | {seconds / medians[0]:.2f} |"
 
 
-def _latency(clients: Mapping[str, Client], job: Json) -> Iterator[str]:
+def _latency(requests: Mapping[str, tuple[Client, Json]]) -> Iterator[str]:
     """A member's request goes through both of the guard's webhooks, and an administrator's through none."""
 
-    def milliseconds(client: Client) -> float:
+    def milliseconds(client: Client, job: Json) -> float:
         start = time.perf_counter()
         client.create(job, dry_run=True)
         return 1000 * (time.perf_counter() - start)
@@ -129,14 +133,11 @@ def _latency(clients: Mapping[str, Client], job: Json) -> Iterator[str]:
         "| A dry run of a plain Job, by | At once | Median (ms) | 99th percentile |",
         "|---|--:|--:|--:|",
     )
-    for name, client in clients.items():
+    for name, (client, job) in requests.items():
         for at_once in (1, 16):
-            own = [client.for_thread() for _ in range(at_once)]
+            clients = [client.for_thread() for _ in range(at_once)] * (_REQUESTS // at_once)
             with ThreadPoolExecutor(at_once) as pool:
-                batches = pool.map(
-                    lambda one, n=_REQUESTS // at_once: [milliseconds(one) for _ in range(n)], own
-                )
-                times = [item for batch in batches for item in batch]
+                times = list(pool.map(partial(milliseconds, job=job), clients))
             slow = quantiles(times, n=100, method="inclusive")[-1]
             yield f"| {name} | {at_once} | {median(times):.0f} | {slow:.0f} |"
     yield ""

@@ -73,8 +73,16 @@ def completed(item):
     )
 
 
+def is_marked_as_published(job):
+    own = (holder["metadata"]["labels"] for holder in (job, job["spec"]["template"]))
+    return any(
+        "app.kubernetes.io/managed-by" in some or not some["gpuplane.dev/name"].startswith("run.")
+        for some in own
+    )
+
+
 def test_every_example_of_every_rule(site, tmp_path):
-    def kubectl(item):
+    def kubectl(item, validate="false"):
         command = [
             program("kubectl"),
             f"--kubeconfig={site.plane.kubeconfig}",
@@ -84,7 +92,8 @@ def test_every_example_of_every_rule(site, tmp_path):
         options = [
             "create",
             "--dry-run=server",
-            "--validate=false",
+            f"--validate={validate}",
+            "--output=json",
             f"--cache-dir={tmp_path / 'cache'}",
             "-f",
             "-",
@@ -112,11 +121,19 @@ def test_every_example_of_every_rule(site, tmp_path):
                 examples, pool.map(kubectl, (item for _, item in examples)), strict=True
             ):
                 assert "failed calling webhook" not in done.stderr, (rule, item, done.stderr)
-                taken += [(rule, item)] if done.returncode == 0 else []
+                # Without validation, the guard gets to name its rule, and the server drops fields that do not exist.
+                if done.returncode == 0 and kubectl(item, "strict").returncode == 0:
+                    taken.append((rule, item, json.loads(done.stdout)))
                 by_name |= {rule} if f"error[{rule}]" in done.stderr else set()
                 count += 1
-    # Nothing starts a submitted run again, so it may expire.
-    expiring = [(rule, item) for rule, item in taken if rule == "no-reruns" and "ttlSeconds" in str(item)]
-    assert taken == expiring
+    for rule, item, stored in taken:
+        if rule == "no-reruns":
+            # Nothing starts a submitted run again, so it may expire.
+            assert "ttlSecondsAfterFinished" in item["spec"]
+        else:
+            # The guard writes these two labels itself, so that `kubectl create job --from=cronjob/NAME` works.
+            assert rule == "reserved-keys", item
+            assert is_marked_as_published(item), item
+            assert not is_marked_as_published(stored), stored
     assert set(inspect_policies(shipped()).rules) - by_name == BY_THE_ROLE
     assert count > 200

@@ -1,6 +1,7 @@
 """What the guard makes of members' requests, verb by verb."""
 
 import json
+import re
 import ssl
 from copy import deepcopy
 
@@ -100,6 +101,14 @@ def test_a_job_without_gpus_gets_no_more_of_their_node_than_a_component(site):
     assert ada.create(body, dry_run=True)
     container["resources"]["requests"]["cpu"] = "12001m"
     assert "one GPU's share, which is 12." in refusal(lambda: ada.create(body, dry_run=True))
+
+
+def test_unknown_hardware_is_the_only_reason_given(site):
+    reason = refusal(
+        lambda: site.ada.create(labelled(job(), **{"gpuplane.dev/hardware": "h1000"}), dry_run=True)
+    )
+    assert "h1000" in reason
+    assert set(re.findall(r"error\[(.*?)\]", reason)) <= {"node-selection", "placement"}
 
 
 def test_a_name_that_the_server_makes(site):

@@ -86,13 +86,13 @@ def bare_job(name, namespace, image, command=("true",), gpus=1, **pod):
     return ref("batch/v1", "Job", name, namespace) | {"spec": {"template": {"spec": spec}}}
 
 
-def wait_until_guarded(member, namespace, image):
+def wait_until_guarded(member, namespace, image, **pod):
     """Waits until a member's Job is taken. RBAC, quotas and webhooks each take a moment."""
     errors = []
 
     def is_taken():
         try:
-            return member.create(bare_job("probe", namespace, image), dry_run=True)["spec"]["suspend"]
+            return member.create(bare_job("probe", namespace, image, **pod), dry_run=True)["spec"]["suspend"]
         except ApiError as error:
             errors.append(str(error))
             return False

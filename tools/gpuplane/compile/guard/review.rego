@@ -12,7 +12,7 @@ import data.gpuplane_guard_sizes as sizes
 mutate := _review(object.union(_decision(verdicts), {"patchType": "JSONPatch", "patch": patch})) if {
 	_is_known
 	filled := defaults.filled with input as _signed
-	verdicts := _verdicts(filled) | _size_verdicts(filled)
+	verdicts := _causes(_verdicts(filled) | _size_verdicts(filled), filled)
 	patch := base64.encode(json.marshal([{"op": "add", "path": concat("", ["/", key]), "value": filled[key]} |
 		some key in ["metadata", "spec"]
 		filled[key]
@@ -86,6 +86,13 @@ _waivers := [waiver |
 	some waiver in data.gpuplane.waivers
 	waiver.expires >= time.format([time.now_ns(), "UTC", "2006-01-02"])
 ]
+
+# Without hardware an object gets no defaults, and so breaks rules that its author need not know.
+_causes(verdicts, body) := causes if {
+	not settings.hardware[object.get(body.metadata.labels, "gpuplane.dev/hardware", "")]
+	causes := {verdict | some verdict in verdicts; verdict.rule in {"node-selection", "placement"}; not verdict.warns}
+	count(causes) > 0
+} else := verdicts
 
 _size_verdicts(body) := found if {
 	found := sizes.verdicts with input as body
