@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from random import Random
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
@@ -113,7 +114,14 @@ def _until_output(member: Member, *words: str) -> float:
 
 def _table(title: str, rows: Mapping[str, Callable[[], float]], rounds: int) -> Iterator[str]:
     """The rows take turns. The first round is not counted, as it copies the repository and fills the caches."""
-    samples = [[time_once() for time_once in rows.values()] for _ in range(rounds + 1)][1:]
+    random = Random(0)
+
+    def sample(time_once: Callable[[], float]) -> float:
+        # Kueue and the kubelet act once a second, and no row may keep in step with them.
+        time.sleep(random.random())
+        return time_once()
+
+    samples = [list(map(sample, rows.values())) for _ in range(rounds + 1)][1:]
     medians = [median(column) for column in zip(*samples, strict=True)]
     yield from (f"| {title} | Seconds | / the first |", "|---|--:|--:|")
     for name, seconds in zip(rows, medians, strict=True):

@@ -13,6 +13,7 @@ from tests.containers.steps.guard import *  # noqa: F403
 from tests.containers.steps.other_tools import *  # noqa: F403
 from tests.testbed.client import holds, ref
 from tests.testbed.nodes.images import read_image
+from tests.testbed.relay import relayed
 
 BOTH_NODES = ("--gpus=8", "cpu=1", "memory=1Gi")
 """The guard's pods have a part of each node here."""
@@ -71,6 +72,17 @@ def test_detaching_and_following_again(site, ada):
         ada.does("shell", name, "--", "touch", "/tmp/done")
         assert (logs.stdout.read(), logs.wait(60)) == (b"two\n", 0)
     assert ada.does("logs", name, "--tail=1") == "two\n"
+
+
+def test_a_lost_connection_neither_drops_nor_repeats_a_line(site, ada):
+    count = "for n in $(seq 40); do echo $n; sleep 0.1; done"
+    with relayed(ada) as relay, ada.start("run", *RUN, "--", "sh", "-c", count) as run:
+        start = read_until(run.stdout, "3\n")
+        relay.cut()
+        read_until(run.stderr, "The connection is lost, and the run goes on")
+        relay.restore()
+        assert run.wait(60) == 0
+        assert (start + run.stdout.read().decode()).split() == [str(n) for n in range(1, 41)]
 
 
 def test_a_shell_in_a_run(site, ada):

@@ -66,6 +66,8 @@ def completed(item):
     """The tests leave out fields that no rule reads, and that the API server would ask for first."""
     group = PLATFORM_KINDS[item["kind"]].group if item["kind"] in PLATFORM_KINDS else ""
     item = {"apiVersion": f"{group}/v1".lstrip("/")} | item
+    if item["kind"] == "PodMonitor":
+        item["apiVersion"] = "monitoring.coreos.com/v1"
     return (
         overlay({"spec": {"template": {"spec": {"restartPolicy": "Never"}}}}, item)
         if item["kind"] == "Job"

@@ -48,3 +48,9 @@ _may_expire if {
 	subject.is_submitted
 	pods.kind.ttl
 }
+
+# The API server gives a RayJob this value. A higher one would keep its pods, which Kueue has stopped counting.
+_may_expire if {
+	subject.is_submitted
+	input.spec.ttlSecondsAfterFinished == 0
+}

@@ -35,3 +35,11 @@ test_submitted_work_expires if {
 	job := object.union(fixtures.job, {"spec": {"ttlSecondsAfterFinished": 60}})
 	fixtures.findings("no_reruns", fixtures.submitted(job)) == set()
 }
+
+test_a_submitted_kind_without_a_ttl_may_have_only_the_default if {
+	kinds := {"kinds": {"batch/v1": {"Job": {"ttl": false}}}}
+	every seconds, findings in {0: 0, 60: 1} {
+		job := fixtures.submitted(object.union(fixtures.job, {"spec": {"ttlSecondsAfterFinished": seconds}}))
+		count(fixtures.findings_given("no_reruns", job, kinds)) == findings
+	}
+}

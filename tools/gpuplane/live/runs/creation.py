@@ -71,8 +71,13 @@ def _try_to_create(client: Client, body: Json, sent: list[Json]) -> Json | Gpupl
 def _create_surely(client: Client, body: Json, sent: list[Json]) -> Json:
     """Creates an object. If only the answer was lost, it finds that out."""
     outcome = _try_to_create(client, body, sent)
-    if isinstance(outcome, UnreachableError) and (live := client.find(body)):
-        return live
+    if isinstance(outcome, UnreachableError):
+        # Looking would not do: the first request may still be under way, and be stored after the parts are undone.
+        try:
+            return client.create(body)
+        except ConflictError:
+            if live := client.find(body):
+                return live
     if isinstance(outcome, GpuplaneError):
         raise outcome
     return outcome

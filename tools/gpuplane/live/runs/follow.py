@@ -23,6 +23,8 @@ PATIENCE_SECONDS = 120.0
 """For how long `follow` keeps trying after it has lost the cluster."""
 _STATUS_SECONDS = 5.0
 """How often the status is read while logs are coming."""
+_STARTING_SECONDS = 0.5
+"""How often at most, before any have come. It takes several requests, and finding the pods takes one."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,8 @@ class Logs:
                     attempt.has_ended for attempt, s in zip(attempts, streams, strict=True) if not s.is_done
                 ):
                     watcher.hurry()
-                if not is_reading or time.monotonic() - read_at > _STATUS_SECONDS:
+                pause = _STATUS_SECONDS if is_reading else 0 if streams else _STARTING_SECONDS
+                if time.monotonic() - read_at >= pause:
                     status, read_at = watcher.observe(), time.monotonic()
                 lost = None
             except (ForbiddenError, UnauthorizedError):
