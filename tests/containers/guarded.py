@@ -33,11 +33,11 @@ def read_until(stream, text):
     return seen.decode()
 
 
-def grant_submit(repo):
+def grant_submit(repo, addons=()):
     """The guard tolerates no taint, so the nodes have none here."""
     repo.set("platform/lab.yaml", "gpu", taints=[], pricePerHour=3600)
     logs = "https://logs.example.com/?ns={namespace}&pod={run}&from={from}"
-    repo.set("platform/lab.yaml", "main", addons=["cert-manager"], guard={"image": OPA}, logs=logs)
+    repo.set("platform/lab.yaml", "main", addons=["cert-manager", *addons], guard={"image": OPA}, logs=logs)
     repo.set("tenants/team/tenant.yaml", "team", submit=["prod"], submitters=["airflow/worker"])
     repo.set("tenants/team/tenant.yaml", "team", namespaces={"prod": NAMESPACE})
     return repo
@@ -48,6 +48,8 @@ class Guarded:
     bench: Bench
     repo: GitRepo
     registry: Registry
+    other_kinds: tuple = ()
+    """The API version and kind of what members submit under an add-on."""
 
     @property
     def client(self):
@@ -79,6 +81,7 @@ class Guarded:
     def submitted(self):
         """All that members have submitted, but for pods."""
         kinds = [
+            *self.other_kinds,
             ("batch/v1", "Job"),
             ("v1", "Service"),
             ("networking.k8s.io/v1", "NetworkPolicy"),
@@ -104,15 +107,21 @@ class Guarded:
 
 
 @contextmanager
-def guarded(repo, folder):
-    """Use the result in `bench.sandbox.network()`. Kueue is real where KUEUE_BIN is set."""
+def guarded(repo, folder, addons=(), start_plane=None):
+    """Use the result in `bench.sandbox.network()`. Kueue is real where KUEUE_BIN is set.
 
-    def start_plane(folder):
+    More `addons` need a `start_plane` that installs their CRDs, and those of cert-manager.
+    """
+
+    def default_plane(folder):
         if os.environ.get("KUEUE_BIN"):
             return control_plane_with_kueue(folder, crds("cert-manager"))
         return control_plane(folder, [*crds("kueue"), *crds("cert-manager")])
 
-    with running(grant_submit(repo), folder, start_plane, registry=ADDRESS) as bench, ExitStack() as stack:
+    with (
+        running(grant_submit(repo, addons), folder, start_plane or default_plane, registry=ADDRESS) as bench,
+        ExitStack() as stack,
+    ):
         with bench.sandbox.network():
             site = Guarded(bench, GitRepo.of(repo), stack.enter_context(registry()))
             site.registry.push(SMALL, read_image(HERE / "images/small.toml"))

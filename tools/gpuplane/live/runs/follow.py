@@ -112,6 +112,8 @@ class Logs:
             raise UsageError(f"{name} has trials, not ranks. Use --trial.")
         if choice.rank is not None and 0 < status.pod_count <= choice.rank:
             raise UsageError(f"{name} has {counted(status.pod_count, 'pod')}, and their ranks start at 0")
+        if choice.rank and status.pods and all(index_of(pod) is None for pod in status.pods):
+            raise UsageError(f"no pod of {name} has a rank. Leave out --rank.")
         names = {container["name"] for pod in status.pods for container in containers(pod["spec"])}
         if choice.container and names and choice.container not in names:
             raise UsageError(f"{name} has no container {choice.container}; it has: {listing(sorted(names))}")

@@ -15,7 +15,8 @@ from gpuplane.model.errors import OutsideError
 from gpuplane.model.values import Json, dig
 
 _STAMP = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+(Z|[-+]\d\d:\d\d) ")
-_ROLES = ("training.kubeflow.org/replica-type", "ray.io/node-type", "jobset.sigs.k8s.io/replicatedjob-name")
+_RAY_NODE = "ray.io/node-type"
+_ROLES = ("training.kubeflow.org/replica-type", _RAY_NODE, "jobset.sigs.k8s.io/replicatedjob-name")
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,19 @@ class Attempt:
 
 
 def attempts_of(pod: Json, container: str | None) -> Iterator[Attempt]:
-    """Yields what has a log in a pod: the named container, or else the first one and any that failed to start it."""
+    """Yields what has a log in a pod: the named container, or else the first one and any that failed to start it.
+
+    Ray's head and workers write only about Ray, and end with a traceback even after a success. The job's own output is
+    the submitter's. So their first container is left out too, unless it has failed.
+    """
     main = pod["spec"]["containers"][0]["name"]
-    first = {item["name"] for item in pod["spec"].get("initContainers", ()) if not item.get("restartPolicy")}
+    is_ray = _RAY_NODE in pod["metadata"].get("labels", {})
+    wanted = container or (None if is_ray else main)
+    if_failed = {
+        item["name"] for item in pod["spec"].get("initContainers", ()) if not item.get("restartPolicy")
+    }
+    if is_ray and "deletionTimestamp" not in pod["metadata"]:
+        if_failed.add(main)
     statuses = (
         item
         for key in ("initContainerStatuses", "containerStatuses")
@@ -43,8 +54,8 @@ def attempts_of(pod: Json, container: str | None) -> Iterator[Attempt]:
     for status in statuses:
         name, state = status["name"], status.get("state", {})
         last, end = dig(status, ("lastState", "terminated"), {}), state.get("terminated", {})
-        has_failed = name in first and bool((end or last).get("exitCode"))
-        if name != (container or main) and (container or not has_failed):
+        has_failed = name in if_failed and bool((end or last).get("exitCode"))
+        if name != wanted and (container or not has_failed):
             continue
         is_waiting = not (end or "running" in state)
         if key := last.get("containerID"):
@@ -57,7 +68,8 @@ def attempts_of(pod: Json, container: str | None) -> Iterator[Attempt]:
 def role_of(pod: Json) -> str:
     """Returns what a pod is within its run, such as a launcher, if its operator says so."""
     own = pod["metadata"].get("labels", {})
-    return next((str(own[key]) for key in _ROLES[:2] if key in own), "")
+    otherwise = "submitter" if own.get("ray.io/originated-from-crd") == "RayJob" else ""
+    return next((str(own[key]) for key in _ROLES[:2] if key in own), otherwise)
 
 
 def replaced(pods: list[Json]) -> set[str]:
