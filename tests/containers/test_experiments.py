@@ -85,12 +85,42 @@ def test_a_lost_connection_neither_drops_nor_repeats_a_line(site, ada):
         assert (start + run.stdout.read().decode()).split() == [str(n) for n in range(1, 41)]
 
 
+def test_a_progress_bar_shows_before_its_line_ends_and_through_a_lost_connection(site, ada):
+    bar = "".join(f"\r{n:5}" for n in range(1, 6001))
+    script = f"echo start; printf '\\r%5d' $(seq 6000); {UNTIL_DONE}; echo; echo end"
+    with relayed(ada) as relay, ada.start("run", *RUN, "--name=bar", "--", "sh", "-c", script) as run:
+        start = read_until(run.stdout, " 2000\r")
+        relay.cut()
+        read_until(run.stderr, "The connection is lost")
+        relay.restore()
+        ada.does("shell", "team/bar", "--", "touch", "/tmp/done")
+        assert start + run.stdout.read().decode() == f"start\n{bar}\nend\n"
+
+
+def test_a_closed_pipe_detaches(site, ada):
+    with ada.start("run", *RUN, "--", "sh", "-c", "while echo more; do sleep 0.1; done") as run:
+        read_until(run.stdout, "more\n")
+        run.stdout.close()
+        assert run.wait(60) == 3
+        assert "goes on.\nTo follow it" in run.stderr.read().decode()
+
+
+def test_a_volume_has_no_logs(site, ada):
+    result = ada.types("logs", "team/data", "-f")
+    assert (result.code, "runs no pods" in result.err) == (2, True)
+
+
 def test_a_shell_in_a_run(site, ada):
     ada.write("notes", "mine\n")
     name = ada.does("run", *RUN, "--name=idle", "--code=.", "--detach", "--", "sh", "-c", UNTIL_DONE).strip()
     site.bench.ready("idle")
     piped = ada.types("shell", name, stdin="cat notes; echo oh >&2; exit 3\n")
     assert (piped.code, piped.out, piped.err) == (3, "mine\n", "oh\n")
+    missing = ada.types("shell", name, "--", "nosuch")
+    assert (missing.code, 'cannot be started: "nosuch": executable file not found' in missing.err) == (
+        1,
+        True,
+    )
     ours, theirs = pty.openpty()
     with ada.start("shell", name, stdin=theirs, stdout=theirs) as shell, os.fdopen(ours, "r+b", 0) as keys:
         os.close(theirs)
@@ -109,6 +139,7 @@ def test_a_shell_with_gpus_ends_when_it_is_left(site, ada):
     assert site.bench.ended("shell") == "Complete"
     [pod] = site.bench.pods("shell")
     assert pod["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == "2"
+    assert "(waits for a shell or a copy)" in ada.does("runs", "team")
 
 
 def test_cancelling(site, ada):
@@ -124,6 +155,25 @@ def test_cancelling(site, ada):
     assert "https://logs.example.com/?ns=team-prod&pod=runaway-" in gone
 
 
+def test_a_short_name_tells_of_earlier_runs_that_go_on(site, ada):
+    earlier = ada.reads("run", *RUN, "--name=twice", "--detach", "--", "sh", "-c", UNTIL_DONE)["name"]
+    site.bench.ready("twice")
+    ada.does("run", *RUN, "--name=twice", "--", "true")
+    assert f"These earlier ones go on: {earlier}\n" in ada.types("cancel", "team/twice").err
+
+
+def test_a_run_that_cannot_start_says_how_to_end_it(site, ada):
+    with ada.start("run", "team", "--image=ghcr.io/acme/typo:v1") as run:
+        assert "cannot be pulled" in read_until(run.stderr, "To end it: gpuplane cancel team/typo-")
+
+
+def test_logs_that_went_with_a_failed_gang_say_why(site, ada):
+    script = f'[ "$JOB_COMPLETION_INDEX" = 0 ] || exit 7; {UNTIL_DONE}'
+    assert ada.types("run", *RUN, "--name=gang", *BOTH_NODES, "--", "sh", "-c", script).code == 7
+    site.bench.wait("rank 0 to go", lambda: len(site.bench.pods("gang")) == 1)
+    assert "its pods were deleted when it failed: " in ada.types("logs", "team/gang").err
+
+
 def test_runs_lists_who_ran_what(site, ada, tmp_path):
     bob = site.member(tmp_path / "bob", "bob")
     ada.does("run", *RUN, "--name=first", "--gpus=2", "--", "sleep", "2")
@@ -136,6 +186,7 @@ def test_runs_lists_who_ran_what(site, ada, tmp_path):
     assert [run["name"] for run in bob.reads("runs", "team", "--mine")["runs"]] == [second["name"]]
     assert "\x1b" not in ada.does("runs", "team")
     assert "For 2 submitted runs that ended" in ada.does("status", "team")
+    assert first["name"] in ada.does("status", "team/first")
     assert bob.types("cancel", "team/first").code == 2
 
 
@@ -219,3 +270,19 @@ def test_a_run_that_waits_and_is_preempted_keeps_its_code(site, ada):
     [job] = site.client.list("batch/v1", "Job", NAMESPACE, {"cost/component": "train"})
     assert holds(job, "Complete")
     assert "are gone from the cluster" in ada.types("logs", "team/train", "--previous").err
+
+
+@pytest.mark.skipif(not os.environ.get("KUEUE_BIN"), reason="needs the real Kueue: set KUEUE_BIN")
+def test_a_shell_says_that_it_was_preempted_and_leaves_the_queue_with_its_terminal(site, ada):
+    words = (*RUN, "--gpus=1", "priority=low", "--", "sh", "-c", "echo inside; sleep 600")
+    with ada.start("shell", *words) as shell:
+        read_until(shell.stdout, "inside\n")
+        ada.does("run", *RUN, *BOTH_NODES, "priority=high", "--detach", "--", "sleep", "inf")
+        assert shell.wait(120) != 0
+        assert "was preempted" in shell.stderr.read().decode()
+    with ada.start("shell", *words) as shell:
+        read_until(shell.stderr, "is queued")
+        shell.send_signal(signal.SIGHUP)
+        assert shell.wait(60) == 130
+    shells = [run for run in ada.reads("runs", "team")["runs"] if run["name"].startswith("shell-")]
+    assert [run["phase"] for run in shells] == ["cancelled", "cancelled"]

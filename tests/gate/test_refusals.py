@@ -88,6 +88,7 @@ FILES = {
     "label.yaml": f"{HEAD}metadata:\n  name: a\n  labels: {{cost/project: team}}  # error[platform-field]\n{SPEC}",
     "project.yaml": f"{HEAD}metadata:\n  name: b\n  project: team  # error[wrong-place]: who pays\n{SPEC}",
     "newline.yaml": f'{HEAD}metadata:\n  name: "c\\n"  # error[invalid-value]\n{SPEC}',
+    "longer-run.yaml": f"{HEAD}metadata:\n  name: {'r' * 60}  # error[name-too-long]: too long\n{SPEC}",
     "long-run.yaml": f"{HEAD}metadata:\n  name: {'r' * 50}  # error[name-too-long]: room for 49\n{SPEC}",
     "longest-run.yaml": f"{HEAD}metadata:\n  name: {'r' * 49}\n{SPEC}",
     "two.yml": f"{HEAD}metadata: {{name: d}}\n{SPEC}---\n{HEAD}metadata: {{name: d}}  # error[duplicate-name]\n{SPEC}",

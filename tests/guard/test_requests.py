@@ -197,6 +197,7 @@ def test_updates(site):
     ]:
         status, message = status_of(lambda target=target, changes=changes: site.ada.patch(target, changes))
         assert status == 403 and "denied the request" in message, (changes, message)
+    assert "leave suspend out" in status_of(lambda: site.ada.patch(run, {"spec": {"suspend": False}}))[1]
 
 
 def test_deletes(site):

@@ -6,6 +6,7 @@ from math import inf
 
 import pytest
 
+from gpuplane.cluster.client import Client
 from gpuplane.cluster.connections import Selection
 from gpuplane.live.runs.cleanup import clean_up
 from gpuplane.live.runs.submit import Submitter
@@ -106,6 +107,22 @@ def test_wherever_the_connection_is_lost_a_run_is_whole_or_absent(site, ada):
         else:
             assert result.code == 3, result.err
     assert 0 < len(jobs.keys() & results.keys()) < len(results)
+
+
+@pytest.mark.parametrize(("request_name", "kind"), [("create", "Job"), ("merge", "Secret")])
+def test_ctrl_c_while_it_submits_leaves_nothing(site, ada, monkeypatch, request_name, kind):
+    request, before = getattr(Client, request_name), submitted(site)
+
+    def interrupted(client, body, *more, **options):
+        result = request(client, body, *more, **options)
+        if body["kind"] == kind:
+            raise KeyboardInterrupt
+        return result
+
+    monkeypatch.setattr(Client, request_name, interrupted)
+    flags = ("--env=prod", f"--kubeconfig={ada.variables['KUBECONFIG']}", f"--code={ada.folder}")
+    assert site.repo.run("run", *RUN, *flags).code == 130
+    wait_for("its objects to go", lambda: not new_kinds(site, before))
 
 
 def test_what_has_expired_is_deleted_and_nothing_else(site, ada):

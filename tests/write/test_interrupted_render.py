@@ -61,6 +61,7 @@ def render_until(repo, number, step):
     [
         (signal.SIGINT, WRITING, 130),
         (signal.SIGTERM, WRITING, 130),
+        (signal.SIGHUP, WRITING, 130),
         (DISK_FULL, WRITING, 3),
         (DISK_FULL, SWAPPING, 3),
     ],

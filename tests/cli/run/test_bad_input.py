@@ -22,6 +22,7 @@ MISUSED = {
     ),
     "its flags without --": ((*FROM_FLAGS, "python", "--lr", "1"), "--lr 1. A command goes after --"),
     "half a GPU": ((*FROM_FLAGS, "--gpus", "0.5"), "'0.5' is not a whole number from 0 up"),
+    "a field twice": ((*FROM_FLAGS, "--gpus", 2, "gpus=1"), "give either --gpus or gpus=1, not both"),
     "an open bracket": ((*FROM_FLAGS, "args=[a"), "the value of args cannot be read"),
     "env as a field": ((*FROM_FLAGS, "env=prod"), "Choose its environment with --env"),
     "stopped": ((*FROM_FLAGS, "stopped=true"), "has no env, perEnv or stopped to set"),
@@ -65,6 +66,7 @@ GATED = {
     "traits as text": ((*FROM_FLAGS, "traits=burst"), "invalid-value", "traits: burst"),
     "a priority without a grant": ((*FROM_FLAGS, "priority=serving"), "priority-grants", "priority: serving"),
     "a long name": ((*FROM_FLAGS, "--name", "a" * 53), "name-too-long", f"name: {'a' * 53}"),
+    "a longer name": ((*FROM_FLAGS, "--name", "a" * 60), "name-too-long", f"name: {'a' * 60}"),
 }
 SAVED_AS = {
     "bom": OWN.encode("utf-8-sig"),
@@ -99,9 +101,9 @@ def test_a_mistake_is_named(shared, desk, case):
 def test_the_gate_refuses_and_shows_the_field(shared, case):
     words, rule, line = GATED[case]
     result = shared.run("run", *words)
-    assert (result.code, result.out.partition(":")[0]) == (1, f"error[{rule}]"), result.out + result.err
-    assert f"|   {line}\n" in result.out
-    assert "Refused, and nothing submitted: 1 error." in result.out
+    assert (result.code, result.out, result.err.partition(":")[0]) == (1, "", f"error[{rule}]"), result.err
+    assert f"|   {line}\n" in result.err
+    assert "Refused, and nothing submitted: 1 error." in result.err
 
 
 def test_a_finding_points_into_the_users_file(shared, desk):

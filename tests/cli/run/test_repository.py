@@ -27,7 +27,7 @@ def test_neither_the_working_tree_nor_main_counts_before_it_is_published(submitt
     submitting.merge()
     job = job_of(submitting, *TRAIN)
     assert (main_of(job)["image"][-2:], "MARK" in variables_of(job)) == ("v1", False)
-    assert "guarantee leaves 7" in dry_run(submitting, *TRAIN, "--gpus", 8).out
+    assert "guarantee leaves 7" in dry_run(submitting, *TRAIN, "--gpus", 8).err
     assert "vision may not submit to dev" in dry_run(submitting, "vision/detect", "--env", "dev").err
 
     publish(submitting)
@@ -42,7 +42,7 @@ def test_the_published_policies_count_even_if_the_working_tree_drops_them(submit
     submitting.remove("policies")
     submitting.write("platform/platform.yaml", "half: [written")
     result = dry_run(submitting, *FROM_FLAGS)
-    assert (result.code, "no trials" in result.out) == (1, True), result.out + result.err
+    assert (result.code, "no trials" in result.err) == (1, True), result.out + result.err
 
 
 def test_a_tenant_that_is_only_in_the_working_tree_is_told_so(submitting):

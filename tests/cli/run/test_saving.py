@@ -69,7 +69,7 @@ def test_without_a_clone_it_goes_to_the_current_folder_and_can_be_run_from_there
     result = url.run("run", "--save", *FROM_FLAGS, *COMMAND)
     assert result.out.startswith("Wrote tune.yaml. Move it to tenants/nlp/ in the repository.")
     saved = (desk / "tune.yaml").read_bytes()
-    assert main_of(job_of(url, "nlp", "-f", "tune.yaml")) == main_of(job_of(url, *FROM_FLAGS, *COMMAND))
+    assert main_of(job_of(url, "-f", "tune.yaml")) == main_of(job_of(url, *FROM_FLAGS, *COMMAND))
 
     (desk / "link.yaml").symlink_to("nowhere")
     for name in ("tune", "link"):

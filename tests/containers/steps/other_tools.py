@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.containers.bench import NAMESPACE, SMALL
+from tests.containers.guarded import read_until
 from tests.testbed.client import ref
 from tests.testbed.guard import bare_job
 
@@ -48,12 +49,36 @@ def test_a_bare_job_from_kubectl(site, ada, tmp_path):
 
 def test_a_bare_pod_from_kubectl(site, ada):
     site.kubectl_as(
-        "ada", "run", "lone", f"--image={SMALL}", "--restart=Never", "--", "sh", "-c", "sleep 600 & wait"
+        "ada",
+        "run",
+        "lone",
+        f"--image={SMALL}",
+        "--restart=Never",
+        "--",
+        "sh",
+        "-c",
+        "echo up; sleep 600 & wait",
     )
     site.bench.ready("lone")
     assert "lone" in ada.does("status", "team")
-    ada.does("cancel", "team/lone")
+    with ada.start("logs", "team/lone", "-f") as logs:
+        read_until(logs.stdout, "up\n")
+        ada.does("cancel", "team/lone")
+        assert logs.wait(120) == 0, logs.stderr.read()
     site.bench.wait("the pod to go", lambda: not site.bench.pods("lone"))
+
+
+def test_a_bare_pod_ends_with_its_command(site, ada):
+    site.kubectl_as("ada", "run", "once", f"--image={SMALL}", "--", "echo", "once")
+    followed = ada.types("logs", "team/once", "-f")
+    assert (followed.out, followed.err.splitlines()[-1]) == ("once\n", "once has succeeded")
+
+
+def test_a_plain_job_does_not_hide_a_published_component(site, ada):
+    site.kubectl_as("ada", "create", "job", "nightly", f"--image={SMALL}", "--", "sleep", "600")
+    result = ada.types("cancel", "team/nightly")
+    assert result.code == 1
+    assert "A submitted Job is also called nightly" in result.err and "has no run under way" in result.err
 
 
 def test_drift_and_apply_leave_submitted_work_alone(site, ada):

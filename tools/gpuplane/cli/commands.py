@@ -123,7 +123,7 @@ def run_name(text: str) -> tuple[str, str]:
     """Parses TENANT/RUN."""
     tenant, run = tenant_or_run(text)
     if run is None:
-        raise ArgumentTypeError(f"name both the tenant and the run, as in TENANT/{tenant}")
+        raise ArgumentTypeError(f"name both the tenant and the run, as in {tenant}/RUN")
     return tenant, run
 
 

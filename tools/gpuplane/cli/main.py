@@ -62,6 +62,9 @@ def parser() -> ArgumentParser:
 def run() -> None:
     """Runs gpuplane as a process of its own, and exits."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # nohup has it ignored.
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -85,7 +85,7 @@ def _runs(arguments: Namespace) -> int:
 
 def _logs(arguments: Namespace) -> int:
     from gpuplane.live.runs.follow import Choice, Logs
-    from gpuplane.live.runs.target import find_target
+    from gpuplane.live.runs.target import DeletedError, find_target
     from gpuplane.live.runs.waiting import described
 
     tenant, run = arguments.target
@@ -96,6 +96,8 @@ def _logs(arguments: Namespace) -> int:
         return 0
     try:
         tell(described(logs.follow()))
+    except DeletedError as error:
+        tell(str(error))
     except KeyboardInterrupt:
         return INTERRUPTED
     return 0

@@ -4,7 +4,7 @@ import sys
 import threading
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -101,7 +101,9 @@ def _with_findings(handler: Callable[[Namespace], int]) -> Callable[[Namespace],
         try:
             return handler(arguments)
         except DraftError as error:
-            return print_findings(error.findings, arguments.format, "", "Refused, and nothing submitted")
+            # Standard output is the run's, or its name, which a script may keep.
+            with redirect_stdout(sys.stdout if arguments.format == "json" else sys.stderr):
+                return print_findings(error.findings, arguments.format, "", "Refused, and nothing submitted")
 
     return handle
 
@@ -130,6 +132,8 @@ def _request(arguments: Namespace) -> "tuple[Submitter, Request]":
     fields = {
         key: value for key in ("type", "image", "gpus") if (value := getattr(arguments, key)) is not None
     }
+    if twice := next((word for word in words if word.partition("=")[0] in fields), None):
+        raise UsageError(f"give either --{twice.partition('=')[0]} or {twice}, not both")
     changes = Changes(arguments.name, fields, words, arguments.command)
     code = Path(arguments.code).expanduser() if arguments.code else None
     submitter = Submitter(
@@ -203,8 +207,10 @@ def _run(arguments: Namespace) -> int:
         cleaning.start()
         code = 0 if arguments.detach else _follow(target)
         cleaning.join()
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, OSError) as error:
         tell("", f"Detached. {run} goes on.", *hints.split("\n"))
+        if isinstance(error, OSError):
+            raise
         return INTERRUPTED
     except OutsideError as error:
         raise OutsideError(f"{error}\n{run} goes on.\n{hints}") from error

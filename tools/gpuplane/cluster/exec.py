@@ -3,6 +3,7 @@
 Each message starts with the number of its channel. See k8s.io/apimachinery/pkg/util/remotecommand/constants.go.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import urlencode
@@ -12,7 +13,7 @@ import orjson
 from gpuplane.cluster.client import Client
 from gpuplane.cluster.errors import api_error
 from gpuplane.http_client import UnreachableError
-from gpuplane.model.errors import OutsideError
+from gpuplane.model.errors import OutsideError, RefusalError
 from gpuplane.model.values import Json, dig
 
 _INPUT, _OUTPUT, _ERRORS, _STATUS, _SIZE, _CLOSE = 0, 1, 2, 3, 4, 255
@@ -73,7 +74,11 @@ class Session:
             return 0
         if status.get("reason") == "NonZeroExitCode":
             return int(dig(status, ("details", "causes", 0, "message"), 1))
-        raise OutsideError(f"{self._where} could not {self._what}: {status.get('message')}")
+        message = str(status.get("message"))
+        # runc's words, for a command that is missing or cannot be executed.
+        if match := re.search(r'exec: (".*": .*?)(: unknown)?$', message):
+            raise RefusalError(f"the command cannot be started: {match[1]}")
+        raise OutsideError(f"{self._where} could not {self._what}: {message}")
 
     def _send(self, channel: int, data: bytes) -> None:
         with self._errors():

@@ -144,7 +144,8 @@ def _serve(job: Callable[[], Iterable[Any]], pipe: Connection, group: Group) -> 
     # Ctrl-C is the parent's to handle. Outside the terminal's own group, writing to it would suspend the process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     try:
         for value in job():

@@ -133,7 +133,7 @@ def test_a_nested_clone_comes_with_its_files_and_without_its_history(tmp_path, o
     ]
 
 
-def test_links_stay_links_and_bring_nothing_from_outside(tmp_path):
+def test_links_stay_links_and_bring_nothing_from_outside(tmp_path, caplog):
     root = folder_with(tmp_path / "code", {"src/a.py": ""})
     private = folder_with(tmp_path / "private", {"key": "secret"})
     links = {
@@ -142,6 +142,8 @@ def test_links_stay_links_and_bring_nothing_from_outside(tmp_path):
         "folder": "src",
         "loop": "loop",
         "outside": str(private),
+        "src/back": "../file",
+        "src/up": "../../private",
     }
     for name, target in links.items():
         (root / name).symlink_to(target)
@@ -149,6 +151,7 @@ def test_links_stay_links_and_bring_nothing_from_outside(tmp_path):
     found = entries(root)
     assert {name: entry.linkname for name, entry in found.items()} == links | {"src/a.py": ""}
     assert all(found[name].issym() for name in links)
+    assert caplog.messages[-1].endswith("what they lead to is not shipped: outside, src/up")
 
 
 def test_a_tracked_folder_that_became_a_link_is_only_a_link(tmp_path):

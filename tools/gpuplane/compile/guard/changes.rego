@@ -30,7 +30,13 @@ _problems contains ["is not what a member has submitted", "change it in git, or 
 _problems contains [sprintf("cannot have its %s changed", [field]), _anew] if {
 	_was_submitted
 	input.request.operation == "UPDATE"
-	some field in (_changed(_old, _new) - {"metadata"})
+	some field in (_changed(_old, _new) - {"metadata", "spec"})
+}
+
+_problems contains [sprintf("cannot have spec.%s changed", [field]), object.get(_helps, field, _anew)] if {
+	_was_submitted
+	input.request.operation == "UPDATE"
+	some field in _changed(object.get(_old, "spec", {}), object.get(_new, "spec", {}))
 }
 
 _problems contains [sprintf("cannot have its %s changed", [field]), _anew] if {
@@ -47,7 +53,9 @@ _problems contains [sprintf("cannot have %s changed", [key]), _anew] if {
 	regex.match(`^(cost|gpuplane\.dev|([^/]*\.)?(x-k8s\.io|cni\.cncf\.io|multus-cni\.io|gke\.io))/`, key)
 }
 
-_anew := "only its own labels and annotations can change: cancel it, and submit another"
+_anew := "only its own labels and annotations can change: delete it, and submit another"
+
+_helps := {"suspend": "leave suspend out of your file: the guard sets it, and only Kueue changes it"}
 
 _was_submitted if {
 	_old.metadata.labels["gpuplane.dev/submitted"] == "true"

@@ -230,7 +230,13 @@ _taken(pod, name) := object.get(_hardware.overhead, name, 0) + sum([amount |
 _pod(pod) := object.union_n([
 	{"spec": {"activeDeadlineSeconds": 31536000, "schedulingGates": [{"name": "kueue.x-k8s.io/admission"}]}},
 	_without_token(pod),
+	_ending(pod),
 ])
+
+default _ending(_) := {}
+
+# The API server has filled this in, or `kubectl run` has. The pod would hold its GPUs after its command has ended.
+_ending(pod) := {"spec": {"restartPolicy": "Never"}} if pod.spec.restartPolicy == "Always"
 
 # The API server has given the pod the namespace's default account and its token. See its
 # plugin/pkg/admission/serviceaccount/admission.go.

@@ -8,7 +8,7 @@ from gpuplane.gate.schemas.api_rules import api_violations
 from gpuplane.gate.schemas.built_in import field_names, is_built_in, kind_schema, named_schema
 from gpuplane.gate.schemas.launchers import launcher_violations
 from gpuplane.gate.schemas.pulled import DamagedFileError, PulledSchemas, Unserved
-from gpuplane.model import rules
+from gpuplane.model import labels, rules
 from gpuplane.model.findings import Finding, KeyPath, Origin, Span
 from gpuplane.model.manifests import Manifest
 from gpuplane.model.platform import Cluster
@@ -100,6 +100,9 @@ def _built_in_parts(body: Json, manifest: Manifest, cluster: Cluster) -> Iterato
 
 def _finding(manifest: Manifest, body: Json, violation: Violation) -> Finding:
     culprit = violation.path[-1] if violation.on_key else dig(body, violation.path)
+    if manifest.component and violation.path[-1:] == (labels.NAME,) and not manifest.component.raw_path(body):
+        message = f"the name {manifest.component_name} is too long for the label {labels.NAME}"
+        return manifest.finding(rules.NAME_TOO_LONG, message, manifest.origin, "shorten it")
     place = manifest.find(str(culprit), "type" if manifest.component else None)
     if manifest.component and (raw := manifest.component.raw_path(body)):
         place = manifest.component.at(*raw, *violation.path, on_key=violation.on_key)

@@ -33,9 +33,8 @@ def cancel(target: Target) -> Cancellation:
             raise RefusalError(
                 f"{status.name} has no run under way. To end its schedule, set stopped: true in git."
             )
-        raise RefusalError(
-            f"{status.name} has the type {status.type}, and is no run. Set stopped: true in git."
-        )
+        help = " Set stopped: true in git." * target.runs_pods(status)
+        raise RefusalError(f"{status.name} has the type {status.type}, and is no run.{help}")
     while not (status.has_stopped or status.is_scheduled or status.workloads) and time.monotonic() < deadline:
         time.sleep(0.2)
         status = target.status

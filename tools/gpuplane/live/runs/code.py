@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import logging
 import os
 import stat
 import tarfile
@@ -15,6 +16,9 @@ from typing import IO
 from gpuplane.git.command import unignored_files
 from gpuplane.model.errors import RefusalError, UsageError
 from gpuplane.model.findings import listing
+from gpuplane.write.terminal import one_line
+
+log = logging.getLogger(__name__)
 
 MOST_IN_SECRETS = 5 * 2**20
 """Compressed. More needs a volume."""
@@ -50,6 +54,9 @@ def pack(folder: Path) -> Archive:
         raise too_large(
             f"{folder} has {len(found):,} files of {amount(sum(sizes.values()))}, and {limit}", sizes
         )
+    if outside := [name for name in found if stat.S_ISLNK(found[name].st_mode) and _leads_out(folder, name)]:
+        problem = "these links lead out of the code, and what they lead to is not shipped"
+        log.warning("warning: %s: %s", problem, one_line(listing(outside)))
     file = SpooledTemporaryFile(2 * MOST_IN_SECRETS)  # noqa: SIM115
     with gzip.GzipFile("", "wb", 6, file, mtime=0) as zipped, tarfile.open(fileobj=zipped, mode="w|") as tar:
         for name, status in found.items():
@@ -72,6 +79,12 @@ def _files(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
                 yield from ((f"{name.rstrip('/')}/{inner}", own) for inner, own in _files(folder / name))
             elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
                 yield name, status
+
+
+def _leads_out(folder: Path, link: str) -> bool:
+    """An absolute link always does, as the code has another path in the pod."""
+    target = os.path.normpath(Path(link).parent / (folder / link).readlink())
+    return target.partition("/")[0] in ("", "..")
 
 
 def _add(tar: tarfile.TarFile, path: Path, name: str, status: os.stat_result) -> None:

@@ -20,6 +20,8 @@ from gpuplane.model.values import Json
 
 log = logging.getLogger(__name__)
 
+_UNSURE = "{} may have been created, and is then whole. See gpuplane runs."
+
 
 def create_run(
     client: Client, runs: Sequence[Json], parts: Sequence[Json], shared: Sequence[Json]
@@ -35,11 +37,18 @@ def create_run(
             if isinstance(outcome, GpuplaneError):
                 raise outcome
         live = [_create_surely(client, body, sent) for body in runs]
+        _hand_over(client, [*parts, *shared], live)
     except GpuplaneError as error:
         raise _explained(error, runs[0], is_undone=_undo(client, sent, runs)) from None
     except KeyboardInterrupt:
-        _undo(client, [*parts, *runs], runs)
+        if not _undo(client, [*parts, *runs], runs):
+            log.warning(_UNSURE.format(name_of(runs[0])))
         raise
+    return live
+
+
+def _hand_over(client: Client, parts: Sequence[Json], live: Sequence[Json]) -> None:
+    """Makes runs the owners of their parts."""
     references = [
         {
             "apiVersion": run["apiVersion"],
@@ -50,10 +59,9 @@ def create_run(
         for run in live
     ]
     try:
-        in_parallel(lambda body: _give_to(client, body, references), [*parts, *shared])
+        in_parallel(lambda body: _give_to(client, body, references), parts)
     except OutsideError as error:
         log.warning("warning: the run is submitted, and its parts will not be deleted with it. %s", error)
-    return live
 
 
 def _try_to_create(client: Client, body: Json, sent: list[Json]) -> Json | GpuplaneError:
@@ -113,7 +121,7 @@ def _give_to(client: Client, body: Json, references: Sequence[Json]) -> None:
 def _explained(error: GpuplaneError, run: Json, *, is_undone: bool) -> GpuplaneError:
     name, detail = name_of(run), error.detail if isinstance(error, ApiError) else ""
     if not is_undone:
-        return OutsideError(f"{error}\n{name} may have been created, and is then whole. See gpuplane runs.")
+        return OutsideError(f"{error}\n{_UNSURE.format(name)}")
     if denied := guard_refusal(error):
         return RefusalError(f"the cluster's guard refuses {name}, and nothing was submitted:\n{denied}")
     if guard_failure(error):

@@ -66,8 +66,7 @@ class Logs:
     def follow(self, *, is_new: bool = False) -> ComponentStatus:
         """Writes the logs until the run has ended, and returns its last status. For a service, it does not return."""
         watcher, lost = Watcher(self._target, self._tell), None
-        status, read_at = watcher.observe(), time.monotonic()
-        self._check(status)
+        status, read_at = watcher.observe(self._check), time.monotonic()
         earlier, current = ([], []) if is_new else self._attempts()
         if not is_new:
             self._tell_of_others(status, [] if self._choice.previous else earlier)
@@ -106,6 +105,8 @@ class Logs:
 
     def _check(self, status: ComponentStatus) -> None:
         choice, name = self._choice, status.name
+        if not self._target.runs_pods(status):
+            raise UsageError(f"{name} has the type {status.type}, and runs no pods, so it has no logs")
         if choice.trial is not None and not status.history.trials:
             raise UsageError(f"{name} has no trials. For one pod of a gang, use --rank.")
         if choice.rank is not None and status.history.trials:
@@ -178,7 +179,10 @@ def _lost_attempts(status: ComponentStatus) -> str | None:
         own = {"Deactivated": "it was cancelled"} if status.state.phase == "cancelled" else {}
         causes = dict.fromkeys(own.get(eviction.reason, eviction.message) for eviction in evictions)
         return f"its pods were deleted when {' and when '.join(causes)}"
+    gone = "its pods have been deleted"
+    if status.state.phase == "failed":
+        gone = f"its pods were deleted when it failed: {status.state.message}"
     ended = sum(dig(run, ("status", key), 0) for run in status.runs for key in ("failed", "succeeded"))
     if ended > sum(phase_of(pod) in ("Failed", "Succeeded") for pod in status.pods):
-        return "its pods have been deleted"
-    return "its pods have been deleted" if status.is_over and status.has_run and not status.pods else None
+        return gone
+    return gone if status.is_over and status.has_run and not status.pods else None

@@ -62,11 +62,16 @@ def holding(target: Target, tell: Callable[[str], None]) -> Iterator[Json]:
         # It then counts as succeeded. Its end also ends this command, whose exit code so means nothing.
         with suppress(GpuplaneError):
             if pod is None or not _end(target, pod):
-                cancel(target)
+                before = cancel(target).run
+                if pod and before.state.phase not in ("running", "succeeded"):
+                    tell(described(before))
 
 
 def _end(target: Target, pod: Json) -> bool:
+    """Ends a held pod. Returns False if it cannot, or something else is ending it."""
+    client = target.connection.client
     with suppress(OutsideError):
-        execute(target.connection.client, pod, ["sh", "-c", "kill -USR1 1"])
-        return True
+        if (live := client.find(pod)) and not is_being_deleted(live):
+            execute(client, pod, ["sh", "-c", "kill -USR1 1"])
+            return True
     return False

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from gpuplane.live.objects import age_order, created_at
+from gpuplane.live.runs.held import held_command
 from gpuplane.live.status.observer import Observer
 from gpuplane.live.status.reading import own_user
 from gpuplane.live.status.report import component_data, duration, table
@@ -72,5 +73,7 @@ def _command(container: Json) -> list[str]:
 
 def _what(run: ComponentStatus) -> str:
     main = _main_container(run)
+    if _command(main) == held_command():
+        return "(waits for a shell or a copy)"
     text = shlex.join(_command(main)) or str(main.get("image", ""))
     return text if len(text) <= _WIDEST else f"{text[: _WIDEST - 1]}…"

@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -83,12 +84,16 @@ def replaced(pods: list[Json]) -> set[str]:
 
 
 class LogStream:
-    """One attempt's log. `write` gets each line once, with its ending."""
+    """One attempt's log. `write` gets each line once, with its ending, and a progress bar in pieces that end in \\r."""
 
     def __init__(self, client: Client, write: Callable[[bytes], None], tail: int | None) -> None:
         self._client, self._write, self._tail = client, write, tail
         self._stamp, self._count = b"", 0
         """The time of the last line, and how many lines with that time have been written."""
+        self._silent_since = 0.0
+        """When a request began that got no line. Asking for the tail again would skip what has come since."""
+        self._begun = 0
+        """How many bytes of the next line have been written."""
         self._thread: threading.Thread | None = None
         self.is_done = self.is_gone = False
         self.error: Exception | None = None
@@ -117,9 +122,14 @@ class LogStream:
         query |= {"previous": "true"} if attempt.is_previous else {}
         if self._stamp:
             query["sinceTime"] = self._stamp.decode().strip()
+        elif self._silent_since:
+            query["sinceSeconds"] = str(max(1, int(time.monotonic() - self._silent_since)))
         elif self._tail is not None:
             query["tailLines"] = str(self._tail)
-        resume, skip, rest = self._stamp, self._count, b""
+        resume, skip, rest, began = self._stamp, self._count, b"", time.monotonic()
+
+        def is_new(stamp: bytes) -> bool:
+            return stamp > resume or (stamp == resume and skip <= 0)
 
         def take(line: bytes) -> None:
             nonlocal resume, skip
@@ -128,11 +138,21 @@ class LogStream:
                 self.is_gone = not self._stamp
                 return
             stamp = match[0]
-            if resume and (stamp < resume or (stamp == resume and (skip := skip - 1) >= 0)):
+            if not is_new(stamp):
+                skip -= stamp == resume
                 return
             resume = b""
             self._stamp, self._count = stamp, self._count + 1 if stamp == self._stamp else 1
-            self._write(line[match.end() :] + b"\n")
+            self._write(line[match.end() + self._begun :] + b"\n")
+            self._begun = 0
+
+        def take_start(line: bytes) -> None:
+            """A progress bar can be redrawn for hours before its line ends."""
+            if (match := _STAMP.match(line)) and is_new(match[0]):
+                start = match.end() + self._begun
+                if end := line.rfind(b"\r", start, -1) + 1:
+                    self._write(line[start:end])
+                    self._begun += end - start
 
         try:
             for piece in self._client.transport.stream(
@@ -141,7 +161,9 @@ class LogStream:
                 *lines, rest = (rest + piece).split(b"\n")
                 for line in lines:
                     take(line)
+                take_start(rest)
         except SilenceError:
+            self._silent_since = self._silent_since or began
             return
         except (NotFoundError, InvalidError):
             self.is_gone = not self._stamp

@@ -7,6 +7,7 @@ from pathlib import Path
 from gpuplane.authoring.drafts import DraftResult, edit_sources
 from gpuplane.authoring.edit import refuse_existing
 from gpuplane.authoring.editors import schema_line
+from gpuplane.authoring.source_edit import set_value
 from gpuplane.live.runs.draft import Text
 from gpuplane.load.folder import FolderTree
 from gpuplane.model.components import Component
@@ -30,9 +31,10 @@ def save(root: Path, text: Text, component: Component, today: date) -> DraftResu
     if name == TENANT_FILE or os.path.lexists(folder / path):
         raise RefusalError(f"{path} already exists. Give the Component another name, with --name.")
     if not in_clone:
+        content = set_value(text.content, 0, ("metadata", "project"), component.tenant)
         with Path(path).open("xb") as file:
-            file.write(text.content)
-        return DraftResult({path: text.content}, True, [])
+            file.write(content)
+        return DraftResult({path: content}, True, [])
     require_tenant(tree, component.tenant)
 
     def draft() -> dict[str, bytes]:

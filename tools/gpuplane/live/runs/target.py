@@ -1,5 +1,6 @@
 """Finds the run or component that a user names, whether it was submitted or published."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,14 +9,19 @@ from urllib.parse import quote
 from gpuplane.cluster.connections import Connection
 from gpuplane.live.objects import age_order, owners
 from gpuplane.live.status.observer import Observer
-from gpuplane.live.status.reading import own_user
 from gpuplane.live.status.results import ComponentStatus
 from gpuplane.model import labels
 from gpuplane.model.errors import RefusalError, UsageError
-from gpuplane.model.findings import suggestion
+from gpuplane.model.findings import listing, suggestion
 from gpuplane.model.platform import Cluster
 from gpuplane.model.submitted import KEPT_DAYS, KEPT_SECONDS
 from gpuplane.model.values import Json
+
+log = logging.getLogger(__name__)
+
+
+class DeletedError(RefusalError):
+    """What was being watched is no longer in the cluster."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,12 @@ class Target:
         found = self.observer().runs_in(self.connection, datetime.now(UTC), only)
         if status := next((item for item in found if item.name == self.name and item.objects), None):
             return status
-        raise RefusalError(f"{self.name} has been deleted")
+        raise DeletedError(f"{self.name} has been deleted")
+
+    def runs_pods(self, status: ComponentStatus) -> bool:
+        """Returns whether it is a run, a schedule or a service, and not a volume or the like."""
+        kinds = filter(None, map(self.observer().catalogue.kind_of, status.objects))
+        return bool(status.runs or status.pods or any(kind.is_queued for kind in kinds))
 
     def pods(self) -> list[Json]:
         """Lists its pods, the oldest first."""
@@ -56,10 +67,7 @@ def find_target(observer: Observer, name: str) -> Target:
     """
     now, tenant = datetime.now(UTC), observer.query.tenant
     found = [item for own in observer.connections.values() for item in observer.runs_in(own, now)]
-    named = [item for item in found if name in (item.name, item.component)] or _own_last(
-        observer, name, found
-    )
-    if not named:
+    if not (named := _named(observer, name, found)):
         raise UsageError(_unknown(observer, name, found))
     if not (live := [item for item in named if item.objects]):
         raise RefusalError(f"{tenant}/{name} is not in the cluster: {named[0].state.message}")
@@ -80,17 +88,19 @@ def find_target(observer: Observer, name: str) -> Target:
     )
 
 
-def _own_last(observer: Observer, name: str, found: list[ComponentStatus]) -> list[ComponentStatus]:
-    """Only the user's own count, so that a short name never cancels a colleague's run."""
-    alike = [
-        item for item in found if item.submitted_by and labels.of(item.runs[0], labels.COMPONENT) == name
-    ]
-    users = {
-        cluster: own_user(observer.connections[cluster].client)
-        for cluster in {item.cluster for item in alike}
-    }
-    own = (item for item in alike if item.submitted_by == users[item.cluster]["username"])
-    return sorted(own, key=lambda item: age_order(item.runs[0]))[-1:]
+def _named(observer: Observer, name: str, found: list[ComponentStatus]) -> list[ComponentStatus]:
+    """Returns what a name stands for, and says what else the user may have meant."""
+    named = [item for item in found if name in (item.name, item.component)]
+    if published := [item for item in named if not item.submitted_by and item.objects]:
+        for run in (item.runs[0] for item in named if item.submitted_by):
+            log.info("A submitted %s is also called %s. Use kubectl for that one.", run["kind"], name)
+        return published
+    if named:
+        return named
+    own = observer.own_runs(name, found)
+    if others := [item.name for item in own[:-1] if not item.has_stopped]:
+        log.info("Your last %s is %s. These earlier ones go on: %s", name, own[-1].name, listing(others))
+    return own[-1:]
 
 
 def _unknown(observer: Observer, name: str, found: list[ComponentStatus]) -> str:

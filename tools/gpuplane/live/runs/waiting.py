@@ -10,7 +10,9 @@ from gpuplane.live.status.results import ComponentStatus
 _SHORTEST, _LONGEST = 0.05, 2.0
 _QUIET_SECONDS = 4.0
 """Every run passes through some states. They are told only if they last this long."""
-_PASSING = ("unseen", "creating", "in-line", "stopping", "retrying", "retried")
+_PASSING = ("unseen", "creating", "in-line", "stopping", "retrying", "retried", "deleting")
+_STUCK = ("image-pull", "container-error", "missing-secret", "pods-refused")
+"""What seldom passes by itself."""
 
 
 @dataclass
@@ -24,9 +26,10 @@ class Watcher:
     _since: float = field(default_factory=time.monotonic)
     _told: tuple[object, ...] = ()
 
-    def observe(self) -> ComponentStatus:
-        """Reads the run's status, and tells why it waits if that is news."""
+    def observe(self, check: Callable[[ComponentStatus], object] = bool) -> ComponentStatus:
+        """Reads the run's status, and tells why it waits if that is news. Before that, `check` may raise."""
         status = self.target.observe()
+        check(status)
         state = status.state
         seen = (state.phase, state.reason, state.reason and state.message, status.position)
         if seen != self._seen:
@@ -38,6 +41,9 @@ class Watcher:
             self.tell(described(self.target.observe(with_others=True)))
         elif state.phase != "running" or (state.reason not in _PASSING and (state.reason or self._told)):
             self.tell(described(status))
+        if state.reason in _STUCK and status.runs:
+            run = f"{status.tenant}/{status.name} --env {self.target.observer().query.selection.env}"
+            self.tell(f"It holds its quota while it tries again. To end it: gpuplane cancel {run}")
         self._told = seen
         return status
 
@@ -54,6 +60,8 @@ def described(status: ComponentStatus) -> str:
     state = status.state
     verbs = {"succeeded": "has succeeded", "failed": "has failed", "preempted": "was preempted"}
     head = f"{status.name} {verbs.get(state.phase, f'is {state.phase}')}"
+    if state.reason == "deleting":
+        return f"{status.name} is being deleted"
     head += f", number {status.position}" if status.position else ""
     is_plain = state.phase in ("queued", "preempted") and state.reason != "not-admitted"
     is_plain = is_plain or bool(state.reason == "error" and status.history.cause)

@@ -10,6 +10,7 @@ from gpuplane.cluster.client import in_parallel
 from gpuplane.cluster.connections import Connection, Selection, connect, selected_clusters
 from gpuplane.cluster.errors import ForbiddenError
 from gpuplane.live.desired import Desired, desired_state
+from gpuplane.live.objects import age_order
 from gpuplane.live.status import reading
 from gpuplane.live.status.components import main_objects, tenant_status
 from gpuplane.live.status.expected import Expectation
@@ -17,6 +18,7 @@ from gpuplane.live.status.last_words import with_log
 from gpuplane.live.status.quotas import QuotaUsage
 from gpuplane.live.status.results import ComponentStatus, Status, TenantStatus
 from gpuplane.live.status.room import Room
+from gpuplane.model import labels
 from gpuplane.model.errors import OutsideError, UsageError
 from gpuplane.model.platform import Tenant
 
@@ -101,6 +103,21 @@ class Observer:
             item for tenant in self._in_cluster(own, now, only, each_run=True) for item in tenant.components
         ]
 
+    def own_runs(self, name: str, found: Sequence[ComponentStatus]) -> list[ComponentStatus]:
+        """Returns the runs that the user has submitted with this name before their random ending, the oldest first.
+
+        Only the user's own count, so that a short name never cancels a colleague's run.
+        """
+        alike = [
+            item for item in found if item.submitted_by and labels.of(item.runs[0], labels.COMPONENT) == name
+        ]
+        users = {
+            cluster: reading.own_user(self.connections[cluster].client)["username"]
+            for cluster in {item.cluster for item in alike}
+        }
+        own = (item for item in alike if item.submitted_by == users[item.cluster])
+        return sorted(own, key=lambda item: age_order(item.runs[0]))
+
     def _can_list_all(self, cluster: str) -> bool:
         """Returns whether to list across all namespaces: no tenant is named, and the user is allowed to."""
         return not self.query.tenant and reading.may_list_everywhere(self.connections[cluster].client)
@@ -118,7 +135,7 @@ class Observer:
         components.sort(key=lambda status: (status.component, not status.expected, status.name))
         wanted = self.query.component
         chosen = [status for status in components if wanted in (None, status.component)]
-        if wanted and not chosen:
+        if wanted and not (chosen := chosen or self.own_runs(wanted, components)[-1:]):
             raise self._expectation.unknown(name, wanted, [status.component for status in components])
         if wanted:
             chosen[0] = with_log(chosen[0], self.connections[chosen[0].cluster].client)
