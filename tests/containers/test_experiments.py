@@ -149,6 +149,8 @@ def test_cancelling(site, ada):
         assert run.wait(60) == 1
         assert "is cancelled" in run.stderr.read().decode()
     site.bench.wait("its pods to go", lambda: not site.bench.pods("runaway"))
+    [run] = ada.reads("runs", "team")["runs"]
+    assert (run["reason"], run["message"]) == ("cancelled", "ada cancelled it")
     assert "nothing to cancel" in ada.does("cancel", "team/runaway")
     gone = ada.types("logs", "team/runaway").err
     assert "are gone from the cluster, as its pods were deleted when it was cancelled" in gone

@@ -99,7 +99,7 @@ def test_every_documented_reason_has_a_case():
     table = (PROJECT / "docs/status.md").read_text().partition("## Phases")[2].partition("\n## ")[0]
     cells = [row.split("|")[2] for row in table.strip().splitlines()[2:]]
     among_other_kinds = {"retrying", "scheduled"}
-    in_real_containers = {"retried", "node-rejected"}
+    in_real_containers = {"retried", "node-rejected", "cancelled"}
     in_histories = {"failed-trials", "restarted", "pinned"}
     tested = {reason for _, reason, _ in STATES.values() if reason}
     tested |= among_other_kinds | in_real_containers | in_histories
