@@ -99,11 +99,13 @@ _SHARING = (
     "tests/cluster/",
     "tests/live/",
 )
-_FIRST = ("tests/argocd/", "tests/authoring/", "tests/release/")
+_ALONE = "tests/containers/test_experiments.py"
+"""It has a cluster of its own, which ends with the file."""
+_FIRST = (_ALONE, "tests/argocd/", "tests/authoring/", "tests/release/")
 
 
 def _group(test):
-    return next(filter(test.startswith, _SHARING), None)
+    return None if test.startswith(_ALONE) else next(filter(test.startswith, _SHARING), None)
 
 
 def pytest_collection_modifyitems(items):

@@ -3,10 +3,14 @@
 import os
 import pty
 import signal
+from datetime import UTC, datetime
 from random import Random
 
 import pytest
 
+from gpuplane.cluster.connections import Selection
+from gpuplane.live.runs.log_streams import LogStream, attempts_of
+from gpuplane.live.runs.submit import Submitter
 from tests.containers.bench import HERE, NAMESPACE, SMALL, new_repo
 from tests.containers.guarded import UNTIL_DONE, guarded, read_until
 from tests.containers.steps.guard import *  # noqa: F403
@@ -95,6 +99,23 @@ def test_a_progress_bar_shows_before_its_line_ends_and_through_a_lost_connection
         relay.restore()
         ada.does("shell", "team/bar", "--", "touch", "/tmp/done")
         assert start + run.stdout.read().decode() == f"start\n{bar}\nend\n"
+
+
+def test_no_line_is_lost_between_two_requests_for_a_silent_log(site, ada, monkeypatch):
+    script = f"echo old; {UNTIL_DONE}; echo one; echo two; sleep 600"
+    ada.does("run", *RUN, "--name=quiet", "--detach", "--", "sh", "-c", script)
+    [pod] = site.bench.ready("quiet")
+    site.bench.wait("its first line", lambda: ada.does("logs", "team/quiet") == "old\n")
+    monkeypatch.setattr("gpuplane.cluster.transport.READ_SECONDS", 2)
+    selection = Selection("prod", kubeconfig=ada.variables["KUBECONFIG"])
+    observer = Submitter(site.repo.root, selection, "team", False, datetime.now(UTC).date()).observer
+    [attempt], lines = attempts_of(pod, None), []
+    stream = LogStream(observer.connections["main"].client, lines.append, tail=0)
+    stream.read(attempt, follow=True)
+    ada.does("shell", "team/quiet", "--", "touch", "/tmp/done")
+    site.bench.wait("its last line", lambda: ada.does("logs", "team/quiet").endswith("two\n"))
+    stream.read(attempt)
+    assert lines == [b"one\n", b"two\n"]
 
 
 def test_a_closed_pipe_detaches(site, ada):
