@@ -100,17 +100,17 @@ _SHARING = (
     "tests/live/",
 )
 _ALONE = "tests/containers/test_experiments.py"
-"""It has a cluster of its own, which ends with the file."""
-_FIRST = (_ALONE, "tests/argocd/", "tests/authoring/", "tests/release/")
+"""It has a cluster of its own, so another worker can take it while the rest of its folder runs."""
+_FIRST = ("tests/argocd/", "tests/authoring/", "tests/release/")
 
 
-def _group(test):
-    return None if test.startswith(_ALONE) else next(filter(test.startswith, _SHARING), None)
+def _folder(test):
+    return next(filter(test.startswith, _SHARING), None)
 
 
 def pytest_collection_modifyitems(items):
     def rank(item):
-        return (_group(item.nodeid) in _SHARING[3:]) - item.nodeid.startswith(_FIRST)
+        return (_folder(item.nodeid) in _SHARING[3:]) - item.nodeid.startswith(_FIRST)
 
     items.sort(key=rank)
 
@@ -126,6 +126,6 @@ def pytest_xdist_make_scheduler(config, log):
 
     class ByServers(LoadFileScheduling):
         def _split_scope(self, nodeid):
-            return _group(nodeid) or super()._split_scope(nodeid)
+            return (not nodeid.startswith(_ALONE) and _folder(nodeid)) or super()._split_scope(nodeid)
 
     return ByServers(config, log)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.containers.bench import NAMESPACE, SMALL
-from tests.containers.guarded import read_until
+from tests.containers.guarded import UNTIL_DONE, read_until
 from tests.testbed.client import ref
 from tests.testbed.guard import bare_job
 
@@ -57,7 +57,7 @@ def test_a_bare_pod_from_kubectl(site, ada):
         "--",
         "sh",
         "-c",
-        "echo up; sleep 600 & wait",
+        f"echo up; {UNTIL_DONE}",
     )
     site.bench.ready("lone")
     assert "lone" in ada.does("status", "team")
